@@ -1,0 +1,1 @@
+"""Typed views of Kubernetes objects, and the world that holds them."""

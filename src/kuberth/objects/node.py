@@ -1,0 +1,74 @@
+"""Nodes and their taints."""
+
+from typing import ClassVar, Literal
+
+from kuberth.objects.meta import Fields, GroupKind, Name, Object
+from kuberth.objects.quantity import ResourceList, check_amounts
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
+
+
+class Taint(Fields, frozen=True):
+    key: Name
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+    value: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
+
+
+class Toleration(Fields, frozen=True):
+    key: str = ""
+    # Lt and Gt come from releases after 1.34: a dump with them opens, and the pod gets a warning.
+    operator: Literal["", "Equal", "Exists", "Lt", "Gt"] = ""
+    value: str = ""
+    effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] = ""
+    toleration_seconds: int | None = None
+
+    def __post_init__(self) -> None:
+        if not self.key and self.operator != "Exists":
+            raise ValueError("operator: must be Exists when there is no key")
+        if self.value and self.operator == "Exists":
+            raise ValueError("value: must be empty when the operator is Exists")
+
+    def tolerates(self, taint: Taint) -> bool:
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        return self.operator == "Exists" or (
+            self.operator in ("", "Equal") and self.value == taint.value
+        )
+
+
+class NodeSpec(Fields, frozen=True):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+
+
+class NodeImage(Fields, frozen=True):
+    names: tuple[str, ...] = ()
+    size_bytes: int = 0
+
+
+class NodeStatus(Fields, frozen=True):
+    capacity: ResourceList = {}
+    allocatable: ResourceList = {}
+    images: tuple[NodeImage, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_amounts("capacity", self.capacity)
+        check_amounts("allocatable", self.allocatable)
+
+
+class Node(Object, frozen=True):
+    GROUP_KIND: ClassVar = GroupKind("", "Node")
+    NAMESPACED: ClassVar = False
+
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = NodeStatus()
+
+    @property
+    def allocatable(self) -> ResourceList:
+        """The API server fills a missing list from the capacity, whenever it reads a node."""
+        return self.status.allocatable or self.status.capacity
