@@ -1,11 +1,12 @@
 """From one object's JSON to its typed view."""
 
 import re
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, inspect
 from msgspec.structs import replace
 
 from kuberth.objects.errors import InputError
@@ -15,9 +16,12 @@ from kuberth.objects.pod import Pod, PodSpec, PodStatus
 
 T = TypeVar("T")
 
+SNAKE_CASE = "fields must be in camelCase; the Python client's sanitize_for_serialization does that"
+
 _EMPTY = Raw(b"{}")
 _SHARED_PARTS = 4096
 _NO_STATUS = PodStatus()
+_fields = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
 class _Outline(Fields, frozen=True):
@@ -40,15 +44,16 @@ class Decoder:
     def __call__(self, raw: Raw, where: str = "") -> Object:
         source = Source(where, raw)
         try:
-            outline = self._outline(raw)
-            if outline.kind == "Pod" and outline.api_version == "v1":
-                return self._pod(outline, source)
-            view = _view(outline.api_version, outline.kind)
-            return replace(_decoder(view).decode(raw), source=source)
+            return self._decode(raw, source)
         except msgspec.ValidationError:
-            return _decode_with_care(source)
+            return self._decode_with_care(source)
 
-    def _pod(self, outline: _Outline, source: Source) -> Pod:
+    def _decode(self, raw: Raw, source: Source) -> Object:
+        outline = self._outline(raw)
+        if outline.kind != "Pod" or outline.api_version != "v1":
+            return self._other(
+                raw, Object(outline.api_version, outline.kind, outline.metadata, source)
+            )
         written = bytes(outline.spec)
         spec = self._specs.get(written)
         if spec is None:
@@ -58,6 +63,31 @@ class Decoder:
         status = _NO_STATUS if outline.status is _EMPTY else self._status(outline.status)
         return Pod("v1", "Pod", outline.metadata, source, spec, status)
 
+    def _other(self, raw: Raw, bare: Object) -> Object:
+        view = _view(bare)
+        if view is Object:
+            return bare
+        if not bare.api_version:
+            if "api_version" in _fields(raw):
+                raise bare.error("api_version", SNAKE_CASE)
+            whole = with_type(bare.source.raw, api_version_of(view), bare.kind)
+            return self(whole, bare.source.where)
+        obj: Object = _decoder(view).decode(raw)
+        return replace(obj, source=bare.source)
+
+    def _decode_with_care(self, source: Source) -> Object:
+        """Accept what only Go's decoder would, and name whatever is still wrong."""
+        data = plain(source.raw, source.where)
+        bare = _bare(data, source)
+        data.pop("<source>", None)
+        view = _view(bare)
+        try:
+            return self._decode(Raw(msgspec.json.encode(_as_go_reads(data, _shape(view)))), source)
+        except msgspec.ValidationError as error:
+            if view is Object:
+                return bare  # A fault in a kind that we do not read changes no answer.
+            raise InputError(f"{bare.describe()}: {_explain(error)}") from None
+
 
 def from_manifest(manifest: dict[str, Any], where: str = "") -> Object:
     return Decoder()(Raw(msgspec.json.encode(manifest)), where)
@@ -66,46 +96,180 @@ def from_manifest(manifest: dict[str, Any], where: str = "") -> Object:
 def convert(value: Any, target: type[T], context: str) -> T:
     """Plain data as a typed value, or an InputError that starts with `context`."""
     try:
-        return msgspec.convert(_without_nulls(value), target)
+        return msgspec.convert(_as_go_reads(value, _shape(target)), target)
     except msgspec.ValidationError as error:
         raise InputError(f"{context}: {_explain(error)}") from None
 
 
-def _view(api_version: str, kind: str) -> type[Object]:
-    return VIEWS.get(GroupKind(api_version.rpartition("/")[0], kind), Object)
+def plain(raw: Raw | bytes, context: str) -> Any:
+    """JSON as plain data. Fields that no view reads are first looked at here, so it can fail."""
+    try:
+        return msgspec.json.decode(raw)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{context}: {_explain(error)}") from None
+    except RecursionError:
+        raise InputError(f"{context}: is nested too deeply") from None
+
+
+def with_type(raw: Raw, api_version: str, kind: str) -> Raw:
+    """The same object, with these as its `apiVersion` and `kind`."""
+    names = {"apiVersion": api_version, "kind": kind}
+    return Raw(msgspec.json.encode(names | _fields(raw) | names))
+
+
+def api_version_of(view: type[Object]) -> str:
+    return f"{view.GROUP_KIND.group}/v1".lstrip("/")
 
 
 @cache
-def _decoder(view: type[Object]) -> msgspec.json.Decoder[Object]:
-    return msgspec.json.Decoder(view)
+def _decoder(target: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(target)
 
 
-def _decode_with_care(source: Source) -> Object:
-    """Read a null as a missing field, as Go does, and name whatever is still wrong."""
-    data = msgspec.json.decode(source.raw)
-    meta = data.get("metadata") if isinstance(data.get("metadata"), dict) else {}
+def _bare(data: Any, source: Source) -> Object:
+    """What an object is called, however wrong the rest of it may be."""
+    context = source.where or "object"
+    if not isinstance(data, dict):
+        raise InputError(f"{context}: expected a Kubernetes object, got {_found(data)}")
+    names = convert({key: data.get(key) for key in ("apiVersion", "kind")}, Object, context)
+    meta = data["metadata"] if isinstance(data.get("metadata"), dict) else {}
     named = Metadata(name=str(meta.get("name") or ""), namespace=str(meta.get("namespace") or ""))
-    bare = Object(str(data.get("apiVersion") or ""), str(data.get("kind") or ""), named, source)
-    view = _view(bare.api_version, bare.kind)
+    return replace(names, metadata=named, source=source)
+
+
+def _view(bare: Object) -> type[Object]:
     try:
-        return replace(convert(data, view, bare.describe()), source=source)
-    except InputError:
-        if view is Object:
-            return bare  # A fault in a kind that we do not read changes no answer.
-        raise
+        return _view_named(bare.api_version, bare.kind)
+    except ValueError as error:
+        raise InputError(f"{bare.describe()}: {error}") from None
 
 
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list):
-        return [_without_nulls(item) for item in value if item is not None]
+@lru_cache(maxsize=1024)
+def _view_named(api_version: str, kind: str) -> type[Object]:
+    """Refuses a near miss, which would otherwise be skipped as a kind that does not matter."""
+    group, _, version = api_version.rpartition("/")
+    view = VIEWS.get(GroupKind(group, kind))
+    if "." in group and not group.endswith(".k8s.io"):
+        return view or Object  # Other projects have a Service, a Job and a Node of their own.
+    if view and re.fullmatch(r"v1((alpha|beta)\d)?" if group else "v1", version):
+        return view
+    views = {known.kind.lower(): view for known, view in VIEWS.items()}
+    if not kind or kind.endswith("List") or not (meant := _closest(kind.lower(), list(views))):
+        return Object
+    view = views[meant]
+    if kind != view.GROUP_KIND.kind:
+        raise ValueError(f"kind: there is no such kind; did you mean {view.GROUP_KIND.kind}?")
+    if api_version:
+        raise ValueError(f"apiVersion: {api_version} has no {kind}; use {api_version_of(view)}")
+    return view
+
+
+def _closest(word: str, known: list[str]) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word[:100], known, n=1, cutoff=0.85)), None)
+
+
+# msgspec is quick, but strict about nulls and terse about faults. What follows runs only after
+# it has refused an object: a walk over the data, guided by the type that the data should have.
+
+_NOUNS: dict[type, str] = {
+    dict: "a mapping",
+    list: "a list",
+    str: "a string",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+}
+_JSON_TYPES: dict[type[inspect.Type], type] = {
+    inspect.StructType: dict,
+    inspect.DictType: dict,
+    inspect.ListType: list,
+    inspect.VarTupleType: list,
+    inspect.StrType: str,
+    inspect.DateTimeType: str,
+    inspect.IntType: int,
+    inspect.FloatType: float,
+    inspect.BoolType: bool,
+}
+_REWORDED = {
+    r"Object missing required field `(.*)`": r"\1: is required",
+    r"Object contains unknown field `(.*)`": r"\1: is not a known field",
+    r"Expected `(?:str|array)` of length >= 1": "must not be empty",
+    r"Expected `(?:int|float)` >= (.*)": r"must be at least \1",
+    r"Expected `(?:int|float)` <= (.*)": r"must be at most \1",
+    r"Invalid RFC3339 .*|Expected `datetime` .*": "expected a time such as 2025-01-31T12:00:00Z",
+}
+
+
+_shape: Callable[[Any], inspect.Type] = cache(inspect.type_info)
+
+
+def _as_go_reads(value: Any, shape: inspect.Type, path: str = "") -> Any:
+    """Leave out null fields, read other nulls as empty values, and read 3.0 as 3."""
+    if isinstance(shape, inspect.LiteralType):
+        return _one_of("" if value is None else value, shape.values, path)
+    options = shape.types if isinstance(shape, inspect.UnionType) else (shape,)
+    wanted = [_JSON_TYPES.get(type(each)) for each in options if type(each) is not inspect.NoneType]
+    if value is None and len(wanted) == len(options) and wanted[-1]:
+        value = 0 if int in wanted else wanted[-1]()
+    elif type(value) is float and value.is_integer() and int in wanted:
+        value = int(value)
+    found = float if type(value) is int and int not in wanted else type(value)
+    if found in _NOUNS and found not in wanted and None not in wanted:
+        raise _fault(path, _mismatch(value, wanted))
+    fitting = [each for each in options if _JSON_TYPES.get(type(each)) in (found, None)]
+    match [each for each in fitting if type(each) is not inspect.NoneType]:
+        case [inspect.StructType(fields=fields)]:
+            shapes = {field.encode_name: field.type for field in fields}
+            return {
+                key: _as_go_reads(item, shapes[key], f"{path}.{key}") if key in shapes else item
+                for key, item in value.items()
+                if item is not None
+            }
+        case [inspect.DictType(value_type=inner)]:
+            return {key: _as_go_reads(item, inner, f"{path}[{key}]") for key, item in value.items()}
+        case [inspect.CollectionType(item_type=inner)] if found is list:
+            return [_as_go_reads(item, inner, f"{path}[{n}]") for n, item in enumerate(value)]
+        case [inspect.LiteralType(values=allowed)] if value is not None:
+            return _one_of(value, allowed, path)
     return value
+
+
+def _one_of(value: Any, allowed: tuple[Any, ...], path: str) -> Any:
+    if value not in allowed:
+        choices = ", ".join(str(choice) for choice in allowed if choice != "")
+        raise _fault(path, f"expected one of {choices}, got {_found(value)}")
+    return value
+
+
+def _mismatch(value: Any, wanted: list[Any]) -> str:
+    nouns = [_NOUNS[each] for each in wanted if each is not int or float not in wanted]
+    problem = f"expected {' or '.join(nouns)}, got {_found(value)}"
+    if str in wanted and isinstance(value, int | float):
+        return f"{problem}; put it in quotes"
+    return problem
+
+
+def _found(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return _NOUNS[type(value)]
+    text = msgspec.json.encode(value[:60] if isinstance(value, str) else value).decode()
+    return {bool: "the boolean ", int: "the number ", float: "the number "}.get(
+        type(value), ""
+    ) + text
+
+
+def _fault(path: str, problem: str) -> msgspec.ValidationError:
+    return msgspec.ValidationError(f"{problem} - at `${path}`")
 
 
 def _explain(error: msgspec.ValidationError) -> str:
     problem, _, path = str(error).partition(" - at `$")
     path = path.rstrip("`").lstrip(".")
-    if own := re.fullmatch(r"(\w+(?:\[.*?\])?): (.*)", problem):
+    for pattern, wording in _REWORDED.items():
+        if known := re.fullmatch(pattern, problem):
+            problem = known.expand(wording)
+    if own := re.fullmatch(r"([\w.]+(?:\[.*?\])?): (.*)", problem):
         path, problem = f"{path}.{own[1]}".lstrip("."), own[2]
     return f"{path}: {problem}" if path else problem

@@ -1,37 +1,106 @@
 """From a typed view back to the whole object."""
 
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec import Raw, Struct
+from msgspec.structs import astuple, fields, replace
 
-from kuberth.objects.decode import Decoder
+from kuberth.objects.decode import Decoder, api_version_of, plain, with_type
 from kuberth.objects.meta import Object
 
-_MISSING: Any = object()
+_NOTHING = Raw(b"null")
+_SHARED_TEMPLATES = 4096
+_mapping = msgspec.json.Decoder(dict[str, Raw] | None).decode
+_sequence = msgspec.json.Decoder(list[Raw] | None).decode
 
 
 def manifest(obj: Object) -> dict[str, Any]:
     """The object as plain data: what was read, with whatever has changed in its view since."""
-    written = msgspec.json.decode(obj.source.raw)
-    before = _fields(Decoder()(obj.source.raw))
-    return dict(_apply(written, before, _fields(obj)))
+    return dict(plain(next(manifests_as_json([obj])), obj.describe()))
 
 
-def _fields(obj: Object) -> Any:
-    return msgspec.json.decode(msgspec.json.encode(replace(obj, source=Object().source)))
+def manifests_as_json(objects: Iterable[Object]) -> Iterator[bytes]:
+    """Each object's manifest. Parts that have not changed are copied without being decoded."""
+    decode, encode = Decoder(), msgspec.json.Encoder().encode
+    templates: dict[tuple[bytes, str], Object] = {}
+    for obj in objects:
+        if not obj.source.generated:
+            before = _as_read(obj, decode)
+        elif (key := (bytes(obj.source.raw), obj.kind)) in templates:
+            before = templates[key]
+        else:
+            if len(templates) == _SHARED_TEMPLATES:
+                templates.clear()
+            before = templates[key] = _as_read(obj, decode)
+        if not obj.api_version:
+            obj = replace(obj, api_version=before.api_version, kind=obj.kind or before.kind)
+        yield encode(_change_fields(before.source.raw, before, obj))
 
 
-def _apply(written: Any, before: Any, after: Any) -> Any:
+def _as_read(obj: Object, decode: Decoder) -> Object:
+    """The view of the object's own JSON, which lacks a kind if it is a template's, or empty."""
+    before = decode(obj.source.raw, obj.source.where)
+    if type(before) is type(obj) or type(obj) is Object:
+        return before
+    named = with_type(obj.source.raw, api_version_of(type(obj)), obj.GROUP_KIND.kind)
+    return decode(named, obj.source.where)
+
+
+def _change(written: Raw, before: Any, after: Any) -> Any:
     """Make the change from `before` to `after` in `written`, which has more fields than both."""
-    if before == after:
-        return written
-    if all(isinstance(each, dict) for each in (written, before, after)):
-        merged = {key: item for key, item in written.items() if key in after or key not in before}
-        for key, item in after.items():
-            merged[key] = _apply(written.get(key), before.get(key, _MISSING), item)
-        return merged
-    if all(isinstance(each, list) for each in (written, before, after)):
-        kept = [item for item in written if item is not None]
-        return [*map(_apply, kept, before, after), *after[len(before) :]]
+    if isinstance(after, Struct) and type(before) is type(after):
+        return _change_fields(written, before, after)
+    if before and isinstance(after, tuple):
+        return _change_items(written, before, after)
     return after
+
+
+def _change_fields(written: Raw, before: Struct, after: Struct) -> Any:
+    merged: dict[str, Any] | None = None
+    pairs = zip(_keys(type(before)), astuple(before), astuple(after), strict=False)
+    for (key, default), old, new in pairs:
+        if old is new or key == "<source>" or old == new:
+            continue
+        if merged is None:
+            merged = _mapping(written) or {}
+        if new == default and not isinstance(new, Struct):
+            merged.pop(key, None)
+        elif (changed := _change(merged.get(key, _NOTHING), old, new)) is not _NOTHING:
+            merged[key] = changed
+    return written if merged is None else merged
+
+
+def _change_items(written: Raw, before: tuple[Any, ...], after: tuple[Any, ...]) -> list[Any]:
+    """Items may have moved or gone, so each finds its own origin, and never a neighbour's."""
+    origins = list(zip(_sequence(written) or (), before, strict=False))
+    items = []
+    for item in after:
+        name = _name(item)
+        for index, (text, old) in enumerate(origins):
+            if old == item or (name is not None and name == _name(old)):
+                del origins[index]
+                items.append(_change(text, old, item))
+                break
+        else:
+            items.append(item)
+    return items
+
+
+def _name(item: Any) -> Any:
+    """What tells an item from the others in its list. A port is known by its number."""
+    return getattr(item, "container_port", getattr(item, "name", None))
+
+
+@cache
+def _keys(view: type[Struct]) -> list[tuple[str, Any]]:
+    """The name in JSON and the default of each field."""
+    return [
+        (
+            field.encode_name,
+            field.default_factory() if callable(field.default_factory) else field.default,
+        )
+        for field in fields(view)
+    ]

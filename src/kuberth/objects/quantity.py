@@ -48,7 +48,7 @@ def whole(thousandths: int) -> int:
 
 def scheduler_units(resource: str, thousandths: int) -> int:
     """The scheduler counts CPU in millicores, and all else in whole units."""
-    return thousandths if resource == "cpu" else whole(thousandths)
+    return min(thousandths, _LARGEST) if resource == "cpu" else whole(thousandths)
 
 
 def check_amounts(field: str, amounts: Mapping[str, Quantity]) -> None:

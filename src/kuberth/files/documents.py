@@ -1,0 +1,152 @@
+"""From a file's text to its documents, each as JSON."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Raw
+
+from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Fields
+
+_CHUNK = 1 << 20
+_LARGEST_DOUBTFUL = 4 << 20
+"""A larger file that starts as JSON and breaks is not worth a slow second try as YAML."""
+_GAP = re.compile(rb"(?:\s|\xef\xbb\xbf|^---(?=\s)|#[^\n]*)*+", re.M)
+_JSON = re.compile(rb'\s*(?:\[\s*)?(?:\{\s*["}]|\])')
+_OFFSET = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
+_LOGS = re.compile(rb"\n==== START (logs for [^\r\n]*====)")
+_TEMPLATE = re.compile(rb"\{\{-?\s*(?:[.$]|/\*|[a-z]\w*[ }])")
+
+
+class Header(Fields, frozen=True):
+    """As much of a document as it takes to tell a list from an object."""
+
+    api_version: Any = None
+    kind: Any = None
+    metadata: Any = None
+    items: list[Raw] | dict[str, Raw] | str | float | bool | None = None
+
+
+class Document(NamedTuple):
+    where: str
+    raw: Raw
+    outline: Header | list[Raw] | str | float | bool | None
+
+    @staticmethod
+    def of(raw: Raw, where: str) -> "Document":
+        try:
+            return Document(where, raw, _outline(raw))
+        except msgspec.ValidationError as error:
+            raise InputError(f"{where}: {error}") from None
+
+
+_outline = msgspec.json.Decoder(Header | list[Raw] | str | float | bool | None).decode
+
+
+def documents(text: bytes, name: str) -> list[Document]:
+    """The documents that are not empty."""
+    try:
+        return _one_json(text, name) or _many(_without_logs(text, name), name)
+    except RecursionError:
+        raise InputError(f"{name}: is nested too deeply") from None
+
+
+def _one_json(text: bytes, name: str) -> list[Document]:
+    """The usual dump, in a single pass that copies nothing."""
+    if not _JSON.match(text):
+        return []
+    try:
+        document = Document.of(Raw(text), name)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return []
+    _check_utf8(text, name)
+    return [document]
+
+
+def _many(text: bytes, name: str) -> list[Document]:
+    _check_utf8(text, name)
+    if not _JSON.match(text):
+        return _yaml(text, name)
+    try:
+        return list(_concatenated_json(text, name))
+    except InputError as as_json:
+        if len(text) > _LARGEST_DOUBTFUL and b"\n---" not in text:
+            raise
+        try:
+            return _yaml(text, name)
+        except InputError as as_yaml:
+            raise (as_yaml if b"\n---" in text else as_json) from None
+
+
+def _concatenated_json(text: bytes, name: str) -> Iterator[Document]:
+    view, line, start, end = memoryview(text), 1, 0, 0
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        line += text.count(b"\n", start, gap.end())
+        start = gap.end()
+        end = _end_of_value(text, start, name)
+        yield Document.of(Raw(view[start:end]), f"{name}:{line}")
+
+
+def _end_of_value(text: bytes, start: int, name: str) -> int:
+    """msgspec reads one value at a time, and says where one stops only by complaining."""
+    try:
+        msgspec.json.decode(memoryview(text)[start:], type=Raw)
+    except msgspec.DecodeError as error:
+        found = _OFFSET.fullmatch(str(error))
+        problem, at = (found[1], start + int(found[2]) - 1) if found else ("", len(text) - 1)
+        if problem == "trailing characters" and text[start] in b"{[":
+            return at
+        problem = problem or "it ends too early; was the file cut short?"
+        raise InputError(f"{name}:{_line(text, at)}: invalid JSON: {problem}") from None
+    return len(text)
+
+
+def _yaml(text: bytes, name: str) -> list[Document]:
+    from kuberth.files.yaml_documents import yaml_documents
+
+    # Files that were joined together keep their byte order marks.
+    text = text.replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    try:
+        return [Document.of(raw, f"{name}:{line}") for line, raw in yaml_documents(text, name)]
+    except InputError as error:
+        if template := _TEMPLATE.search(text):
+            raise InputError(
+                f"{error}. Line {_line(text, template.start())} looks like a Helm template: "
+                "if so, render it first, as in `helm template CHART | kuberth schedule -f -`"
+            ) from None
+        raise
+
+
+def _without_logs(text: bytes, name: str) -> bytes:
+    """Blank the containers' logs in `kubectl cluster-info dump`, keeping line numbers."""
+    kept, end = [], 0
+    while start := _LOGS.search(text, end):
+        closing = b"==== END " + start[1]
+        stop = text.find(closing, start.end())
+        if stop < 0:
+            where = f"{name}:{_line(text, start.end())}"
+            raise InputError(f"{where}: these logs never end; was the dump cut short?")
+        kept += [text[end : start.start()], b"\n" * text.count(b"\n", start.start(), stop)]
+        end = stop + len(closing)
+    return b"".join([*kept, text[end:]]) if kept else text
+
+
+def _check_utf8(text: bytes, name: str) -> None:
+    if text.isascii():
+        return
+    view, start = memoryview(text), 0
+    try:
+        while start < len(text):
+            end = start + _CHUNK
+            start += codecs.utf_8_decode(view[start:end], "strict", end >= len(text))[1]
+    except UnicodeDecodeError as error:
+        at = start + error.start
+        problem = f"byte 0x{text[at]:02x} is not valid UTF-8; save the file as UTF-8"
+        raise InputError(f"{name}:{_line(text, at)}: {problem}") from None
+
+
+def _line(text: bytes, offset: int) -> int:
+    return text.count(b"\n", 0, max(offset, 0)) + 1

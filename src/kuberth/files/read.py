@@ -1,0 +1,135 @@
+"""Reading objects from files, folders and standard input."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Raw
+
+from kuberth.files.content import STDIN, name_of, read_text
+from kuberth.files.documents import Document, Header, documents
+from kuberth.files.folders import folder_documents
+from kuberth.files.shapes import is_object, kind_by_shape
+from kuberth.objects.decode import SNAKE_CASE, Decoder, plain, with_type
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.meta import Object
+
+MAX_LIST_DEPTH = 20
+_UNTYPED = Header("", "")
+_LIST_FIELDS = {"apiVersion", "kind", "metadata", "items"}
+
+
+def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterator[Object]:
+    """Every object in input order, as written. One of a kind without a view is a plain Object."""
+    decode = Decoder()
+    for path in (os.fspath(each) for each in paths):
+        empty = True
+        try:
+            for document in _documents(path, warn):
+                for obj in _objects(document, decode):
+                    empty = False
+                    yield obj
+        except RecursionError:
+            raise InputError(f"{name_of(path)}: is nested too deeply") from None
+        if empty:
+            warn(f"{name_of(path)} holds no Kubernetes objects")
+
+
+def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """A file's one mapping, as plain data."""
+    name = name_of(os.fspath(path))
+    found = documents(read_text(os.fspath(path)), name)
+    if len(found) != 1:
+        raise InputError(f"{name}: expected one document, found {len(found)}")
+    if not isinstance(found[0].outline, Header):
+        raise InputError(f"{found[0].where}: expected a mapping")
+    return dict(plain(found[0].raw, found[0].where))
+
+
+def _documents(path: str, warn: Warn) -> Iterable[Document]:
+    if path != STDIN and os.path.isdir(path):
+        return folder_documents(path, warn)
+    return documents(read_text(path), name_of(path))
+
+
+def _objects(document: Document, decode: Decoder, depth: int = 0) -> Iterator[Object]:
+    where = document.where
+    listed = _listed(document)
+    if listed is None:
+        yield _completed(decode(document.raw, where), _UNTYPED, decode)
+        return
+    if depth == MAX_LIST_DEPTH:
+        raise InputError(f"{where}: has lists more than {MAX_LIST_DEPTH} deep, which is the limit")
+    items, implied = listed
+    for index, raw in enumerate(items):
+        try:
+            obj = decode(raw, where)
+        except InputError:
+            # Again, now that it is worth building a more exact place for the message.
+            yield from _objects(Document.of(raw, f"{where}: items[{index}]"), decode, depth + 1)
+            continue
+        if obj.metadata.name and obj.api_version and obj.kind and obj.kind[-4:] != "List":
+            yield obj
+        elif (obj.kind or not implied.kind) and _listed(inner := Document.of(raw, where)):
+            yield from _objects(inner, decode, depth + 1)
+        else:
+            yield _completed(obj, implied, decode, f"items[{index}].")
+
+
+def _listed(document: Document) -> tuple[list[Raw], Header] | None:
+    """A list's items, and the type of those that state none. None for a single object."""
+    match document.outline:
+        case None:
+            return [], _UNTYPED
+        case list(items):
+            return items, _UNTYPED
+        case Header(kind=None | "", items=list(items)):
+            return items, _UNTYPED
+        case Header(kind=str(kind)) as header if kind.endswith("List") and not _is_custom(header):
+            return _items(document, header), _implied(header)
+        case str():
+            raise InputError(
+                f"{document.where}: expected Kubernetes objects, got plain text; "
+                "from kubectl, ask for them with -o json"
+            )
+    return None
+
+
+def _is_custom(header: Header) -> bool:
+    """A custom resource may be called AccessList. Unlike a list, it has a name and no objects."""
+    named = isinstance(header.metadata, dict) and header.metadata.get("name")
+    has_objects = isinstance(header.items, list) and any(map(is_object, header.items))
+    return bool(named) and not has_objects and header.kind != "List"
+
+
+def _items(document: Document, header: Header) -> list[Raw]:
+    if isinstance(header.items, list):
+        return header.items
+    # Go writes an empty list as null. Anything else is more likely a misspelt or misplaced one.
+    if plain(document.raw, document.where).keys() <= _LIST_FIELDS and header.items is None:
+        return []
+    raise InputError(f"{document.where}: {header.kind}: items: expected a list")
+
+
+def _implied(header: Header) -> Header:
+    kind = header.kind.removesuffix("List")
+    return Header(header.api_version if isinstance(header.api_version, str) else "", kind)
+
+
+def _completed(obj: Object, implied: Header, decode: Decoder, path: str = "") -> Object:
+    """The object with the kind that its list or its shape implies, provided that it has a name."""
+    raw, where = obj.source.raw, obj.source.where
+    if not obj.kind and implied.kind and implied.api_version:
+        obj = decode(with_type(raw, obj.api_version or implied.api_version, implied.kind), where)
+    elif not obj.kind:
+        data = plain(raw, where)
+        if "api_version" in data:
+            raise InputError(f"{where}: {path}api_version: {SNAKE_CASE}")
+        if kind := implied.kind or kind_by_shape(data):
+            obj = decode(with_type(raw, obj.api_version, kind), where)
+        if type(obj) is Object and not implied.kind:
+            subject = f" for {obj.key}" if obj.name else ""
+            raise InputError(f"{where}: {path}kind: is missing{subject}, and cannot be inferred")
+    if type(obj) is not Object and not (obj.name or obj.metadata.generate_name):
+        raise InputError(f"{where}: {obj.kind}: {path}metadata.name: is required")
+    return obj

@@ -1,0 +1,106 @@
+"""Saving objects as a `List`."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+import msgspec
+
+from kuberth.objects.errors import InputError
+from kuberth.objects.manifest import manifests_as_json
+from kuberth.objects.meta import Object
+
+_BUFFER = 1 << 20
+
+
+def write_objects(path: str | os.PathLike[str], objects: Iterable[Object]) -> None:
+    """Write YAML if the name says so and JSON otherwise, with gzip for `.gz`. All or nothing."""
+    name = os.fspath(path)
+    is_yaml = name.lower().removesuffix(".gz").endswith((".yaml", ".yml"))
+    chunks = (_yaml if is_yaml else _json)(manifests_as_json(objects))
+    try:
+        with _replacing(name) as file:
+            file.writelines(_gzip(chunks) if name.lower().endswith(".gz") else chunks)
+    except OSError as error:
+        raise InputError(f"{name}: cannot write: {error.strerror or error}") from None
+    except (RecursionError, msgspec.ValidationError) as error:
+        raise InputError(f"{name}: cannot write an object: {error}") from None
+
+
+def _json(manifests: Iterable[bytes]) -> Iterator[bytes]:
+    """One object to a line, for grep and diff."""
+    yield b'{"apiVersion":"v1","kind":"List","items":['
+    separator = b"\n"
+    for each in manifests:
+        yield separator + msgspec.json.format(each, indent=-1)
+        separator = b",\n"
+    yield b"\n]}\n"
+
+
+def _yaml(manifests: Iterable[bytes]) -> Iterator[bytes]:
+    from kuberth.files.yaml_text import dump_yaml
+
+    yield b"apiVersion: v1\nkind: List\n"
+    heading = "items:\n"
+    for each in manifests:
+        yield (heading + dump_yaml([msgspec.Raw(each)])).encode()
+        heading = ""
+    if heading:
+        yield b"items: []\n"
+
+
+def _gzip(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    import zlib
+
+    packer = zlib.compressobj(level=3, wbits=zlib.MAX_WBITS + 16)  # 16 asks for gzip's header.
+    yield from map(packer.compress, chunks)
+    yield packer.flush()
+
+
+@contextmanager
+def _replacing(path: str) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete and on disk."""
+    try:
+        mode = os.stat(path).st_mode
+    except FileNotFoundError:
+        mode = None
+    if (descriptor := _descriptor(path)) is not None:
+        with open(descriptor, "wb", _BUFFER, closefd=False) as file:
+            yield file
+    elif (mode is not None and not stat.S_ISREG(mode)) or not os.path.basename(path):
+        with open(path, "wb", _BUFFER) as file:  # A pipe or a device cannot be replaced.
+            yield file
+    else:
+        with _beside(os.path.realpath(path), mode) as file:
+            yield file
+
+
+def _descriptor(path: str) -> int | None:
+    """Standard output may lead to a file that the shell has open, which must not be replaced."""
+    folder, name = os.path.split(os.path.abspath(path))
+    if folder in ("/dev/fd", "/proc/self/fd") and name.isdecimal() and os.path.exists(path):
+        return int(name)
+    return 1 if path == "-" else {"stdout": 1, "stderr": 2}.get(name) if folder == "/dev" else None
+
+
+@contextmanager
+def _beside(target: str, mode: int | None) -> Iterator[BinaryIO]:
+    draft = os.path.join(os.path.dirname(target), f".kuberth-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(
+            draft,
+            "xb",
+            _BUFFER,
+            opener=lambda path, flags: os.open(path, flags, 0o666 if mode is None else 0o600),
+        ) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if mode is not None:
+            os.chmod(draft, stat.S_IMODE(mode))
+        os.replace(draft, target)
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)
