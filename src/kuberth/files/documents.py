@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw
 
-from kuberth.objects.errors import InputError
+from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Fields
 
 _CHUNK = 1 << 20
@@ -46,10 +46,10 @@ class Document(NamedTuple):
 _outline = msgspec.json.Decoder(Header | list[Raw] | str | float | bool | None).decode
 
 
-def documents(text: bytes, name: str) -> list[Document]:
+def documents(text: bytes, name: str, warn: Warn) -> list[Document]:
     """The documents that are not empty."""
     try:
-        return _one_json(text, name) or _many(_without_logs(text, name), name)
+        return _one_json(text, name) or _many(_without_logs(text, name), name, warn)
     except RecursionError:
         raise InputError(f"{name}: is nested too deeply") from None
 
@@ -66,17 +66,17 @@ def _one_json(text: bytes, name: str) -> list[Document]:
     return [document]
 
 
-def _many(text: bytes, name: str) -> list[Document]:
+def _many(text: bytes, name: str, warn: Warn) -> list[Document]:
     _check_utf8(text, name)
     if not _JSON.match(text):
-        return _yaml(text, name)
+        return _yaml(text, name, warn)
     try:
         return list(_concatenated_json(text, name))
     except InputError as as_json:
         if len(text) > _LARGEST_DOUBTFUL and b"\n---" not in text:
             raise
         try:
-            return _yaml(text, name)
+            return _yaml(text, name, warn)
         except InputError as as_yaml:
             raise (as_yaml if b"\n---" in text else as_json) from None
 
@@ -96,21 +96,26 @@ def _end_of_value(text: bytes, start: int, name: str) -> int:
         msgspec.json.decode(memoryview(text)[start:], type=Raw)
     except msgspec.DecodeError as error:
         found = _OFFSET.fullmatch(str(error))
-        problem, at = (found[1], start + int(found[2]) - 1) if found else ("", len(text) - 1)
-        if problem == "trailing characters" and text[start] in b"{[":
-            return at
-        problem = problem or "it ends too early; was the file cut short?"
+        if not found:
+            problem, at = "it ends too early; was the file cut short?", len(text) - 1
+        elif found[1] == "trailing characters":
+            if text[start] in b"{[":
+                return start + int(found[2]) - 1
+            problem, at = "expected an object", start
+        else:
+            problem, at = found[1], start + int(found[2])
         raise InputError(f"{name}:{_line(text, at)}: invalid JSON: {problem}") from None
     return len(text)
 
 
-def _yaml(text: bytes, name: str) -> list[Document]:
+def _yaml(text: bytes, name: str, warn: Warn) -> list[Document]:
     from kuberth.files.yaml_documents import yaml_documents
 
     # Files that were joined together keep their byte order marks.
     text = text.replace(b"\n" + codecs.BOM_UTF8, b"\n")
     try:
-        return [Document.of(raw, f"{name}:{line}") for line, raw in yaml_documents(text, name)]
+        found = yaml_documents(text, name, warn)
+        return [Document.of(raw, f"{name}:{line}") for line, raw in found]
     except InputError as error:
         if template := _TEMPLATE.search(text):
             raise InputError(
@@ -122,6 +127,7 @@ def _yaml(text: bytes, name: str) -> list[Document]:
 
 def _without_logs(text: bytes, name: str) -> bytes:
     """Blank the containers' logs in `kubectl cluster-info dump`, keeping line numbers."""
+    text = text.removesuffix(b"Cluster info dumped to standard output\n")  # From older releases.
     kept, end = [], 0
     while start := _LOGS.search(text, end):
         closing = b"==== END " + start[1]

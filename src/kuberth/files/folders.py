@@ -20,7 +20,7 @@ def folder_documents(folder: str, warn: Warn) -> Iterator[Document]:
             continue
         text = read_text(path)
         try:
-            found = documents(text, path)
+            found = documents(text, path, warn)
         except InputError as error:
             if resembles_objects(text):
                 raise

@@ -38,7 +38,7 @@ def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterato
 def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
     """A file's one mapping, as plain data."""
     name = name_of(os.fspath(path))
-    found = documents(read_text(os.fspath(path)), name)
+    found = documents(read_text(os.fspath(path)), name, _refuse)
     if len(found) != 1:
         raise InputError(f"{name}: expected one document, found {len(found)}")
     if not isinstance(found[0].outline, Header):
@@ -46,10 +46,14 @@ def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
     return dict(plain(found[0].raw, found[0].where))
 
 
+def _refuse(doubt: str) -> None:
+    raise InputError(doubt)
+
+
 def _documents(path: str, warn: Warn) -> Iterable[Document]:
     if path != STDIN and os.path.isdir(path):
         return folder_documents(path, warn)
-    return documents(read_text(path), name_of(path))
+    return documents(read_text(path), name_of(path), warn)
 
 
 def _objects(document: Document, decode: Decoder, depth: int = 0) -> Iterator[Object]:
@@ -68,7 +72,7 @@ def _objects(document: Document, decode: Decoder, depth: int = 0) -> Iterator[Ob
             # Again, now that it is worth building a more exact place for the message.
             yield from _objects(Document.of(raw, f"{where}: items[{index}]"), decode, depth + 1)
             continue
-        if obj.metadata.name and obj.api_version and obj.kind and obj.kind[-4:] != "List":
+        if type(obj) is not Object and obj.metadata.name:
             yield obj
         elif (obj.kind or not implied.kind) and _listed(inner := Document.of(raw, where)):
             yield from _objects(inner, decode, depth + 1)
@@ -87,6 +91,8 @@ def _listed(document: Document) -> tuple[list[Raw], Header] | None:
             return items, _UNTYPED
         case Header(kind=str(kind)) as header if kind.endswith("List") and not _is_custom(header):
             return _items(document, header), _implied(header)
+        case Header(items=list(items)) if any(map(is_object, items)):
+            return items, _UNTYPED  # As for kubectl, whatever it calls itself.
         case str():
             raise InputError(
                 f"{document.where}: expected Kubernetes objects, got plain text; "
@@ -96,10 +102,9 @@ def _listed(document: Document) -> tuple[list[Raw], Header] | None:
 
 
 def _is_custom(header: Header) -> bool:
-    """A custom resource may be called AccessList. Unlike a list, it has a name and no objects."""
+    """A custom resource may be called AccessList. Unlike a list, it has a name."""
     named = isinstance(header.metadata, dict) and header.metadata.get("name")
-    has_objects = isinstance(header.items, list) and any(map(is_object, header.items))
-    return bool(named) and not has_objects and header.kind != "List"
+    return bool(named) and header.kind != "List"
 
 
 def _items(document: Document, header: Header) -> list[Raw]:

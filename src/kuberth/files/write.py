@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -67,6 +68,7 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
     except FileNotFoundError:
         mode = None
     if (descriptor := _descriptor(path)) is not None:
+        sys.stdout.flush()
         with open(descriptor, "wb", _BUFFER, closefd=False) as file:
             yield file
     elif (mode is not None and not stat.S_ISREG(mode)) or not os.path.basename(path):
@@ -79,27 +81,22 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
 
 def _descriptor(path: str) -> int | None:
     """Standard output may lead to a file that the shell has open, which must not be replaced."""
-    folder, name = os.path.split(os.path.abspath(path))
+    folder, name = os.path.split(path)
     if folder in ("/dev/fd", "/proc/self/fd") and name.isdecimal() and os.path.exists(path):
         return int(name)
-    return 1 if path == "-" else {"stdout": 1, "stderr": 2}.get(name) if folder == "/dev" else None
+    return {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}.get(path)
 
 
 @contextmanager
 def _beside(target: str, mode: int | None) -> Iterator[BinaryIO]:
     draft = os.path.join(os.path.dirname(target), f".kuberth-{os.urandom(6).hex()}.tmp")
     try:
-        with open(
-            draft,
-            "xb",
-            _BUFFER,
-            opener=lambda path, flags: os.open(path, flags, 0o666 if mode is None else 0o600),
-        ) as file:
+        with open(draft, "xb", _BUFFER) as file:
+            if mode is not None:
+                os.chmod(draft, stat.S_IMODE(mode))
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if mode is not None:
-            os.chmod(draft, stat.S_IMODE(mode))
         os.replace(draft, target)
     finally:
         with suppress(OSError):

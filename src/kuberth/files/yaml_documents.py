@@ -4,7 +4,8 @@ PyYAML only parses. Its own loaders give scalars other meanings, have no limits,
 times the memory.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -13,39 +14,54 @@ from msgspec import Raw
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
 from kuberth.files.yaml_scalars import as_json_key, as_json_number, resolve, resolve_tagged
-from kuberth.objects.errors import InputError
+from kuberth.objects.errors import InputError, Warn
 
 MAX_DEPTH = 200
 MAX_ALIAS_RATIO = 100
 """Aliases may add this many times the file's own size, within the two bounds below."""
 _ALIAS_FLOOR, _ALIAS_CEILING = 16 << 20, 1 << 30
 _MERGE_TAG = "tag:yaml.org,2002:merge"
+_HINTS = {
+    rb"^[ -]*\t": "; indent with spaces, not tabs",
+    rb"\xc2\xa0": "; replace the no-break spaces with ordinary ones",
+    rb"^```": "; remove the Markdown fence",
+    rb"^\s*/[/*]": "; neither JSON nor YAML has // comments",
+}
+_ESCAPED_QUOTE = re.compile(rb"(?<!\\)((?:\\\\)*+)\\(?=')")
+_STAND_IN = "\ufdd0"
+"""Takes the backslash's place while parsing. Unicode reserves it for such internal use."""
 
 _encode = msgspec.json.Encoder().encode
 
 
-def yaml_documents(text: bytes, name: str) -> Iterator[tuple[int, Raw]]:
+def yaml_documents(text: bytes, name: str, warn: Warn) -> Iterator[tuple[int, Raw]]:
     """Each document that is not empty, with its first line."""
     try:
-        yield from _Builder(text).documents()
+        yield from _Builder(text, lambda remark: warn(f"{name}:{remark}")).documents()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = f"invalid YAML: {error.problem}"
         if error.context and error.context_mark:
             problem += f" {error.context} that starts on line {error.context_mark.line + 1}"
-        if b"\t" in b"".join(text.split(b"\n", line)[line - 1 : line]):
-            problem += "; indent with spaces, not tabs"
-        raise InputError(f"{name}:{line}: {problem}") from None
+        raise InputError(f"{name}:{line}: {problem}{_hint(text, line)}") from None
     except yaml.reader.ReaderError as error:
         line = text.count(b"\n", 0, error.position) + 1
         raise InputError(f"{name}:{line}: invalid YAML: {error.reason}") from None
 
 
+def _hint(text: bytes, line: int) -> str:
+    """The parser's words seldom name the cause, and it may notice only on the next line."""
+    lines = text.split(b"\n", line)[max(line - 2, 0) : line]
+    causes = (hint for sign, hint in _HINTS.items() if any(re.search(sign, each) for each in lines))
+    return next(causes, "")
+
+
 class _Builder:
     """Builds plain data from the parser's events."""
 
-    def __init__(self, text: bytes) -> None:
-        self._next: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text).get_event
+    def __init__(self, text: bytes, warn: Warn) -> None:
+        self._next = _events(text)
+        self._warn = warn
         self._anchors: dict[str, Any] = {}
         self._alias_limit = min(max(_ALIAS_FLOOR, MAX_ALIAS_RATIO * len(text)), _ALIAS_CEILING)
         self._alias_bytes = 0
@@ -100,6 +116,11 @@ class _Builder:
                 continue
             if type(key) is not str:
                 key = _key(key, event)
+            if depth == 1 and key == "kind" and key in mapping:
+                self._warn(
+                    f"{event.start_mark.line + 1}: a second `kind` in one document, so the last "
+                    "object hides those before it; is a `---` missing?"
+                )
             # A dump is one huge document: keep its items as JSON, which is far smaller.
             mapping[key] = self._value(self._next(), depth, depth == 1 and key == "items")
         return mapping
@@ -113,6 +134,22 @@ class _Builder:
             limit = f"{self._alias_limit >> 20} MiB"
             raise _refusal(event, f"aliases expand to more than {limit}, the limit for this file")
         return value
+
+
+def _events(text: bytes) -> Callable[[], Any]:
+    """A function that gives the next event. It allows `\\'` in double quotes, as Go does."""
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    if b"\\'" not in text or _STAND_IN.encode() in text:
+        return loader(text).get_event
+    parser = loader(_ESCAPED_QUOTE.sub(rb"\1" + _STAND_IN.encode(), text))
+
+    def next_event() -> Any:
+        event = parser.get_event()
+        if type(event) is ScalarEvent:
+            event.value = event.value.replace(_STAND_IN, "" if event.style == '"' else "\\")
+        return event
+
+    return next_event
 
 
 def _tagged(event: Any) -> Any:

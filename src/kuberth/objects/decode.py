@@ -82,7 +82,9 @@ class Decoder:
         data.pop("<source>", None)
         view = _view(bare)
         try:
-            return self._decode(Raw(msgspec.json.encode(_as_go_reads(data, _shape(view)))), source)
+            raw = Raw(msgspec.json.encode(_as_go_reads(data, _shape(view))))
+            _decoder(view).decode(raw)  # In one piece, so that a fault comes with its whole path.
+            return self._decode(raw, source)
         except msgspec.ValidationError as error:
             if view is Object:
                 return bare  # A fault in a kind that we do not read changes no answer.
@@ -154,7 +156,9 @@ def _view_named(api_version: str, kind: str) -> type[Object]:
     if view and re.fullmatch(r"v1((alpha|beta)\d)?" if group else "v1", version):
         return view
     views = {known.kind.lower(): view for known, view in VIEWS.items()}
-    if not kind or kind.endswith("List") or not (meant := _closest(kind.lower(), list(views))):
+    if not re.fullmatch(r"[\w-]*", kind, re.A):
+        raise ValueError(f"kind: {kind[:60]!a} may hold only ASCII letters and digits")
+    if kind.lower().endswith("list") or not (meant := _closest(kind.lower(), list(views))):
         return Object
     view = views[meant]
     if kind != view.GROUP_KIND.kind:

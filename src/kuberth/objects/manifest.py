@@ -12,6 +12,7 @@ from kuberth.objects.decode import Decoder, api_version_of, plain, with_type
 from kuberth.objects.meta import Object
 
 _NOTHING = Raw(b"null")
+_UNWRITTEN = Object().source
 _SHARED_TEMPLATES = 4096
 _mapping = msgspec.json.Decoder(dict[str, Raw] | None).decode
 _sequence = msgspec.json.Decoder(list[Raw] | None).decode
@@ -41,12 +42,14 @@ def manifests_as_json(objects: Iterable[Object]) -> Iterator[bytes]:
 
 
 def _as_read(obj: Object, decode: Decoder) -> Object:
-    """The view of the object's own JSON, which lacks a kind if it is a template's, or empty."""
-    before = decode(obj.source.raw, obj.source.where)
+    """The view of the object's own JSON. A template's has no kind, and one built in code none."""
+    raw, where = obj.source.raw, obj.source.where
+    if raw == _UNWRITTEN.raw:
+        raw = Raw(msgspec.json.encode(replace(obj, source=_UNWRITTEN)))
+    before = decode(raw, where)
     if type(before) is type(obj) or type(obj) is Object:
         return before
-    named = with_type(obj.source.raw, api_version_of(type(obj)), obj.GROUP_KIND.kind)
-    return decode(named, obj.source.where)
+    return decode(with_type(raw, api_version_of(type(obj)), obj.GROUP_KIND.kind), where)
 
 
 def _change(written: Raw, before: Any, after: Any) -> Any:
