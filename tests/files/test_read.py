@@ -149,6 +149,7 @@ def test_generate_name_stands_for_a_name(read):
         ("a:\n\tb: 1", "in:2: invalid YAML: .*not tabs"),
         ("```yaml\na: 1\n```", "in:1: .*Markdown"),
         ("a:\u00a01\nb: 2", "no-break"),
+        ("// exported\n" + text(POD), "// comments"),
         ("a: 1\nb: \x01", "in:2: invalid YAML"),
         ("kind: Pod\nmetadata:\n  name: {{ .Release.Name }}", "in:3: .*helm template"),
         (b'{"kind": "Pod",\n"note": "\xe9"}', "in:2: byte 0xe9 is not valid UTF-8"),

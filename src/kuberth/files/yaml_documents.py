@@ -50,8 +50,8 @@ def yaml_documents(text: bytes, name: str, warn: Warn) -> Iterator[tuple[int, Ra
 
 
 def _hint(text: bytes, line: int) -> str:
-    """The parser's words seldom name the cause, and it may notice only on the next line."""
-    lines = text.split(b"\n", line)[max(line - 2, 0) : line]
+    """The parser's words seldom name the cause, and it may notice only a little later."""
+    lines = text.split(b"\n", line)[max(line - 3, 0) : line]
     causes = (hint for sign, hint in _HINTS.items() if any(re.search(sign, each) for each in lines))
     return next(causes, "")
 
