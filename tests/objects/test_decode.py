@@ -132,8 +132,7 @@ def test_a_missing_or_beta_version_is_read(api_version, kind, read_as):
         ("longhorn.io/v1beta2", "Node"),
         ("v1", "ServiceAccount"),
         ("v1", "PodTemplate"),
-        ("v1", "ResourceQuota"),
-        ("resource.k8s.io/v1", "ResourceClaim"),
+        ("rbac.authorization.k8s.io/v1", "Role"),
     ],
 )
 def test_other_kinds_are_plain_objects_even_when_faulty(api_version, kind):
