@@ -17,6 +17,10 @@ class Disk(Fields, frozen=True):
     pool: str = "rbd"
     image: str = ""
 
+    @property
+    def identity(self) -> str:
+        return self.pd_name or self.volume_id or self.disk_uri or self.iqn or self.image
+
 
 class DiskSources(Fields, frozen=True):
     gce_persistent_disk: Disk | None = None

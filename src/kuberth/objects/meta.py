@@ -27,6 +27,12 @@ class GroupKind(NamedTuple):
     group: str
     kind: str
 
+    @staticmethod
+    def parse(text: str) -> "GroupKind":
+        """From `Kind.group`, or `Kind` for the core group."""
+        kind, _, group = text.partition(".")
+        return GroupKind(group, kind)
+
     def __str__(self) -> str:
         return f"{self.kind}.{self.group}" if self.group else self.kind
 

@@ -19,6 +19,9 @@ class Taint(Fields, frozen=True):
         return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
 
 
+CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+
+
 class Toleration(Fields, frozen=True):
     key: str = ""
     # Lt and Gt come from releases after 1.34: a dump with them opens, and the pod gets a warning.

@@ -134,5 +134,10 @@ class Pod(Object, frozen=True):
         return self.status.phase in ("Succeeded", "Failed")
 
     @property
+    def is_bound(self) -> bool:
+        """A pod from a template that names a node has yet to be let in there."""
+        return bool(self.spec.node_name) and not self.source.generated
+
+    @property
     def terminating(self) -> bool:
         return self.metadata.deletion_timestamp is not None

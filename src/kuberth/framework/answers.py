@@ -1,0 +1,64 @@
+"""What the schedulers answer. These types are public: add fields, and change none."""
+
+from msgspec import Struct
+
+
+class Decision(Struct, frozen=True, kw_only=True, gc=False):
+    """What became of one pod."""
+
+    kind: str = "Pod"
+    namespace: str
+    name: str
+    node: str | None = None
+    """Where it goes. None if it fits nowhere, or if `explain` finds that it must preempt."""
+    nominated_node: str | None = None
+    """The node on which it preempts."""
+    victims: tuple[str, ...] = ()
+    """The pods that it evicts, as `namespace/name`."""
+    message: str | None = None
+    """kube-scheduler's reason, when there is no `node`."""
+
+
+class Candidate(Struct, frozen=True, kw_only=True):
+    """One node, as judged for one pod."""
+
+    feasible: bool
+    reasons: tuple[str, ...] = ()
+    """kube-scheduler's reasons, which come from the first plugin that rejects the node."""
+    scores: dict[str, int] = {}
+    """Weighted, by plugin."""
+    total: int | None = None
+
+
+class Obstacle(Struct, frozen=True, kw_only=True):
+    plugin: str
+    reason: str
+    """In kube-scheduler's words."""
+    detail: str
+    """Names the taint, the label or the shortfall."""
+
+
+class RejectedGroup(Struct, frozen=True, kw_only=True):
+    """Nodes that the same rules reject, with every one of those rules."""
+
+    nodes: tuple[str, ...]
+    obstacles: tuple[Obstacle, ...]
+
+
+class Suggestion(Struct, frozen=True, kw_only=True):
+    """Changes to a pod with which the engine found it to fit, and the nodes that then take it."""
+
+    changes: tuple[str, ...]
+    nodes: tuple[str, ...]
+
+
+class Explanation(Struct, frozen=True, kw_only=True):
+    """One pod, judged alone against the world."""
+
+    decision: Decision
+    candidates: dict[str, Candidate] = {}
+    rejected: tuple[RejectedGroup, ...] = ()
+    suggestions: tuple[Suggestion, ...] = ()
+    """For a pod that fits nowhere: the smallest first."""
+    current_node: str | None = None
+    """Where the pod already runs. It is judged as if it did not."""

@@ -1,0 +1,1 @@
+"""The pod scheduler: it decides as kube-scheduler does, with no I/O and no clock."""

@@ -1,0 +1,120 @@
+"""The state that decisions read and change."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from kuberth.framework.columns import Column, Rows
+from kuberth.objects.meta import Object
+from kuberth.objects.node import Node
+from kuberth.objects.world import World
+from kuberth.pods.catalog import PodInfo
+from kuberth.pods.census import Census
+from kuberth.pods.nodes import NodeTable
+from kuberth.pods.terms import TermIndex
+
+T = TypeVar("T")
+
+
+class Free(dict[str, Column]):
+    """What is left of each resource on each node."""
+
+    def __init__(self, nodes: NodeTable) -> None:
+        self._nodes = nodes
+
+    def __missing__(self, resource: str) -> Column:
+        self[resource] = self._nodes.allocatable(resource).copy()
+        return self[resource]
+
+
+class Cluster:
+    """Which pod is on which node, with the sums and counts that follow from it.
+
+    `world` holds every other object. Its pods are as they were read: `row_of` says where they are.
+    """
+
+    def __init__(self, world: World, nodes: Sequence[Node]) -> None:
+        self.world = world
+        self.nodes = NodeTable(nodes)
+        self.free = Free(self.nodes)
+        self.census = Census(len(nodes))
+        self.terms = TermIndex(world)
+        self.pods_on: list[list[PodInfo]] = [[] for _ in nodes]
+        self.row_of: dict[PodInfo, int] = {}
+        self.nominated: dict[PodInfo, int] = {}
+        self.priorities = Counter[int]()
+        self.clock = 0
+        """Advances with every change."""
+        self._changed_at = np.zeros(len(nodes), np.int64)
+        self._undo: list[Callable[[], object]] | None = None
+        self._derived: dict[Callable[[Cluster], Any], Any] = {}
+
+    def bind(self, pod: PodInfo, row: int) -> None:
+        self.row_of[pod] = row
+        self.pods_on[row].append(pod)
+        self._account(pod, row, 1)
+        if self._undo is not None:
+            self._undo.append(partial(self.unbind, pod))
+
+    def unbind(self, pod: PodInfo) -> None:
+        row = self.row_of.pop(pod)
+        self.pods_on[row].remove(pod)
+        self._account(pod, row, -1)
+        if self._undo is not None:
+            self._undo.append(partial(self.bind, pod, row))
+
+    def nominate(self, pod: PodInfo, row: int | None) -> None:
+        """Keep room for a pending pod against those of no higher priority. None gives it up."""
+        before = self.nominated.pop(pod, None)
+        if row is not None:
+            self.nominated[pod] = row
+            self.terms.add(pod.traits.terms)
+        self.clock += before != row
+        if self._undo is not None:
+            self._undo.append(partial(self.nominate, pod, before))
+
+    def update(self, obj: Object) -> None:
+        """Replace a claim, volume or budget that a decision has used."""
+        before = self.world.add(obj)
+        assert before is not None
+        self.clock += 1
+        if self._undo is not None:
+            self._undo.append(partial(self.update, before))
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Undo every change that is made inside. Trials nest."""
+        outer, steps = self._undo, list[Callable[[], object]]()
+        self._undo = steps
+        try:
+            yield
+        finally:
+            self._undo = None
+            for step in reversed(steps):
+                step()
+            self._undo = outer
+
+    def changed_since(self, clock: int) -> Rows:
+        """The nodes whose pods have changed, for caches that redo only those rows."""
+        return (self._changed_at > clock).nonzero()[0]
+
+    def derived(self, make: Callable[["Cluster"], T]) -> T:
+        """An index that a plugin keeps about this cluster, made when first asked for."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        return cast("T", self._derived[make])
+
+    def _account(self, pod: PodInfo, row: int, sign: int) -> None:
+        free, traits = self.free, pod.traits
+        for resource, amount in pod.demand.held.items():
+            free[resource][row] -= sign * amount
+        self.census.add(traits, row, sign)
+        self.priorities[traits.priority] += sign
+        if traits.terms:
+            self.terms.add(traits.terms)
+        self.clock += 1
+        self._changed_at[row] = self.clock

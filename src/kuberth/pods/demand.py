@@ -1,0 +1,120 @@
+"""What a pod asks of a node's resources."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from kuberth.objects.pod import Container, Pod, PodSpec
+from kuberth.objects.quantity import ResourceList, milli
+from kuberth.pods.features import Features
+
+Amounts = dict[str, int]
+
+LARGEST = 2**56
+"""No node offers more of a resource, so that a hundred times any amount fits an int64."""
+
+PADDED = {"cpu": "padded cpu", "memory": "padded memory"}
+"""Scores count a container without a request as a small one. These resources keep that sum."""
+
+_PADDING = {"cpu": 100, "memory": 200 * 2**20 * 1000}
+
+
+class Demand(Struct, frozen=True, eq=False, gc=False):
+    """Amounts in scheduler units. Pods that ask alike share one instance."""
+
+    requests: Amounts
+    """What must be free."""
+    rated: Amounts
+    """What NodeResourcesFit scores: padded, and blind to pod-level requests."""
+    held: Amounts
+    """What the pod takes once it is bound: a pod slot, padded amounts, a resize under way."""
+
+
+def demand_of(pod: Pod, features: Features) -> Demand:
+    spec = pod.spec
+    written = [_thousandths(c.resources.requests) for c in spec.containers + spec.init_containers]
+    pod_level = _pod_level(spec) if spec.resources and features.pod_level_resources else {}
+    resized = _resized(pod, written) if features.in_place_resize else written
+
+    requests = _total(spec, written, pod_level)
+    held = requests if resized is written else _total(spec, resized, pod_level)
+    if not pod_level and resized is written and all(c.keys() >= PADDED.keys() for c in written):
+        rated = padded = requests
+    else:
+        rated = _total(spec, [_PADDING | amounts for amounts in written], {})
+        padding = {r: n for r, n in _PADDING.items() if not (pod_level and r in held)}
+        padded = _total(spec, [padding | amounts for amounts in resized], pod_level)
+    return Demand(
+        requests,
+        rated,
+        {
+            **held,
+            "pods": 1,
+            "padded cpu": padded.get("cpu", 0),
+            "padded memory": padded.get("memory", 0),
+        },
+    )
+
+
+def _thousandths(resources: ResourceList) -> Amounts:
+    return {resource: milli(quantity) for resource, quantity in resources.items()}
+
+
+def _pod_level(spec: PodSpec) -> Amounts:
+    requests = _thousandths(spec.resources.requests) if spec.resources else {}
+    return {r: n for r, n in requests.items() if r in PADDED or r.startswith("hugepages-")}
+
+
+def _resized(pod: Pod, written: list[Amounts]) -> list[Amounts]:
+    """While a container is resized, it holds the most of what it wants, has and was promised."""
+    reports = pod.status.container_statuses + pod.status.init_container_statuses
+    if not reports:
+        return written
+    running = {
+        report.name: [report.resources.requests, report.allocated_resources]
+        for report in reports
+        if report.resources
+    }
+    infeasible = pod.status.condition("PodResizePending").reason == "Infeasible"
+
+    def holds(container: Container, wanted: Amounts, keeps_running: bool) -> Amounts:
+        if not keeps_running or container.name not in running:
+            return wanted
+        return _largest([*map(_thousandths, running[container.name]), {} if infeasible else wanted])
+
+    containers, count = pod.spec.containers + pod.spec.init_containers, len(pod.spec.containers)
+    resized = [holds(c, written[n], n < count or c.is_sidecar) for n, c in enumerate(containers)]
+    return written if resized == written else resized
+
+
+def _total(spec: PodSpec, amounts: list[Amounts], pod_level: Amounts) -> Amounts:
+    """`amounts` has an entry for each container, and then one for each init container."""
+    count = len(spec.containers)
+    total = amounts[0] if count == 1 else _sum(amounts[:count])
+    if spec.init_containers:
+        sidecars: Amounts = {}
+        peaks = []
+        for container, own in zip(spec.init_containers, amounts[count:], strict=True):
+            peaks.append(_sum([sidecars, own]))
+            if container.is_sidecar:
+                sidecars = peaks[-1]
+        total = _largest([_sum([total, sidecars]), *peaks])
+    if pod_level or spec.overhead:
+        total = _sum([total | pod_level, _thousandths(spec.overhead)])
+    return {r: min(n if r == "cpu" else -(-n // 1000), LARGEST + 1) for r, n in total.items()}
+
+
+def _sum(parts: Iterable[Amounts]) -> Amounts:
+    total: Amounts = {}
+    for part in parts:
+        for resource, amount in part.items():
+            total[resource] = total.get(resource, 0) + amount
+    return total
+
+
+def _largest(parts: Iterable[Amounts]) -> Amounts:
+    most: Amounts = {}
+    for part in parts:
+        for resource, amount in part.items():
+            most[resource] = max(most.get(resource, 0), amount)
+    return most

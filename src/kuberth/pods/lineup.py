@@ -1,0 +1,129 @@
+"""The pods that one priority may evict, on every node, as matrices."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+
+import numpy as np
+
+from kuberth.framework.columns import Column, Mask
+from kuberth.framework.recent import Recent
+from kuberth.objects.policy import PodDisruptionBudget
+from kuberth.pods.budgets import Budgets
+from kuberth.pods.catalog import PodInfo
+from kuberth.pods.census import Measure
+from kuberth.pods.cluster import Cluster
+from kuberth.pods.view import Shift, share
+
+Value = Callable[[PodInfo], float]
+
+
+class Lineup:
+    """Each node's pods stand in the order in which they are spared.
+
+    A matrix has a line for each place in that order, and a column for each node.
+    """
+
+    def __init__(self, cluster: Cluster, priority: int, now: datetime) -> None:
+        self._cluster = cluster
+        self._priority = priority
+        self._now = now
+        self._clock = -1
+        self._budgets: dict[str, tuple[PodDisruptionBudget, set[int]]] = {}
+        self._matrices = Recent[object, tuple[Value, Column]](24)
+        self.pods: list[list[PodInfo]] = [[] for _ in cluster.pods_on]
+        self.length = np.zeros(len(self.pods), np.intp)
+        self.violators = np.zeros(len(self.pods), np.intp)
+        """This many at the head of each line would break a disruption budget."""
+        self.depth = 0
+
+    def started(self, pod: PodInfo) -> float:
+        return (pod.pod.status.start_time or self._now).timestamp()
+
+    def importance(self, pod: PodInfo) -> tuple[int, float]:
+        return -pod.traits.priority, self.started(pod)
+
+    def catch_up(self) -> None:
+        cluster = self._cluster
+        rows = set(cluster.changed_since(self._clock).tolist())
+        self._clock = cluster.clock
+        for key, (budget, covered) in list(self._budgets.items()):
+            if cluster.world.get(PodDisruptionBudget, budget.name, budget.namespace) is not budget:
+                rows |= covered
+                del self._budgets[key]
+        for row in rows:
+            self._line_up(row)
+        if (depth := int(self.length.max(initial=0))) > self.depth:
+            self.depth = depth
+            self._matrices.clear()
+        for _, (value, matrix) in self._matrices.items():
+            for row in rows:
+                matrix[:, row] = self._values(value, row)
+
+    def shares(self, of: str | Measure) -> Column:
+        return self._matrix(of, partial(share, of=of))
+
+    def priorities(self) -> Column:
+        return self._matrix(("priority",), lambda pod: pod.traits.priority)
+
+    def start_times(self) -> Column:
+        return self._matrix(("start",), self.started)
+
+    def _line_up(self, row: int) -> None:
+        budgets = self._cluster.derived(Budgets)
+        lower = [pod for pod in self._cluster.pods_on[row] if pod.traits.priority < self._priority]
+        lower.sort(key=self.importance)
+        violates = dict(zip(lower, budgets.violators(lower), strict=True))
+        self.pods[row] = sorted(lower, key=violates.__getitem__, reverse=True)
+        self.length[row], self.violators[row] = len(lower), sum(violates.values())
+        for budget in (budget for pod in lower for budget in budgets.charged_for(pod)):
+            self._budgets.setdefault(budget.key, (budget, set()))[1].add(row)
+
+    def _matrix(self, key: object, value: Value) -> Column:
+        def make() -> tuple[Value, Column]:
+            matrix = np.zeros((self.depth, len(self.pods)), self._dtype(key))
+            for row in self._rows_with(key):
+                matrix[:, row] = self._values(value, row)
+            return value, matrix
+
+        return self._matrices.recall(key, make)[1]
+
+    def _dtype(self, key: object) -> np.dtype[np.generic]:
+        return self._cluster.free[key].dtype if isinstance(key, str) else np.dtype(float)
+
+    def _rows_with(self, key: object) -> list[int]:
+        present = (
+            self._cluster.census.tally(key).on_node if isinstance(key, Measure) else self.length
+        )
+        return list(present.nonzero()[0].tolist())
+
+    def _values(self, value: Value, row: int) -> list[float]:
+        return [*map(value, self.pods[row]), *[0] * (self.depth - len(self.pods[row]))]
+
+
+class Evicted:
+    """A supposition: on each node, some of its lineup are gone. At first, all of them are."""
+
+    def __init__(self, lineup: Lineup, nodes: Mask) -> None:
+        self._lineup = lineup
+        self.gone: Mask = (np.arange(lineup.depth)[:, None] < lineup.length) & nodes
+        self._shifts: dict[str | Measure, Column] = {}
+
+    def shift(self, of: str | Measure) -> Shift:
+        if of not in self._shifts:
+            self._shifts[of] = -(self._lineup.shares(of) * self.gone).sum(axis=0)
+        return self._shifts[of]
+
+    def change(self, row: int, pods: Sequence[PodInfo]) -> Sequence[PodInfo]:
+        gone = frozenset(self.on(row))
+        return [pod for pod in pods if pod not in gone]
+
+    def on(self, row: int) -> list[PodInfo]:
+        return [self._lineup.pods[row][place] for place in np.flatnonzero(self.gone[:, row])]
+
+    def mark(self, place: int, gone: Mask) -> None:
+        """Say on which nodes the pod at one place in the lineup is gone."""
+        returning = self.gone[place].astype(np.int8) - gone
+        self.gone[place] = gone
+        for of, shift in self._shifts.items():
+            shift += self._lineup.shares(of)[place] * returning

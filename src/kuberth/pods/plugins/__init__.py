@@ -1,0 +1,1 @@
+"""kube-scheduler's default plugins, one rule to a file."""

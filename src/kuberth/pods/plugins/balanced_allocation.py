@@ -1,0 +1,73 @@
+"""Prefers the nodes whose resources the pod would leave equally full."""
+
+import numpy as np
+
+from kuberth.framework.columns import Column
+from kuberth.pods.catalog import PodInfo
+from kuberth.pods.features import Features
+from kuberth.pods.plugins.node_resources_fit import (
+    ALWAYS_SCORED,
+    DEFAULT_RESOURCES,
+    WeightedResource,
+)
+from kuberth.pods.rules import MAX_SCORE, PluginArgs, ResourceScore, Scores
+from kuberth.pods.view import View
+
+
+class BalancedAllocationArgs(PluginArgs, frozen=True):
+    resources: tuple[WeightedResource, ...] = ()
+
+    def __post_init__(self) -> None:
+        if any(resource.weight > 1 for resource in self.resources):
+            raise ValueError("resources: every weight must be 1")
+        if len({resource.name for resource in self.resources}) < len(self.resources):
+            raise ValueError("resources: a name is repeated")
+
+
+class NodeResourcesBalancedAllocation(ResourceScore):
+    ARGS = BalancedAllocationArgs
+
+    def __init__(self, args: BalancedAllocationArgs, features: Features) -> None:
+        super().__init__(args, features)
+        self._resources = [r.name for r in args.resources or DEFAULT_RESOURCES if r.name != "pods"]
+
+    def rate(self, pod: PodInfo, view: View) -> Scores:
+        held = pod.demand.held
+        if not any(map(held.get, self._resources)):
+            return 0
+        resources = [r for r in self._resources if r in ALWAYS_SCORED or held.get(r)]
+        fractions = [_fraction(view, r, held.get(r, 0)) for r in resources]
+        if len(resources) == 2 and all(map(view.nodes.all_offer, resources)):
+            deviation = _half_gap(*fractions)
+        else:
+            deviation = _deviation(fractions, [view.allocatable(r) > 0 for r in resources])
+        np.subtract(1, deviation, out=deviation)
+        deviation *= MAX_SCORE
+        return np.floor(deviation, out=deviation)
+
+
+def _fraction(view: View, resource: str, amount: int) -> Column:
+    """How full the pod would leave each node: at most 1, and 0 where the node offers none."""
+    size = view.allocatable(resource)
+    used = size - view.free(resource)
+    used += amount
+    np.minimum(used, size, out=used)
+    fraction: Column = used / (size if view.nodes.all_offer(resource) else np.maximum(size, 1))
+    return fraction
+
+
+def _half_gap(first: Column, second: Column) -> Column:
+    """The deviation of two values. kube-scheduler's shortcut rounds unlike the full formula."""
+    gap: Column = first - second
+    gap *= 0.5
+    return np.abs(gap, out=gap)
+
+
+def _deviation(fractions: list[Column], offered: list[Column]) -> Column:
+    """The standard deviation over the resources that each node offers."""
+    count = np.maximum(sum(offered), 1)
+    mean = sum(fractions) / count
+    squares = sum(has * (part - mean) ** 2 for part, has in zip(fractions, offered, strict=True))
+    most = np.max(fractions, axis=0)
+    least = np.min(np.where(offered, fractions, 1), axis=0)
+    return np.where(count == 2, _half_gap(most, least), np.sqrt(squares / count))

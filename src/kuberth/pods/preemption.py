@@ -1,0 +1,144 @@
+"""Finds the cheapest evictions that make room for a pod, trying every node at once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from kuberth.framework.columns import Mask, count
+from kuberth.framework.recent import Recent
+from kuberth.pods.catalog import PodInfo
+from kuberth.pods.cluster import Cluster
+from kuberth.pods.extenders import Eviction, Extender
+from kuberth.pods.lineup import Evicted, Lineup
+from kuberth.pods.plan import views_for
+from kuberth.pods.verdict import Verdict, count_reasons, unavailable
+from kuberth.pods.view import View
+
+_NOT_HELPFUL = "Preemption is not helpful for scheduling"
+_NO_VICTIMS = "No preemption victims found for incoming pod"
+
+
+class Preemption(NamedTuple):
+    row: int
+    victims: list[PodInfo]
+
+
+class NoPreemption(NamedTuple):
+    reason: str
+    keeps_nomination: bool = False
+
+
+class Preemptor:
+    def __init__(self, cluster: Cluster, now: datetime) -> None:
+        self._cluster = cluster
+        self._now = now
+        self._lineups = Recent[int, Lineup](2)
+
+    def attempt(self, verdict: Verdict, extenders: Sequence[Extender]) -> Preemption | NoPreemption:
+        """For a pod that fits nowhere."""
+        cluster, pod, priority = self._cluster, verdict.pod, verdict.pod.traits.priority
+        if reason := self._why_ineligible(verdict):
+            return NoPreemption(f"not eligible due to {reason}.", keeps_nomination=True)
+        anyone_lower = any(pods for level, pods in cluster.priorities.items() if level < priority)
+        if not anyone_lower or not verdict.resolvable.any():
+            return self._failure(verdict, cluster.nodes.none, Counter())
+
+        lineup = self._lineups.recall(priority, lambda: Lineup(cluster, priority, self._now))
+        lineup.catch_up()
+        tried = verdict.resolvable & (lineup.length > 0)
+        evicted = Evicted(lineup, tried)
+        views = views_for(pod, View(cluster, (evicted,)))
+        fits = tried & verdict.plan.passing(pod, views)
+        if not fits.any():
+            emptied = Verdict(verdict.plan, pod, views[-1])
+            return self._failure(verdict, tried, count_reasons(emptied.reasons, tried))
+
+        # Each node takes its pods back one by one, and keeps every one that leaves room.
+        for place in range(int(lineup.length[fits].max())):
+            waiting = evicted.gone[place].copy()
+            evicted.mark(place, cluster.nodes.none)
+            evicted.mark(place, waiting > verdict.plan.passing(pod, views))
+        fits &= evicted.gone.any(axis=0)
+        if not fits.any():
+            return self._failure(verdict, cluster.nodes.none, Counter())
+        if extenders:
+            return self._negotiate(pod, lineup, evicted, fits, extenders)
+        row = _cheapest(lineup, evicted.gone, fits)
+        return Preemption(row, sorted(evicted.on(row), key=lineup.importance))
+
+    def _why_ineligible(self, verdict: Verdict) -> str | None:
+        pod = verdict.pod
+        if pod.traits.spec.preemption_policy == "Never":
+            return "preemptionPolicy=Never"
+        row = self._cluster.nominated.get(pod)
+        if row is not None and verdict.resolvable[row]:
+            for other in self._cluster.pods_on[row]:
+                if other.traits.priority < pod.traits.priority and _is_being_preempted(other):
+                    return "a terminating pod on the nominated node"
+        return None
+
+    @staticmethod
+    def _failure(verdict: Verdict, tried: Mask, reasons: Counter[str]) -> NoPreemption:
+        reasons[_NOT_HELPFUL] = count(~verdict.resolvable)
+        reasons[_NO_VICTIMS] = count(verdict.resolvable > tried)
+        return NoPreemption(unavailable(len(tried), reasons))
+
+    def _negotiate(
+        self,
+        pod: PodInfo,
+        lineup: Lineup,
+        evicted: Evicted,
+        fits: Mask,
+        extenders: Sequence[Extender],
+    ) -> Preemption | NoPreemption:
+        """Extenders may drop nodes and name other victims, so the choice is made on their lists."""
+        cluster, names = self._cluster, self._cluster.nodes.names
+        rows = np.flatnonzero(fits).tolist()
+        residents = {names[row]: [each.pod for each in cluster.pods_on[row]] for row in rows}
+        offers = {
+            names[row]: Eviction(
+                [victim.pod for victim in sorted(evicted.on(row), key=lineup.importance)],
+                count(evicted.gone[: lineup.violators[row], row]),
+            )
+            for row in rows
+        }
+        for extender in extenders:
+            offers = dict(extender.preempt(pod.pod, offers, residents))
+            if not offers:
+                return NoPreemption("no candidate node for preemption", keeps_nomination=True)
+
+        def priced(name: str) -> tuple[tuple[float, ...], Preemption]:
+            row, keys = cluster.nodes.row[name], {victim.key for victim in offers[name].victims}
+            victims = [each for each in cluster.pods_on[row] if each.pod.key in keys]
+            victims.sort(key=lineup.importance)
+            burden = sum(victim.traits.priority + 2**31 for victim in victims)
+            top, started = lineup.importance(victims[0])
+            cost = offers[name].violations, -top, burden, len(victims), -started, row
+            return cost, Preemption(row, victims)
+
+        return min(map(priced, offers))[1]
+
+
+def _is_being_preempted(pod: PodInfo) -> bool:
+    target = pod.pod.status.condition("DisruptionTarget")
+    return pod.traits.terminating and (target.status, target.reason) == (
+        "True",
+        "PreemptionByScheduler",
+    )
+
+
+def _cheapest(lineup: Lineup, gone: Mask, fits: Mask) -> int:
+    """The fewest broken budgets, then the least important victims, then the latest started."""
+    rows = np.flatnonzero(fits)
+    gone, priorities = gone[:, rows], lineup.priorities()[:, rows]
+    violations = (gone & (np.arange(lineup.depth)[:, None] < lineup.violators[rows])).sum(axis=0)
+    top = np.where(gone, priorities, -np.inf).max(axis=0)
+    # The offset keeps every victim a cost, whatever its priority.
+    burden = ((priorities + 2**31) * gone).sum(axis=0)
+    started = np.where(gone & (priorities == top), lineup.start_times()[:, rows], np.inf).min(
+        axis=0
+    )
+    return int(rows[np.lexsort((-started, gone.sum(axis=0), burden, top, violations))[0]])

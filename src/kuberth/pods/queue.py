@@ -1,0 +1,95 @@
+"""The order in which pending pods are tried, and tried again."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import count
+
+from kuberth.pods.catalog import PodInfo
+from kuberth.pods.census import Measure
+from kuberth.pods.traits import Traits
+
+
+class Queue:
+    """By priority, then creation time, then input order.
+
+    A refused pod is parked. When something happens that could help it, it goes behind the other
+    pods of its priority, as in kube-scheduler.
+    """
+
+    def __init__(self, pods: Iterable[PodInfo], now: datetime) -> None:
+        def order(pod: PodInfo) -> tuple[int, datetime]:
+            return -pod.traits.priority, pod.pod.metadata.creation_timestamp or now
+
+        self._fresh = sorted(pods, key=order)
+        self._next = 0
+        self._again: list[tuple[int, int, PodInfo]] = []
+        self._arrivals = count()
+        self._parked: dict[PodInfo, None] = {}
+        self._awaiting: defaultdict[Measure, list[PodInfo]] = defaultdict(list)
+        self._irrelevant: set[Traits] = set()
+
+    def __len__(self) -> int:
+        return len(self._fresh) - self._next + len(self._again)
+
+    def pop(self) -> PodInfo:
+        if self._is_fresh_next():
+            self._next += 1
+            return self._fresh[self._next - 1]
+        return heapq.heappop(self._again)[-1]
+
+    def run(self) -> list[PodInfo]:
+        """The pods at the head that look alike, if placing them can wake no other. Pops none."""
+        if not self._is_fresh_next():
+            return []
+        fresh, end = self._fresh, self._next + 1
+        traits, demand = fresh[self._next].traits, fresh[self._next].demand
+        if self._awaiting and self._awaited(traits):
+            return []
+        while end < len(fresh) and fresh[end].demand is demand and fresh[end].traits is traits:
+            end += 1
+        return fresh[self._next : end]
+
+    def skip(self, pods: int) -> None:
+        """Pop that many of the run."""
+        self._next += pods
+
+    def push(self, pod: PodInfo) -> None:
+        heapq.heappush(self._again, (-pod.traits.priority, next(self._arrivals), pod))
+
+    def park(self, pod: PodInfo, awaits: Iterable[Measure]) -> None:
+        self._parked[pod] = None
+        for measure in awaits:
+            if measure not in self._awaiting:
+                self._irrelevant.clear()
+            self._awaiting[measure].append(pod)
+
+    def placed(self, pod: PodInfo) -> None:
+        if self._awaiting:
+            for measure in self._awaited(pod.traits):
+                self._wake(self._awaiting.pop(measure))
+
+    def evicted(self) -> None:
+        """An eviction frees room, ports and domains, so any parked pod may fit now."""
+        self._wake(list(self._parked))
+        self._awaiting.clear()
+
+    def _is_fresh_next(self) -> bool:
+        if self._next == len(self._fresh):
+            return False
+        return not self._again or -self._fresh[self._next].traits.priority <= self._again[0][0]
+
+    def _awaited(self, traits: Traits) -> list[Measure]:
+        if traits in self._irrelevant:
+            return []
+        measures = [measure for measure in self._awaiting if measure.of(traits)]
+        if not measures:
+            self._irrelevant.add(traits)
+        return measures
+
+    def _wake(self, pods: Iterable[PodInfo]) -> None:
+        for pod in pods:
+            if pod in self._parked:
+                del self._parked[pod]
+                self.push(pod)

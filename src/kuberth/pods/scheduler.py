@@ -1,0 +1,229 @@
+"""Decides for one pod at a time, and carries decisions out on the cluster's state."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kuberth.framework.columns import Column
+from kuberth.framework.recent import Recent
+from kuberth.objects.errors import Warn
+from kuberth.objects.node import Node
+from kuberth.objects.pod import Pod
+from kuberth.objects.world import World
+from kuberth.pods.budgets import Budgets
+from kuberth.pods.catalog import Catalog, PodInfo
+from kuberth.pods.census import Measure
+from kuberth.pods.cluster import Cluster
+from kuberth.pods.config import DEFAULT_SCHEDULER
+from kuberth.pods.demand import Demand
+from kuberth.pods.extenders import Extender
+from kuberth.pods.features import Features
+from kuberth.pods.plan import Plan
+from kuberth.pods.plugins.unmodelled import NotModelled
+from kuberth.pods.preemption import NoPreemption, Preemptor
+from kuberth.pods.profile import Profile, kubelet_profile
+from kuberth.pods.ranking import Ranking, Rooms
+from kuberth.pods.rules import DecisionError, Hold
+from kuberth.pods.traits import Traits
+from kuberth.pods.verdict import Verdict
+from kuberth.pods.view import View
+
+_RANKINGS = 256
+
+
+@dataclass(frozen=True)
+class Settings:
+    profiles: Sequence[Profile]
+    now: datetime
+    """Stands in for the creation or start time of a pod that has none."""
+    features: Features = field(default_factory=Features)
+    extenders: Sequence[Extender] = ()
+    seed: int | None = None
+    """Ties go to the first node by name, or in the order that a seed shuffles them into."""
+    shortcuts: bool = True
+    """Without them every pod takes the plain pass, and must land on the same node."""
+
+
+class Outcome(Struct, frozen=True, gc=False):
+    row: int | None = None
+    """The node that takes the pod, once the victims are gone if there are any."""
+    victims: Sequence[PodInfo] = ()
+    message: str = ""
+    """Why no node takes it as things stand."""
+    keeps_nomination: bool = False
+    awaits: frozenset[Measure] = frozenset()
+    """Placing a pod that counts in one of these may help."""
+    awaits_room: bool = False
+    """Whether another pod's leaving may help."""
+
+
+class Scheduler:
+    """Owns a copy of the world, so the one that it is given stays as it was."""
+
+    def __init__(self, world: World, settings: Settings, warn: Warn) -> None:
+        nodes = sorted(world.all(Node), key=lambda node: node.name)
+        if settings.seed is not None:
+            random.Random(settings.seed).shuffle(nodes)
+        self.settings = settings
+        self.cluster = Cluster(world.copy(), nodes)
+        self.catalog = Catalog(settings.features)
+        self._warn = warn
+        self._warned: set[str] = set()
+        self._profiles = {profile.name: profile for profile in settings.profiles}
+        self._kubelet = kubelet_profile(settings.features)
+        self._rooms = {p: Rooms(p, self.cluster) for p in (*settings.profiles, self._kubelet)}
+        self._rankings = Recent[Traits, Ranking](_RANKINGS)
+        self._refusals = Recent[tuple[Traits, Demand, int], Outcome](_RANKINGS)
+        self._preemptor = Preemptor(self.cluster, settings.now)
+        self.pending = self._settle()
+
+    def _settle(self) -> list[PodInfo]:
+        """Put the bound pods on their nodes, and return those that wait for one."""
+        cluster, row_of = self.cluster, self.cluster.nodes.row
+        pending, strays = [], []
+        for pod in cluster.world.all(Pod):
+            if pod.finished:
+                continue
+            if not pod.is_bound:
+                if not pod.terminating:
+                    pending.append(self.catalog(pod))
+                    if pod.status.nominated_node_name in row_of:
+                        cluster.nominate(pending[-1], row_of[pod.status.nominated_node_name])
+            elif pod.spec.node_name in row_of:
+                cluster.bind(self.catalog(pod), row_of[pod.spec.node_name])
+            else:
+                strays.append(pod)
+        if strays:
+            self._warn(
+                f"{len(strays)} pod(s) are on nodes that are not in the input, and hold no room: "
+                f"the first is {strays[0].key} on {strays[0].spec.node_name}"
+            )
+        return pending
+
+    def decide(self, pod: PodInfo) -> Outcome:
+        """Changes nothing."""
+        if not self._may_take_shortcut(pod):
+            return self._decide_plainly(pod)
+        ranking = self._ranking(pod)
+        row = ranking.best(pod)
+        if row is not None:
+            return Outcome(row)
+        if ranking.plan.profile.reads_whole_pod:
+            return self._decide_plainly(pod)
+        # A refusal changes nothing, so the next pod like this one gets the same.
+        key = pod.traits, pod.demand, self.cluster.clock
+        return self._refusals.recall(key, lambda: self._decide_plainly(pod))
+
+    def _decide_plainly(self, pod: PodInfo) -> Outcome:
+        try:
+            verdict = self.judge(pod)
+            contested = verdict.feasible.sum() > 1
+            return self.conclude(verdict, verdict.best(self.scores(verdict) if contested else {}))
+        except DecisionError as error:
+            self.warn_once(str(error))
+            return Outcome(message=str(error), keeps_nomination=True)
+
+    def decide_run(self, pod: PodInfo, count: int) -> list[int]:
+        """The nodes for up to `count` pods like this one in a row, if a shortcut can tell."""
+        if not self._may_take_shortcut(pod):
+            return []
+        ranking = self._ranking(pod)
+        return ranking.repeat(pod, count) if ranking.is_self_contained() else []
+
+    def judge(self, pod: PodInfo) -> Verdict:
+        verdict = Verdict(self._ranking(pod).plan, pod, View(self.cluster))
+        verdict.consult(self._extenders(pod))
+        return verdict
+
+    def scores(self, verdict: Verdict) -> dict[str, Column]:
+        return verdict.scores(self._extenders(verdict.pod))
+
+    def conclude(self, verdict: Verdict, row: int | None) -> Outcome:
+        """Where no node fits, try preemption and word the refusal."""
+        if row is not None:
+            return Outcome(row)
+        message = verdict.message()
+        awaits = frozenset(r.awaits for _, _, r in verdict.rejections if r.awaits and r.where.any())
+        refused = Outcome(
+            message=message, awaits=awaits, awaits_room=bool(verdict.resolvable.any())
+        )
+        if isinstance(verdict.refusal, NotModelled):
+            self.warn_once(f"{verdict.pod.pod.describe()} is left unplaced: {message}", message)
+        if (
+            not verdict.plan.profile.preempts
+            or isinstance(verdict.refusal, Hold)
+            or not self.cluster.nodes
+        ):
+            return replace(refused, keeps_nomination=True)
+        found = self._preemptor.attempt(verdict, self._extenders(verdict.pod))
+        if isinstance(found, NoPreemption):
+            message = f"{message} preemption: {found.reason}"
+            return replace(refused, message=message, keeps_nomination=found.keeps_nomination)
+        return Outcome(found.row, found.victims, message)
+
+    def carry_out(self, pod: PodInfo, outcome: Outcome) -> None:
+        cluster = self.cluster
+        if outcome.row is None:
+            if not outcome.keeps_nomination:
+                cluster.nominate(pod, None)
+            return
+        if outcome.victims:
+            for victim in outcome.victims:
+                cluster.derived(Budgets).draw(victim)
+                cluster.unbind(victim)
+            for other, row in list(cluster.nominated.items()):
+                if row == outcome.row and other.traits.priority < pod.traits.priority:
+                    cluster.nominate(other, None)
+        self.place(pod, outcome.row)
+
+    def place(self, pod: PodInfo, row: int) -> None:
+        cluster = self.cluster
+        for plugin in self._profile(pod.traits).reservers:
+            plugin.reserve(pod, cluster, row)
+        if pod in cluster.nominated:
+            cluster.nominate(pod, None)
+        cluster.bind(pod, row)
+
+    def withdraw(self, pod: PodInfo, row: int) -> None:
+        """Tell the plugins that a pod which was placed will not run there."""
+        for plugin in reversed(self._profile(pod.traits).reservers):
+            plugin.unreserve(pod, self.cluster, row)
+
+    def warn_once(self, message: str, topic: str = "") -> None:
+        if (topic or message) not in self._warned:
+            self._warned.add(topic or message)
+            self._warn(message)
+
+    def _may_take_shortcut(self, pod: PodInfo) -> bool:
+        settings = self.settings
+        return (
+            settings.shortcuts
+            and pod not in self.cluster.nominated
+            and not (settings.extenders and self._extenders(pod))
+        )
+
+    def _extenders(self, pod: PodInfo) -> list[Extender]:
+        if pod.traits.pinned_to:
+            return []
+        return [each for each in self.settings.extenders if each.is_interested(pod.pod)]
+
+    def _ranking(self, pod: PodInfo) -> Ranking:
+        ranking = self._rankings.get(pod.traits) if self.settings.shortcuts else None
+        if ranking is None or not ranking.plan.is_current():
+            profile = self._profile(pod.traits)
+            ranking = Ranking(Plan(profile, pod, self.cluster), self._rooms[profile], self.cluster)
+            self._rankings.put(pod.traits, ranking)
+        return ranking
+
+    def _profile(self, traits: Traits) -> Profile:
+        if traits.pinned_to:
+            return self._kubelet
+        name = traits.spec.scheduler_name or DEFAULT_SCHEDULER
+        if name not in self._profiles:
+            first = self._profiles[name] = self.settings.profiles[0]
+            self._warn(f"no profile is named {name}, so its pods are placed as {first.name} would")
+        return self._profiles[name]
