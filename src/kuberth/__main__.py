@@ -1,0 +1,3 @@
+from kuberth.cli.main import run
+
+run()

@@ -1,0 +1,120 @@
+"""The Python interface. All of this is public: add to it, and change nothing."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from kuberth.admission.admit import admit
+from kuberth.api.saving import save
+from kuberth.api.setup import set_up
+from kuberth.api.subjects import find_pod
+from kuberth.files.read import read_objects
+from kuberth.framework.answers import Decision, Explanation
+from kuberth.objects import world as objects
+from kuberth.objects.decode import from_manifest
+from kuberth.objects.manifest import manifest
+from kuberth.objects.meta import Object
+from kuberth.pods import explain as explaining
+from kuberth.pods.batch import Batch
+from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.sdk import PodPlugin
+
+Path = str | os.PathLike[str]
+
+
+class InputWarning(UserWarning):
+    """The input is usable, but may not mean what its author thinks, or is not fully modelled."""
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=2)
+
+
+class World:
+    """A cluster's objects. Get one from `load` or from `Schedule.world`. It never changes."""
+
+    def __init__(self, contents: objects.World) -> None:
+        self._contents = contents
+
+    def objects(self, kind: str) -> list[dict[str, Any]]:
+        """The manifests of one kind, such as `Pod`. `Kind.group` tells namesakes apart."""
+        kinds = [each for each in self._contents.kinds() if kind in (each.kind, str(each))]
+        return [manifest(obj) for each in kinds for obj in self._contents.of_kind(each)]
+
+    def save(self, path: Path) -> None:
+        """Write a `List` that `load` reads back. Secrets are left out."""
+        save(self._contents, path, _warn)
+
+    def __repr__(self) -> str:
+        sizes = (f"{len(self._contents.of_kind(k))} {k.kind}" for k in self._contents.kinds())
+        return f"<World: {', '.join(sizes)}>"
+
+
+class Schedule:
+    """What `schedule` decided."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self.decisions: Sequence[Decision] = batch.run()
+        """One for each pending pod, in the order decided."""
+
+    @property
+    def unplaced(self) -> list[Decision]:
+        return [decision for decision in self.decisions if decision.node is None]
+
+    @cached_property
+    def world(self) -> World:
+        """The objects afterwards."""
+        return World(self._batch.world())
+
+    def __repr__(self) -> str:
+        pods = len(self.decisions)
+        return f"<Schedule: {pods - len(self.unplaced)} of {pods} pods placed>"
+
+
+def load(*sources: Path | Mapping[str, Any] | World) -> World:
+    """Read files, folders, manifests and other worlds. A later object replaces an earlier one."""
+
+    def read() -> Iterator[Object]:
+        for number, source in enumerate(sources, 1):
+            if isinstance(source, World):
+                yield from source._contents
+            elif isinstance(source, Mapping):
+                yield from_manifest(dict(source), f"source {number}")
+            else:
+                yield from read_objects([source], _warn)
+
+    return World(admit(read(), _warn))
+
+
+def schedule(
+    world: World,
+    *,
+    config: Path | Mapping[str, Any] | None = None,
+    plugins: Iterable[str | type[PodPlugin]] = (),
+    feature_gates: Mapping[str, bool] | None = None,
+    seed: int | None = None,
+    now: datetime | None = None,
+) -> Schedule:
+    """Place every pending pod, each decision seeing the earlier ones."""
+    setup = set_up(config, plugins, feature_gates or {}, seed, now, _warn)
+    return Schedule(Batch(Scheduler(world._contents, setup.settings, _warn)))
+
+
+def explain(
+    world: World,
+    subject: str,
+    *,
+    config: Path | Mapping[str, Any] | None = None,
+    plugins: Iterable[str | type[PodPlugin]] = (),
+    feature_gates: Mapping[str, bool] | None = None,
+    seed: int | None = None,
+    now: datetime | None = None,
+) -> Explanation:
+    """Judge one pod alone: `Pod/NAMESPACE/NAME`, or a workload such as `Deployment/shop/web`."""
+    setup = set_up(config, plugins, feature_gates or {}, seed, now, _warn)
+    pod = find_pod(world._contents, subject)
+    return explaining.explain(Scheduler(world._contents, setup.settings, _warn), pod)

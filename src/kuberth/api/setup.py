@@ -1,0 +1,99 @@
+"""From a user's options to a scheduler's settings."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from kuberth.files.read import read_document
+from kuberth.framework.loading import find_entry_point, load_plugin
+from kuberth.objects.decode import convert
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.meta import GroupKind
+from kuberth.pods.config import DEFAULT_CONFIG, SchedulerConfig
+from kuberth.pods.extenders import Extender
+from kuberth.pods.features import features_of
+from kuberth.pods.profile import Profiles
+from kuberth.pods.registry import DEFAULT_PLUGINS, Entry
+from kuberth.pods.scheduler import Settings
+
+if TYPE_CHECKING:
+    from kuberth.pods.sdk import PodPlugin
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Settings
+    kinds: frozenset[GroupKind] = field(default_factory=frozenset)
+    """The further kinds that plugins read."""
+
+
+def set_up(
+    config: ConfigSource | None,
+    plugins: Iterable["str | type[PodPlugin]"],
+    feature_gates: Mapping[str, bool],
+    seed: int | None,
+    now: datetime | None,
+    warn: Warn,
+) -> Setup:
+    if now is not None and now.tzinfo is None:
+        raise InputError("now: the time needs a zone, as in 2026-01-31T12:00:00Z")
+    where, written = _read_config(config)
+    features = features_of(feature_gates, warn)
+    given = dict(map(_named, plugins))
+    listed = written.enabled_plugins()
+    unknown = sorted(listed - given.keys() - DEFAULT_PLUGINS.keys())
+    installed = {name: found for name in unknown if (found := find_entry_point(name))}
+    entries, kinds = _register(given | installed)
+    # A plugin that the configuration lists runs where it says. Any other runs everywhere.
+    everywhere = [name for name in given if name not in listed]
+    profiles = Profiles(written, where, features, entries, everywhere, warn).build()
+    extenders = _connect(written, where, warn) if written.extenders else ()
+    return Setup(Settings(profiles, now or datetime.now(UTC), features, extenders, seed), kinds)
+
+
+def _read_config(config: ConfigSource | None) -> tuple[str, SchedulerConfig]:
+    if config is None:
+        return "config", DEFAULT_CONFIG
+    if isinstance(config, Mapping):
+        return "config", convert(dict(config), SchedulerConfig, "config")
+    return os.fspath(config), convert(read_document(config), SchedulerConfig, os.fspath(config))
+
+
+def _named(plugin: "str | type[PodPlugin]") -> tuple[str, object]:
+    if isinstance(plugin, str):
+        return plugin.rpartition(":")[2], load_plugin(plugin)
+    return getattr(plugin, "__name__", type(plugin).__name__), plugin
+
+
+def _register(classes: Mapping[str, object]) -> tuple[dict[str, Entry], frozenset[GroupKind]]:
+    if not classes:
+        return {}, frozenset()
+    from kuberth.pods.custom import entry_for
+    from kuberth.pods.sdk import PodPlugin
+
+    entries, kinds = {}, set[GroupKind]()
+    for name, plugin in classes.items():
+        if not (isinstance(plugin, type) and issubclass(plugin, PodPlugin)):
+            raise InputError(f"plugin {name}: expected a class that extends kuberth.PodPlugin")
+        if name in DEFAULT_PLUGINS:
+            raise InputError(f"plugin {name}: a built-in plugin has that name")
+        entries[name] = entry_for(name, plugin)
+        kinds.update(map(GroupKind.parse, plugin.kinds))
+    return entries, frozenset(kinds)
+
+
+def _connect(config: SchedulerConfig, where: str, warn: Warn) -> Sequence[Extender]:
+    from kuberth.extenders.protocol import HttpExtender
+
+    extenders = []
+    # kube-scheduler asks the ignorable ones last.
+    for index, each in sorted(enumerate(config.extenders), key=lambda pair: pair[1].ignorable):
+        try:
+            extenders.append(HttpExtender(each, warn))
+        except (OSError, ValueError) as error:
+            raise InputError(f"{where}: extenders[{index}]: {error}") from None
+    return extenders

@@ -1,0 +1,70 @@
+"""Chooses the command, and turns its failures into an exit status."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from kuberth import __version__
+from kuberth.cli.console import say
+from kuberth.objects.errors import InputError
+from kuberth.reports.text import printable
+
+_COMMANDS = {
+    "schedule": "place every pending pod, and say why any does not fit",
+    "explain": "judge single pods: every node's score, every obstacle, and what would help",
+    "version": "print the version",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {printable(message)}\nSee '{self.prog} --help'.\n")
+
+
+def main(argv: Sequence[str], program: str = "kuberth") -> int:
+    """Exit status: 0 answered, 1 something does not fit under --check, 2 bad input or usage."""
+    parser = Parser(
+        prog=program,
+        description="Will it fit, where, and why not? Decides as kube-scheduler does, from files.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"kuberth {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
+    parsers = {name: commands.add_parser(name, help=text) for name, text in _COMMANDS.items()}
+    if not argv or argv[0] not in _COMMANDS:
+        parser.parse_args(argv)
+        parser.print_help(sys.stderr)
+        return 2
+
+    command = import_module(f"kuberth.cli.{argv[0]}")
+    own = parsers[argv[0]]
+    own.description, own.allow_abbrev = command.__doc__, False
+    command.add_arguments(own)
+    try:
+        return int(command.run(own.parse_intermixed_args(argv[1:])))
+    except InputError as error:
+        say("error", str(error))
+        return 2
+    except MemoryError:
+        say("error", "the input does not fit in memory")
+        return 2
+
+
+def run() -> NoReturn:
+    """The entry point of `kuberth` and `kubectl kuberth`."""
+    # A run is short and leaves almost no cycles, so collecting would only walk its objects.
+    gc.disable()
+    # We use no linear algebra, and starting a thread for each core slows NumPy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    as_plugin = Path(sys.argv[0]).stem == "kubectl-kuberth"
+    try:
+        status = main(sys.argv[1:], "kubectl kuberth" if as_plugin else "kuberth")
+    except KeyboardInterrupt:
+        status = 130
+    gc.freeze()  # Spares the collection at exit too.
+    sys.exit(status)

@@ -1,0 +1,126 @@
+"""The flags and the input that every offline command shares."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from kuberth.admission.admit import admit
+from kuberth.api.setup import set_up
+from kuberth.cli.console import progress_bar, say, show
+from kuberth.files.read import read_objects
+from kuberth.framework.gates import parse_gates
+from kuberth.objects.errors import InputError
+from kuberth.objects.kinds import VIEWS
+from kuberth.objects.meta import Object, Time
+from kuberth.objects.node import Node
+from kuberth.objects.world import World
+from kuberth.pods.scheduler import Scheduler
+from kuberth.reports.data import render
+
+
+def add_shared_arguments(parser: ArgumentParser) -> None:
+    given = parser.add_argument_group("input")
+    given.add_argument(
+        "-f",
+        "--filename",
+        action="append",
+        metavar="PATH",
+        help="a file or folder of dumps or manifests, or - for standard input; "
+        "repeat it, and a later object replaces an earlier one",
+    )
+    rules = parser.add_argument_group("scheduler")
+    rules.add_argument("--config", metavar="FILE", help="a KubeSchedulerConfiguration")
+    rules.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="MODULE:CLASS",
+        help="also run a plugin: module:Class, file.py:Class or an entry point's name; repeatable",
+    )
+    rules.add_argument(
+        "--feature-gates",
+        action="append",
+        default=[],
+        metavar="NAME=BOOL,...",
+        help="as kube-scheduler's",
+    )
+    rules.add_argument(
+        "--seed", type=int, metavar="N", help="break ties in another order than by node name"
+    )
+    rules.add_argument(
+        "--now",
+        type=_time,
+        metavar="RFC3339",
+        help="the creation and start time of pods that have none (default: the present)",
+    )
+    result = parser.add_argument_group("output")
+    result.add_argument(
+        "-o",
+        "--output",
+        choices=("table", "wide", "json", "yaml"),
+        default="table",
+        help="wide is the table with nothing left out (default: table)",
+    )
+    result.add_argument("--check", action="store_true", help="exit 1 if any pod does not fit")
+
+
+def _time(text: str) -> datetime:
+    try:
+        return msgspec.convert(text, Time)
+    except msgspec.ValidationError:
+        raise ArgumentTypeError(f"{text!r} is not a time such as 2026-01-31T12:00:00Z") from None
+
+
+class Question:
+    """One run of an offline command: its world, its settings and what it has warned of."""
+
+    def __init__(self, args: Namespace) -> None:
+        if not args.filename:
+            raise InputError(
+                "name the input with -f PATH; for your cluster, save it first with "
+                "`kubectl get nodes,pods -A -o json > cluster.json`"
+            )
+        self.wide: bool = args.output == "wide"
+        self.as_table: bool = args.output in ("table", "wide")
+        self._output: str = args.output
+        self._warnings: dict[str, None] = {}
+        gates = parse_gates(",".join(args.feature_gates))
+        self._setup = set_up(args.config, args.plugin, gates, args.seed, args.now, self.warn)
+        self.world = admit(_counting(read_objects(args.filename, self.warn)), self.warn)
+        if not self.world.kinds():
+            raise InputError(f"{', '.join(args.filename)}: found no Kubernetes objects")
+        if not self.world.all(Node):
+            self.warn(
+                "the input has no nodes: add the output of `kubectl get nodes -o json` with -f"
+            )
+        read = VIEWS.keys() | self._setup.kinds
+        unread = sorted(set(self.world.kinds()) - read, key=str)
+        self._skipped = {str(kind): len(self.world.of_kind(kind)) for kind in unread}
+        if self._skipped:
+            counts = ", ".join(f"{count} {kind}" for kind, count in self._skipped.items())
+            say("note", f"skipped what placement does not read: {counts}")
+
+    def warn(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings[message] = None
+            say("warning", message)
+
+    def scheduler(self, world: World) -> Scheduler:
+        return Scheduler(world, self._setup.settings, self.warn)
+
+    def show_data(self, **answer: Any) -> None:
+        notes = {"warnings": list(self._warnings), "skipped": self._skipped}
+        show(render(answer | notes, self._output))
+
+
+def _counting(objects: Iterable[Object]) -> Iterator[Object]:
+    with progress_bar("reading", "objects") as advance:
+        if advance is None:
+            yield from objects
+            return
+        for done, obj in enumerate(objects, 1):
+            advance(done)
+            yield obj

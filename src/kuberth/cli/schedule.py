@@ -1,0 +1,41 @@
+"""Place every pending pod, and every pod that a workload lacks, one after the other."""
+
+from argparse import ArgumentParser, Namespace
+
+from kuberth.api.saving import save
+from kuberth.cli.console import progress_bar, show
+from kuberth.cli.offline import Question, add_shared_arguments
+from kuberth.framework.answers import Decision
+from kuberth.pods.batch import Batch
+from kuberth.pods.scheduler import Scheduler
+from kuberth.reports.data import decision_entries
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_shared_arguments(parser)
+    parser.add_argument(
+        "--save",
+        metavar="FILE",
+        help="write the resulting objects as a List: YAML for .yaml, else JSON, gzipped for .gz",
+    )
+
+
+def run(args: Namespace) -> int:
+    question = Question(args)
+    scheduler = question.scheduler(question.world)
+    batch, decisions = place_all(scheduler)
+    if args.save is not None:
+        save(batch.world(), args.save, question.warn)
+    if question.as_table:
+        from kuberth.reports.placement import PlacementReport
+
+        show(PlacementReport(decisions, scheduler, question.wide).text())
+    else:
+        question.show_data(decisions=decision_entries(decisions))
+    return args.check and any(decision.node is None for decision in decisions)
+
+
+def place_all(scheduler: Scheduler) -> tuple[Batch, list[Decision]]:
+    batch = Batch(scheduler)
+    with progress_bar("placing", "pods", len(scheduler.pending)) as advance:
+        return batch, batch.run(advance)

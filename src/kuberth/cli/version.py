@@ -1,0 +1,15 @@
+"""Print kuberth's version, and the release of kube-scheduler that it decides as."""
+
+from argparse import ArgumentParser, Namespace
+
+from kuberth import __version__
+from kuberth.cli.console import show
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(args: Namespace) -> int:
+    show(f"kuberth {__version__} (decides as kube-scheduler 1.34)\n")
+    return 0

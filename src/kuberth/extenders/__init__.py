@@ -1,0 +1,1 @@
+"""Scheduler extenders, reached over HTTP."""

@@ -1,0 +1,53 @@
+"""Answers as JSON and YAML. Scripts rely on these keys: add more, and change none."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from kuberth.framework.answers import Candidate, Decision, Explanation
+
+
+def render(document: dict[str, Any], output: str) -> bytes:
+    if output == "yaml":
+        from kuberth.files.yaml_text import dump_yaml
+
+        return dump_yaml(msgspec.to_builtins(document)).encode()
+    return msgspec.json.format(msgspec.json.encode(document)) + b"\n"
+
+
+def decision_entries(decisions: Iterable[Decision]) -> list[dict[str, Any]]:
+    return [_entry(decision) for decision in decisions]
+
+
+def explanation_entry(explanation: Explanation) -> dict[str, Any]:
+    entry = _entry(explanation.decision)
+    if explanation.current_node:
+        entry["currentNode"] = explanation.current_node
+    return entry | {
+        "candidates": {name: _candidate(each) for name, each in explanation.candidates.items()},
+        "rejected": explanation.rejected,
+        "suggestions": explanation.suggestions,
+    }
+
+
+def _entry(decision: Decision) -> dict[str, Any]:
+    entry = {
+        "kind": decision.kind,
+        "namespace": decision.namespace,
+        "name": decision.name,
+        "decision": {
+            "node": decision.node,
+            "nominatedNode": decision.nominated_node,
+            "victims": decision.victims,
+        },
+    }
+    if decision.message:
+        entry["message"] = decision.message
+    return entry
+
+
+def _candidate(candidate: Candidate) -> dict[str, Any]:
+    if candidate.feasible:
+        return {"feasible": True, "scores": candidate.scores, "total": candidate.total}
+    return {"feasible": False, "reasons": candidate.reasons}

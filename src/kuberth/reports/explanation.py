@@ -1,0 +1,82 @@
+"""`explain`, for a person."""
+
+from collections.abc import Iterator, Sequence
+
+from kuberth.framework.answers import Explanation, RejectedGroup, Suggestion
+from kuberth.reports.text import counted, paragraphs, some, table
+
+_BEST_SHOWN = 5
+_GROUPS_SHOWN = 12
+
+
+def explanation_text(explanations: Sequence[Explanation], wide: bool) -> str:
+    return paragraphs(block for each in explanations for block in _blocks(each, wide))
+
+
+def _blocks(explanation: Explanation, wide: bool) -> Iterator[list[str]]:
+    yield list(_answer(explanation))
+    yield _ranking(explanation, wide)
+    if explanation.rejected:
+        yield ["Rejected:", *_rejected(explanation.rejected, wide)]
+    if explanation.suggestions:
+        lines = (f"  {suggestion_line(each)}" for each in explanation.suggestions)
+        yield ["Any one of these makes it fit:", *lines]
+
+
+def _answer(explanation: Explanation) -> Iterator[str]:
+    decision = explanation.decision
+    subject = f"{decision.kind} {decision.namespace}/{decision.name}"
+    if explanation.current_node:
+        yield f"{subject} is on {explanation.current_node}. This is how it would be placed afresh."
+    if decision.node:
+        fitting = sum(candidate.feasible for candidate in explanation.candidates.values())
+        nodes = counted(len(explanation.candidates), "node")
+        yield f"{subject} goes to {decision.node}. It fits {fitting:,} of {nodes}."
+    elif decision.nominated_node:
+        victims = ", ".join(decision.victims)
+        yield f"{subject} fits on {decision.nominated_node} only by evicting {victims}."
+    else:
+        yield f"{subject} does not fit."
+    yield from message_lines(decision.message or "")
+
+
+def message_lines(message: str) -> list[str]:
+    """kube-scheduler's message, with the part on preemption on a line of its own."""
+    first, _, rest = message.partition(" preemption: ")
+    return [f"  {line}" for line in (first, rest and f"preemption: {rest}") if line]
+
+
+def suggestion_line(suggestion: Suggestion) -> str:
+    nodes = suggestion.nodes
+    fit = "1 node fits" if len(nodes) == 1 else f"{len(nodes):,} nodes fit"
+    return f"{', '.join(suggestion.changes)}, and {fit} ({some(nodes, 2)})"
+
+
+def _ranking(explanation: Explanation, wide: bool) -> list[str]:
+    fitting = [(name, each) for name, each in explanation.candidates.items() if each.feasible]
+    fitting.sort(key=lambda pair: (pair[0] != explanation.decision.node, -(pair[1].total or 0)))
+    shown = fitting if wide else fitting[:_BEST_SHOWN]
+    if not shown:
+        return []
+    plugins = [p for p in shown[0][1].scores if any(each.scores[p] for _, each in shown)]
+    rows = [[plugin, *(each.scores[plugin] for _, each in shown)] for plugin in plugins]
+    grid: list[Sequence[object]] = [
+        ["NODE" if wide else "SCORE", *(name for name, _ in shown)],
+        *rows,
+        ["Total", *(each.total for _, each in shown)],
+    ]
+    header, *body = zip(*grid, strict=True) if wide else grid
+    rest = len(fitting) - len(shown)
+    more = [f"and {rest:,} more that score no higher (-o wide lists them)"] if rest else []
+    return [*table([str(cell) for cell in header], body), *more]
+
+
+def _rejected(groups: Sequence[RejectedGroup], wide: bool) -> Iterator[str]:
+    shown = groups if wide else groups[:_GROUPS_SHOWN]
+    for group in shown:
+        names = ", ".join(group.nodes) if wide else some(group.nodes)
+        yield f"  {counted(len(group.nodes), 'node')}: {names}"
+        for obstacle in group.obstacles:
+            yield f"    {obstacle.plugin}: {obstacle.detail}"
+    if rest := sum(len(group.nodes) for group in groups[len(shown) :]):
+        yield f"  and {counted(rest, 'more node')} (-o wide lists them)"
