@@ -11,7 +11,7 @@ from kuberth.objects.selectors import NodeRequirement
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 Column = NDArray[Any]
-"""Whole numbers, usually as float64: NumPy divides those many times faster than int64."""
+"""Whole numbers, as floats divide many times faster. Amounts too large for that come as int64."""
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

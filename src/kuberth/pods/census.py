@@ -12,7 +12,7 @@ from kuberth.objects.selectors import Selector
 from kuberth.pods.nodes import Topology
 from kuberth.pods.traits import ANY_POD, Mark, Traits
 
-_TALLIES = 1024
+_TALLIES = 512
 
 
 class Measure(Struct, frozen=True, cache_hash=True, gc=False):
@@ -62,28 +62,30 @@ class Tally:
         self.marks = marks
         self.total = 0
         self.on_node: Column = np.zeros(size)
-        self._domains = Recent[Topology, Column](8)
+        self._domains = Recent[Topology, tuple[Column, Column]](4)
 
     def add(self, row: int, amount: int) -> None:
         self.total += amount
         self.on_node[row] += amount
-        for topology, counts in self._domains.items():
+        for topology, (by_domain, around) in self._domains.items():
             if topology.members[row]:
-                counts[topology.domain[row]] += amount
+                domain = topology.domain[row]
+                by_domain[domain] += amount
+                topology.add_to(around, domain, amount)
 
     def by_domain(self, topology: Topology) -> Column:
-        if topology.is_per_node:
-            return self.on_node
-        counts = self._domains.get(topology)
-        if counts is None:
-            counts = np.bincount(topology.domain, self.on_node * topology.members, topology.slots)
-            self._domains.put(topology, counts)
-        return counts
+        return self.on_node if topology.is_per_node else self._sums(topology)[0]
 
     def around(self, topology: Topology) -> Column:
         """For each node, the count of its domain."""
-        counts = self.by_domain(topology)
-        return counts if topology.is_per_node else counts.take(topology.domain)
+        return self.on_node if topology.is_per_node else self._sums(topology)[1]
+
+    def _sums(self, topology: Topology) -> tuple[Column, Column]:
+        sums = self._domains.get(topology)
+        if sums is None:
+            counts = np.bincount(topology.domain, self.on_node * topology.members, topology.slots)
+            sums = self._domains.put(topology, (counts, counts[topology.domain]))
+        return sums
 
 
 class Census:

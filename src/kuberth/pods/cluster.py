@@ -49,7 +49,8 @@ class Cluster:
         self.priorities = Counter[int]()
         self.clock = 0
         """Advances with every change."""
-        self._changed_at = np.zeros(len(nodes), np.int64)
+        self.changed_at = np.zeros(len(nodes), np.int64)
+        """For each node, the clock when its pods last changed."""
         self._undo: list[Callable[[], object]] | None = None
         self._derived: dict[Callable[[Cluster], Any], Any] = {}
 
@@ -100,7 +101,7 @@ class Cluster:
 
     def changed_since(self, clock: int) -> Rows:
         """The nodes whose pods have changed, for caches that redo only those rows."""
-        return (self._changed_at > clock).nonzero()[0]
+        return (self.changed_at > clock).nonzero()[0]
 
     def derived(self, make: Callable[["Cluster"], T]) -> T:
         """An index that a plugin keeps about this cluster, made when first asked for."""
@@ -117,4 +118,4 @@ class Cluster:
         if traits.terms:
             self.terms.add(traits.terms)
         self.clock += 1
-        self._changed_at[row] = self.clock
+        self.changed_at[row] = self.clock

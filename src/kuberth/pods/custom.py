@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -106,7 +106,9 @@ class CustomPlugin(FilterPlugin, ScorePlugin, ReservePlugin):
             if not ((scores >= 0) & (scores <= MAX_SCORE)).all():
                 found = f"{scores.min():g} to {scores.max():g}"
                 raise ValueError(f"scores must be from 0 to {MAX_SCORE}, not from {found}")
-            return cast("Column", scores)
+        column = np.zeros(len(view.nodes))
+        column[feasible.rows] = scores
+        return column
 
     def _rejections(self, pod: Pod, nodes: Nodes) -> list[Rejection]:
         found = self.plugin.filter(pod, nodes)

@@ -20,7 +20,10 @@ _PADDING = {"cpu": 100, "memory": 200 * 2**20 * 1000}
 
 
 class Demand(Struct, frozen=True, eq=False, gc=False):
-    """Amounts in scheduler units. Pods that ask alike share one instance."""
+    """Amounts in scheduler units. Pods that ask alike share one instance.
+
+    No amount is zero: such a request fits even an overcommitted node, as a missing one does.
+    """
 
     requests: Amounts
     """What must be free."""
@@ -42,18 +45,11 @@ def demand_of(pod: Pod, features: Features) -> Demand:
         rated = padded = requests
     else:
         rated = _total(spec, [_PADDING | amounts for amounts in written], {})
-        padding = {r: n for r, n in _PADDING.items() if not (pod_level and r in held)}
+        named = set(pod_level).union(spec.overhead, *resized) if pod_level else ()
+        padding = {r: n for r, n in _PADDING.items() if r not in named}
         padded = _total(spec, [padding | amounts for amounts in resized], pod_level)
-    return Demand(
-        requests,
-        rated,
-        {
-            **held,
-            "pods": 1,
-            "padded cpu": padded.get("cpu", 0),
-            "padded memory": padded.get("memory", 0),
-        },
-    )
+    extra = {name: padded[resource] for resource, name in PADDED.items() if resource in padded}
+    return Demand(requests, rated, {**held, **extra, "pods": 1})
 
 
 def _thousandths(resources: ResourceList) -> Amounts:
@@ -101,7 +97,7 @@ def _total(spec: PodSpec, amounts: list[Amounts], pod_level: Amounts) -> Amounts
         total = _largest([_sum([total, sidecars]), *peaks])
     if pod_level or spec.overhead:
         total = _sum([total | pod_level, _thousandths(spec.overhead)])
-    return {r: min(n if r == "cpu" else -(-n // 1000), LARGEST + 1) for r, n in total.items()}
+    return {r: min(n if r == "cpu" else -(-n // 1000), LARGEST + 1) for r, n in total.items() if n}
 
 
 def _sum(parts: Iterable[Amounts]) -> Amounts:

@@ -16,6 +16,8 @@ from kuberth.pods.demand import LARGEST, PADDED
 
 # Below this, float64 holds a hundred times an amount exactly, and so divides as integers do.
 _EXACT_AS_FLOAT = 2**46
+# With so few, adding a whole column is quicker than finding the rows.
+_FEW_DOMAINS = 8
 _UNPADDED = {padded: resource for resource, padded in PADDED.items()}
 
 
@@ -28,6 +30,17 @@ class Topology:
         self.labelled: Mask = label.present
         self.members: Mask = frozen(members & label.present)
         self.is_per_node = len(label.values) == len(members) and bool(members.all())
+
+    def add_to(self, column: Column, domain: int, amount: int) -> None:
+        """Add to the row of every node in one domain."""
+        if self.slots <= _FEW_DOMAINS and amount == 1:
+            column += self._indicators[domain]
+        else:
+            column[self.domain == domain] += amount
+
+    @cached_property
+    def _indicators(self) -> Column:
+        return np.eye(self.slots).take(self.domain, axis=1)
 
     @cached_property
     def domains(self) -> Rows:
@@ -49,7 +62,7 @@ class NodeTable:
         self._nothing = frozen(np.zeros(len(nodes)))
         self._allocatable: dict[str, Column] = {}
         self._everywhere: set[str] = set()
-        self._topologies = Recent[tuple[str, bool, bytes], Topology](256)
+        self._topologies = Recent[tuple[str, bool, bytes], Topology](128)
         self._untolerated = Recent[tuple[Toleration, ...], list[Taint]](256)
 
     def __len__(self) -> int:

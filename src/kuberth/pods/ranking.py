@@ -1,37 +1,16 @@
-"""The fast paths: the node that the plain pass would choose, without working out the reasons."""
+"""The shortcuts: the node that the plain pass would choose, without working out the reasons."""
 
 from functools import cached_property
 
 import numpy as np
 
 from kuberth.framework.columns import Column
-from kuberth.framework.recent import Recent
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
-from kuberth.pods.demand import Demand
 from kuberth.pods.plan import Plan, views_for, without
-from kuberth.pods.profile import Profile
-from kuberth.pods.room import ResourceRules, Room
+from kuberth.pods.room import OUT, Rooms
 from kuberth.pods.rules import Feasible, Rating, ResourceFilter, ResourceScore
 from kuberth.pods.view import Copies, View
-
-_ROOMS = 64
-
-
-class Rooms:
-    """One profile's rooms, for the demands that came last."""
-
-    def __init__(self, profile: Profile, cluster: Cluster) -> None:
-        self.rules = ResourceRules(profile)
-        self._view = View(cluster)
-        self._rooms = Recent[Demand, Room](_ROOMS)
-
-    def __getitem__(self, pod: PodInfo) -> Room:
-        room = self._rooms.get(pod.demand)
-        if room is None:
-            return self._rooms.put(pod.demand, Room(self.rules, pod, self._view))
-        room.catch_up(self._view.cluster)
-        return room
 
 
 class Ranking:
@@ -61,30 +40,33 @@ class Ranking:
         ]
 
     @cached_property
-    def _fixed(self) -> Column | None:
-        columns = [w * rule for _, w, rule in self.plan.scorers if isinstance(rule, np.ndarray)]
-        return sum(columns[1:], columns[0]) if columns else None
+    def _fixed(self) -> Column:
+        """A score that is one number for all nodes cannot change the winner, and is left out."""
+        fixed = np.where(self.plan.allowed, 0.0, OUT)
+        for _, weight, rule in self.plan.scorers:
+            if isinstance(rule, np.ndarray):
+                fixed += weight * rule
+        return fixed
 
     def best(self, pod: PodInfo) -> int | None:
-        view, room = self._view, self._rooms[pod]
-        mask = self.plan.allowed > room.full
-        for check in self._checks:
-            mask = without(mask, check(pod, view))
-        if view.cluster.nominated:
-            mask &= self.plan.passing(pod, views_for(pod, view)[:-1])
-
-        feasible = self._feasible
-        if feasible is None or feasible.key != mask.tobytes():
-            feasible = self._feasible = Feasible(mask)
-        if len(feasible.rows) < 2:
-            return int(feasible.rows[0]) if len(feasible.rows) else None
-
-        total = feasible.pick(room.scores if self._fixed is None else room.scores + self._fixed)
-        for weight, rating in self._ratings:
-            scores = rating(pod, view, feasible)
-            if not isinstance(scores, int):
-                total = total + weight * scores
-        return int(feasible.rows[total.argmax()])
+        view = self._view
+        if not view.nodes.names:
+            return None
+        total = self._rooms.scores(pod) + self._fixed
+        if self._checks or view.cluster.nominated:
+            found = (rejection for check in self._checks for rejection in check(pod, view))
+            passing = without(view.nodes.all, found)
+            if view.cluster.nominated:
+                passing = passing & self.plan.passing(pod, views_for(pod, view)[:-1])
+            np.putmask(total, ~passing, OUT)
+        if self._ratings:
+            feasible = self._feasible = Feasible.of(total > OUT, self._feasible)
+            for weight, rating in self._ratings if feasible.count > 1 else ():
+                scores = rating(pod, view, feasible)
+                if not isinstance(scores, int):
+                    total += weight * scores
+        row = int(total.argmax())
+        return None if total[row] == OUT else row
 
     def is_self_contained(self) -> bool:
         """Whether placing one of these pods changes the answer for that node alone."""
@@ -96,25 +78,18 @@ class Ranking:
         A node's score then depends only on how many copies it has, so one pass over all nodes for
         each such number serves every copy. The list is shorter if the room runs out.
         """
-        layers = [self._layer(pod, 0)]
-        total = layers[0].copy()
+        total = self._rooms.scores(pod) + self._fixed
+        layers: list[Column] = []
         copies = [0] * len(total)
         rows: list[int] = []
-        while len(rows) < count and copies:
+        for _ in range(count if copies else 0):
             row = int(total.argmax())
-            if total[row] < 0:
+            if total[row] == OUT:
                 break
             rows.append(row)
-            copies[row] = depth = copies[row] + 1
-            if depth == len(layers):
-                layers.append(self._layer(pod, depth))
-            total[row] = layers[depth][row]
+            if copies[row] == len(layers):
+                fuller = self._view.supposing(Copies(pod, len(layers) + 1))
+                layers.append(self._rooms.judge(pod, fuller) + self._fixed)
+            total[row] = layers[copies[row]][row]
+            copies[row] += 1
         return rows
-
-    def _layer(self, pod: PodInfo, copies: int) -> Column:
-        """Each node's total if it had that many copies already, or -1 if no more would fit."""
-        view = self._view.supposing(Copies(pod, copies))
-        full, scores = self._rooms.rules.judge(pod, view, len(view.nodes))
-        if self._fixed is not None:
-            scores += self._fixed
-        return np.where(self.plan.allowed > full, scores, -1)

@@ -6,7 +6,7 @@ function is asked again for every decision.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -75,28 +75,37 @@ class Exclusion(Rejection, frozen=True):
 
 
 class Feasible:
-    """The nodes that passed every filter. Scores are given for these alone, in row order."""
+    """The nodes that passed every filter. Scores are scaled by these alone."""
 
     def __init__(self, mask: Mask) -> None:
         self.mask = mask
-        self.rows: Rows = mask.nonzero()[0]
-        self._domains: dict[Topology, tuple[Rows, int]] = {}
+        self.count = count(mask)
+        self._key = mask.tobytes()
+        self._domains: dict[Topology, int] = {}
 
-    def pick(self, column: Column) -> Column:
-        return column if len(self.rows) == len(column) else column[self.rows]
-
-    def domains(self, topology: Topology) -> tuple[Rows, int]:
-        """The domain of each, and how many different ones there are."""
-        if topology not in self._domains:
-            domains = self.pick(topology.domain)
-            seen = np.zeros(topology.slots, bool)
-            seen[domains] = True
-            self._domains[topology] = domains, count(seen)
-        return self._domains[topology]
+    @staticmethod
+    def of(mask: Mask, last: "Feasible | None") -> "Feasible":
+        """Few placements change the set, and the last one knows its rows and domains already."""
+        return last if last and last._key == mask.tobytes() else Feasible(mask)
 
     @cached_property
-    def key(self) -> bytes:
-        return self.mask.tobytes()
+    def rows(self) -> Rows:
+        return self.mask.nonzero()[0]
+
+    def span(self, column: Column) -> tuple[float, float]:
+        """The least and the most that these nodes have."""
+        least, most = column.argmin(), column.argmax()
+        # Picking out the rows costs more than all else here, and the extremes are often feasible.
+        if not (self.mask[least] and self.mask[most]):
+            column = column[self.rows]
+            least, most = column.argmin(), column.argmax()
+        return float(column[least]), float(column[most])
+
+    def domains(self, topology: Topology) -> int:
+        """How many these nodes are in."""
+        if topology not in self._domains:
+            self._domains[topology] = count(np.bincount(topology.domain[self.rows]) > 0)
+        return self._domains[topology]
 
 
 Scores = Column | int
@@ -137,12 +146,15 @@ class FilterPlugin(Plugin):
 
 class ScorePlugin(Plugin):
     def prepare_score(self, pod: PodInfo, cluster: Cluster) -> Scores | Rating:
-        """From 0 to MAX_SCORE: a column for all nodes, or a rating of the feasible ones."""
+        """From 0 to MAX_SCORE on the feasible nodes, and any finite number on the others."""
         raise NotImplementedError
 
 
 class ResourceFilter(FilterPlugin):
-    """Reads only the pod's demand and each node's own resources, so it can redo single rows."""
+    """Reads only the pod's demand and each node's own resources.
+
+    So it can redo single rows, and be compiled if it keeps to what `framework.tracing` records.
+    """
 
     def check(self, pod: PodInfo, view: View) -> Iterable[Rejection]:
         raise NotImplementedError
@@ -152,18 +164,13 @@ class ResourceFilter(FilterPlugin):
 
 
 class ResourceScore(ScorePlugin):
-    """Reads only the pod's demand and each node's own resources, so it can redo single rows."""
+    """As a ResourceFilter, for scores."""
 
     def rate(self, pod: PodInfo, view: View) -> Scores:
-        """For every row of the view. The caller may write to the result."""
         raise NotImplementedError
 
     def prepare_score(self, pod: PodInfo, cluster: Cluster) -> Rating:
-        def rating(pod: PodInfo, view: View, feasible: Feasible) -> Scores:
-            scores = self.rate(pod, view)
-            return scores if isinstance(scores, int) else feasible.pick(scores)
-
-        return rating
+        return lambda pod, view, _: self.rate(pod, view)
 
 
 class ReservePlugin(Plugin):
@@ -182,19 +189,11 @@ class DecisionError(Exception):
 def relative(points: Column, fewer_is_better: bool = False) -> Scores | Rating:
     """Score each node by its share of the most points that any feasible node has."""
 
-    def scale(points: Column) -> Scores:
-        most = points.max(initial=0)
+    @lru_cache(maxsize=2)
+    def scaled(most: float) -> Scores:
         shares: Scores = np.floor(points * MAX_SCORE / most) if most else 0
         return MAX_SCORE - shares if fewer_is_better else shares
 
     if (points == points[:1]).all():
-        return int(np.max(scale(points[:1])))
-    last: list[Any] = [None, 0]
-
-    def rating(pod: PodInfo, view: View, feasible: Feasible) -> Scores:
-        if last[0] is not feasible:
-            last[:] = feasible, scale(feasible.pick(points))
-        scores: Scores = last[1]
-        return scores
-
-    return rating
+        return int(np.max(scaled(points.max(initial=0))))
+    return lambda pod, view, feasible: scaled(feasible.span(points)[1])

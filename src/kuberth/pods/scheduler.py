@@ -26,7 +26,8 @@ from kuberth.pods.plan import Plan
 from kuberth.pods.plugins.unmodelled import NotModelled
 from kuberth.pods.preemption import NoPreemption, Preemptor
 from kuberth.pods.profile import Profile, kubelet_profile
-from kuberth.pods.ranking import Ranking, Rooms
+from kuberth.pods.ranking import Ranking
+from kuberth.pods.room import Rooms
 from kuberth.pods.rules import DecisionError, Hold
 from kuberth.pods.traits import Traits
 from kuberth.pods.verdict import Verdict

@@ -69,15 +69,12 @@ class Verdict:
     def scores(self, extenders: Sequence[Extender]) -> dict[str, Column]:
         """Each plugin's weighted scores for the feasible nodes, in row order."""
         view, feasible = self.views[-1], Feasible(self.feasible)
-        if not len(feasible.rows):
+        if not feasible.count:
             return {}
         scores = {}
         for plugin, weight, rule in self.plan.scorers:
-            if callable(rule):
-                points = rule(self.pod, view, feasible)
-            else:
-                points = rule if isinstance(rule, int) else feasible.pick(rule)
-            scores[plugin.name] = np.broadcast_to(weight * points, feasible.rows.shape)
+            points = rule(self.pod, view, feasible) if callable(rule) else rule
+            scores[plugin.name] = np.broadcast_to(weight * points, len(view.nodes))[feasible.rows]
         nodes = [view.nodes.objects[row] for row in feasible.rows] if extenders else []
         for extender in extenders:
             if given := extender.prioritize(self.pod.pod, nodes):

@@ -1,5 +1,7 @@
 """Prefers the nodes whose resources the pod would leave equally full."""
 
+from functools import reduce
+
 import numpy as np
 
 from kuberth.framework.columns import Column
@@ -41,33 +43,29 @@ class NodeResourcesBalancedAllocation(ResourceScore):
             deviation = _half_gap(*fractions)
         else:
             deviation = _deviation(fractions, [view.allocatable(r) > 0 for r in resources])
-        np.subtract(1, deviation, out=deviation)
-        deviation *= MAX_SCORE
-        return np.floor(deviation, out=deviation)
+        scores: Column = np.floor((1 - deviation) * MAX_SCORE)
+        return scores
 
 
 def _fraction(view: View, resource: str, amount: int) -> Column:
     """How full the pod would leave each node: at most 1, and 0 where the node offers none."""
     size = view.allocatable(resource)
-    used = size - view.free(resource)
-    used += amount
-    np.minimum(used, size, out=used)
+    used = np.minimum(size - view.free(resource) + amount, size)
     fraction: Column = used / (size if view.nodes.all_offer(resource) else np.maximum(size, 1))
     return fraction
 
 
 def _half_gap(first: Column, second: Column) -> Column:
     """The deviation of two values. kube-scheduler's shortcut rounds unlike the full formula."""
-    gap: Column = first - second
-    gap *= 0.5
-    return np.abs(gap, out=gap)
+    return abs(first - second) * 0.5
 
 
 def _deviation(fractions: list[Column], offered: list[Column]) -> Column:
     """The standard deviation over the resources that each node offers."""
+    parts = list(zip(fractions, offered, strict=True))
     count = np.maximum(sum(offered), 1)
     mean = sum(fractions) / count
-    squares = sum(has * (part - mean) ** 2 for part, has in zip(fractions, offered, strict=True))
-    most = np.max(fractions, axis=0)
-    least = np.min(np.where(offered, fractions, 1), axis=0)
+    squares = sum(has * (part - mean) * (part - mean) for part, has in parts)
+    most = reduce(np.maximum, fractions)
+    least = reduce(np.minimum, (np.where(has, part, 1) for part, has in parts))
     return np.where(count == 2, _half_gap(most, least), np.sqrt(squares / count))

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
-from kuberth.framework.columns import Mask
+from kuberth.framework.columns import Column, Mask
 from kuberth.objects.affinity import PodAffinity, PodPreference
 from kuberth.objects.pod import Pod, PodSpec
 from kuberth.objects.policy import Namespace
@@ -159,14 +159,15 @@ class _Preferred:
         pulls = [weight * tally.around(t) for tally, t, weight in tallies if tally.total]
         if not pulls:
             return 0
-        points = feasible.pick(sum(pulls[1:], pulls[0]))
-        least, most = points.min(), points.max()
+        points: Column = sum(pulls[1:], pulls[0])
+        least, most = feasible.span(points)
         if least == most:
             return 0
         points -= least
         points /= most - least
         points *= MAX_SCORE
-        return np.floor(points, out=points)
+        np.floor(points, out=points)
+        return points
 
 
 def _preferring(field: str, what: str) -> Change:

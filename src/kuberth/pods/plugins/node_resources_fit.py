@@ -28,6 +28,9 @@ ALWAYS_SCORED = frozenset(("cpu", "memory", "ephemeral-storage"))
 """Any other resource counts in a score only if the pod asks for it."""
 
 
+_STEP = MAX_SCORE // 10
+
+
 class WeightedResource(Args, frozen=True):
     name: Name
     weight: Annotated[int, Meta(ge=0, le=100)] = 1
@@ -49,13 +52,14 @@ class Curve(Args, frozen=True):
         if any(a.utilization >= b.utilization for a, b in pairwise(self.shape)):
             raise ValueError("shape: utilization must rise from each point to the next")
 
-    def score(self, utilization: int) -> int:
-        first, last = self.shape[0], self.shape[-1]
+    def scores(self, utilization: Column) -> Column:
+        """Straight lines between the points, level beyond them, and rounded towards each start."""
+        scores: Column = 0 * utilization + _STEP * self.shape[0].score
         for low, high in pairwise(self.shape):
-            if low.utilization < utilization <= high.utilization:
-                rise = 10 * (high.score - low.score) * (utilization - low.utilization)
-                return 10 * low.score + int(rise / (high.utilization - low.utilization))
-        return 10 * (first if utilization <= first.utilization else last).score
+            run = high.utilization - low.utilization
+            along = np.minimum(np.maximum(utilization - low.utilization, 0), run)
+            scores = scores + np.trunc(_STEP * (high.score - low.score) * along / run)
+        return scores
 
 
 class ScoringStrategy(Args, frozen=True):
@@ -84,16 +88,13 @@ class NodeResourcesFit(ResourceFilter, ResourceScore):
         strategy = args.scoring_strategy
         self._weights = [(r.name, r.weight or 1) for r in strategy.resources or DEFAULT_RESOURCES]
         self._packs = strategy.type != "LeastAllocated"
-        curve = strategy.requested_to_capacity_ratio
-        self._curve = None
-        if curve and strategy.type == "RequestedToCapacityRatio":
-            self._curve = np.array([curve.score(percent) for percent in range(101)], float)
+        by_curve = strategy.type == "RequestedToCapacityRatio"
+        self._curve = strategy.requested_to_capacity_ratio if by_curve else None
 
     def check(self, pod: PodInfo, view: View) -> Iterator[Rejection]:
         yield Rejection(view.free("pods") < 1, "Too many pods", "has no free pod slot")
         for resource, amount in pod.demand.requests.items():
-            # A zero request fits even an overcommitted node.
-            if amount and not ("/" in resource and self._ignores(resource)):
+            if not ("/" in resource and self._ignores(resource)):
                 where = view.free(resource) < amount
                 yield Shortfall(where, f"Insufficient {resource}", resource=resource, asks=amount)
 
@@ -105,45 +106,30 @@ class NodeResourcesFit(ResourceFilter, ResourceScore):
 
     def rate(self, pod: PodInfo, view: View) -> Scores:
         """The weighted mean of the scores of those resources that count on each node."""
-        total: Column | None = None
+        total: Scores = 0
         weights: Scores = 0
         for resource, weight in self._weights:
             amount = pod.demand.rated.get(resource, 0)
-            if not amount and resource not in ALWAYS_SCORED:
-                continue
-            scores, counts = self._rate_resource(PADDED.get(resource, resource), amount, view)
-            if weight != 1:
-                scores *= weight
-            total = scores if total is None else np.add(total, scores, out=total)
-            weights = weights + weight * counts
-        if total is None:
+            if amount or resource in ALWAYS_SCORED:
+                scores, counts = self._rate_resource(PADDED.get(resource, resource), amount, view)
+                total, weights = total + weight * scores, weights + weight * counts
+        if isinstance(total, int):
             return 0
-        total /= weights if isinstance(weights, int) else np.maximum(weights, 1)
-        if self._curve is not None:
-            total += 0.5
-        return np.floor(total, out=total)
+        mean = total / (weights if isinstance(weights, int) else np.maximum(weights, 1))
+        rounded: Column = np.floor(mean + 0.5 if self._curve else mean)
+        return rounded
 
     def _rate_resource(self, resource: str, amount: int, view: View) -> tuple[Column, Scores]:
         """Each node's score for one resource, and whether it counts there."""
         size = view.allocatable(resource)
-        part = view.free(resource) - amount
-        np.maximum(part, 0, out=part)
-        if self._packs:
-            np.subtract(size, part, out=part)
+        left = np.maximum(view.free(resource) - amount, 0)
+        part = size - left if self._packs else left
         counts: Scores = 1
         if not view.nodes.all_offer(resource):
             counts, size = size > 0, np.maximum(size, 1)
-        scores = _percent(part, size)
-        if self._curve is not None:
-            scores = self._curve[scores.astype(np.intp)] * counts
+        part = part * MAX_SCORE
+        scores = np.floor(part / size) if size.dtype == float else part // size
+        if self._curve:
+            scores = self._curve.scores(scores) * counts
             counts = scores > 0
         return scores, counts
-
-
-def _percent(part: Column, whole: Column) -> Column:
-    """Rounded down. Overwrites `part`."""
-    part *= MAX_SCORE
-    if part.dtype.kind == "i":
-        return (part // whole).astype(float)
-    part /= whole
-    return np.floor(part, out=part)

@@ -173,21 +173,17 @@ class _SkewLimit:
     @staticmethod
     def _ahead(spread: Spread, lead: int, view: View) -> Mask:
         topology = spread.topology
-        counts = view.cluster.census.tally(spread.peers).by_domain(topology)
-        rivals = counts[topology.domains]
+        tally = view.cluster.census.tally(spread.peers)
+        own, rivals = tally.around(topology), tally.by_domain(topology)[topology.domains]
         too_few = len(rivals) < spread.constraint.min_domains
-        fewest = 0 if too_few else rivals.min()
-        if not view.suppositions:
-            too_many: Mask = (counts > fewest + lead)[topology.domain]
-            return too_many
-        own = counts.take(topology.domain)
-        supposed = own + view.shift(replace(spread.peers, settled=False)) * topology.members
-        if too_few:
-            return supposed > lead
-        # The emptiest domain may be the one that changes, so each is held against the others.
-        second = np.partition(rivals, 1)[1] if len(rivals) > 1 else np.inf
-        others = np.where(topology.members & (own == fewest), second, fewest)
-        ahead: Mask = supposed > others + lead
+        fewest: Column | float = 0.0 if too_few else float(rivals[rivals.argmin()])
+        if view.suppositions:
+            # The emptiest domain may be the one that changes, so each is held against the others.
+            if not too_few:
+                second = np.partition(rivals, 1)[1] if len(rivals) > 1 else np.inf
+                fewest = np.where(topology.members & (own == fewest), second, fewest)
+            own = own + view.shift(replace(spread.peers, settled=False)) * topology.members
+        ahead: Mask = own > fewest + lead
         return ahead
 
 
@@ -214,37 +210,34 @@ class _Crowding:
         ]
         complete = _having_keys(nodes, [spread.constraint for spread in spreads])
         self._scored = None if lenient or complete.all() else complete
+        self._last: Feasible | None = None
 
     def __call__(self, pod: PodInfo, view: View, feasible: Feasible) -> Scores:
         if self._scored is None:
             return self._rate(view, feasible)
-        scores = np.zeros(len(feasible.rows))
-        scored = Feasible(feasible.mask & self._scored)
-        if len(scored.rows):
-            scores[feasible.pick(self._scored)] = self._rate(view, scored)
-        return scores
+        scored = self._last = Feasible.of(feasible.mask & self._scored, self._last)
+        return self._rate(view, scored) * self._scored if scored.count else 0
 
     def _rate(self, view: View, nodes: Feasible) -> Scores:
-        crowding, *others = (self._crowding(*each, view, nodes) for each in self._spreads)
+        crowding, *others = [self._crowding(*each, view, nodes) for each in self._spreads]
         for other in others:
             crowding += other
         np.rint(crowding, out=crowding)
-        least, most = crowding.min(), crowding.max()
-        if not most:
+        least, most = nodes.span(crowding)
+        if least == most:
             return MAX_SCORE
         np.subtract(most + least, crowding, out=crowding)
-        crowding *= MAX_SCORE
+        crowding *= float(MAX_SCORE)
         crowding /= most
         return np.floor(crowding, out=crowding)
 
     @staticmethod
     def _crowding(spread: Spread, labelled: Mask | None, view: View, nodes: Feasible) -> Column:
-        tally, slack = view.cluster.census.tally(spread.peers), spread.constraint.max_skew - 1
-        crowding: Column
+        tally = view.cluster.census.tally(spread.peers)
         if spread.constraint.topology_key == HOSTNAME:
-            crowding = nodes.pick(tally.on_node) * math.log(len(nodes.rows) + 2)
-            crowding += slack
+            peers, domains = tally.on_node, nodes.count
         else:
-            domain, count = nodes.domains(spread.topology)
-            crowding = (tally.by_domain(spread.topology) * math.log(count + 2) + slack)[domain]
-        return crowding if labelled is None else crowding * nodes.pick(labelled)
+            peers, domains = tally.around(spread.topology), nodes.domains(spread.topology)
+        crowding: Column = peers * math.log(domains + 2)
+        crowding += spread.constraint.max_skew - 1.0
+        return crowding if labelled is None else crowding * labelled

@@ -1,0 +1,88 @@
+"""Compiles a trace into one loop over the rows, in place of dozens of NumPy passes."""
+
+import ctypes
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+from kuberth.framework.columns import Column
+from kuberth.framework.tracing import LANES, NUMBERS, TRUTHS, Trace, UntraceableError
+
+# The last block of rows overlaps the one before it, so none is ever partly outside a column.
+_LOOP = """
+define void @kernel(ptr %out, i64 %since{parameters}) {{
+entry:
+  {prologue}
+  %since.one = insertelement {times} poison, i64 %since, i32 0
+  %since.all = shufflevector {times} %since.one, {times} poison, <{lanes} x i32> zeroinitializer
+  br label %block
+block:
+  %start = phi i64 [0, %entry], [%following, %next]
+  %row = call i64 @llvm.smin.i64(i64 %start, i64 {last})
+  %stamp.at = getelementptr i64, ptr inttoptr (i64 {stamps} to ptr), i64 %row
+  %stamp = load {times}, ptr %stamp.at, align 8
+  %newer = icmp sgt {times} %stamp, %since.all
+  %stale = call i1 @llvm.vector.reduce.or.v{lanes}i1({truths} %newer)
+  br i1 %stale, label %redo, label %next
+redo:
+  {body}
+  %out.at = getelementptr double, ptr %out, i64 %row
+  store {numbers} {result}, ptr %out.at, align 8
+  br label %next
+next:
+  %following = add i64 %start, {lanes}
+  %done = icmp eq i64 %row, {last}
+  br i1 %done, label %exit, label %block
+exit:
+  ret void
+}}
+"""
+
+
+class Kernel:
+    """`run(out, since, *parameters)` redoes the rows whose stamp is later than `since`.
+
+    `out` is the address of a float64 column that is as long as `stamps`.
+    """
+
+    def __init__(self, trace: Trace, result: Any, stamps: Column) -> None:
+        if len(stamps) < LANES or any(len(column) != len(stamps) for column in trace.columns):
+            raise UntraceableError("too few rows")
+        if not find_spec("llvmlite"):
+            raise UntraceableError("llvmlite is not installed")
+        stored = trace.number(result)
+        source = _LOOP.format(
+            parameters="".join(f", double %p{n}" for n in range(trace.parameters)),
+            prologue="\n".join(trace.prologue),
+            body="\n".join(trace.body),
+            result=stored,
+            stamps=stamps.ctypes.data,
+            last=len(stamps) - LANES,
+            lanes=LANES,
+            numbers=NUMBERS,
+            truths=TRUTHS,
+            times=f"<{LANES} x i64>",
+        )
+        try:
+            engine = _compile(source)
+        except OSError as error:
+            raise UntraceableError(f"this system runs no generated code: {error}") from error
+        self._keep_alive = engine, trace.columns, stamps
+        types = ctypes.c_void_p, ctypes.c_int64, *[ctypes.c_double] * trace.parameters
+        self.run: Callable[..., None] = ctypes.PYFUNCTYPE(None, *types)(
+            engine.get_function_address("kernel")
+        )
+
+
+def _compile(source: str) -> Any:
+    from llvmlite import binding as llvm
+
+    llvm.check_jit_execution()
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    machine = llvm.Target.from_default_triple().create_target_machine(
+        cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), jit=True
+    )
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source), machine)
+    engine.finalize_object()
+    return engine
