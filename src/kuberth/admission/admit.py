@@ -1,18 +1,68 @@
 """From objects as they were written to the world that a cluster would make of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from kuberth.admission.budgets import compute_budgets
+from kuberth.admission.claims import add_ephemeral_claims, bind_claims
+from kuberth.admission.controllers.run import run_controllers
+from kuberth.admission.intake import Intake
+from kuberth.admission.operators import warn_of_operators
+from kuberth.admission.owners import Identity, identity
+from kuberth.admission.pods import PodAdmission
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import Object
+from kuberth.objects.pod import Pod
+from kuberth.objects.policy import Namespace, ResourceQuota
 from kuberth.objects.world import World
+
+_NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
 def admit(objects: Iterable[Object], warn: Warn) -> World:
-    world = World()
-    for obj in objects:
-        if type(obj) is not Object and obj.NAMESPACED and not obj.namespace:
-            obj = replace(obj, metadata=replace(obj.metadata, namespace="default"))
-        world.add(obj)
+    """The objects after the API server and the controllers, and before the scheduler.
+
+    Pods keep their input order, and generated ones stand where their workload stood.
+    """
+    intake = Intake(objects, warn)
+    loaded = intake.world
+    added = run_controllers(loaded, intake.originals, warn)
+
+    others = (kind for kind in loaded.kinds() if kind != Pod.GROUP_KIND)
+    world = World(obj for kind in others for obj in loaded.of_kind(kind))
+    admission = PodAdmission(loaded, warn)
+    for pod in admission.admit(_in_order(intake, added) if added else loaded.all(Pod)):
+        world.add(pod)
+
+    if admission.has_ephemeral_volumes:
+        add_ephemeral_claims(world)
+    bind_claims(world, warn)
+    compute_budgets(world, intake.originals)
+    _label_namespaces(world)
+    _warn_of_quotas(world, warn)
+    warn_of_operators(world, warn)
     return world
+
+
+def _in_order(intake: Intake, added: dict[Identity, list[Pod]]) -> Iterator[Pod]:
+    for obj in intake.sequence:
+        if type(obj) is not Pod:
+            yield from added.pop(identity(obj), ())
+        elif (pod := intake.world.get(Pod, obj.name, obj.namespace)) and not pod.source.generated:
+            yield pod
+
+
+def _label_namespaces(world: World) -> None:
+    for namespace in list(world.all(Namespace)):
+        if namespace.is_new:
+            labels = namespace.metadata.labels | {_NAMESPACE_NAME: namespace.name}
+            world.add(replace(namespace, metadata=replace(namespace.metadata, labels=labels)))
+
+
+def _warn_of_quotas(world: World, warn: Warn) -> None:
+    if quotas := {quota.namespace for quota in world.all(ResourceQuota)}:
+        growing = quotas.intersection(pod.namespace for pod in world.all(Pod) if pod.is_new)
+        if growing:
+            names = ", ".join(sorted(growing))
+            warn(f"ResourceQuotas are not evaluated, and may refuse new pods in: {names}")

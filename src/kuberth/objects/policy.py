@@ -1,9 +1,16 @@
 """Objects that shape the placement of other objects' pods."""
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from kuberth.objects.meta import Fields, GroupKind, Int32, Labels, Object
+from msgspec import Meta
+
+from kuberth.objects.meta import Count, Fields, GroupKind, Int32, Labels, Object
+from kuberth.objects.node import Toleration
+from kuberth.objects.pod import PreemptionPolicy
+from kuberth.objects.quantity import ResourceList, check_amounts
 from kuberth.objects.selectors import LabelSelector
+
+Percentage = Annotated[str, Meta(pattern=r"^0{0,9}(100|[0-9]{1,2})%$")]
 
 
 class Namespace(Object, frozen=True):
@@ -23,6 +30,12 @@ class Service(Object, frozen=True):
 
 class BudgetSpec(Fields, frozen=True):
     selector: LabelSelector | None = None
+    min_available: Count | Percentage | None = None
+    max_unavailable: Count | Percentage | None = None
+
+    def __post_init__(self) -> None:
+        if self.min_available is not None and self.max_unavailable is not None:
+            raise ValueError("maxUnavailable: cannot be set together with minAvailable")
 
 
 class BudgetStatus(Fields, frozen=True):
@@ -35,3 +48,62 @@ class PodDisruptionBudget(Object, frozen=True):
 
     spec: BudgetSpec = BudgetSpec()
     status: BudgetStatus = BudgetStatus()
+
+
+class PriorityClass(Object, frozen=True):
+    GROUP_KIND: ClassVar = GroupKind("scheduling.k8s.io", "PriorityClass")
+    NAMESPACED: ClassVar = False
+
+    value: Int32 = 0
+    global_default: bool = False
+    preemption_policy: PreemptionPolicy = "PreemptLowerPriority"
+
+
+class Overhead(Fields, frozen=True):
+    pod_fixed: ResourceList = {}
+
+    def __post_init__(self) -> None:
+        check_amounts("podFixed", self.pod_fixed)
+
+
+class RuntimeScheduling(Fields, frozen=True):
+    node_selector: Labels = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class RuntimeClass(Object, frozen=True):
+    GROUP_KIND: ClassVar = GroupKind("node.k8s.io", "RuntimeClass")
+    NAMESPACED: ClassVar = False
+
+    overhead: Overhead = Overhead()
+    scheduling: RuntimeScheduling = RuntimeScheduling()
+
+
+class Limit(Fields, frozen=True):
+    type: str = ""
+    min: ResourceList = {}
+    max: ResourceList = {}
+    default: ResourceList = {}
+    default_request: ResourceList = {}
+    max_limit_request_ratio: ResourceList = {}
+
+    def __post_init__(self) -> None:
+        check_amounts("min", self.min)
+        check_amounts("max", self.max)
+        check_amounts("default", self.default)
+        check_amounts("defaultRequest", self.default_request)
+        check_amounts("maxLimitRequestRatio", self.max_limit_request_ratio)
+
+
+class LimitRangeSpec(Fields, frozen=True):
+    limits: tuple[Limit, ...] = ()
+
+
+class LimitRange(Object, frozen=True):
+    GROUP_KIND: ClassVar = GroupKind("", "LimitRange")
+
+    spec: LimitRangeSpec = LimitRangeSpec()
+
+
+class ResourceQuota(Object, frozen=True):
+    GROUP_KIND: ClassVar = GroupKind("", "ResourceQuota")

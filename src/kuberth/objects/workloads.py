@@ -1,10 +1,16 @@
 """The controllers that make pods from a template."""
 
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta
 
 from kuberth.objects.meta import Count, Fields, GroupKind, Labels, Metadata, Object
-from kuberth.objects.pod import PodSpec
+from kuberth.objects.pod import Condition, PodSpec
 from kuberth.objects.selectors import LabelSelector
+from kuberth.objects.storage import PersistentVolumeClaim
+
+Indexes = Annotated[str, Meta(pattern=r"^(\d{1,10}(-\d{1,10})?(,|$))*$")]
+"""Numbers and ranges, such as `1,3-5`."""
 
 
 class PodTemplate(Fields, frozen=True):
@@ -12,10 +18,19 @@ class PodTemplate(Fields, frozen=True):
     spec: PodSpec = PodSpec()
 
 
-class ReplicasSpec(Fields, frozen=True):
-    replicas: Count | None = None
+class TemplateSpec(Fields, frozen=True):
     selector: LabelSelector | None = None
     template: PodTemplate = PodTemplate()
+
+
+class DaemonSet(Object, frozen=True):
+    GROUP_KIND: ClassVar = GroupKind("apps", "DaemonSet")
+
+    spec: TemplateSpec = TemplateSpec()
+
+
+class ReplicasSpec(TemplateSpec, frozen=True):
+    replicas: Count = 1
 
 
 class ReplicaSet(Object, frozen=True):
@@ -24,14 +39,33 @@ class ReplicaSet(Object, frozen=True):
     spec: ReplicasSpec = ReplicasSpec()
 
 
+class DeploymentSpec(ReplicasSpec, frozen=True):
+    paused: bool = False
+
+
+class Deployment(Object, frozen=True):
+    GROUP_KIND: ClassVar = GroupKind("apps", "Deployment")
+
+    spec: DeploymentSpec = DeploymentSpec()
+
+
+class Ordinals(Fields, frozen=True):
+    start: Count = 0
+
+
+class StatefulSetSpec(ReplicasSpec, frozen=True):
+    ordinals: Ordinals = Ordinals()
+    volume_claim_templates: tuple[PersistentVolumeClaim, ...] = ()
+
+
 class StatefulSet(Object, frozen=True):
     GROUP_KIND: ClassVar = GroupKind("apps", "StatefulSet")
 
-    spec: ReplicasSpec = ReplicasSpec()
+    spec: StatefulSetSpec = StatefulSetSpec()
 
 
 class ReplicationControllerSpec(Fields, frozen=True):
-    replicas: Count | None = None
+    replicas: Count = 1
     selector: Labels = {}
     template: PodTemplate = PodTemplate()
 
@@ -40,3 +74,64 @@ class ReplicationController(Object, frozen=True):
     GROUP_KIND: ClassVar = GroupKind("", "ReplicationController")
 
     spec: ReplicationControllerSpec = ReplicationControllerSpec()
+
+
+class JobSpec(TemplateSpec, frozen=True):
+    parallelism: Count = 1
+    completions: Count | None = None
+    completion_mode: Literal["NonIndexed", "Indexed"] = "NonIndexed"
+    suspend: bool = False
+    backoff_limit: Count | None = None
+    backoff_limit_per_index: Count | None = None
+    pod_failure_policy: dict[str, Any] | None = None
+    pod_replacement_policy: Literal["", "TerminatingOrFailed", "Failed"] = ""
+    managed_by: str = ""
+
+
+class JobStatus(Fields, frozen=True):
+    conditions: tuple[Condition, ...] = ()
+    succeeded: Count = 0
+    failed: Count = 0
+    completed_indexes: Indexes = ""
+    failed_indexes: Indexes = ""
+
+
+class Job(Object, frozen=True):
+    GROUP_KIND: ClassVar = GroupKind("batch", "Job")
+
+    spec: JobSpec = JobSpec()
+    status: JobStatus = JobStatus()
+
+    @property
+    def finished(self) -> bool:
+        """Whether its outcome is settled, though its last pods may still be stopping."""
+        ends = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
+        return any(each.type in ends and each.status == "True" for each in self.status.conditions)
+
+
+class JobTemplate(Fields, frozen=True):
+    metadata: Metadata = Metadata()
+    spec: JobSpec = JobSpec()
+
+
+class CronJobSpec(Fields, frozen=True):
+    suspend: bool = False
+    job_template: JobTemplate = JobTemplate()
+
+    @property
+    def template(self) -> PodTemplate:
+        return self.job_template.spec.template
+
+
+class CronJobStatus(Fields, frozen=True):
+    active: tuple[dict[str, Any], ...] = ()
+
+
+class CronJob(Object, frozen=True):
+    GROUP_KIND: ClassVar = GroupKind("batch", "CronJob")
+
+    spec: CronJobSpec = CronJobSpec()
+    status: CronJobStatus = CronJobStatus()
+
+
+Workload = Deployment | StatefulSet | ReplicaSet | ReplicationController | DaemonSet | Job | CronJob

@@ -1,0 +1,111 @@
+"""What `kubectl apply` makes of a manifest whose object exists already."""
+
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from kuberth.admission.plain import Plain, part, written
+from kuberth.admission.templates import essence, template_path, within
+from kuberth.objects.decode import from_manifest
+from kuberth.objects.errors import Warn
+from kuberth.objects.meta import Object
+from kuberth.objects.pod import Pod
+from kuberth.objects.policy import PodDisruptionBudget
+from kuberth.objects.storage import PersistentVolume, PersistentVolumeClaim
+from kuberth.objects.workloads import Job, Workload
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+# These mappings merge key by key. Anything else that a manifest has replaces the stored value.
+_MERGED: Plain = {"metadata": {"labels": {}, "annotations": {}}, "spec": {}, "status": {}}
+
+
+def is_edit(earlier: Object, later: Object) -> bool:
+    """Whether `later` is a manifest or an edited copy, and not a dump from another time."""
+    return later.is_new or (
+        later.metadata.uid == earlier.metadata.uid
+        and written(later, "metadata").get("generation")
+        == written(earlier, "metadata").get("generation")
+    )
+
+
+def apply(earlier: Object, later: Object, warn: Warn) -> Object:
+    """The object after `later` is applied over `earlier`."""
+    if not later.is_new or type(later) is Object or (earlier.is_new and _is_pending(earlier)):
+        return later
+    stored, manifest, last = written(earlier), written(later), _last_applied(earlier)
+    merged = _merge(stored, manifest, last, _MERGED)
+    if isinstance(later, Pod):
+        merged["spec"] = _update_pod(part(stored, "spec"), part(written(later), "spec"))
+        if merged["spec"] is None:
+            if not _is_pending(earlier):
+                warn(f"{later.describe()}: its spec cannot change in place, so it is placed anew")
+            return later
+    elif isinstance(later, PodDisruptionBudget) and "spec" in manifest:
+        merged["spec"] = manifest["spec"]  # Its two ways to give a size exclude each other.
+    elif isinstance(later, Workload):
+        *parent, _ = path = template_path(later)
+        old, new, applied = (part(each, *path) for each in (stored, manifest, last))
+        if not new or _leaves_alone(old, new, applied):
+            part(merged, *parent)["template"] = old
+        elif isinstance(later, Job):
+            return later  # A Job's template is immutable, so the Job starts again.
+    if not earlier.is_new:
+        record = {_LAST_APPLIED: msgspec.json.encode(manifest).decode()}
+        merged["metadata"]["annotations"] = part(merged, "metadata", "annotations") | record
+    obj = from_manifest(merged, later.source.where)
+    return replace(obj, metadata=replace(obj.metadata, name=later.name, namespace=later.namespace))
+
+
+def _is_pending(obj: Object) -> bool:
+    return isinstance(obj, Pod) and not obj.spec.node_name
+
+
+def _last_applied(obj: Object) -> Plain:
+    """The fields that came from an earlier manifest, and that go if this one omits them."""
+    if not obj.is_new:
+        try:
+            return part(msgspec.json.decode(obj.metadata.annotations.get(_LAST_APPLIED, "{}")))
+        except (msgspec.DecodeError, RecursionError):
+            return {}
+    bound = (
+        isinstance(obj, Pod)
+        or (isinstance(obj, PersistentVolumeClaim) and obj.spec.volume_name)
+        or (isinstance(obj, PersistentVolume) and obj.spec.claim_ref)
+    )
+    return {} if bound else written(obj)
+
+
+def _merge(stored: Plain, manifest: Plain, last: Plain, nested: Plain) -> Plain:
+    kept = {key: value for key, value in stored.items() if last.get(key) is None}
+    merged = kept | {key: value for key, value in manifest.items() if value is not None}
+    for key in nested.keys() & stored.keys():
+        # No manifest owns the status.
+        owned = {} if key == "status" else part(last, key)
+        merged[key] = _merge(part(stored, key), part(manifest, key), owned, nested[key])
+    return merged
+
+
+def _leaves_alone(stored: Plain, manifest: Plain, last: Plain) -> bool:
+    """What others added to a stored template survives a manifest that is as it was."""
+    old, new = essence(stored), essence(manifest)
+    return new == old or (new == essence(last) and within(new, old))
+
+
+def _update_pod(stored: Plain, spec: Plain) -> Plain | None:
+    """The stored spec with the changes that a pod allows, or None if the manifest has others."""
+    for field in ("containers", "initContainers"):
+        images = {each.get("name"): each.get("image") for each in _items(spec, field)}
+        for container in _items(stored, field):
+            if image := images.get(container.get("name")):
+                container["image"] = image
+    tolerations = _items(stored, "tolerations")
+    if added := [each for each in _items(spec, "tolerations") if each not in tolerations]:
+        stored["tolerations"] = tolerations + added
+    if "schedulingGates" in stored:
+        stored["schedulingGates"] = _items(spec, "schedulingGates")
+    return stored if within(essence({"spec": spec}), essence({"spec": stored})) else None
+
+
+def _items(spec: Plain, field: str) -> list[Any]:
+    return [item for item in spec.get(field) or () if item is not None]

@@ -1,0 +1,77 @@
+"""The disruption controller's work on budgets that it has not seen yet."""
+
+from collections import Counter
+from collections.abc import Container
+
+from msgspec.structs import replace
+
+from kuberth.admission.owners import Identity, LabelIndex, Owners, identity, owner_of
+from kuberth.objects.pod import Pod
+from kuberth.objects.policy import BudgetSpec, PodDisruptionBudget
+from kuberth.objects.selectors import selector_of
+from kuberth.objects.workloads import (
+    DaemonSet,
+    Deployment,
+    Job,
+    ReplicaSet,
+    ReplicationController,
+    StatefulSet,
+)
+from kuberth.objects.world import World
+
+
+def compute_budgets(world: World, edited: Container[Identity]) -> None:
+    budgets = [
+        budget
+        for budget in world.all(PodDisruptionBudget)
+        if (budget.is_new or identity(budget) in edited)
+        and (budget.spec.min_available, budget.spec.max_unavailable) != (None, None)
+    ]
+    if not budgets:
+        return
+    index, owners = LabelIndex(world.all(Pod)), Owners(world)
+    for budget in budgets:
+        spec = budget.spec
+        pods = index.select(budget.namespace, selector_of(spec.selector)) if spec.selector else []
+        allowed = max(sum(map(_is_healthy, pods)) - _needed(spec, pods, owners, world), 0)
+        world.add(replace(budget, status=replace(budget.status, disruptions_allowed=allowed)))
+
+
+def _is_healthy(pod: Pod) -> bool:
+    if pod.terminating or pod.finished:
+        return False
+    if pod.is_new and not pod.status.conditions:
+        return bool(pod.spec.node_name)  # No kubelet has reported on it, so it is taken to run.
+    return pod.status.condition("Ready").status == "True"
+
+
+def _needed(spec: BudgetSpec, pods: list[Pod], owners: Owners, world: World) -> int:
+    """How many pods must stay healthy."""
+    if isinstance(spec.min_available, int):
+        return spec.min_available
+    expected = _expected(pods, owners, world)
+    if not expected:
+        return len(pods)
+    if spec.min_available is not None:
+        return _scaled(spec.min_available, expected)
+    return max(expected - _scaled(spec.max_unavailable or 0, expected), 0)
+
+
+def _expected(pods: list[Pod], owners: Owners, world: World) -> int:
+    """The replicas of the pods' top owners together, or 0 if one of them has no such number."""
+    tops = Counter(owners.parent.get(owner, owner) for owner in map(owner_of, pods) if owner)
+    total = 0
+    for top, seen in tops.items():
+        workload = world.find(*top)
+        if top[0].group == Job.GROUP_KIND.group or top[0] == DaemonSet.GROUP_KIND:
+            return 0
+        if isinstance(workload, Deployment | ReplicaSet | StatefulSet | ReplicationController):
+            total += workload.spec.replicas
+        else:
+            total += seen  # An owner that is not in the input is taken to have all its pods.
+    return total
+
+
+def _scaled(amount: int | str, total: int) -> int:
+    """A number, or a percentage of the total rounded up."""
+    return amount if isinstance(amount, int) else -(-int(amount.partition("%")[0]) * total // 100)

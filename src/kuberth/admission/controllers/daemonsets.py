@@ -1,0 +1,92 @@
+"""DaemonSets: one pod for each node that the template allows."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from kuberth.admission.controllers.cluster import (
+    REVISION,
+    Cluster,
+    Shortfall,
+    model_pod,
+    newest_label,
+)
+from kuberth.admission.templates import template_hash, written_template
+from kuberth.objects.node import Node, Toleration
+from kuberth.objects.pod import Pod, PodSpec
+from kuberth.objects.selectors import NodeRequirement, NodeSelector, NodeSelectorTerm
+from kuberth.objects.workloads import DaemonSet
+
+_GENERATION = "pod-template-generation"
+_TOLERATIONS = (
+    *(
+        Toleration(f"node.kubernetes.io/{condition}", "Exists", effect="NoExecute")
+        for condition in ("not-ready", "unreachable")
+    ),
+    *(
+        Toleration(f"node.kubernetes.io/{condition}", "Exists", effect="NoSchedule")
+        for condition in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
+    ),
+)
+_NO_NETWORK = Toleration("node.kubernetes.io/network-unavailable", "Exists", effect="NoSchedule")
+
+
+def sync_daemon_set(workload: DaemonSet, cluster: Cluster) -> Shortfall:
+    # A terminating pod holds its node: the controller waits until it has gone.
+    pods = [pod for pod in cluster.current_pods(workload) if not pod.finished]
+    served = {_node_of(pod) for pod in pods + cluster.adopt(workload)}
+    spec = _with_tolerations(workload.spec.template.spec)
+    nodes = [
+        node.name
+        for node in cluster.world.all(Node)
+        if node.name not in served and _is_eligible(node, spec)
+    ]
+    return Shortfall(len(nodes), _pods(workload, nodes, pods, cluster)) if nodes else Shortfall()
+
+
+def _node_of(pod: Pod) -> str:
+    required = pod.spec.affinity.node_affinity.required
+    if pod.spec.node_name or required is None:
+        return pod.spec.node_name
+    fields = (each for term in required.node_selector_terms for each in term.match_fields)
+    return next((each.values[0] for each in fields if each.operator == "In"), "")
+
+
+def _with_tolerations(spec: PodSpec) -> PodSpec:
+    added = (*_TOLERATIONS, _NO_NETWORK) if spec.host_network else _TOLERATIONS
+    # The controller's own, which never expire, take the place of the template's.
+    lasting = ((each, replace(each, toleration_seconds=None)) for each in spec.tolerations)
+    own = [forever if forever in added else each for each, forever in lasting]
+    return replace(spec, tolerations=(*own, *(each for each in added if each not in own)))
+
+
+def _is_eligible(node: Node, spec: PodSpec) -> bool:
+    labels, required = node.metadata.labels, spec.affinity.node_affinity.required
+    return (
+        spec.node_name in ("", node.name)
+        and spec.node_selector.items() <= labels.items()
+        and (required is None or required.matches(node.name, labels))
+        and all(
+            taint.effect == "PreferNoSchedule" or any(t.tolerates(taint) for t in spec.tolerations)
+            for taint in node.spec.taints
+        )
+    )
+
+
+def _pods(
+    workload: DaemonSet, nodes: list[str], siblings: list[Pod], cluster: Cluster
+) -> Iterator[Pod]:
+    labels = {
+        REVISION: newest_label(siblings, REVISION) or template_hash(workload),
+        _GENERATION: newest_label(siblings, _GENERATION) or "1",
+    }
+    model = model_pod(workload, written_template(workload), labels)
+    spec = _with_tolerations(model.spec)
+    for node, pod in zip(nodes, cluster.copies(model, len(nodes)), strict=True):
+        yield replace(pod, spec=_pinned(spec, node))
+
+
+def _pinned(spec: PodSpec, node: str) -> PodSpec:
+    term = NodeSelectorTerm(match_fields=(NodeRequirement("metadata.name", "In", (node,)),))
+    node_affinity = replace(spec.affinity.node_affinity, required=NodeSelector((term,)))
+    return replace(spec, affinity=replace(spec.affinity, node_affinity=node_affinity))

@@ -1,0 +1,146 @@
+"""Jobs and CronJobs: the pods that would run at one time."""
+
+from collections.abc import Iterator
+from itertools import count, islice
+from math import inf
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from kuberth.admission.controllers.cluster import Cluster, Shortfall, active, model_pod
+from kuberth.admission.owners import Identity, identity
+from kuberth.admission.plain import generate, metadata_under, part, written
+from kuberth.admission.templates import (
+    JOB_NAME_LABELS,
+    JOB_UID_LABELS,
+    template_hash,
+    written_template,
+)
+from kuberth.objects.pod import Pod
+from kuberth.objects.selectors import integer
+from kuberth.objects.workloads import CronJob, Job
+
+_INDEX = "batch.kubernetes.io/job-completion-index"
+_BUILT_IN = "kubernetes.io/job-controller"
+_DEFAULT_BACKOFF_LIMIT = 6
+
+
+def sync_job(job: Job, cluster: Cluster) -> Shortfall:
+    spec = job.spec
+    pods = cluster.current_pods(job)
+    if job.finished or _is_out_of_retries(job):
+        return Shortfall()
+    if spec.managed_by not in ("", _BUILT_IN):
+        cluster.warn(f"{job.describe()}: its pods are up to {spec.managed_by}, so none is added")
+        return Shortfall()
+    running = active(pods)
+    wanted = _wanted(job, pods, len(running))
+    holding = cluster.trim(job, running, wanted)
+    if spec.pod_replacement_policy == "Failed" or spec.pod_failure_policy is not None:
+        holding = holding + [pod for pod in pods if pod.terminating and not pod.finished]
+    missing = wanted - len(holding)
+    if missing <= 0:
+        return Shortfall()
+    model = _model_pod(job)
+    if spec.completion_mode == "NonIndexed":
+        return Shortfall(missing, cluster.copies(model, missing))
+    indexes = islice(_open_indexes(job, holding + _succeeded(pods)), missing)
+    return Shortfall(missing, (_indexed(model, index, cluster) for index in indexes))
+
+
+def sync_cron_job(cron_job: CronJob, cluster: Cluster) -> Shortfall:
+    """One run, unless one is under way."""
+    if cron_job.spec.suspend:
+        return Shortfall()
+    runs = [job for job in cluster.owners.children[identity(cron_job)] if _runs(job, cluster)]
+    if cluster.has_new_template(cron_job):
+        for run in runs:
+            _delete(run, cluster)
+    elif runs or cron_job.status.active:
+        return Shortfall()
+    job = _next_job(cron_job, cluster)
+    cluster.world.add(job)
+    return sync_job(job, cluster)
+
+
+def _is_out_of_retries(job: Job) -> bool:
+    default = _DEFAULT_BACKOFF_LIMIT if job.spec.backoff_limit_per_index is None else inf
+    limit = default if job.spec.backoff_limit is None else job.spec.backoff_limit
+    return job.status.failed > limit
+
+
+def _succeeded(pods: list[Pod]) -> list[Pod]:
+    return [pod for pod in pods if pod.status.phase == "Succeeded"]
+
+
+def _wanted(job: Job, pods: list[Pod], running: int) -> int:
+    if job.spec.suspend:
+        return 0
+    succeeded = max(job.status.succeeded, len(_succeeded(pods)))
+    if job.spec.completions is None:
+        # In a work queue, one success means that the queue is empty.
+        return running if succeeded else job.spec.parallelism
+    return max(min(job.spec.parallelism, job.spec.completions - succeeded), 0)
+
+
+def _model_pod(job: Job) -> Pod:
+    # A new Job has no uid, but matchLabelKeys may need the label to tell it from other Jobs.
+    uid = job.metadata.uid or template_hash(job, crc32(job.key.encode()))
+    labels = dict.fromkeys(JOB_NAME_LABELS, job.name) | dict.fromkeys(JOB_UID_LABELS, uid)
+    # With a selector, the template has its labels already: the server's, or the author's own.
+    return model_pod(job, written_template(job), {} if job.spec.selector else labels)
+
+
+def _open_indexes(job: Job, pods: list[Pod]) -> Iterator[int]:
+    """The completion indexes that have not ended, and that none of the pods has."""
+    held = (integer(pod.metadata.annotations.get(_INDEX, "")) for pod in pods)
+    closed = [(index, index) for index in held if index is not None]
+    for span in filter(
+        None, f"{job.status.completed_indexes},{job.status.failed_indexes}".split(",")
+    ):
+        first, _, last = span.partition("-")
+        closed.append((int(first), int(last or first)))
+    start, end = 0, job.spec.completions or 0
+    for low, high in sorted(closed):
+        yield from range(start, min(low, end))
+        start = max(start, high + 1)
+    yield from range(start, end)
+
+
+def _indexed(model: Pod, index: int, cluster: Cluster) -> Pod:
+    meta, mark, suffix = model.metadata, {_INDEX: str(index)}, f"-{index}-"
+    meta = replace(
+        meta,
+        generate_name=meta.generate_name[:-1][: 58 - len(suffix)] + suffix,
+        labels=meta.labels | mark,
+        annotations=meta.annotations | mark,
+    )
+    return next(cluster.copies(replace(model, metadata=meta), 1))
+
+
+def _runs(child: Identity, cluster: Cluster) -> bool:
+    job = cluster.world.find(*child)
+    return not job.finished if isinstance(job, Job) else bool(active(cluster.pods_of(child)))
+
+
+def _delete(child: Identity, cluster: Cluster) -> None:
+    for obj in (cluster.world.find(*child), *cluster.pods_of(child)):
+        if obj and cluster.world.find(*identity(obj)):
+            cluster.world.remove(obj)
+
+
+def _next_job(cron_job: CronJob, cluster: Cluster) -> Job:
+    # The real suffix is the scheduled time in minutes, which has eight digits.
+    first = 30_000_000 + crc32(cron_job.key.encode()) % 1_000_000
+    keys = ((Job.GROUP_KIND, f"{cron_job.name}-{n}", cron_job.namespace) for n in count(first))
+    name = next(key[1] for key in keys if not (cluster.world.find(*key) or cluster.pods_of(key)))
+    template = written(cron_job, "spec", "jobTemplate")
+    marks = {field: part(template, "metadata", field) for field in ("labels", "annotations")}
+    manifest = {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": metadata_under(cron_job, name=name, **marks),
+        "spec": part(template, "spec"),
+    }
+    job: Job = generate(cron_job, manifest)
+    return job

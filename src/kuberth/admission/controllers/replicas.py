@@ -1,0 +1,107 @@
+"""ReplicaSets, ReplicationControllers and Deployments: a number of pods that are all alike."""
+
+from collections import Counter
+from itertools import count
+
+from msgspec.structs import replace
+
+from kuberth.admission.controllers.cluster import Cluster, Shortfall, active, created, model_pod
+from kuberth.admission.owners import Identity, identity, owner_of
+from kuberth.admission.plain import generate, metadata_under, part, written
+from kuberth.admission.templates import (
+    TEMPLATE_HASH,
+    same_template,
+    template_hash,
+    written_template,
+)
+from kuberth.objects.pod import Pod
+from kuberth.objects.workloads import Deployment, ReplicaSet, ReplicationController
+
+
+def sync_replicas(workload: ReplicaSet | ReplicationController, cluster: Cluster) -> Shortfall:
+    if identity(workload) in cluster.owners.parent:
+        return Shortfall()
+    wanted = workload.spec.replicas
+    missing = wanted - len(cluster.trim(workload, active(cluster.current_pods(workload)), wanted))
+    if missing > 0:
+        missing -= len(cluster.adopt(workload))
+    if missing <= 0:
+        return Shortfall()
+    model = model_pod(workload, written_template(workload), {})
+    return Shortfall(missing, cluster.copies(model, missing))
+
+
+def sync_deployment(deployment: Deployment, cluster: Cluster) -> Shortfall:
+    children = cluster.owners.children[identity(deployment)]
+    pods = [pod for child in children for pod in _rolled_out(deployment, child, cluster)]
+    pods = cluster.trim(deployment, active(pods), deployment.spec.replicas)
+    missing = max(deployment.spec.replicas - len(pods), 0)
+    sets = [each for _, *key in children if (each := cluster.world.get(ReplicaSet, *key))]
+    sizes = Counter(map(owner_of, pods))
+    shortfall = Shortfall()
+    if missing and deployment.spec.paused and deployment.is_new and not children:
+        cluster.warn(f"{deployment.describe()}: is paused, so it gets no pods")
+    # Pods that wait need their ReplicaSet too, since default spreading reads its selector.
+    elif missing or not all(pod.spec.node_name for pod in pods):
+        current = _current_set(deployment, sets, pods, cluster)
+        sets.append(current)
+        sizes[identity(current)] += missing
+        template = written_template(current if deployment.spec.paused else deployment)
+        revision = current.spec.template.metadata.labels.get(TEMPLATE_HASH)
+        model = model_pod(current, template, {TEMPLATE_HASH: revision} if revision else {})
+        shortfall = Shortfall(missing, cluster.copies(model, missing))
+    for each in sets:
+        if missing or each.source.generated or cluster.is_edited(deployment):
+            size = sizes[identity(each)]
+            cluster.world.add(replace(each, spec=replace(each.spec, replicas=size)))
+    return shortfall
+
+
+def _rolled_out(deployment: Deployment, child: Identity, cluster: Cluster) -> list[Pod]:
+    """The pods that one ReplicaSet of the Deployment has after the rollout."""
+    pods = cluster.pods_of(child)
+    if not pods or deployment.spec.paused:
+        return pods
+    replica_set = cluster.world.find(*child)
+    if not isinstance(replica_set, ReplicaSet):
+        return cluster.current_pods(deployment, child)
+    rolls_out = deployment.is_new or cluster.has_new_template(deployment)
+    if rolls_out and not same_template(replica_set, deployment):
+        return cluster.remove(pods, pods)
+    return pods
+
+
+def _current_set(
+    deployment: Deployment, sets: list[ReplicaSet], pods: list[Pod], cluster: Cluster
+) -> ReplicaSet:
+    """The ReplicaSet that further pods belong to."""
+    namespace = deployment.namespace
+    newest_first = sorted(sets, key=created, reverse=True)
+    if not deployment.spec.paused:
+        for replica_set in newest_first:
+            if same_template(replica_set, deployment):
+                return replica_set
+    if pods and (owner := owner_of(max(pods, key=created))):
+        name = owner[1]
+        known = cluster.world.get(ReplicaSet, name, namespace)
+        return known or _replica_set(deployment, name.rpartition("-")[2])
+    if deployment.spec.paused and sets:
+        return newest_first[0]
+    candidates = (_replica_set(deployment, template_hash(deployment, n)) for n in count())
+    return next(each for each in candidates if not cluster.world.find(*identity(each)))
+
+
+def _replica_set(deployment: Deployment, revision: str) -> ReplicaSet:
+    spec = written(deployment, "spec")
+    template, selector = part(spec, "template"), part(spec, "selector")
+    labels = part(template, "metadata", "labels") | {TEMPLATE_HASH: revision}
+    template["metadata"] = part(template, "metadata") | {"labels": labels}
+    selector["matchLabels"] = part(selector, "matchLabels") | {TEMPLATE_HASH: revision}
+    manifest = {
+        "apiVersion": "apps/v1",
+        "kind": "ReplicaSet",
+        "metadata": metadata_under(deployment, name=f"{deployment.name}-{revision}", labels=labels),
+        "spec": {"replicas": 0, "selector": selector, "template": template},
+    }
+    replica_set: ReplicaSet = generate(deployment, manifest)
+    return replica_set

@@ -1,0 +1,124 @@
+"""Default requests and limits: from each other, and from a namespace's LimitRanges."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec.structs import replace
+
+from kuberth.objects.pod import Container, PodSpec, Resources
+from kuberth.objects.policy import Limit, LimitRange
+from kuberth.objects.quantity import ResourceList, format_amount, milli, scheduler_units
+
+
+def is_huge_pages(resource: str) -> bool:
+    return resource.startswith("hugepages-")
+
+
+def is_pod_level(resource: str) -> bool:
+    return resource in ("cpu", "memory") or is_huge_pages(resource)
+
+
+def container_totals(spec: PodSpec, field: Literal["requests", "limits"]) -> ResourceList:
+    """The most that the pod's containers ask for at any one time."""
+
+    def amounts(container: Container) -> Counter[str]:
+        return Counter({key: milli(q) for key, q in getattr(container.resources, field).items()})
+
+    running: Counter[str] = Counter()
+    peak: Counter[str] = Counter()
+    for container in spec.init_containers:
+        if container.is_sidecar:
+            running.update(amounts(container))
+        else:
+            peak |= running + amounts(container)
+    for container in spec.containers:
+        running.update(amounts(container))
+    return {
+        key: format_amount(key, scheduler_units(key, max(running[key], peak[key])))
+        for key in (*running, *peak)
+    }
+
+
+def with_default_resources(spec: PodSpec, ranges: list[LimitRange]) -> PodSpec:
+    """A request defaults to the limit, and only then to what a LimitRange says."""
+    spec = _with_pod_level(_with_container_defaults(spec, {}, {}))
+    for limit_range in ranges:
+        requests: ResourceList = {}
+        limits: ResourceList = {}
+        for limit in limit_range.spec.limits:
+            if limit.type == "Container":
+                limits |= limit.max | limit.default
+                requests |= limit.min | limit.max | limit.default | limit.default_request
+        spec = _with_container_defaults(spec, requests, limits)
+    return _with_pod_level(spec) if ranges else spec
+
+
+def violations(spec: PodSpec, limit_range: LimitRange) -> Iterator[str]:
+    """Why the LimitRange would refuse a pod that has its defaults."""
+    for limit in limit_range.spec.limits:
+        if limit.type == "Container":
+            for each in spec.containers + spec.init_containers:
+                subject = f"container {each.name}"
+                yield from (f"{subject} {why}" for why in _exceeds(each.resources, limit))
+        elif limit.type == "Pod":
+            own = spec.resources or Resources()
+            totals = Resources(
+                container_totals(spec, "requests") | own.requests,
+                container_totals(spec, "limits") | own.limits,
+            )
+            yield from (f"the pod {why}" for why in _exceeds(totals, limit))
+
+
+def _with_container_defaults(
+    spec: PodSpec, requests: ResourceList, limits: ResourceList
+) -> PodSpec:
+    def fill(container: Container) -> Container:
+        own = container.resources
+        asked = requests | own.limits | own.requests
+        # A default limit below the request is reported as a violation, and left out.
+        allowed = {key: q for key, q in limits.items() if milli(q) >= milli(asked[key])}
+        return replace(container, resources=Resources(asked, allowed | own.limits))
+
+    return replace(
+        spec,
+        containers=tuple(map(fill, spec.containers)),
+        init_containers=tuple(map(fill, spec.init_containers)),
+    )
+
+
+def _with_pod_level(spec: PodSpec) -> PodSpec:
+    own = spec.resources
+    if own is None or not (own.requests or own.limits):
+        return spec
+    huge_pages = {
+        key: quantity
+        for key, quantity in container_totals(spec, "limits").items()
+        if is_huge_pages(key) and key not in own.requests
+    }
+    limits = huge_pages | own.limits
+    if not limits:
+        return spec
+    totals = container_totals(spec, "requests")
+    summed = {key: totals[key] for key in ("cpu", "memory") if key in totals}
+    return replace(spec, resources=Resources(limits | summed | own.requests, limits))
+
+
+def _exceeds(resources: Resources, limit: Limit) -> Iterator[str]:
+    requests, limits = resources.requests, resources.limits
+    for key, least in limit.min.items():
+        if milli(requests.get(key, 0)) < milli(least):
+            yield f"requests {requests.get(key, 'no')} {key}, below the minimum of {least}"
+    for key, most in limit.max.items():
+        amount = limits.get(key, requests.get(key, 0))
+        if milli(amount) > milli(most):
+            yield f"may use {amount} {key}, above the maximum of {most}"
+        elif key not in limits and limit.type == "Pod":
+            yield f"has no {key} limit, and the maximum is {most}"
+    for key, default in limit.default.items():
+        if key in requests and key not in limits:
+            yield f"requests {requests[key]} {key}, above its default limit of {default}"
+    for key, ratio in limit.max_limit_request_ratio.items():
+        request, cap = milli(requests.get(key, 0)), milli(limits.get(key, 0))
+        if not (request and cap) or cap * 1000 > request * milli(ratio):
+            yield f"needs a {key} limit of at most {ratio} times its request"

@@ -1,0 +1,123 @@
+"""Whether two pod templates mean the same, though only one has been through an API server."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from kuberth.admission.names import short_hash
+from kuberth.admission.plain import Plain, part, written
+from kuberth.objects.quantity import milli
+from kuberth.objects.workloads import CronJob, Workload
+
+TEMPLATE_HASH = "pod-template-hash"
+JOB_NAME_LABELS = ("batch.kubernetes.io/job-name", "job-name")
+JOB_UID_LABELS = ("batch.kubernetes.io/controller-uid", "controller-uid")
+
+# Labels and annotations that controllers and kubectl put into a stored template.
+_STAMPS = {TEMPLATE_HASH, *JOB_NAME_LABELS, *JOB_UID_LABELS, "kubectl.kubernetes.io/restartedAt"}
+# What the API server fills in, wherever in a pod's spec these keys occur.
+_DEFAULTS = {
+    "apiVersion": "v1",
+    "cachingMode": "ReadWrite",
+    "defaultMode": 0o644,
+    "divisor": "0",
+    "dnsPolicy": "ClusterFirst",
+    "expirationSeconds": 3600,
+    "failureThreshold": 3,
+    "iscsiInterface": "default",
+    "keyring": "/etc/ceph/keyring",
+    "kind": "Shared",
+    "path": "/",
+    "periodSeconds": 10,
+    "pool": "rbd",
+    "procMount": "Default",
+    "protocol": "TCP",
+    "schedulerName": "default-scheduler",
+    "scheme": "HTTP",
+    "storageMode": "ThinProvisioned",
+    "successThreshold": 1,
+    "terminationGracePeriodSeconds": 30,
+    "terminationMessagePath": "/dev/termination-log",
+    "terminationMessagePolicy": "File",
+    "timeoutSeconds": 1,
+    "user": "admin",
+    "volumeMode": "Filesystem",
+}
+# Their defaults depend on the rest of the object, or on its past.
+_IGNORED = {"imagePullPolicy", "pullPolicy", "fsType", "serviceAccount"}
+_EMPTY_MATTERS = {"labelSelector", "namespaceSelector", "storageClassName"}
+_LABEL_MAPS = {"labels", "matchLabels", "nodeSelector"}
+_RESOURCE_LISTS = {"requests", "limits", "overhead"}
+
+
+def template_path(workload: Workload) -> tuple[str, ...]:
+    if isinstance(workload, CronJob):
+        return "spec", "jobTemplate", "spec", "template"
+    return "spec", "template"
+
+
+def written_template(workload: Workload) -> Plain:
+    return written(workload, *template_path(workload))
+
+
+def same_template(one: Workload, other: Workload) -> bool:
+    return essence(written_template(one)) == essence(written_template(other))
+
+
+def template_hash(workload: Workload, collisions: int = 0) -> str:
+    template = essence(written_template(workload))
+    return short_hash(msgspec.json.encode([template, collisions], order="sorted"))
+
+
+def essence(template: Plain) -> Plain:
+    """A template or a pod without its defaults and empty fields, and with quantities as numbers."""
+    spec = dict(part(template, "spec"))
+    spec["serviceAccountName"] = spec.get("serviceAccountName") or spec.get("serviceAccount")
+    if spec.get("restartPolicy") == "Always":  # On an init container, this is no default.
+        del spec["restartPolicy"]
+    marks = {
+        field: {
+            key: value
+            for key, value in part(template, "metadata", field).items()
+            if key not in _STAMPS
+        }
+        for field in ("labels", "annotations")
+    }
+    return marks | {"spec": _reduce("spec", spec, bool(spec.get("hostNetwork")))}
+
+
+def within(few: Any, many: Any) -> bool:
+    """Whether `many` has all that `few` has: admission only adds to what a template says."""
+    if isinstance(few, dict) and isinstance(many, dict):
+        return all(within(item, many.get(key)) for key, item in few.items())
+    if isinstance(few, list) and isinstance(many, list) and few and isinstance(few[0], dict):
+        return few == many or all(any(within(item, each) for each in many) for item in few)
+    return bool(few == many)
+
+
+def _reduce(key: str, value: Any, host_network: bool) -> Any:
+    if isinstance(value, list):
+        return [_reduce("", item, host_network) for item in value if item is not None]
+    if key == "sizeLimit" or (key == "divisor" and value != "0"):
+        return _amount(value)
+    if not isinstance(value, dict) or key in _LABEL_MAPS:
+        return value
+    if key in _RESOURCE_LISTS:
+        return {resource: _amount(quantity) for resource, quantity in value.items()}
+    reduced = {name: _reduce(name, item, host_network) for name, item in value.items()}
+    if host_network:
+        reduced.pop("hostPort", None)  # It can only be the container's port.
+    return {name: item for name, item in reduced.items() if _matters(name, item)}
+
+
+def _matters(key: str, value: Any) -> bool:
+    if key in _EMPTY_MATTERS:
+        return value is not None
+    return bool(value) and key not in _IGNORED and value != _DEFAULTS.get(key)
+
+
+def _amount(quantity: Any) -> Any:
+    with suppress(TypeError, ValueError):
+        return f"{milli(quantity)}m"
+    return quantity
