@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from kuberth.framework.columns import Column, Mask, count
 from kuberth.pods.catalog import PodInfo
@@ -33,9 +34,17 @@ class Verdict:
         refusals = [each for each in everything if isinstance(each, Refusal)]
         self.refusal = refusals[0] if refusals else None
         self._charge(refusals[:1], view, False)
-        self._charge([each for each in everything if isinstance(each, Exclusion)], view, False)
+        for exclusion in (each for each in everything if isinstance(each, Exclusion)):
+            self._exclude(exclusion, view)
         for seen_in, plugin, found in said:
-            self._charge(found, seen_in, plugin.GIVES_EVERY_REASON)
+            filtered = (each for each in found if not isinstance(each, Exclusion))
+            self._charge(filtered, seen_in, plugin.GIVES_EVERY_REASON)
+
+    def _exclude(self, exclusion: Exclusion, view: View) -> None:
+        """The filters try the pod's nominated node first, so they give the reason for that one."""
+        nominated = view.cluster.nominated.get(self.pod)
+        tried = view.nodes.mask([] if nominated is None else [nominated])
+        self._charge([replace(exclusion, where=exclusion.where > tried)], view, False)
 
     def _charge(self, rejections: Iterable[Rejection], view: View, every_reason: bool) -> None:
         """Charge the nodes that are still feasible with one plugin's rejections."""
