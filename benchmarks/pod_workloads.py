@@ -1,0 +1,101 @@
+"""Clusters with pending pods that all fit, as streams of manifests in the order of creation."""
+
+import random
+
+from tests import builders as make
+from tests.builders import HOSTNAME, ZONE
+
+SIZES = ((16, 64), (32, 128), (32, 64), (64, 256))
+"""Cores and GiB."""
+POOLS = ("general", "general", "general", "compute", "batch")
+RESIDENTS = 8
+"""So many pods fill each node in the `preemption` workload."""
+
+
+def identical(nodes, pods):
+    """Replicas of one pod on nodes of one size."""
+    for n in range(nodes):
+        yield make.node(_name("node", n), "32", "128Gi")
+    for n in range(pods):
+        yield make.pod(_name("pod", n), "250m", "512Mi")
+
+
+def unique(nodes, pods):
+    """No two pods ask for the same, so no work carries over from one to the next."""
+    yield from _varied_nodes(nodes)
+    dice = random.Random(1)
+    for n in range(pods):
+        yield make.pod(_name("pod", n), f"{dice.randint(20, 900)}m", f"{65536 + 7 * n}Ki")
+
+
+def mixed(nodes, pods):
+    """Applications with different rules, whose replicas arrive interleaved."""
+    yield from _varied_nodes(nodes)
+    dice = random.Random(2)
+    # An application that needs a node for each replica must stay smaller than the cluster.
+    replicas = max(1, min(50, nodes // 8))
+    apps = [_name("app", n) for n in range(-(-pods // replicas))]
+    yield from map(make.service, apps[::2])
+    specs = {app: _application(app, dice) for app in apps}
+    arrivals = (apps * replicas)[:pods]
+    dice.shuffle(arrivals)
+    for n, app in enumerate(arrivals):
+        yield make.pod(_name("pod", n), labels={"app": app}, **specs[app])
+
+
+def preemption(nodes, pods):
+    """Every node is full, so each pending pod evicts one or two others."""
+    ranks = {"spare": 1, "batch": 10, "urgent": 1000}
+    for rank, value in ranks.items():
+        yield make.resource("scheduling.k8s.io/v1", "PriorityClass", rank, value=value)
+
+    def ranked(name, rank, cpu, **spec):
+        return make.pod(name, cpu, "1Gi", priorityClassName=rank, priority=ranks[rank], **spec)
+
+    dice = random.Random(3)
+    for n in range(nodes):
+        node = _name("node", n)
+        yield make.node(node, str(2 * RESIDENTS), "64Gi")
+        for place in range(RESIDENTS):
+            # No kubelet is there to confirm that a victim has stopped.
+            rank = dice.choice(("spare", "batch"))
+            yield ranked(f"{node}-{place}", rank, "2", on=node, terminationGracePeriodSeconds=0)
+    for n in range(pods):
+        yield ranked(_name("pod", n), "urgent", dice.choice(("2", "2", "4")))
+
+
+WORKLOADS = {each.__name__: each for each in (identical, unique, mixed, preemption)}
+
+
+def _varied_nodes(count):
+    for n in range(count):
+        (cores, gib), pool = SIZES[n % len(SIZES)], POOLS[n % len(POOLS)]
+        yield make.node(
+            _name("node", n),
+            str(cores),
+            f"{gib}Gi",
+            zone=f"zone-{n % 3}",
+            labels={"pool": pool},
+            taints=["pool=batch:NoSchedule"] if pool == "batch" else (),
+        )
+
+
+def _application(app, dice):
+    batch = {"key": "pool", "value": "batch", "effect": "NoSchedule"}
+    rules = (
+        {},
+        {"nodeSelector": {"pool": "general"}},
+        {"nodeSelector": {"pool": "batch"}, "tolerations": [batch]},
+        {"affinity": make.node_affinity(preferred=[(50, make.node_term("pool", "In", "compute"))])},
+        {"affinity": make.apart(make.pod_term(HOSTNAME, app))},
+        {"affinity": make.apart(preferred=[(100, make.pod_term(ZONE, app))])},
+        {"topologySpreadConstraints": [make.spread(ZONE, app)]},
+        {"topologySpreadConstraints": [make.spread(HOSTNAME, app, when="ScheduleAnyway")]},
+    )
+    size = {"cpu": f"{50 * dice.randint(1, 12)}m", "memory": f"{128 * dice.randint(1, 12)}Mi"}
+    return size | dice.choice(rules)
+
+
+def _name(prefix, number):
+    """kube-scheduler takes the pods that it finds waiting in order of name."""
+    return f"{prefix}-{number:06}"
