@@ -67,11 +67,10 @@ class Kernel:
             engine = _compile(source)
         except OSError as error:
             raise UntraceableError(f"this system runs no generated code: {error}") from error
-        self._keep_alive = engine, trace.columns, stamps
         types = ctypes.c_void_p, ctypes.c_int64, *[ctypes.c_double] * trace.parameters
-        self.run: Callable[..., None] = ctypes.PYFUNCTYPE(None, *types)(
-            engine.get_function_address("kernel")
-        )
+        run: Any = ctypes.PYFUNCTYPE(None, *types)(engine.get_function_address("kernel"))
+        run.keeps_alive = engine, trace.columns, stamps  # The code, and all that it points into.
+        self.run: Callable[..., None] = run
 
 
 def _compile(source: str) -> Any:

@@ -54,6 +54,7 @@ class Metadata(Fields, frozen=True):
     generate_name: str = ""
     namespace: str = ""
     uid: str = ""
+    resource_version: str = ""
     labels: Labels = {}
     annotations: dict[str, str] = {}
     owner_references: tuple[OwnerReference, ...] = ()

@@ -98,6 +98,7 @@ class Condition(Fields, frozen=True):
     type: str = ""
     status: str = ""
     reason: str = ""
+    message: str = ""
 
 
 class ContainerStatus(Fields, frozen=True):

@@ -106,7 +106,7 @@ class Batch:
 def _bound(pod: Pod, node: str) -> Pod:
     # A pod from a dump still carries the condition that says why it was pending.
     conditions = tuple(
-        replace(each, status="True", reason="") if each.type == "PodScheduled" else each
+        replace(each, status="True", reason="", message="") if each.type == "PodScheduled" else each
         for each in pod.status.conditions
     )
     return replace(
