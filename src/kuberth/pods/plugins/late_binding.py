@@ -25,9 +25,8 @@ _NO_SPACE = "node(s) did not have enough free storage"
 _PROVISION = -1
 
 
-def reachable_from(volume: PersistentVolume, nodes: NodeTable) -> Mask:
+def reaching(required: NodeSelector | None, nodes: NodeTable) -> Mask:
     """kube-scheduler matches a volume's affinity on labels alone, so field terms always hold."""
-    required = volume.spec.node_affinity.required
     if required is None:
         return nodes.all
     reach = nodes.none.copy()
@@ -54,7 +53,7 @@ class Stock:
     def reaching_volume(self, volume: PersistentVolume) -> Rows:
         key = volume.spec.node_affinity.required
         if key not in self._reach:
-            self._reach[key] = np.flatnonzero(reachable_from(volume, self._nodes))
+            self._reach[key] = np.flatnonzero(reaching(key, self._nodes))
         return self._reach[key]
 
     def reaching_capacity(self, capacity: CSIStorageCapacity) -> Rows:

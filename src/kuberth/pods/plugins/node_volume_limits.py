@@ -7,7 +7,6 @@ import numpy as np
 
 from kuberth.framework.columns import Mask
 from kuberth.framework.recent import Recent
-from kuberth.objects.disks import Disk
 from kuberth.objects.storage import (
     CSINode,
     PersistentVolume,
@@ -18,19 +17,10 @@ from kuberth.objects.storage import (
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.census import Measure
 from kuberth.pods.cluster import Cluster
+from kuberth.pods.plugins.migration import DRIVER_OF, driver_and_handle
 from kuberth.pods.rules import Check, FilterPlugin, Rejection
 from kuberth.pods.traits import ANY_POD, Mark, Traits
 from kuberth.pods.view import View
-
-# Volume sources that a CSI driver has taken over: their old provisioner, and that driver.
-_MIGRATED = {
-    "aws_elastic_block_store": ("kubernetes.io/aws-ebs", "ebs.csi.aws.com"),
-    "gce_persistent_disk": ("kubernetes.io/gce-pd", "pd.csi.storage.gke.io"),
-    "azure_disk": ("kubernetes.io/azure-disk", "disk.csi.azure.com"),
-    "cinder": ("kubernetes.io/cinder", "cinder.csi.openstack.org"),
-    "portworx_volume": ("kubernetes.io/portworx-volume", "pxd.portworx.com"),
-}
-_DRIVER_OF = dict(_MIGRATED.values())
 
 
 class NodeVolumeLimits(FilterPlugin):
@@ -87,7 +77,7 @@ class Volumes:
         claims = (
             world.get(PersistentVolumeClaim, name, traits.namespace) for name in traits.claims
         )
-        found = [*map(_migrated, traits.disks), *map(self._behind, filter(None, claims))]
+        found = [*map(driver_and_handle, traits.disks), *map(self._behind, filter(None, claims))]
         handles = defaultdict(set)
         for driver, handle in filter(None, found):
             handles[driver].add(handle)
@@ -97,20 +87,11 @@ class Volumes:
         world = self.cluster.world
         if volume := world.get(PersistentVolume, claim.spec.volume_name):
             csi = volume.spec.csi
-            return (csi.driver, csi.volume_handle) if csi else _migrated(volume.spec.disk())
+            return (csi.driver, csi.volume_handle) if csi else driver_and_handle(volume.spec.disk())
         if storage_class := world.get(StorageClass, claim.class_name or ""):
-            driver = _DRIVER_OF.get(storage_class.provisioner, storage_class.provisioner)
+            driver = DRIVER_OF.get(storage_class.provisioner, storage_class.provisioner)
             return driver, f"to be provisioned for {claim.key}"
         return None
-
-
-def _migrated(source: tuple[str, Disk] | None) -> tuple[str, str] | None:
-    if source is None or source[0] not in _MIGRATED:
-        return None
-    # An EBS volume is written either as vol-1 or as aws://zone/vol-1.
-    identity = source[1].identity
-    handle = identity.rpartition("/")[2] if identity.startswith("aws://") else identity
-    return _MIGRATED[source[0]][1], handle
 
 
 class Attaching(Measure, frozen=True):

@@ -7,7 +7,8 @@ from kuberth.objects.storage import PersistentVolume, PersistentVolumeClaim, Sto
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
 from kuberth.pods.plugins.claims import not_found, refuse
-from kuberth.pods.plugins.late_binding import LateBinding, reachable_from
+from kuberth.pods.plugins.late_binding import LateBinding, reaching
+from kuberth.pods.plugins.migration import affinities
 from kuberth.pods.rules import Args, Check, FilterPlugin, PluginArgs, Rejection, ReservePlugin
 from kuberth.pods.view import View
 
@@ -101,11 +102,12 @@ def _out_of_reach(claims: list[PersistentVolumeClaim], cluster: Cluster) -> Iter
             reason = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
             yield Rejection(reachable, reason, f"the volume {name} does not exist", lasting=True)
             return
-        reach = reachable_from(volume, cluster.nodes)
-        reachable = reachable & reach
-        yield Rejection(
-            ~reach,
-            "node(s) didn't match PersistentVolume's node affinity",
-            f"cannot reach the volume {name}, which needs {volume.spec.node_affinity.required}",
-            lasting=True,
-        )
+        for nodes, required in affinities(volume, cluster):
+            beyond = nodes > reaching(required, cluster.nodes)
+            reachable = reachable > beyond
+            yield Rejection(
+                beyond,
+                "node(s) didn't match PersistentVolume's node affinity",
+                f"cannot reach the volume {name}, which needs {required}",
+                lasting=True,
+            )

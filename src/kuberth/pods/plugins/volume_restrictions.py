@@ -64,14 +64,16 @@ class VolumeRestrictions(FilterPlugin):
                 private.append(Claiming(claim.namespace, name))
 
         def check(pod: PodInfo, view: View) -> Iterator[Rejection]:
-            users = [view.cluster.census.tally(claim).total for claim in private]
-            if not disks and not any(users):
+            in_use = [claim for claim in private if view.cluster.census.tally(claim).total]
+            if not disks and not in_use:
                 return  # kube-scheduler skips the plugin then, and so overlooks nominated pods.
             for each in disks:
                 detail = f"has the disk {each.disk.identity} in use"
                 yield Rejection(view.count(each) > 0, "node(s) had no available disk", detail)
-            for claim, count in zip(private, users, strict=True):
-                taken = np.greater(count + view.shift(claim), 0) & view.nodes.all
-                yield Rejection(taken, _CLAIM_TAKEN, f"another pod uses the claim {claim.name}")
+            if private:
+                # kube-scheduler keeps one count for all the claims, and expects one user of each.
+                users = len(in_use) + sum(map(view.shift, private))
+                detail = f"another pod uses the claim {(in_use or private)[0].name}"
+                yield Rejection(np.greater(users, 0) & view.nodes.all, _CLAIM_TAKEN, detail)
 
         return check if disks or private else ()

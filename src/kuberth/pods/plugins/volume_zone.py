@@ -8,15 +8,11 @@ from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
 from kuberth.pods.nodes import NodeTable
 from kuberth.pods.plugins.claims import named_claims, not_found, refuse
+from kuberth.pods.plugins.migration import OLD_REGION, OLD_ZONE
 from kuberth.pods.rules import FilterPlugin, Rejection
 
 # Each label of a volume, and the one that a node may have in its place.
-_LABELS = {
-    "failure-domain.beta.kubernetes.io/zone": ZONE,
-    "failure-domain.beta.kubernetes.io/region": REGION,
-    ZONE: ZONE,
-    REGION: REGION,
-}
+_LABELS = {OLD_ZONE: ZONE, OLD_REGION: REGION, ZONE: ZONE, REGION: REGION}
 
 
 class VolumeZone(FilterPlugin):
