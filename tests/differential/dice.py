@@ -6,6 +6,7 @@ HOST = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
 OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
+DRIVER_ZONES = ("topology.ebs.csi.aws.com/zone", "topology.gke.io/zone")
 GPU = "example.com/gpu"
 
 ZONES = ("a", "b", "c")

@@ -165,4 +165,5 @@ def _read(log, ruling):
             ruling.nominated_node, ruling.victims = values["node"], victims[values["node"]]
         elif message.startswith(("Unable to schedule pod", "Error scheduling pod")):
             ruling.message = None if ruling.node else _DRA_PHRASE.sub("", values["err"])
-            return ruling
+            break
+    return ruling

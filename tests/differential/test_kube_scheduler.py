@@ -9,6 +9,9 @@ from tests.differential.configs import config, feature_gates
 from tests.differential.oracle import rulings
 from tests.differential.worlds import world
 
+# After an early refusal the DRA plugin misses its state, and its error displaces preemption's word.
+_DRA_FAULT = " not found"
+
 
 def pytest_generate_tests(metafunc):
     first, _, end = metafunc.config.getoption("worlds").rpartition(":")
@@ -39,6 +42,9 @@ def _comparable(explanation, ruling):
     decision = explanation.decision
     feasible = {name: each for name, each in explanation.candidates.items() if each.feasible}
     ours, theirs = _outcome(decision), _outcome(ruling)
+    if ruling.message and ruling.message.endswith(_DRA_FAULT):
+        ours["message"] = decision.message and decision.message.partition(" preemption: ")[0]
+        theirs["message"] = ruling.message.removesuffix(_DRA_FAULT)
     if ruling.scores:
         ours["scores"] = {name: _nonzero(each.scores) for name, each in feasible.items()}
         theirs["scores"] = {

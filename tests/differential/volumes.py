@@ -30,11 +30,15 @@ class Storage:
         if dice.chance(0.2):
             return {"name": name} | self._inline()
         if dice.chance(0.12):
-            owner = dice.maybe(0.9, [reference(pod)])
+            # Another's claim on a pod that holds room would make kube-scheduler fail every pod.
+            may_clash = pod["metadata"]["name"].startswith("pending")
+            owner = dice.maybe(0.9 if may_clash else 1, [reference(pod)])
             self._claim(f"{pod['metadata']['name']}-{name}", namespace, owner)
             template = {"spec": self._claim_spec("late", MODES[0])}
             return {"name": name, "ephemeral": {"volumeClaimTemplate": template}}
-        known = [c["metadata"] for c in self.claims if c["metadata"]["namespace"] == namespace]
+        nearby = (c["metadata"] for c in self.claims if c["metadata"]["namespace"] == namespace)
+        # The API server refuses a pod that names the claim of its own ephemeral volume.
+        known = [each for each in nearby if not each["name"].startswith(pod["metadata"]["name"])]
         if known and dice.chance(0.3):
             claim = dice.choice(known)["name"]
         else:
@@ -107,7 +111,7 @@ class Storage:
         gce = {"gcePersistentDisk": {"pdName": name}}
         terms = dice.pick(
             [{"matchExpressions": [_among(HOST, dice.some(self.nodes, 2))]}],
-            [{"matchExpressions": [_among(ZONE, dice.some(ZONES, 2))]}],
+            [{"matchExpressions": [_among(dice.pick(ZONE, ZONE, OLD_ZONE), dice.some(ZONES, 2))]}],
             dice.several(lambda: rules.node_term(dice, self.nodes)),
         )
         # Sizes differ, as kube-scheduler picks at random between volumes that are equally good.
@@ -119,10 +123,12 @@ class Storage:
             "volumeMode": dice.maybe(0.05, "Block"),
             "nodeAffinity": dice.maybe(0.5, {"required": {"nodeSelectorTerms": terms}}),
             "claimRef": claim and {k: claim["metadata"][k] for k in ("namespace", "name", "uid")},
-        } | dice.pick(csi, csi, csi, csi, ebs, gce)
+        } | dice.pick(csi, csi, csi, ebs, gce)
+        # A disk in two GCE zones would need zone names that tell its region.
+        zones = dice.some(ZONES, 1 if "gcePersistentDisk" in spec else 2)
         labels = {
             "speed": dice.maybe(0.5, "fast"),
-            dice.pick(ZONE, OLD_ZONE): dice.maybe(0.2, "__".join(dice.some(ZONES, 2))),
+            dice.pick(ZONE, OLD_ZONE): dice.maybe(0.2, "__".join(zones)),
             REGION: dice.maybe(0.05, dice.pick("north", "south")),
         }
         status = {"phase": "Bound" if claim else dice.pick(*["Available"] * 9, "Released")}

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.differential import rules
 from tests.differential.dice import (
+    DRIVER_ZONES,
     GPU,
     HOST,
     NAMESPACES,
@@ -44,7 +45,7 @@ class _World:
         self.dice = dice
         self.themes = dict.fromkeys(THEMES, 0.03)
         self.themes |= {theme: dice.pick(0.4, 0.8) for theme in dice.some(THEMES, 4)}
-        self.has_priorities = dice.chance(0.6)
+        self.has_priorities = dice.chance(0.7)
         self.nodes = [f"node-{n}" for n in range(dice.pick(1, 2, 3, 3, 4, 5, 6, 8, 12))]
         self.namespaces = dice.pick(NAMESPACES[:1], NAMESPACES[:1] * 3 + NAMESPACES)
         self.storage = Storage(dice, self.nodes)
@@ -54,7 +55,7 @@ class _World:
 
     def objects(self):
         dice = self.dice
-        crowd = len(self.nodes) * dice.randint(1, 4)
+        crowd = len(self.nodes) * dice.randint(1, 6 if self.has_priorities else 3)
         nominees = dice.pick(0, 0, 2, 5)
         pods = [
             *(self._bound(f"bound-{n}") for n in range(crowd)),
@@ -88,6 +89,7 @@ class _World:
         labels[HOST] = dice.pick(*[name] * 18, "twin", None)
         labels[REGION] = dice.maybe(0.3, dice.pick("north", "south"))
         labels[OLD_ZONE] = dice.maybe(0.2, labels.get(ZONE, "a"))
+        labels |= {key: dice.maybe(0.7, labels.get(ZONE)) for key in DRIVER_ZONES}
         size = {
             "cpu": dice.pick("2", "3", "3900m", "4", "8"),
             "memory": dice.pick("4Gi", "6G", "8Gi", "16251236Ki"),
