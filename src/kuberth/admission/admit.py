@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from kuberth.admission.binding import bind_claims
 from kuberth.admission.budgets import compute_budgets
-from kuberth.admission.claims import add_ephemeral_claims, bind_claims
+from kuberth.admission.claims import add_ephemeral_claims
 from kuberth.admission.controllers.run import run_controllers
 from kuberth.admission.intake import Intake
 from kuberth.admission.operators import warn_of_operators
-from kuberth.admission.owners import Identity, identity
 from kuberth.admission.pods import PodAdmission
 from kuberth.objects.errors import Warn
+from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
 from kuberth.objects.policy import Namespace, ResourceQuota
@@ -35,8 +36,7 @@ def admit(objects: Iterable[Object], warn: Warn) -> World:
     for pod in admission.admit(_in_order(intake, added) if added else loaded.all(Pod)):
         world.add(pod)
 
-    if admission.has_ephemeral_volumes:
-        add_ephemeral_claims(world)
+    add_ephemeral_claims(world)
     bind_claims(world, warn)
     compute_budgets(world, intake.originals)
     _label_namespaces(world)
@@ -62,7 +62,7 @@ def _label_namespaces(world: World) -> None:
 
 def _warn_of_quotas(world: World, warn: Warn) -> None:
     if quotas := {quota.namespace for quota in world.all(ResourceQuota)}:
-        growing = quotas.intersection(pod.namespace for pod in world.all(Pod) if pod.is_new)
-        if growing:
+        waiting = (pod.namespace for pod in world.all(Pod) if pod.is_new and not pod.is_bound)
+        if growing := quotas.intersection(waiting):
             names = ", ".join(sorted(growing))
             warn(f"ResourceQuotas are not evaluated, and may refuse new pods in: {names}")

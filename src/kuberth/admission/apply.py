@@ -1,11 +1,9 @@
 """What `kubectl apply` makes of a manifest whose object exists already."""
 
-from typing import Any
-
 import msgspec
 from msgspec.structs import replace
 
-from kuberth.admission.plain import Plain, part, written
+from kuberth.admission.plain import Plain, items, part, written
 from kuberth.admission.templates import essence, template_path, within
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.errors import Warn
@@ -21,12 +19,12 @@ _MERGED: Plain = {"metadata": {"labels": {}, "annotations": {}}, "spec": {}, "st
 
 
 def is_edit(earlier: Object, later: Object) -> bool:
-    """Whether `later` is a manifest or an edited copy, and not a dump from another time."""
-    return later.is_new or (
-        later.metadata.uid == earlier.metadata.uid
-        and written(later, "metadata").get("generation")
-        == written(earlier, "metadata").get("generation")
-    )
+    """Whether `later` is a manifest or an edited copy, and not from a newer dump."""
+    if later.is_new:
+        return True
+    acted_on = written(later, "status").get("observedGeneration")
+    known = written(earlier, "metadata").get("generation")
+    return not (isinstance(acted_on, int) and isinstance(known, int) and acted_on > known)
 
 
 def apply(earlier: Object, later: Object, warn: Warn) -> Object:
@@ -36,7 +34,7 @@ def apply(earlier: Object, later: Object, warn: Warn) -> Object:
     stored, manifest, last = written(earlier), written(later), _last_applied(earlier)
     merged = _merge(stored, manifest, last, _MERGED)
     if isinstance(later, Pod):
-        merged["spec"] = _update_pod(part(stored, "spec"), part(written(later), "spec"))
+        merged["spec"] = _update_pod(part(stored, "spec"), part(manifest, "spec"))
         if merged["spec"] is None:
             if not _is_pending(earlier):
                 warn(f"{later.describe()}: its spec cannot change in place, so it is placed anew")
@@ -66,7 +64,7 @@ def _last_applied(obj: Object) -> Plain:
     if not obj.is_new:
         try:
             return part(msgspec.json.decode(obj.metadata.annotations.get(_LAST_APPLIED, "{}")))
-        except (msgspec.DecodeError, RecursionError):
+        except (msgspec.MsgspecError, RecursionError):
             return {}
     bound = (
         isinstance(obj, Pod)
@@ -95,17 +93,13 @@ def _leaves_alone(stored: Plain, manifest: Plain, last: Plain) -> bool:
 def _update_pod(stored: Plain, spec: Plain) -> Plain | None:
     """The stored spec with the changes that a pod allows, or None if the manifest has others."""
     for field in ("containers", "initContainers"):
-        images = {each.get("name"): each.get("image") for each in _items(spec, field)}
-        for container in _items(stored, field):
+        images = {each.get("name"): each.get("image") for each in items(spec, field)}
+        for container in items(stored, field):
             if image := images.get(container.get("name")):
                 container["image"] = image
-    tolerations = _items(stored, "tolerations")
-    if added := [each for each in _items(spec, "tolerations") if each not in tolerations]:
+    tolerations = items(stored, "tolerations")
+    if added := [each for each in items(spec, "tolerations") if each not in tolerations]:
         stored["tolerations"] = tolerations + added
     if "schedulingGates" in stored:
-        stored["schedulingGates"] = _items(spec, "schedulingGates")
+        stored["schedulingGates"] = items(spec, "schedulingGates")
     return stored if within(essence({"spec": spec}), essence({"spec": stored})) else None
-
-
-def _items(spec: Plain, field: str) -> list[Any]:
-    return [item for item in spec.get(field) or () if item is not None]

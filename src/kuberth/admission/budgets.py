@@ -5,7 +5,9 @@ from collections.abc import Container
 
 from msgspec.structs import replace
 
-from kuberth.admission.owners import Identity, LabelIndex, Owners, identity, owner_of
+from kuberth.admission.labels import LabelIndex
+from kuberth.admission.owners import Owners
+from kuberth.objects.lineage import Identity, identity, owner_of
 from kuberth.objects.pod import Pod
 from kuberth.objects.policy import BudgetSpec, PodDisruptionBudget
 from kuberth.objects.selectors import selector_of

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from kuberth.admission.apply import apply, is_edit
 from kuberth.admission.names import generated_names
-from kuberth.admission.owners import Identity, identity
 from kuberth.admission.spelling import check_spelling
 from kuberth.objects.errors import Warn
+from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from kuberth.objects.affinity import PodAffinity, PodAffinityTerm, SpreadConstraint
 from kuberth.objects.meta import Labels
 from kuberth.objects.pod import PodSpec
-from kuberth.objects.selectors import Requirement
+from kuberth.objects.selectors import LabelSelector, Requirement
 
 Term = TypeVar("Term", PodAffinityTerm, SpreadConstraint)
 
@@ -44,14 +44,18 @@ def _merge_side(side: PodAffinity, labels: Labels) -> PodAffinity:
 
 
 def _merge(term: Term, labels: Labels) -> Term:
-    selector = term.label_selector
-    if selector is None:
+    if term.label_selector is None:
         return term
+    return replace(term, label_selector=_narrowed(term.label_selector, term, labels))
+
+
+def _narrowed(
+    selector: LabelSelector, term: PodAffinityTerm | SpreadConstraint, labels: Labels
+) -> LabelSelector:
     unlike = term.mismatch_label_keys if isinstance(term, PodAffinityTerm) else ()
-    added = [
+    added = (
         *(Requirement(key, "In", (labels[key],)) for key in term.match_label_keys if key in labels),
         *(Requirement(key, "NotIn", (labels[key],)) for key in unlike if key in labels),
-    ]
+    )
     own = selector.match_expressions
-    expressions = (*own, *(each for each in added if each not in own))
-    return replace(term, label_selector=replace(selector, match_expressions=expressions))
+    return replace(selector, match_expressions=(*own, *(e for e in added if e not in own)))

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from kuberth.admission.owners import Identity, identity, owner_of
 from kuberth.admission.plain import part, written
 from kuberth.objects.errors import Warn
 from kuberth.objects.kinds import VIEWS
+from kuberth.objects.lineage import ancestors, identity
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
@@ -48,16 +48,24 @@ def warn_of_operators(world: World, warn: Warn) -> None:
         for kind in world.kinds()
         if kind.group and kind not in VIEWS and not kind.group.endswith(_NO_PODS_HERE)
         for obj in world.of_kind(kind)
-        if _makes_pods(obj)
+        if _awaits_pods(obj)
     ]
-    with_pods = _ancestors_of_pods(world) if custom else set()
+    if not custom:
+        return
+    one_per_owner = {(p.namespace, p.metadata.owner_references): p for p in world.all(Pod)}
+    with_pods = {owner for pod in one_per_owner.values() for owner in ancestors(world, pod)}
+    # We do not know which custom kinds have a namespace.
+    with_pods |= {(kind, name, "") for kind, name, _ in with_pods}
     for obj in custom:
         if identity(obj) not in with_pods:
             warn(f"{obj.describe()}: only its operator creates its pods, so none is placed")
 
 
-def _makes_pods(obj: Object) -> bool:
-    spec = written(obj, "spec")
+def _awaits_pods(obj: Object) -> bool:
+    manifest = written(obj)
+    if part(manifest, "status") and not obj.is_new:
+        return False  # Its operator has been at work, and may own the pods in no visible way.
+    spec = part(manifest, "spec")
     if type(spec.get("replicas")) is int:
         return bool(spec["replicas"])
     group, kind = obj.group_kind
@@ -71,14 +79,3 @@ def _has_template(value: Any, depth: int) -> bool:
         return False
     items = value.values() if isinstance(value, dict) else value
     return any(_has_template(item, depth - 1) for item in items)
-
-
-def _ancestors_of_pods(world: World) -> set[Identity]:
-    """Each is listed without a namespace too, since we do not know which kinds have one."""
-    found: set[Identity] = set()
-    for owner in set(map(owner_of, world.all(Pod))):
-        while owner and owner not in found:
-            found |= {owner, (owner[0], owner[1], "")}
-            obj = world.find(*owner)
-            owner = owner_of(obj) if obj else None
-    return found

@@ -1,19 +1,19 @@
 """Objects as plain data, for the fields that their views leave out."""
 
-from typing import Any
+from typing import Any, cast
 
-import msgspec
 from msgspec.structs import replace
 
-from kuberth.objects.decode import from_manifest
+from kuberth.objects.decode import api_version_of, from_manifest, plain
 from kuberth.objects.meta import Object
+from kuberth.objects.world import View
 
 Plain = dict[str, Any]
 
 
 def written(obj: Object, *path: str) -> Plain:
     """A fresh copy of one part of the object, as it was read."""
-    return part(msgspec.json.decode(obj.source.raw), *path)
+    return part(plain(obj.source.raw, obj.describe()), *path)
 
 
 def part(data: Any, *path: str) -> Plain:
@@ -23,17 +23,27 @@ def part(data: Any, *path: str) -> Plain:
     return data if isinstance(data, dict) else {}
 
 
-def generate(owner: Object, manifest: Plain) -> Any:
-    """The view of an object that a controller would create for `owner`."""
-    made = from_manifest(manifest, owner.source.where)
-    return replace(made, source=replace(made.source, generated=True))
+def items(data: Plain, key: str) -> list[Plain]:
+    return [item for item in data.get(key) or () if item is not None]
 
 
-def metadata_under(owner: Object, **metadata: Any) -> Plain:
-    """Metadata for an object that `owner` controls."""
+def generate(view: type[View], origin: Object, template: Plain, **metadata: Any) -> View:
+    """What a controller would create from a template of `origin`. Labels add to the template's."""
+    metadata["labels"] = part(template, "metadata", "labels") | metadata.get("labels", {})
+    metadata["annotations"] = part(template, "metadata", "annotations")
+    metadata["namespace"] = origin.namespace if view.NAMESPACED else ""
+    manifest = {
+        "apiVersion": api_version_of(view),
+        "kind": view.GROUP_KIND.kind,
+        "metadata": {key: value for key, value in metadata.items() if value},
+        "spec": part(template, "spec"),
+    }
+    made = from_manifest(manifest, origin.source.where)
+    return cast("View", replace(made, source=replace(made.source, generated=True)))
+
+
+def controlled_by(owner: Object) -> list[Plain]:
+    """A value for `ownerReferences`."""
     reference = {"apiVersion": owner.api_version, "kind": owner.kind, "name": owner.name}
     uid = {"uid": owner.metadata.uid} if owner.metadata.uid else {}
-    return {key: value for key, value in metadata.items() if value} | {
-        "namespace": owner.namespace,
-        "ownerReferences": [reference | uid | {"controller": True}],
-    }
+    return [reference | uid | {"controller": True}]

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from kuberth.admission.classes import Classes
 from kuberth.admission.label_keys import label_keys, with_label_keys
-from kuberth.admission.owners import identity, owner_of
 from kuberth.admission.resources import violations, with_default_resources
 from kuberth.admission.spelling import check_spelling
+from kuberth.admission.templates import NODE_FAILURES
 from kuberth.admission.validation import validate_pod_spec
 from kuberth.objects.errors import Warn
+from kuberth.objects.lineage import identity, owner_of
 from kuberth.objects.node import Toleration
 from kuberth.objects.pod import Container, Pod, PodSpec
 from kuberth.objects.policy import LimitRange
@@ -19,8 +20,7 @@ from kuberth.objects.world import World
 
 _PLAIN = PodSpec().affinity
 _DEFAULT_TOLERATIONS = tuple(
-    Toleration(f"node.kubernetes.io/{condition}", "Exists", "", "NoExecute", 300)
-    for condition in ("not-ready", "unreachable")
+    Toleration(key, "Exists", "", "NoExecute", 300) for key in NODE_FAILURES
 )
 
 
@@ -35,7 +35,6 @@ class PodAdmission:
         self._labelled: dict[object, PodSpec] = {}
         self._tolerations: dict[tuple[Toleration, ...], tuple[Toleration, ...]] = {}
         self._refused: set[object] = set()
-        self.has_ephemeral_volumes = False
 
     def admit(self, pods: Iterable[Pod]) -> Iterator[Pod]:
         """The pods, with defaults for the new ones."""
@@ -68,8 +67,6 @@ class PodAdmission:
         spec = self._with_priority_and_tolerations(pod, spec)
         if spec.runtime_class_name:
             spec = self._classes.with_runtime(pod, spec)
-        if spec.volumes and any(volume.ephemeral for volume in spec.volumes):
-            self.has_ephemeral_volumes = True
         has_selectors = spec.topology_spread_constraints or spec.affinity is not _PLAIN
         if has_selectors and (keys := label_keys(spec)):
             self._label_keys[spec] = keys

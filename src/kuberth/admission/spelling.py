@@ -66,7 +66,7 @@ def _faults(value: Any, schema: Schema | None, path: str) -> Iterator[tuple[str,
 
 @lru_cache(maxsize=1024)
 def _advice(key: str, read: tuple[str, ...], unread: frozenset[str]) -> str | None:
-    """What to say of an unknown key. None if it may be a newer field, or has no part in placement."""
+    """What to say of an unknown key. None if it may be newer, or has no part in placement."""
     if key in _HOMES:
         return f"; it belongs in {_HOMES[key]}"
     # Where every valid field bears on placement, any other is a mistake.

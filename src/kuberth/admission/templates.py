@@ -6,14 +6,24 @@ from typing import Any
 import msgspec
 
 from kuberth.admission.names import short_hash
-from kuberth.admission.plain import Plain, part, written
+from kuberth.admission.plain import Plain, items, part, written
 from kuberth.objects.quantity import milli
-from kuberth.objects.workloads import CronJob, Workload
+from kuberth.objects.selectors import Selector, selector_of
+from kuberth.objects.workloads import (
+    TEMPLATE_HASH,
+    CronJob,
+    DaemonSet,
+    ReplicationController,
+    StatefulSet,
+    Workload,
+)
 
-TEMPLATE_HASH = "pod-template-hash"
 JOB_NAME_LABELS = ("batch.kubernetes.io/job-name", "job-name")
 JOB_UID_LABELS = ("batch.kubernetes.io/controller-uid", "controller-uid")
+NODE_FAILURES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+"""The taints that the API server has a pod tolerate for a while, and a DaemonSet for ever."""
 
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 # Labels and annotations that controllers and kubectl put into a stored template.
 _STAMPS = {TEMPLATE_HASH, *JOB_NAME_LABELS, *JOB_UID_LABELS, "kubectl.kubernetes.io/restartedAt"}
 # What the API server fills in, wherever in a pod's spec these keys occur.
@@ -46,7 +56,26 @@ _DEFAULTS = {
 }
 # Their defaults depend on the rest of the object, or on its past.
 _IGNORED = {"imagePullPolicy", "pullPolicy", "fsType", "serviceAccount"}
-_EMPTY_MATTERS = {"labelSelector", "namespaceSelector", "storageClassName"}
+# Elsewhere, false, 0 and an empty value mean the same as no value.
+_EMPTY_MATTERS = {
+    "allowPrivilegeEscalation",
+    "automountServiceAccountToken",
+    "enableServiceLinks",
+    "fsGroup",
+    "hostUsers",
+    "labelSelector",
+    "namespaceSelector",
+    "optional",
+    "privileged",
+    "readOnlyRootFilesystem",
+    "runAsGroup",
+    "runAsNonRoot",
+    "runAsUser",
+    "shareProcessNamespace",
+    "storageClassName",
+    "terminationGracePeriodSeconds",
+    "tolerationSeconds",
+}
 _LABEL_MAPS = {"labels", "matchLabels", "nodeSelector"}
 _RESOURCE_LISTS = {"requests", "limits", "overhead"}
 
@@ -59,6 +88,28 @@ def template_path(workload: Workload) -> tuple[str, ...]:
 
 def written_template(workload: Workload) -> Plain:
     return written(workload, *template_path(workload))
+
+
+def passed_on(workload: Workload) -> Plain:
+    """The template without the parts that its controller overwrites in each pod."""
+    template = written_template(workload)
+    spec = part(template, "spec")
+    if isinstance(workload, StatefulSet) and spec.get("volumes"):
+        claims = {each.name for each in workload.spec.volume_claim_templates}
+        spec["volumes"] = [v for v in items(spec, "volumes") if v.get("name") not in claims]
+    elif isinstance(workload, DaemonSet):
+        part(spec, "affinity", "nodeAffinity").pop(_REQUIRED, None)
+        for toleration in items(spec, "tolerations"):
+            if toleration.get("key") in NODE_FAILURES:
+                toleration.pop("tolerationSeconds", None)
+    return template
+
+
+def pod_selector(workload: Workload) -> Selector | None:
+    if isinstance(workload, ReplicationController):
+        return Selector.of(workload.spec.selector or workload.spec.template.metadata.labels)
+    spec = workload.spec.job_template.spec if isinstance(workload, CronJob) else workload.spec
+    return selector_of(spec.selector) if spec.selector else None
 
 
 def same_template(one: Workload, other: Workload) -> bool:
@@ -112,9 +163,8 @@ def _reduce(key: str, value: Any, host_network: bool) -> Any:
 
 
 def _matters(key: str, value: Any) -> bool:
-    if key in _EMPTY_MATTERS:
-        return value is not None
-    return bool(value) and key not in _IGNORED and value != _DEFAULTS.get(key)
+    given = value is not None if key in _EMPTY_MATTERS else bool(value)
+    return given and key not in _IGNORED and value != _DEFAULTS.get(key)
 
 
 def _amount(quantity: Any) -> Any:

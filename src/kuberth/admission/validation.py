@@ -2,13 +2,15 @@
 
 import re
 
-from kuberth.admission.controllers.cluster import pod_selector
+from kuberth.admission.plain import Plain, part
 from kuberth.admission.resources import container_totals, is_huge_pages, is_pod_level
-from kuberth.admission.templates import template_path
+from kuberth.admission.templates import pod_selector, template_path
+from kuberth.objects.decode import convert
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Container, PodSpec, Resources
 from kuberth.objects.quantity import milli
+from kuberth.objects.storage import PersistentVolumeClaim
 from kuberth.objects.workloads import CronJob, Job, JobSpec, StatefulSet, Workload
 
 _STANDARD = frozenset(("cpu", "memory", "ephemeral-storage"))
@@ -50,11 +52,29 @@ def validate_pod_spec(obj: Object, spec: PodSpec, path: str, warn: Warn) -> None
         _validate_pod_level(obj, spec, spec.resources, f"{path}.resources", warn)
     if spec.host_network:
         _validate_host_ports(obj, spec, path)
+    for index, volume in enumerate(spec.volumes):
+        if volume.ephemeral:
+            where = f"{path}.volumes[{index}].ephemeral.volumeClaimTemplate"
+            _validate_claim_template(obj, volume.ephemeral.volume_claim_template, where)
+    _validate_label_keys(obj, spec, path)
 
 
 def _validate_job(workload: Workload, spec: JobSpec, path: str) -> None:
-    if spec.completion_mode == "Indexed" and spec.completions is None:
+    if spec.completion_mode == "Indexed" and spec.completions is None and spec.parallelism != 1:
         raise workload.error(f"{path}.completions", "is required when completionMode is Indexed")
+
+
+def _validate_claim_template(obj: Object, template: Plain, path: str) -> None:
+    if not part(template, "spec"):
+        raise obj.error(f"{path}.spec", "is required")
+    convert(template, PersistentVolumeClaim, f"{obj.describe()}: {path}")
+
+
+def _validate_label_keys(obj: Object, spec: PodSpec, path: str) -> None:
+    for index, constraint in enumerate(spec.topology_spread_constraints):
+        if constraint.match_label_keys and constraint.label_selector is None:
+            where = f"{path}.topologySpreadConstraints[{index}].labelSelector"
+            raise obj.error(where, "is required with matchLabelKeys")
 
 
 def _position(spec: PodSpec, container: Container) -> str:

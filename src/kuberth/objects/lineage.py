@@ -1,20 +1,60 @@
-"""Who controls a pod."""
+"""Who owns an object."""
 
-from kuberth.objects.meta import Object
+from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.pod import Pod
+from kuberth.objects.selectors import selector_of
+from kuberth.objects.workloads import TEMPLATE_HASH, CronJob, Deployment, Job, ReplicaSet
 from kuberth.objects.world import World
+
+Identity = tuple[GroupKind, str, str]
+"""Kind, name and namespace. No uid: an object inherits what its namesake owned."""
+
+
+def identity(obj: Object) -> Identity:
+    return obj.group_kind, obj.name, obj.namespace
+
+
+def owner_of(obj: Object) -> Identity | None:
+    """Its controller. Hand-written references often lack that mark, so the first one will do."""
+    meta = obj.metadata
+    if not meta.owner_references:
+        return None
+    owner = meta.controller or meta.owner_references[0]
+    kind = owner.group_kind
+    if kind.group == "extensions":
+        kind = GroupKind("apps", kind.kind)
+    return kind, owner.name, meta.namespace
+
+
+def ancestors(world: World, pod: Pod) -> list[Identity]:
+    """The pod's owner, the owner of that, and so on. They need not be in the world."""
+    line: list[Identity] = []
+    owner = owner_of(pod)
+    while owner and owner not in line:
+        line.append(owner)
+        obj = world.find(*owner)
+        owner = owner_of(obj) if obj else presumed_owner(world, owner, pod)
+    return line
 
 
 def lineage(world: World, pod: Pod) -> list[tuple[str, str]]:
-    """The kind and name of the pod, of its controller, and so on up to the top."""
-    line = [("Pod", pod.name)]
-    obj: Object | None = pod
-    while obj and (owner := obj.metadata.controller) and (owner.kind, owner.name) not in line:
-        line.append((owner.kind, owner.name))
-        obj = world.find(owner.group_kind, owner.name, pod.namespace)
-    # A dump often leaves out the ReplicaSets, but a Deployment names them after itself.
-    kind, name = line[-1]
-    suffix = f"-{pod.metadata.labels.get('pod-template-hash')}"
-    if obj is None and kind == "ReplicaSet" and name.endswith(suffix):
-        line.append(("Deployment", name.removesuffix(suffix)))
-    return line
+    """The kind and name of the pod, and of each of its ancestors."""
+    return [("Pod", pod.name), *((kind.kind, name) for kind, name, _ in ancestors(world, pod))]
+
+
+def presumed_owner(world: World, absent: Identity, pod: Pod) -> Identity | None:
+    """Dumps often leave out ReplicaSets and Jobs, but those are named after their owners."""
+    kind, name, namespace = absent
+    stem, _, suffix = name.rpartition("-")
+    labels = pod.metadata.labels
+    if kind == Job.GROUP_KIND and suffix.isdigit() and world.get(CronJob, stem, namespace):
+        return CronJob.GROUP_KIND, stem, namespace
+    if kind == ReplicaSet.GROUP_KIND and (
+        labels.get(TEMPLATE_HASH) == suffix or _selects(world.get(Deployment, stem, namespace), pod)
+    ):
+        return Deployment.GROUP_KIND, stem, namespace
+    return None
+
+
+def _selects(deployment: Deployment | None, pod: Pod) -> bool:
+    return selector_of(deployment and deployment.spec.selector).matches(pod.metadata.labels)

@@ -4,10 +4,12 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
 
-from kuberth.objects.meta import Count, Fields, GroupKind, Labels, Metadata, Object
+from kuberth.objects.meta import Count, Fields, GroupKind, Labels, Metadata, Object, Time
 from kuberth.objects.pod import Condition, PodSpec
 from kuberth.objects.selectors import LabelSelector
 from kuberth.objects.storage import PersistentVolumeClaim
+
+TEMPLATE_HASH = "pod-template-hash"
 
 Indexes = Annotated[str, Meta(pattern=r"^(\d{1,10}(-\d{1,10})?(,|$))*$")]
 """Numbers and ranges, such as `1,3-5`."""
@@ -125,6 +127,7 @@ class CronJobSpec(Fields, frozen=True):
 
 class CronJobStatus(Fields, frozen=True):
     active: tuple[dict[str, Any], ...] = ()
+    last_schedule_time: Time | None = None
 
 
 class CronJob(Object, frozen=True):

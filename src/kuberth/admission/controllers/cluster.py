@@ -3,20 +3,26 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from math import inf
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from kuberth.admission.names import generated_names
-from kuberth.admission.owners import Identity, Owners, identity
-from kuberth.admission.plain import Plain, generate, metadata_under, part, written
-from kuberth.admission.templates import essence, same_template, within, written_template
+from kuberth.admission.owners import Owners, created
+from kuberth.admission.plain import Plain, controlled_by, generate, written
+from kuberth.admission.templates import (
+    essence,
+    passed_on,
+    pod_selector,
+    same_template,
+    within,
+)
 from kuberth.objects.errors import Warn
+from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Labels, Object
 from kuberth.objects.pod import Pod
-from kuberth.objects.selectors import Selector, integer, selector_of
-from kuberth.objects.workloads import CronJob, DaemonSet, ReplicationController, Workload
+from kuberth.objects.selectors import integer
+from kuberth.objects.workloads import Workload
 from kuberth.objects.world import World
 
 REVISION = "controller-revision-hash"
@@ -24,7 +30,7 @@ _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
 
 class Shortfall(NamedTuple):
-    """The pods that a workload lacks. None is made until all workloads are known to be in bounds."""
+    """The pods that a workload lacks. They are made only once the total is within the limit."""
 
     size: int = 0
     pods: Iterable[Pod] = ()
@@ -59,9 +65,7 @@ class Cluster:
         if not workload.is_new or all(pod.is_new for pod in pods):
             return pods
         # The stored workload is not in the input, so only its pods tell what it was like.
-        template = essence(written_template(workload))
-        if isinstance(workload, DaemonSet):
-            part(template, "spec", "affinity").pop("nodeAffinity", None)
+        template = essence(passed_on(workload))
         stored = (pod for pod in pods if not pod.is_new)
         return self.remove(pods, [p for p in stored if not within(template, essence(written(p)))])
 
@@ -70,8 +74,8 @@ class Cluster:
         if len(pods) <= wanted or not self.is_edited(workload):
             return pods
         crowding = Counter(pod.spec.node_name for pod in pods)
-        ranked = sorted(reversed(pods), key=lambda pod: _worth(pod, crowding[pod.spec.node_name]))
-        return self.remove(pods, ranked[: len(pods) - wanted])
+        ranked = sorted(pods, key=lambda p: _worth(p, crowding[p.spec.node_name]), reverse=True)
+        return self.remove(pods, ranked[wanted:])
 
     def remove(self, pods: list[Pod], gone: list[Pod]) -> list[Pod]:
         """Delete some of the pods, and return the others."""
@@ -101,32 +105,14 @@ class Cluster:
 
 def model_pod(owner: Workload, template: Plain, labels: Labels) -> Pod:
     """A nameless pod of the template, with the labels that its controller adds."""
-    metadata = metadata_under(
-        owner,
-        generateName=f"{owner.name}-",
-        labels=part(template, "metadata", "labels") | labels,
-        annotations=part(template, "metadata", "annotations"),
+    prefix, owners = f"{owner.name}-", controlled_by(owner)
+    return generate(
+        Pod, owner, template, generateName=prefix, labels=labels, ownerReferences=owners
     )
-    manifest = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata}
-    pod: Pod = generate(owner, manifest | {"spec": part(template, "spec")})
-    return pod
-
-
-def pod_selector(workload: Workload) -> Selector | None:
-    if isinstance(workload, ReplicationController):
-        return Selector.of(workload.spec.selector or workload.spec.template.metadata.labels)
-    spec = workload.spec.job_template.spec if isinstance(workload, CronJob) else workload.spec
-    return spec.selector and selector_of(spec.selector)
 
 
 def active(pods: Iterable[Pod]) -> list[Pod]:
     return [pod for pod in pods if not (pod.finished or pod.terminating)]
-
-
-def created(obj: Object) -> float:
-    """What has not been stored yet is the newest."""
-    time = obj.metadata.creation_timestamp
-    return time.timestamp() if time else inf
 
 
 def newest_label(pods: list[Pod], key: str) -> str | None:

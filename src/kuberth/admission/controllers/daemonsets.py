@@ -11,7 +11,7 @@ from kuberth.admission.controllers.cluster import (
     model_pod,
     newest_label,
 )
-from kuberth.admission.templates import template_hash, written_template
+from kuberth.admission.templates import NODE_FAILURES, template_hash, written_template
 from kuberth.objects.node import Node, Toleration
 from kuberth.objects.pod import Pod, PodSpec
 from kuberth.objects.selectors import NodeRequirement, NodeSelector, NodeSelectorTerm
@@ -19,10 +19,7 @@ from kuberth.objects.workloads import DaemonSet
 
 _GENERATION = "pod-template-generation"
 _TOLERATIONS = (
-    *(
-        Toleration(f"node.kubernetes.io/{condition}", "Exists", effect="NoExecute")
-        for condition in ("not-ready", "unreachable")
-    ),
+    *(Toleration(key, "Exists", effect="NoExecute") for key in NODE_FAILURES),
     *(
         Toleration(f"node.kubernetes.io/{condition}", "Exists", effect="NoSchedule")
         for condition in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")

@@ -8,14 +8,14 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from kuberth.admission.controllers.cluster import Cluster, Shortfall, active, model_pod
-from kuberth.admission.owners import Identity, identity
-from kuberth.admission.plain import generate, metadata_under, part, written
+from kuberth.admission.plain import controlled_by, generate, written
 from kuberth.admission.templates import (
     JOB_NAME_LABELS,
     JOB_UID_LABELS,
     template_hash,
     written_template,
 )
+from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.pod import Pod
 from kuberth.objects.selectors import integer
 from kuberth.objects.workloads import CronJob, Job
@@ -49,14 +49,15 @@ def sync_job(job: Job, cluster: Cluster) -> Shortfall:
 
 
 def sync_cron_job(cron_job: CronJob, cluster: Cluster) -> Shortfall:
-    """One run, unless one is under way."""
+    """Its first run, or the first of a new template. Between runs it lacks nothing."""
     if cron_job.spec.suspend:
         return Shortfall()
-    runs = [job for job in cluster.owners.children[identity(cron_job)] if _runs(job, cluster)]
+    jobs, status = cluster.owners.children[identity(cron_job)], cron_job.status
     if cluster.has_new_template(cron_job):
-        for run in runs:
-            _delete(run, cluster)
-    elif runs or cron_job.status.active:
+        for child in jobs:
+            if _runs(child, cluster):
+                _delete(child, cluster)
+    elif jobs or status.active or status.last_schedule_time:
         return Shortfall()
     job = _next_job(cron_job, cluster)
     cluster.world.add(job)
@@ -100,7 +101,7 @@ def _open_indexes(job: Job, pods: list[Pod]) -> Iterator[int]:
     ):
         first, _, last = span.partition("-")
         closed.append((int(first), int(last or first)))
-    start, end = 0, job.spec.completions or 0
+    start, end = 0, job.spec.completions or 1
     for low, high in sorted(closed):
         yield from range(start, min(low, end))
         start = max(start, high + 1)
@@ -135,12 +136,4 @@ def _next_job(cron_job: CronJob, cluster: Cluster) -> Job:
     keys = ((Job.GROUP_KIND, f"{cron_job.name}-{n}", cron_job.namespace) for n in count(first))
     name = next(key[1] for key in keys if not (cluster.world.find(*key) or cluster.pods_of(key)))
     template = written(cron_job, "spec", "jobTemplate")
-    marks = {field: part(template, "metadata", field) for field in ("labels", "annotations")}
-    manifest = {
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": metadata_under(cron_job, name=name, **marks),
-        "spec": part(template, "spec"),
-    }
-    job: Job = generate(cron_job, manifest)
-    return job
+    return generate(Job, cron_job, template, name=name, ownerReferences=controlled_by(cron_job))

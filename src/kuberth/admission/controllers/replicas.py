@@ -5,17 +5,13 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from kuberth.admission.controllers.cluster import Cluster, Shortfall, active, created, model_pod
-from kuberth.admission.owners import Identity, identity, owner_of
-from kuberth.admission.plain import generate, metadata_under, part, written
-from kuberth.admission.templates import (
-    TEMPLATE_HASH,
-    same_template,
-    template_hash,
-    written_template,
-)
+from kuberth.admission.controllers.cluster import Cluster, Shortfall, active, model_pod
+from kuberth.admission.owners import created
+from kuberth.admission.plain import controlled_by, generate, part, written
+from kuberth.admission.templates import same_template, template_hash, written_template
+from kuberth.objects.lineage import Identity, identity, owner_of
 from kuberth.objects.pod import Pod
-from kuberth.objects.workloads import Deployment, ReplicaSet, ReplicationController
+from kuberth.objects.workloads import TEMPLATE_HASH, Deployment, ReplicaSet, ReplicationController
 
 
 def sync_replicas(workload: ReplicaSet | ReplicationController, cluster: Cluster) -> Shortfall:
@@ -97,11 +93,11 @@ def _replica_set(deployment: Deployment, revision: str) -> ReplicaSet:
     labels = part(template, "metadata", "labels") | {TEMPLATE_HASH: revision}
     template["metadata"] = part(template, "metadata") | {"labels": labels}
     selector["matchLabels"] = part(selector, "matchLabels") | {TEMPLATE_HASH: revision}
-    manifest = {
-        "apiVersion": "apps/v1",
-        "kind": "ReplicaSet",
-        "metadata": metadata_under(deployment, name=f"{deployment.name}-{revision}", labels=labels),
-        "spec": {"replicas": 0, "selector": selector, "template": template},
-    }
-    replica_set: ReplicaSet = generate(deployment, manifest)
-    return replica_set
+    return generate(
+        ReplicaSet,
+        deployment,
+        {"spec": {"replicas": 0, "selector": selector, "template": template}},
+        name=f"{deployment.name}-{revision}",
+        labels=labels,
+        ownerReferences=controlled_by(deployment),
+    )

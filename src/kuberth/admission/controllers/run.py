@@ -8,9 +8,9 @@ from kuberth.admission.controllers.daemonsets import sync_daemon_set
 from kuberth.admission.controllers.jobs import sync_cron_job, sync_job
 from kuberth.admission.controllers.replicas import sync_deployment, sync_replicas
 from kuberth.admission.controllers.statefulsets import sync_stateful_set
-from kuberth.admission.owners import Identity, identity
 from kuberth.admission.validation import validate_workload
 from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
 from kuberth.objects.workloads import (

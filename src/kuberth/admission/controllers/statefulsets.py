@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from kuberth.admission.claims import model_claims
 from kuberth.admission.controllers.cluster import (
     REVISION,
     Cluster,
@@ -11,8 +12,7 @@ from kuberth.admission.controllers.cluster import (
     model_pod,
     newest_label,
 )
-from kuberth.admission.plain import Plain, generate, part, written
-from kuberth.admission.templates import template_hash, written_template
+from kuberth.admission.templates import passed_on, template_hash
 from kuberth.objects.pod import ClaimSource, Pod, Volume
 from kuberth.objects.selectors import integer
 from kuberth.objects.storage import PersistentVolumeClaim
@@ -31,8 +31,9 @@ def sync_stateful_set(workload: StatefulSet, cluster: Cluster) -> Shortfall:
         pods = cluster.remove(pods, [pod for n, pod in numbered.items() if n not in ordinals])
     present = {n: pod for n, pod in numbered.items() if n in ordinals}
     for pod in present.values():
-        if pod.finished:
-            cluster.warn(f"{pod.describe()}: has finished, and its replacement is not placed")
+        if pod.finished or pod.terminating:
+            state = "has finished" if pod.finished else "is terminating"
+            cluster.warn(f"{pod.describe()}: {state}, and its replacement is not placed")
     missing = (n for n in ordinals if n not in present)
     size = len(ordinals) - len(present)
     return Shortfall(size, _pods(workload, missing, pods, cluster)) if size else Shortfall()
@@ -46,10 +47,9 @@ def _ordinal(workload: StatefulSet, pod: Pod) -> int | None:
 def _pods(
     workload: StatefulSet, ordinals: Iterable[int], siblings: list[Pod], cluster: Cluster
 ) -> Iterator[Pod]:
-    templates = written(workload, "spec").get("volumeClaimTemplates") or ()
-    claims = [_model_claim(workload, each) for each in templates if each is not None]
+    claims = model_claims(workload)
     revision = newest_label(siblings, REVISION) or f"{workload.name}-{template_hash(workload)}"
-    model = model_pod(workload, _without_volumes(workload, claims), {REVISION: revision})
+    model = model_pod(workload, passed_on(workload), {REVISION: revision})
     for ordinal in ordinals:
         name = f"{workload.name}-{ordinal}"
         if cluster.world.get(Pod, name, workload.namespace):
@@ -58,31 +58,8 @@ def _pods(
         spec = model.spec
         if claims:
             volumes = (_claim_volume(claim, name, cluster) for claim in claims)
-            spec = replace(spec, volumes=(*spec.volumes, *volumes))
+            spec = replace(spec, volumes=(*volumes, *spec.volumes))
         yield replace(model, metadata=replace(model.metadata, name=name, labels=labels), spec=spec)
-
-
-def _without_volumes(workload: StatefulSet, claims: list[PersistentVolumeClaim]) -> Plain:
-    """A claim template takes the place of the volume that has its name."""
-    template, names = written_template(workload), {claim.name for claim in claims}
-    spec = part(template, "spec")
-    if volumes := spec.get("volumes"):
-        spec["volumes"] = [each for each in volumes if each and each.get("name") not in names]
-    return template
-
-
-def _model_claim(workload: StatefulSet, template: Plain) -> PersistentVolumeClaim:
-    selector = workload.spec.selector
-    labels = part(template, "metadata", "labels") | (selector.match_labels if selector else {})
-    metadata = {
-        "name": part(template, "metadata").get("name"),
-        "namespace": workload.namespace,
-        "labels": labels,
-        "annotations": part(template, "metadata", "annotations"),
-    }
-    manifest = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata}
-    claim: PersistentVolumeClaim = generate(workload, manifest | {"spec": part(template, "spec")})
-    return claim
 
 
 def _claim_volume(model: PersistentVolumeClaim, pod_name: str, cluster: Cluster) -> Volume:
