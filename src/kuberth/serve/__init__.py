@@ -1,0 +1,1 @@
+"""Controllers on a live API server, and the runtime that they share."""
