@@ -1,0 +1,242 @@
+"""Leader election on a Lease, shared safely with client-go's electors.
+
+Nobody's wall clock is trusted. A candidate takes the Lease once it has itself seen the record stand
+still for the record's duration. The leader may write until the renew deadline, counted from before
+it sent its last renewal, so it always stops first.
+"""
+
+import asyncio
+import concurrent.futures
+import logging
+import math
+import random
+import socket
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from kuberth.kube.api import Api
+from kuberth.kube.errors import KubeError, StatusError
+from kuberth.kube.resources import Resource
+
+log = logging.getLogger(__name__)
+
+_LEASES = Resource("coordination.k8s.io/v1", "Lease", "leases", True)
+_RELEASE_SECONDS = 2
+_FAILURES = (KubeError, TimeoutError, msgspec.DecodeError)
+
+
+def _now() -> float:
+    """Keeps counting while the machine is suspended, where the platform can."""
+    if sys.platform == "linux":
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    return time.monotonic()
+
+
+class Terms(NamedTuple):
+    namespace: str
+    name: str
+    lease_duration: float
+    renew_deadline: float
+    retry_period: float
+
+    @property
+    def published_seconds(self) -> int:
+        """client-go reads renewal times in whole seconds, so it can miss a second of renewals."""
+        unseen = 1 if self.retry_period < 1 else 0
+        return math.ceil(max(self.lease_duration, self.renew_deadline + unseen))
+
+
+class _Lease(msgspec.Struct):
+    """Plain mappings, so that an update keeps what others have put there."""
+
+    metadata: dict[str, Any]
+    spec: dict[str, Any] = {}
+
+    @property
+    def holder(self) -> str:
+        return str(self.spec.get("holderIdentity") or "")
+
+
+class Elector:
+    """Leads at most once. It has its own thread and Api, so that renewals wait for nothing."""
+
+    def __init__(self, terms: Terms, new_api: Callable[[], Api], on_lost: Callable[[], None]):
+        self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
+        self._terms, self._new_api, self._on_lost = terms, new_api, on_lost
+        self._path = _LEASES.path(terms.namespace, terms.name)
+        self._about = {"lease": f"{terms.namespace}/{terms.name}", "identity": self.identity}
+        self._attempt_seconds = max(1, terms.renew_deadline / 2)
+
+        self._lease: _Lease | None = None
+        self._expiry = 0.0
+        self._may_hold = False
+        self._writable_until = 0.0
+        self._has_led = False
+        self._resigned: concurrent.futures.Future[bool] = concurrent.futures.Future()
+        self._thread = threading.Thread(
+            target=lambda: asyncio.run(self._run()), name="elector", daemon=True
+        )
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def fence(self) -> float:
+        """The seconds for which this process may still write. It needs no thread to close."""
+        return 0.0 if self._resigned.done() else max(0.0, self._writable_until - _now())
+
+    @property
+    def is_leading(self) -> bool:
+        return self.fence() > 0
+
+    @property
+    def has_lost(self) -> bool:
+        return self._has_led and not self._resigned.done() and not self.is_leading
+
+    def resign(self, *, release: bool) -> None:
+        """Close the fence and stop. `release` lets a standby take over without waiting."""
+        self._resigned.set_result(release)
+        self._thread.join(_RELEASE_SECONDS if release else 0)
+
+    async def _run(self) -> None:
+        try:
+            async with self._new_api() as api:
+                campaign = asyncio.create_task(self._campaign(api))
+                resigned = asyncio.wrap_future(self._resigned)
+                await asyncio.wait([campaign, resigned], return_when=asyncio.FIRST_COMPLETED)
+                if campaign.done():
+                    campaign.result()
+                else:
+                    campaign.cancel()
+                    if resigned.result() and self._may_hold:
+                        await self._release(api)
+        except Exception:
+            log.exception("Leader election broke down", extra=self._about)
+        finally:
+            self._writable_until = 0.0
+            if not self._resigned.done():
+                self._on_lost()
+
+    async def _campaign(self, api: Api) -> None:
+        """Returns when the Lease is lost."""
+        terms = self._terms
+        log.info("Waiting for the lease", extra=self._about)
+        while not self.is_leading:
+            await self._attempt(self._acquire, api, self._attempt_seconds)
+            if not self.is_leading:
+                pause, left = terms.retry_period * random.uniform(1, 1.2), self._expiry - _now()
+                await asyncio.sleep(min(pause, left) if left > 0 else pause)
+        self._has_led = True
+        log.info("Acquired the lease", extra=self._about)
+        pause = terms.retry_period
+        while self.is_leading:
+            await asyncio.sleep(min(pause, self.fence()))
+            started = _now()
+            if left := self.fence():
+                await self._attempt(self._renew, api, min(self._attempt_seconds, left))
+            pause = started + terms.retry_period - _now()
+
+    async def _attempt(self, step: Callable[[Api], Any], api: Api, seconds: float) -> None:
+        try:
+            async with asyncio.timeout(seconds):
+                await step(api)
+        except _FAILURES as error:
+            problem = str(error) or "no reply in time"
+            log.warning("Cannot update the lease", extra=self._about | {"error": problem})
+
+    async def _acquire(self, api: Api) -> None:
+        await self._read(api)
+        if (self._lease and self._lease.holder == self.identity) or _now() >= self._expiry:
+            await self._claim(api)
+
+    async def _renew(self, api: Api) -> None:
+        if self._lease and await self._claim(api):
+            return
+        await self._read(api)
+        if self._lease is None or self._lease.holder == self.identity:
+            await self._claim(api)
+        else:
+            self._writable_until = 0.0
+
+    async def _read(self, api: Api) -> None:
+        before = self._lease
+        try:
+            lease = msgspec.json.decode(await api.get(self._path), type=_Lease)
+        except StatusError as error:
+            if error.status != 404:
+                raise
+            self._lease = None
+            if before and before.holder:  # Its holder may have renewed it since, and still writes.
+                self._expiry = _now() + (before.spec.get("leaseDurationSeconds") or 0)
+            return
+        self._lease = lease
+        if not lease.holder:
+            self._expiry = 0.0
+        elif before is None or lease.spec != before.spec:
+            self._expiry = _now() + (lease.spec.get("leaseDurationSeconds") or 0)
+            if lease.holder not in (self.identity, before and before.holder):
+                log.info("Another holds the lease", extra=self._about | {"holder": lease.holder})
+
+    async def _claim(self, api: Api) -> bool:
+        """False if the Lease has changed since it was read."""
+        sent, stamp = _now(), _stamp()
+        spec = {
+            "holderIdentity": self.identity,
+            "leaseDurationSeconds": self._terms.published_seconds,
+            "renewTime": stamp,
+        }
+        if self._lease is None:
+            spec |= {"acquireTime": stamp, "leaseTransitions": 0}
+        elif self._lease.holder != self.identity:
+            transitions = self._lease.spec.get("leaseTransitions") or 0
+            spec |= {"acquireTime": stamp, "leaseTransitions": transitions + 1}
+        if self.has_lost:
+            return False
+        self._may_hold = True
+        is_written = await self._write(api, spec)
+        if is_written and not self.has_lost:  # A fence that has closed stays closed.
+            self._writable_until = sent + self._terms.renew_deadline
+        return is_written
+
+    async def _write(self, api: Api, spec: dict[str, Any]) -> bool:
+        terms, lease = self._terms, self._lease
+        body = {
+            "apiVersion": _LEASES.api_version,
+            "kind": _LEASES.kind,
+            "metadata": lease.metadata if lease else {"name": terms.name},
+            "spec": lease.spec | spec if lease else spec,
+        }
+        try:
+            if lease:
+                reply = await api.update(self._path, body)
+            else:
+                reply = await api.create(_LEASES.path(terms.namespace), body)
+        except StatusError as error:
+            if error.status == 409 or (lease and error.status == 404):
+                return False
+            raise
+        self._lease = msgspec.json.decode(reply, type=_Lease)
+        return True
+
+    async def _release(self, api: Api) -> None:
+        async def vacate(api: Api) -> None:
+            # A renewal that was abandoned on its way may still land in between.
+            await self._read(api)
+            while self._lease and self._lease.holder == self.identity:
+                vacant = {"holderIdentity": "", "leaseDurationSeconds": 1, "renewTime": _stamp()}
+                if await self._write(api, vacant):
+                    log.info("Released the lease", extra=self._about)
+                else:
+                    await self._read(api)
+
+        await self._attempt(vacate, api, _RELEASE_SECONDS)
+
+
+def _stamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

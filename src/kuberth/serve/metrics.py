@@ -1,0 +1,67 @@
+"""The metrics that all controllers share, under the names that Kubernetes' own use."""
+
+from collections.abc import Callable, Collection, Iterator
+from urllib.parse import urlsplit
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    GCCollector,
+    Histogram,
+    Metric,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+)
+from prometheus_client.registry import Collector
+
+_REQUEST_BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
+
+
+class Metrics(Collector):
+    def __init__(self, disabled: Collection[str]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        self._disabled = disabled
+        ProcessCollector(registry=self.registry)
+        GCCollector(self.registry)
+        self._requests = Counter(
+            "rest_client_requests_total",
+            "Requests to the API server.",
+            ("code", "host", "method"),
+            registry=self.registry,
+        )
+        self._durations = Histogram(
+            "rest_client_request_duration_seconds",
+            "How long the API server took to answer.",
+            ("host", "verb"),
+            buckets=_REQUEST_BUCKETS,
+            registry=self.registry,
+        )
+
+    def request_observer(self, server: str) -> Callable[[str, str, float], None]:
+        host = urlsplit(server).netloc.rpartition("@")[2]
+
+        def observe(method: str, code: str, seconds: float) -> None:
+            self._requests.labels(code, host, method).inc()
+            self._durations.labels(host, method).observe(seconds)
+
+        return observe
+
+    def track_election(self, name: str, is_leading: Callable[[], bool]) -> None:
+        Gauge(
+            "leader_election_master_status",
+            "1 while this process holds the lease, and 0 otherwise.",
+            ("name",),
+            registry=self.registry,
+        ).labels(name).set_function(is_leading)
+
+    def collect(self) -> Iterator[Metric]:
+        for metric in self.registry.collect():
+            name = f"{metric.name}_total" if metric.type == "counter" else metric.name
+            if name not in self._disabled:
+                yield metric
+
+    def text(self) -> bytes:
+        return generate_latest(self)
