@@ -1,3 +1,5 @@
+import pytest
+
 pytest_plugins = ["tests.controlplane.fixtures"]
 
 
@@ -8,3 +10,10 @@ def pytest_addoption(parser):
         metavar="FIRST:END",
         help="the seeds of the random worlds to put through the real kube-scheduler",
     )
+
+
+@pytest.fixture(autouse=True)
+def _no_default_cluster(monkeypatch, tmp_path_factory):
+    """Whoever runs the tests may have a real cluster at hand."""
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path_factory.getbasetemp() / "no-kubeconfig"))
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)

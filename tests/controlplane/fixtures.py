@@ -7,6 +7,7 @@ import pytest
 
 from tests.controlplane.binaries import UnavailableError
 from tests.controlplane.plane import ControlPlane
+from tests.controlplane.proxy import FaultProxy
 
 USERS = {"alice": ["developers"], "bob": []}
 
@@ -46,6 +47,12 @@ def plane(shared_plane):
     """The session's control plane, wiped after the test. Its users are admin, alice and bob."""
     yield shared_plane
     shared_plane.wipe()
+
+
+@pytest.fixture
+def proxy(plane):
+    with FaultProxy(plane) as proxy:
+        yield proxy
 
 
 @pytest.fixture

@@ -1,0 +1,235 @@
+"""Requests to the API server."""
+
+import asyncio
+import itertools
+import math
+import os
+import time
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import suppress
+from typing import Any, Self
+from urllib.parse import urlencode
+
+import aiohttp
+import msgspec
+from aiohttp.abc import AbstractStreamWriter
+from yarl import URL
+
+from kuberth.kube.backoff import TokenBucket, backoff
+from kuberth.kube.connection import Connection
+from kuberth.kube.errors import FencedError, NoReplyError, StatusError, status_error
+
+Fence = Callable[[], float]
+"""Gives the seconds for which writing is still allowed."""
+Params = Mapping[str, str | int]
+
+TIMEOUT = 30.0
+_MOST_ATTEMPTS = 10
+_JSON = "application/json"
+_BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+
+
+class _Write(aiohttp.Payload):
+    """A request's body, which is the last thing to go on the wire, and so where the fence is."""
+
+    def __init__(self, body: Any, content_type: str, fence: Fence) -> None:
+        super().__init__(msgspec.json.encode(body), content_type=content_type)
+        self._size = len(self._value)
+        self._fence = fence
+        self._is_sent = self.is_fenced = False
+
+    def begin(self, deadline: asyncio.Timeout) -> None:
+        self._deadline, self._is_sent = deadline, False
+        self._pass_fence()
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        if self._is_sent:  # aiohttp repeats a PUT or a DELETE whose connection broke.
+            raise ConnectionResetError
+        self._pass_fence()
+        self._is_sent = True
+        await writer.write(self._value)
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return str(self._value, encoding, errors)
+
+    def _pass_fence(self) -> None:
+        allowed = self._fence()
+        if allowed <= 0:
+            self.is_fenced = True
+            raise FencedError("not sent, as this process may not write")
+        end = asyncio.get_running_loop().time() + allowed
+        if end < (self._deadline.when() or math.inf):
+            self._deadline.reschedule(end)
+
+
+class Api:
+    """An async context manager for one event loop, with its own connections and rate limit.
+
+    A call's `timeout` starts when the rate limit lets it through, and covers its retries.
+    `observe` hears of each attempt: the method, the status code or `<error>`, and the seconds.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        *,
+        qps: float,
+        burst: int,
+        fence: Fence | None = None,
+        observe: Callable[[str, str, float], None] | None = None,
+    ) -> None:
+        self.connection = connection
+        self._bucket = TokenBucket(qps, burst)
+        self._fence = fence or (lambda: math.inf)
+        self._observe = observe or (lambda *_: None)
+
+    async def __aenter__(self) -> Self:
+        encoding = "gzip" if self.connection.compresses else "identity"
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            headers={"Accept": _JSON, "Accept-Encoding": encoding, "User-Agent": "kuberth"},
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def get(
+        self, path: str, params: Params | None = None, *, timeout: float = TIMEOUT
+    ) -> bytes:
+        return await self._call("GET", _with_query(path, params), None, timeout)
+
+    async def create(self, path: str, body: Any, *, timeout: float = TIMEOUT) -> bytes:
+        return await self._call("POST", path, _Write(body, _JSON, self._fence), timeout)
+
+    async def update(self, path: str, body: Any, *, timeout: float = TIMEOUT) -> bytes:
+        return await self._call("PUT", path, _Write(body, _JSON, self._fence), timeout)
+
+    async def patch(
+        self, path: str, body: Any, *, strategic: bool = False, timeout: float = TIMEOUT
+    ) -> bytes:
+        content_type = f"application/{'strategic-' if strategic else ''}merge-patch+json"
+        return await self._call("PATCH", path, _Write(body, content_type, self._fence), timeout)
+
+    async def delete(self, path: str, *, uid: str = "", timeout: float = TIMEOUT) -> bytes:
+        """With a `uid`, it spares another object of the same name."""
+        options = {"preconditions": {"uid": uid}} if uid else {}
+        return await self._call("DELETE", path, _Write(options, _JSON, self._fence), timeout)
+
+    async def lines(self, path: str, params: Params, timeout: float) -> AsyncGenerator[list[bytes]]:
+        """A streamed answer's lines, as many at a time as have come. It takes no turn."""
+        end = asyncio.get_running_loop().time() + timeout
+        try:
+            async with asyncio.timeout_at(end) as deadline:
+                response = await self._open("GET", _with_query(path, params), None, deadline)
+            async with response:
+                rest = b""
+                while True:
+                    async with asyncio.timeout_at(end):
+                        chunk = await response.content.readany()
+                    if not chunk:
+                        return
+                    *whole, rest = (rest + chunk).split(b"\n")
+                    yield whole
+        except _BROKEN as error:
+            raise _no_reply("GET", path, error) from error
+
+    async def _call(self, method: str, path: str, write: _Write | None, timeout: float) -> bytes:
+        await self._turn()
+        try:
+            async with asyncio.timeout(timeout) as deadline:
+                response = await self._open(method, path, write, deadline)
+                return await response.read()
+        except _BROKEN as error:
+            if write and write.is_fenced:
+                raise FencedError("not sent, as this process may not write") from None
+            raise _no_reply(method, path, error) from error
+
+    async def _turn(self) -> None:
+        if wait := self._bucket.reserve():
+            try:
+                await asyncio.sleep(wait)
+            except asyncio.CancelledError:
+                self._bucket.give_back()
+                raise
+
+    async def _open(
+        self, method: str, path: str, write: _Write | None, deadline: asyncio.Timeout
+    ) -> aiohttp.ClientResponse:
+        """A successful response, after the retries that are safe."""
+        connection, is_renewed = self.connection, False
+        for attempt in itertools.count(1):
+            if connection.credentials.expires <= time.time():
+                await asyncio.to_thread(connection.renew, connection.credentials)
+            credentials = connection.credentials
+            if write:
+                write.begin(deadline)
+            response = await self._send(method, path, write)
+            if response.status < 300:
+                break
+            error = status_error(await response.read(), response.status, _retry_after(response))
+            if error.status == 401 and not is_renewed:
+                await asyncio.to_thread(connection.renew, credentials)
+                is_renewed = True
+                continue
+            wait = error.retry_after or backoff(attempt, 0.1, 5)
+            is_late = asyncio.get_running_loop().time() + wait >= (deadline.when() or math.inf)
+            if is_late or attempt >= _MOST_ATTEMPTS or not _invites_retry(error, response):
+                raise error
+            await asyncio.sleep(wait)
+            await self._turn()
+        return response
+
+    async def _send(self, method: str, path: str, write: _Write | None) -> aiohttp.ClientResponse:
+        connection, start, outcome = self.connection, time.monotonic(), "<error>"
+        headers, tls, _ = connection.credentials
+        try:
+            response = await self._session.request(
+                method,
+                URL(connection.server + path, encoded=True),
+                data=write,
+                headers=headers,
+                ssl=tls or True,
+                server_hostname=connection.tls_server_name if tls else None,
+                proxy=connection.proxy,
+                allow_redirects=False,
+            )
+            outcome = str(response.status)
+            return response
+        finally:
+            self._observe(method, outcome, time.monotonic() - start)
+
+
+def _with_query(path: str, params: Params | None) -> str:
+    return f"{path}?{urlencode(params)}" if params else path
+
+
+def _retry_after(response: aiohttp.ClientResponse) -> float:
+    with suppress(ValueError):
+        return max(int(response.headers.get("Retry-After", "")[:6]), 0)
+    return 0
+
+
+def _invites_retry(error: StatusError, response: aiohttp.ClientResponse) -> bool:
+    if error.status == 504 and response.method != "GET":
+        return False  # The server has stopped waiting for the write, which may still go through.
+    return error.status == 429 or (error.status >= 500 and "Retry-After" in response.headers)
+
+
+def _no_reply(method: str, path: str, error: Exception) -> NoReplyError:
+    match error:
+        case TimeoutError():
+            problem = "no answer in time"
+        case aiohttp.ClientConnectorCertificateError(certificate_error=cause):
+            problem = f"its certificate is not trusted: {getattr(cause, 'verify_message', cause)}"
+        case aiohttp.ClientHttpProxyError(status=status):  # Its text has the proxy's password.
+            problem = f"the proxy answered with status {status}"
+        case aiohttp.ClientConnectorError(os_error=ConnectionError(errno=int(number))):
+            problem = f"cannot connect to {error.host}:{error.port}: {os.strerror(number)}"
+        case aiohttp.ClientConnectorError(os_error=cause):
+            problem = f"cannot connect to {error.host}:{error.port}: {cause.strerror or cause!r}"
+        case _:
+            problem = f"the connection broke: {error}"
+    return NoReplyError(f"{method} {path.partition('?')[0]}: {problem}")

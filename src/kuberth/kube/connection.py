@@ -1,0 +1,69 @@
+"""One API server, and the credentials for it."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from urllib.parse import SplitResult, urlsplit
+
+from kuberth.kube.credentials import Credentials, load_credentials
+from kuberth.kube.kubeconfig import Target, find_target
+from kuberth.kube.proxies import proxy_for
+from kuberth.objects.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 5
+
+
+class Connection:
+    """Threads and event loops may share it."""
+
+    def __init__(self, target: Target) -> None:
+        url = _server_url(target)
+        self.server = url.geturl()
+        self.namespace = target.namespace
+        self.proxy = proxy_for(url, target.cluster.proxy_url, target.cluster_origin)
+        self.tls_server_name = target.cluster.tls_server_name or None
+        self.compresses = not target.cluster.disable_compression
+        self._target = target
+        self._lock = threading.Lock()
+        # Like kubectl, we send no credentials in the clear.
+        self._is_secure = url.scheme == "https"
+        self.credentials = load_credentials(target) if self._is_secure else Credentials()
+        """The latest, which may have expired."""
+
+    def renew(self, stale: Credentials) -> None:
+        """Replace credentials that expired or were refused, unless another caller has. Blocks."""
+        with self._lock:
+            if self.credentials is not stale or not self._is_secure:
+                return
+            try:
+                self.credentials = load_credentials(self._target)
+            except InputError as error:
+                # The old ones may still work, as when a file is read in the middle of rotating.
+                log.warning("Cannot renew credentials", extra={"error": str(error)})
+                self.credentials = stale._replace(expires=time.time() + _RETRY_SECONDS)
+
+
+def connect(
+    kubeconfig: str | None = None, context: str | None = None, master: str | None = None
+) -> Connection:
+    """By kubectl's rules, then in-cluster. It sends nothing yet. Raises InputError."""
+    return Connection(find_target(kubeconfig, context, master))
+
+
+def _server_url(target: Target) -> SplitResult:
+    cluster, user, text = target.cluster, target.user, target.cluster.server
+    if "://" not in text:
+        has_authority = cluster.certificate_authority or cluster.certificate_authority_data
+        has_identity = user.client_certificate or user.client_certificate_data
+        is_secure = has_authority or has_identity or cluster.insecure_skip_tls_verify
+        text = f"{'https' if is_secure else 'http'}://{text}"
+    with suppress(ValueError):
+        url = urlsplit(text)
+        is_plain = "@" not in url.netloc and text.isascii() and " " not in text
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0 and is_plain:
+            return url._replace(path=url.path.rstrip("/"), query="", fragment="")
+    problem = "expected a URL such as https://host:6443, without a user or password"
+    raise InputError(f"{target.cluster_origin}: server: {problem}")

@@ -1,0 +1,209 @@
+"""Reading kubeconfig files by kubectl's rules.
+
+This is our own, because kr8s's reader leaves private keys in temporary files, and has neither
+token files, expiry nor impersonation.
+"""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from kuberth.files.read import read_document
+from kuberth.objects.decode import convert
+from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Fields, Name
+
+T = TypeVar("T")
+
+_SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
+_V1 = "client.authentication.k8s.io/v1"
+
+
+class _Dashed(Struct, frozen=True, rename="kebab"):
+    """Most of a kubeconfig's keys have dashes."""
+
+
+class _Variable(Fields, frozen=True):
+    name: Name
+    value: str = ""
+
+
+class ExecPlugin(Fields, frozen=True):
+    api_version: Literal["client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"]
+    command: Name
+    args: tuple[str, ...] = ()
+    env: tuple[_Variable, ...] = ()
+    install_hint: str = ""
+    provide_cluster_info: bool = False
+    interactive_mode: Literal["", "Never", "IfAvailable", "Always"] = ""
+
+    def __post_init__(self) -> None:
+        if self.api_version == _V1 and not self.interactive_mode:
+            raise ValueError(f"interactiveMode: is required with {_V1}")
+
+
+class _Extension(Fields, frozen=True):
+    name: str = ""
+    extension: Any = None
+
+
+class Cluster(_Dashed, frozen=True, omit_defaults=True):
+    server: str = ""
+    tls_server_name: str = ""
+    insecure_skip_tls_verify: bool = False
+    certificate_authority: str = ""
+    certificate_authority_data: str = ""
+    proxy_url: str = ""
+    disable_compression: bool = False
+    extensions: tuple[_Extension, ...] = ()
+
+
+class User(_Dashed, frozen=True):
+    client_certificate: str = ""
+    client_certificate_data: str = ""
+    client_key: str = ""
+    client_key_data: str = ""
+    token: str = ""
+    token_file: str = field(default="", name="tokenFile")
+    username: str = ""
+    password: str = ""
+    exec: ExecPlugin | None = None
+    auth_provider: dict[str, Any] | None = None
+    as_user: str = field(default="", name="as")
+    as_uid: str = ""
+    as_groups: tuple[str, ...] = ()
+    as_user_extra: dict[str, tuple[str, ...]] = {}
+
+    def __post_init__(self) -> None:
+        if self.auth_provider is not None:
+            raise ValueError("auth-provider: is not supported; use an exec plugin instead")
+        if self.token and (self.username or self.password):
+            raise ValueError("token: cannot be used together with username and password")
+        if (self.as_uid or self.as_groups or self.as_user_extra) and not self.as_user:
+            raise ValueError("as: is required with as-uid, as-groups and as-user-extra")
+
+
+class _Context(_Dashed, frozen=True):
+    cluster: str = ""
+    user: str = ""
+    namespace: str = ""
+
+
+class _Named(_Dashed, frozen=True):
+    """Its contents are checked only if it is used, so that it cannot spoil the other entries."""
+
+    name: str = ""
+    cluster: dict[str, Any] = {}
+    user: dict[str, Any] = {}
+    context: dict[str, Any] = {}
+
+
+class _File(_Dashed, frozen=True):
+    kind: Literal["", "Config"] = ""
+    current_context: str = ""
+    clusters: tuple[_Named, ...] = ()
+    users: tuple[_Named, ...] = ()
+    contexts: tuple[_Named, ...] = ()
+
+
+class Target(NamedTuple):
+    """Whom to call, and as whom. Its paths are absolute."""
+
+    cluster: Cluster
+    user: User
+    namespace: str
+    cluster_origin: str
+    user_origin: str
+    """For messages: the file and the entry."""
+
+
+def find_target(kubeconfig: str | None, context: str | None, master: str | None) -> Target:
+    """From the kubeconfig files, or else from the service account of the pod that we run in."""
+    paths = [kubeconfig] if kubeconfig else _default_paths()
+    files = {path: _read(path) for path in paths if kubeconfig or os.path.exists(path)}
+    name = context or next((f.current_context for f in files.values() if f.current_context), "")
+    if name:
+        target = _in_context(files, name, needs_cluster=not master)
+    elif not kubeconfig and (inside := _in_cluster()):
+        target = inside
+    elif master:
+        target = Target(Cluster(), User(), "default", "--master", "--master")
+    elif files:
+        raise InputError(f"{', '.join(files)}: current-context: is not set; pass --context")
+    else:
+        raise InputError(f"there is no kubeconfig at {' or '.join(paths)}; pass --kubeconfig")
+    if master:
+        target = target._replace(cluster=replace(target.cluster, server=master))
+    return target._replace(namespace=target.namespace or _own_namespace() or "default")
+
+
+def _default_paths() -> list[str]:
+    listed = [path for path in os.environ.get("KUBECONFIG", "").split(os.pathsep) if path]
+    return listed or [os.path.expanduser(os.path.join("~", ".kube", "config"))]
+
+
+def _read(path: str) -> _File:
+    is_empty = path == os.devnull or (os.path.isfile(path) and not os.path.getsize(path))
+    return _File() if is_empty else convert(read_document(path), _File, path)
+
+
+def _in_context(files: Mapping[str, _File], name: str, needs_cluster: bool) -> Target:
+    context, _, origin = _entry(files, "context", name, _Context)
+    if needs_cluster and not context.cluster:
+        raise InputError(f"{origin}: cluster: is required")
+    cluster, folder, cluster_origin = _entry(files, "cluster", context.cluster, Cluster)
+    cluster = _anchored(cluster, folder, "certificate_authority")
+    user, folder, user_origin = _entry(files, "user", context.user, User)
+    user = _anchored(user, folder, "client_certificate", "client_key", "token_file")
+    if user.exec and os.path.dirname(user.exec.command):  # A bare name is looked up in PATH.
+        user = replace(user, exec=_anchored(user.exec, folder, "command"))
+    return Target(cluster, user, context.namespace, cluster_origin, user_origin)
+
+
+def _entry(files: Mapping[str, _File], noun: str, name: str, shape: type[T]) -> tuple[T, str, str]:
+    """The entry, its folder and its origin. The first file that has the name gives all of it."""
+    if not name:
+        return shape(), "", "kubeconfig"
+    for path, file in files.items():
+        found = [getattr(each, noun) for each in getattr(file, f"{noun}s") if each.name == name]
+        origin = f"{path}: {noun} {name}"
+        if len(found) > 1:
+            raise InputError(f"{origin}: is defined more than once")
+        if found:
+            return convert(found[0], shape, origin), os.path.dirname(os.path.abspath(path)), origin
+    known = sorted({each.name for file in files.values() for each in getattr(file, f"{noun}s")})
+    choices = f"; there are: {', '.join(known)}" if known else ""
+    raise InputError(f"{', '.join(files) or 'kubeconfig'}: there is no {noun} {name}{choices}")
+
+
+_Entry = TypeVar("_Entry", bound=Struct)
+
+
+def _anchored(entry: _Entry, folder: str, *names: str) -> _Entry:
+    paths = {name: os.path.join(folder, path) for name in names if (path := getattr(entry, name))}
+    return replace(entry, **paths)
+
+
+def _in_cluster() -> Target | None:
+    host, port = (os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
+    if not host or not port:
+        return None
+    cluster = Cluster(
+        server=f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
+        certificate_authority=f"{_SERVICE_ACCOUNT}/ca.crt",
+    )
+    origin = "the pod's service account"
+    return Target(cluster, User(token_file=f"{_SERVICE_ACCOUNT}/token"), "", origin, origin)
+
+
+def _own_namespace() -> str:
+    if not _in_cluster():
+        return ""
+    try:
+        with open(f"{_SERVICE_ACCOUNT}/namespace") as file:
+            return os.environ.get("POD_NAMESPACE") or file.read().strip()
+    except OSError:
+        return os.environ.get("POD_NAMESPACE", "")

@@ -1,0 +1,195 @@
+"""A cache of one kind, kept current by listing and then watching."""
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Callable, Mapping
+from contextlib import aclosing, suppress
+from typing import NoReturn
+
+import msgspec
+
+from kuberth.kube.api import Api
+from kuberth.kube.backoff import backoff
+from kuberth.kube.decoding import Item, ItemDecoder, Undecodable, identity_of
+from kuberth.kube.errors import KubeError, NoReplyError, StatusError, status_error
+from kuberth.kube.listing import list_all, locate
+from kuberth.kube.resources import Resource
+from kuberth.objects.meta import Fields, GroupKind, Object
+
+__all__ = ["Undecodable", "Watcher"]
+
+log = logging.getLogger(__name__)
+
+WATCH_SECONDS = (30, 50)
+GRACE_SECONDS = 10.0
+"""A dead connection looks like a quiet one. So the server is asked to end each watch soon, and
+one that outlasts that by this much is dead. Resuming costs a request, and loses nothing."""
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
+
+Key = tuple[str, str]
+
+
+class _Event(Fields, frozen=True):
+    type: str
+    object: Item
+
+
+_event = msgspec.json.Decoder(_Event).decode
+
+
+class Watcher:
+    """Calls `on_change(old, new)`, with None for the side on which the object does not exist.
+
+    Either may be an Undecodable. An object that was replaced by another of the same name is a
+    deletion and then an addition. A kind that the server does not have yet counts as empty.
+    """
+
+    def __init__(
+        self,
+        api: Api,
+        kind: GroupKind,
+        on_change: Callable[[Object | None, Object | None], None],
+        *,
+        field_selector: str = "",
+    ) -> None:
+        self._api = api
+        self._kind = kind
+        self._on_change = on_change
+        self._field_selector = field_selector
+        self._objects: dict[Key, Object] = {}
+        self.objects: Mapping[Key, Object] = self._objects
+        """By namespace and name. It changes just before each call of `on_change`."""
+        self.is_synced = False
+        self._version = ""
+        """Where to resume watching. Empty when only a new list will do."""
+        self._failures = 0
+        self._refreshers: list[asyncio.Event] = []
+        self._interruption: asyncio.Timeout | None = None
+
+    async def run(self) -> NoReturn:
+        """It outlasts any failure of the server."""
+        while True:
+            with suppress(TimeoutError):
+                try:
+                    async with asyncio.timeout(None) as self._interruption:
+                        await self._follow()
+                finally:
+                    self._interruption = None
+
+    async def refresh(self) -> None:
+        """Return once a consistent list that started after this call has been delivered."""
+        self._refreshers.append(delivered := asyncio.Event())
+        if self._interruption:
+            self._interruption.reschedule(0)
+            self._interruption = None
+        await delivered.wait()
+
+    async def _follow(self) -> NoReturn:
+        self._version, resource = "", None
+        while True:
+            asked_pause = 0.0
+            try:
+                if not self._version:
+                    resource = await self._list()
+                if resource:
+                    await self._watch(resource)
+            except KubeError as error:
+                status = error.status if isinstance(error, StatusError) else None
+                asked_pause = error.retry_after if isinstance(error, StatusError) else 0
+                if status != 429 and not isinstance(error, NoReplyError):
+                    self._version = ""
+                details = {"kind": str(self._kind), "error": str(error)}
+                level = logging.DEBUG if status == 410 else logging.WARNING
+                log.log(level, "Cannot follow a kind, and will try again", extra=details)
+            self._failures += 1
+            pause = backoff(self._failures, _FIRST_PAUSE, _LONGEST_PAUSE)
+            await asyncio.sleep(max(pause, asked_pause))
+
+    async def _list(self) -> Resource | None:
+        answered = len(self._refreshers)
+        found: list[Object] = []
+        if resource := await locate(self._api, self._kind):
+            self._decode = ItemDecoder(resource)
+            found, self._version = await list_all(
+                self._api, resource, self._cached_or_decoded, self._field_selector
+            )
+        # Nothing is awaited from here on, so no other task sees half of a list.
+        listed = {(obj.namespace, obj.name): obj for obj in found}
+        for key in [key for key in self._objects if key not in listed]:
+            self._remove(key)
+        for obj in found:
+            self._store(obj)
+        self.is_synced = True
+        for delivered in self._refreshers[:answered]:
+            delivered.set()
+        del self._refreshers[:answered]
+        return resource
+
+    def _cached_or_decoded(self, item: Item) -> Object:
+        if self._objects:
+            new = identity_of(item)
+            old = self._objects.get((new.namespace, new.name))
+            stamp = new.uid, new.resource_version
+            if old and (old.metadata.uid, old.metadata.resource_version) == stamp:
+                return old
+        return self._decode(item)
+
+    async def _watch(self, resource: Resource) -> None:
+        seconds, start = random.randint(*WATCH_SECONDS), time.monotonic()
+        params: dict[str, str | int] = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": self._version,
+            "timeoutSeconds": seconds,
+        }
+        if self._field_selector:
+            params["fieldSelector"] = self._field_selector
+        stream = self._api.lines(resource.path(), params, seconds + GRACE_SECONDS)
+        async with aclosing(stream):
+            async for lines in stream:
+                for line in lines:
+                    self._apply(line)
+                    self._failures = 0
+        if time.monotonic() - start >= 1:
+            self._failures = 0
+
+    def _apply(self, line: bytes) -> None:
+        try:
+            event = _event(line)
+        except (ValueError, RecursionError) as error:
+            raise KubeError(f"a watch event is garbled: {error}") from None
+        if event.type in ("ADDED", "MODIFIED"):
+            self._store(obj := self._decode(event.object))
+            self._version = obj.metadata.resource_version
+        elif event.type == "ERROR":
+            raise status_error(msgspec.json.encode(event.object))
+        else:
+            identity = identity_of(event.object)
+            if event.type == "DELETED":
+                self._remove((identity.namespace, identity.name))
+            self._version = identity.resource_version
+
+    def _store(self, new: Object) -> None:
+        key = new.metadata.namespace, new.metadata.name
+        old = self._objects.get(key)
+        if old is new:
+            return
+        if old and old.metadata.uid != new.metadata.uid:
+            self._remove(key)
+            old = None
+        self._objects[key] = new
+        self._tell(old, new)
+
+    def _remove(self, key: Key) -> None:
+        if old := self._objects.pop(key, None):
+            self._tell(old, None)
+
+    def _tell(self, old: Object | None, new: Object | None) -> None:
+        try:
+            self._on_change(old, new)
+        except Exception:  # One odd object must not stop the work on all the others.
+            subject = new or old
+            details = {"kind": str(self._kind), "object": subject and subject.key}
+            log.exception("Cannot take in a change", extra=details)
