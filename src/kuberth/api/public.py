@@ -8,13 +8,14 @@ from functools import cached_property
 from typing import Any
 
 from kuberth.admission.admit import admit
-from kuberth.api.saving import save
+from kuberth.api.mappings import read_mapping
+from kuberth.api.saving import as_input, save
 from kuberth.api.setup import set_up
 from kuberth.api.subjects import find_pod
 from kuberth.files.read import read_objects
 from kuberth.framework.answers import Decision, Explanation
 from kuberth.objects import world as objects
-from kuberth.objects.decode import from_manifest
+from kuberth.objects.errors import InputError
 from kuberth.objects.manifest import manifest
 from kuberth.objects.meta import Object
 from kuberth.pods import explain as explaining
@@ -76,16 +77,21 @@ class Schedule:
 
 
 def load(*sources: Path | Mapping[str, Any] | World) -> World:
-    """Read files, folders, manifests and other worlds. A later object replaces an earlier one."""
+    """Read files, folders, manifests, Lists and worlds. A later object replaces an earlier one."""
 
     def read() -> Iterator[Object]:
         for number, source in enumerate(sources, 1):
             if isinstance(source, World):
-                yield from source._contents
+                yield from as_input(source._contents)
             elif isinstance(source, Mapping):
-                yield from_manifest(dict(source), f"source {number}")
-            else:
+                yield from read_mapping(source, f"source {number}")
+            elif isinstance(source, str | os.PathLike):
                 yield from read_objects([source], _warn)
+            else:
+                raise InputError(
+                    f"source {number}: expected a path, a mapping or a World, "
+                    f"got {type(source).__name__}; pass several as load(*sources)"
+                )
 
     return World(admit(read(), _warn))
 

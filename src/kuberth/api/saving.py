@@ -1,18 +1,31 @@
 """Writes a world to a file."""
 
 import os
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from kuberth.files.write import write_objects
 from kuberth.objects.errors import Warn
-from kuberth.objects.meta import GroupKind
+from kuberth.objects.meta import GroupKind, Object
+from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
 
 _SECRET = GroupKind("", "Secret")
 
 
+def as_input(world: World) -> Iterator[Object]:
+    """The objects from which admission makes this world again."""
+    for obj in world:
+        if not (isinstance(obj, Pod) and obj.source.generated):
+            yield obj
+        # With its template's nodeName it would pass for running, so its workload makes it anew.
+        elif not obj.spec.node_name:
+            yield replace(obj, source=replace(obj.source, generated=False))
+
+
 def save(world: World, path: str | os.PathLike[str], warn: Warn) -> None:
     """Saved worlds get passed around, and no placement depends on a Secret."""
-    kinds = (kind for kind in world.kinds() if kind != _SECRET)
-    write_objects(path, (obj for kind in kinds for obj in world.of_kind(kind)))
+    write_objects(path, (obj for obj in as_input(world) if obj.group_kind != _SECRET))
     if secrets := world.of_kind(_SECRET):
         warn(f"{os.fspath(path)}: left out {len(secrets)} Secret(s)")

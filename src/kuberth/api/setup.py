@@ -42,8 +42,8 @@ def set_up(
     if now is not None and now.tzinfo is None:
         raise InputError("now: the time needs a zone, as in 2026-01-31T12:00:00Z")
     where, written = _read_config(config)
-    features = features_of(feature_gates, warn)
-    given = dict(map(_named, plugins))
+    features = features_of(convert(dict(feature_gates), dict[str, bool], "feature_gates"), warn)
+    given = _load(plugins)
     listed = written.enabled_plugins()
     unknown = sorted(listed - given.keys() - DEFAULT_PLUGINS.keys())
     installed = {name: found for name in unknown if (found := find_entry_point(name))}
@@ -63,10 +63,18 @@ def _read_config(config: ConfigSource | None) -> tuple[str, SchedulerConfig]:
     return os.fspath(config), convert(read_document(config), SchedulerConfig, os.fspath(config))
 
 
-def _named(plugin: "str | type[PodPlugin]") -> tuple[str, object]:
-    if isinstance(plugin, str):
-        return plugin.rpartition(":")[2], load_plugin(plugin)
-    return getattr(plugin, "__name__", type(plugin).__name__), plugin
+def _load(plugins: Iterable["str | type[PodPlugin]"]) -> dict[str, object]:
+    if isinstance(plugins, str | type):
+        raise InputError("plugins: expected a list")
+    classes: dict[str, object] = {}
+    for plugin in dict.fromkeys(plugins):
+        if isinstance(plugin, str):
+            name, found = plugin.rpartition(":")[2], load_plugin(plugin)
+        else:
+            name, found = getattr(plugin, "__name__", type(plugin).__name__), plugin
+        if classes.setdefault(name, found) is not found:
+            raise InputError(f"plugin {name}: two plugins have that name")
+    return classes
 
 
 def _register(classes: Mapping[str, object]) -> tuple[dict[str, Entry], frozenset[GroupKind]]:
@@ -94,6 +102,6 @@ def _connect(config: SchedulerConfig, where: str, warn: Warn) -> Sequence[Extend
     for index, each in sorted(enumerate(config.extenders), key=lambda pair: pair[1].ignorable):
         try:
             extenders.append(HttpExtender(each, warn))
-        except (OSError, ValueError) as error:
-            raise InputError(f"{where}: extenders[{index}]: {error}") from None
+        except ValueError as error:
+            raise InputError(f"{where}: extenders[{index}].{error}") from None
     return extenders

@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TextIO
 
 from kuberth.objects.errors import InputError
 from kuberth.reports.text import printable
@@ -14,20 +15,23 @@ _BAR_AFTER_SECONDS = 0.5
 def say(level: str, message: str) -> None:
     # On a terminal, first wipe any progress bar from the line.
     wipe = "\r\x1b[K" if sys.stderr.isatty() else ""
-    print(f"{wipe}{level}: {printable(message)}", file=sys.stderr)
+    with suppress(OSError):  # The answer still counts if nobody reads the warnings.
+        print(f"{wipe}{level}: {printable(message)}", file=sys.stderr)
 
 
-def show(result: str | bytes) -> None:
+def show(result: str | bytes, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
     if isinstance(result, str):
-        result = result.encode(sys.stdout.encoding, "backslashreplace")
+        result = result.encode(stream.encoding, "backslashreplace")
     try:
-        sys.stdout.buffer.write(result)
-        sys.stdout.flush()
+        stream.flush()
+        stream.buffer.write(result)
+        stream.flush()
     except OSError as error:
         # Python flushes once more at exit, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         if not isinstance(error, BrokenPipeError):  # That one is only `| head`.
-            raise InputError(f"standard output: {error.strerror}") from None
+            raise InputError(f"cannot write the answer: {error.strerror}") from None
 
 
 @contextmanager

@@ -61,6 +61,9 @@ def run() -> NoReturn:
     gc.disable()
     # We use no linear algebra, and starting a thread for each core slows NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # The shell closed it.
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     as_plugin = Path(sys.argv[0]).stem == "kubectl-kuberth"
     try:
         status = main(sys.argv[1:], "kubectl kuberth" if as_plugin else "kuberth")

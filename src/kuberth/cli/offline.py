@@ -9,7 +9,7 @@ import msgspec
 
 from kuberth.admission.admit import admit
 from kuberth.api.setup import set_up
-from kuberth.cli.console import progress_bar, say, show
+from kuberth.cli.console import progress_bar, say
 from kuberth.files.read import read_objects
 from kuberth.framework.gates import parse_gates
 from kuberth.objects.errors import InputError
@@ -19,6 +19,7 @@ from kuberth.objects.node import Node
 from kuberth.objects.world import World
 from kuberth.pods.scheduler import Scheduler
 from kuberth.reports.data import render
+from kuberth.reports.text import printable
 
 
 def add_shared_arguments(parser: ArgumentParser) -> None:
@@ -45,7 +46,7 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=BOOL,...",
-        help="as kube-scheduler's",
+        help="kube-scheduler's feature gates; one that is not modelled gets a warning",
     )
     rules.add_argument(
         "--seed", type=int, metavar="N", help="break ties in another order than by node name"
@@ -64,7 +65,7 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
         default="table",
         help="wide is the table with nothing left out (default: table)",
     )
-    result.add_argument("--check", action="store_true", help="exit 1 if any pod does not fit")
+    result.add_argument("--check", action="store_true", help="exit 1 if any pod cannot be placed")
 
 
 def _time(text: str) -> datetime:
@@ -96,6 +97,8 @@ class Question:
             self.warn(
                 "the input has no nodes: add the output of `kubectl get nodes -o json` with -f"
             )
+        if any(kind.kind == "KubeSchedulerConfiguration" for kind in self.world.kinds()):
+            self.warn("a KubeSchedulerConfiguration has no effect with -f: give it to --config")
         read = VIEWS.keys() | self._setup.kinds
         unread = sorted(set(self.world.kinds()) - read, key=str)
         self._skipped = {str(kind): len(self.world.of_kind(kind)) for kind in unread}
@@ -111,9 +114,9 @@ class Question:
     def scheduler(self, world: World) -> Scheduler:
         return Scheduler(world, self._setup.settings, self.warn)
 
-    def show_data(self, **answer: Any) -> None:
-        notes = {"warnings": list(self._warnings), "skipped": self._skipped}
-        show(render(answer | notes, self._output))
+    def data(self, **answer: Any) -> bytes:
+        notes = {"warnings": list(map(printable, self._warnings)), "skipped": self._skipped}
+        return render(answer | notes, self._output)
 
 
 def _counting(objects: Iterable[Object]) -> Iterator[Object]:

@@ -1,5 +1,6 @@
 """Place every pending pod, and every pod that a workload lacks, one after the other."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 from kuberth.api.saving import save
@@ -16,7 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--save",
         metavar="FILE",
-        help="write the resulting objects as a List: YAML for .yaml, else JSON, gzipped for .gz",
+        help="write the resulting objects as a List: YAML for .yaml, else JSON, gzipped for .gz; "
+        "with -, it takes standard output and the answer goes to standard error",
     )
 
 
@@ -26,12 +28,13 @@ def run(args: Namespace) -> int:
     batch, decisions = place_all(scheduler)
     if args.save is not None:
         save(batch.world(), args.save, question.warn)
+    stream = sys.stderr if args.save == "-" else sys.stdout
     if question.as_table:
         from kuberth.reports.placement import PlacementReport
 
-        show(PlacementReport(decisions, scheduler, question.wide).text())
+        show(PlacementReport(decisions, scheduler, question.wide).text(), stream)
     else:
-        question.show_data(decisions=decision_entries(decisions))
+        show(question.data(decisions=decision_entries(decisions)), stream)
     return args.check and any(decision.node is None for decision in decisions)
 
 

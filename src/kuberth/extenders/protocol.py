@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 # Extenders score from 0 to 10, and plugins from 0 to 100.
 _SCALE = 10
+# Totals are summed as floats.
+_LARGEST_EXACT = 2**53
 
 
 class _Name(Struct):
@@ -64,9 +66,9 @@ _MAPS_BY_NODE = ("failednodes", "failedandunresolvablenodes", "nodenametometavic
 
 class HttpExtender:
     def __init__(self, config: ExtenderConfig, warn: Warn) -> None:
-        self.name = config.url_prefix
         self._config = config
         self._transport = Transport(config)
+        self.name = self._transport.url
         self._managed = {resource.name for resource in config.managed_resources}
         self._warn = warn
         self._failures: set[str] = set()
@@ -110,6 +112,8 @@ class HttpExtender:
             for each in msgspec.convert(reply or [], list[_Priority]):
                 points = each.score * self._config.weight * _SCALE
                 scores[each.host] = scores.get(each.host, 0) + points
+                if abs(scores[each.host]) > _LARGEST_EXACT:
+                    raise ValueError(f"the score of {each.host} is out of range")
             return scores
 
         # kube-scheduler carries on without the scores of any extender that fails.
@@ -162,7 +166,7 @@ class HttpExtender:
             return otherwise
         try:
             return read(_lower_keys(self._transport.post(verb, request())))
-        except (OSError, ValueError, msgspec.ValidationError) as error:
+        except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
             problem = f"extender {self.name}: {verb} failed: {error}"
             if not ignorable:
                 raise DecisionError(problem) from error

@@ -4,16 +4,21 @@ import http.client
 import socket
 import ssl
 import tempfile
+import time
 import weakref
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote_to_bytes, urlsplit
 
 import msgspec
 
 from kuberth.pods.config import ExtenderConfig, TlsConfig, seconds
 
 _DEFAULT_TIMEOUT = 5.0
+_LONGEST_TIMEOUT = 86_400.0
 _LARGEST_REPLY = 1 << 30
 
 
@@ -33,28 +38,41 @@ class _Connection(http.client.HTTPConnection):
 
 
 class Transport:
-    """Raises OSError or ValueError, both for a bad configuration and for a failed call."""
+    """A bad configuration raises ValueError, which starts with the field's name."""
 
     def __init__(self, config: ExtenderConfig) -> None:
-        url = urlsplit(config.url_prefix)
-        secure = url.scheme == "https"
-        if not url.hostname:
-            raise ValueError("urlPrefix: it names no host")
-        timeout = seconds(config.http_timeout) or _DEFAULT_TIMEOUT
+        with _field("urlPrefix"):
+            url = urlsplit(config.url_prefix)
+            secure = url.scheme == "https"
+            if not url.hostname:
+                raise ValueError("it names no host")
+            self._connection = _Connection(url.hostname, url.port or (443 if secure else 80))
+        self.url = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+        """Without any password, so that it can be shown."""
         self._path = url.path.rstrip("/")
-        self._connection = _Connection(url.hostname, url.port or (443 if secure else 80), timeout)
+        self._timeout = min(seconds(config.http_timeout) or _DEFAULT_TIMEOUT, _LONGEST_TIMEOUT)
+        self._headers = {"Content-Type": "application/json"}
+        if url.username:
+            login = unquote_to_bytes(f"{url.username}:{url.password or ''}")
+            self._headers["Authorization"] = f"Basic {b64encode(login).decode()}"
+        self._connection.timeout = self._timeout
         self._connection.tls = _context(config) if secure else None
         self._connection.server_name = config.tls_config.server_name
         weakref.finalize(self, self._connection.close)
 
     def post(self, verb: str, request: Any) -> Any:
+        """Raises OSError or ValueError."""
         body = msgspec.json.encode(request)
+        deadline = time.monotonic() + self._timeout
         try:
-            reply = self._send(verb, body)
-            text = reply.read(_LARGEST_REPLY)
+            with self._send(verb, body) as reply:
+                text = _read(reply, deadline)
         except (OSError, http.client.HTTPException) as error:
             self._connection.close()
-            raise OSError(str(error) or type(error).__name__) from error
+            if isinstance(error, TimeoutError):
+                raise OSError(f"no answer within {self._timeout:g}s") from None
+            problem = getattr(error, "strerror", None) or str(error) or type(error).__name__
+            raise OSError(problem) from error
         if reply.status != 200:
             raise OSError(f"HTTP status {reply.status}")
         try:
@@ -65,8 +83,7 @@ class Transport:
     def _send(self, verb: str, body: bytes) -> http.client.HTTPResponse:
         connection, was_open = self._connection, self._connection.sock is not None
         try:
-            headers = {"Content-Type": "application/json"}
-            connection.request("POST", f"{self._path}/{verb}", body, headers)
+            connection.request("POST", f"{self._path}/{verb}", body, self._headers)
             return connection.getresponse()
         except (ConnectionError, ssl.SSLEOFError):
             if not was_open:
@@ -75,16 +92,40 @@ class Transport:
             return self._send(verb, body)
 
 
+def _read(reply: http.client.HTTPResponse, deadline: float) -> bytearray:
+    """A socket's timeout is for each read, so alone it would let a reply trickle for ever."""
+    text = bytearray()
+    while piece := reply.read1(1 << 16):
+        text += piece
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        if len(text) > _LARGEST_REPLY:
+            raise OSError("the reply is larger than 1 GiB")
+    return text
+
+
+@contextmanager
+def _field(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, http.client.InvalidURL) as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
 def _context(config: ExtenderConfig) -> ssl.SSLContext:
     tls = config.tls_config
-    authority = _pem(tls.ca_data, tls.ca_file)
-    context = ssl.create_default_context(cadata=authority.decode() or None)
+    with _field("tlsConfig.caData" if tls.ca_data else "tlsConfig.caFile"):
+        authority = _pem(tls.ca_data, tls.ca_file)
+        context = ssl.create_default_context(cadata=authority.decode() or None)
+    # Go accepts the home-made authorities that newer Pythons do not.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     # With enableHTTPS and no authority, kube-scheduler does not verify the server either.
     if tls.insecure or (config.enable_https and not authority):
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
     if tls.cert_data or tls.cert_file:
-        _load_identity(context, tls)
+        with _field("tlsConfig: the client's certificate and key"):
+            _load_identity(context, tls)
     return context
 
 

@@ -3,10 +3,10 @@
 import importlib
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 
+from kuberth.framework.blame import blaming
 from kuberth.objects.errors import InputError
 
 ENTRY_POINT_GROUP = "kuberth.plugins"
@@ -16,7 +16,8 @@ def load_plugin(reference: str) -> object:
     """From `module:Class`, `path/to/file.py:Class`, or the name of an entry point."""
     source, _, name = reference.rpartition(":")
     if source:
-        return _guarded(reference, lambda: getattr(_module(source), name))
+        with blaming(f"plugin {reference}"):
+            return getattr(_module(source), name)
     found = find_entry_point(reference)
     if found is None:
         raise InputError(
@@ -30,15 +31,10 @@ def find_entry_point(name: str) -> object | None:
     from importlib.metadata import entry_points
 
     for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
-        return _guarded(name, entry.load)
+        with blaming(f"plugin {name}"):
+            plugin: object = entry.load()
+            return plugin
     return None
-
-
-def _guarded(reference: str, load: Callable[[], object]) -> object:
-    try:
-        return load()
-    except Exception as error:
-        raise InputError(f"plugin {reference}: {type(error).__name__}: {error}") from error
 
 
 def _module(source: str) -> ModuleType:

@@ -21,11 +21,16 @@ _ROUNDS = 3
 class _Repair(NamedTuple):
     changes: list[Change]
     feasible: Mask
+    row: int
+    """The node that it was made for."""
 
 
 def suggestions(scheduler: Scheduler, obstacles: Obstacles) -> tuple[Suggestion, ...]:
     groups = [group for group in obstacles.groups if _may_be_mended(group)][:_GROUPS_TRIED]
-    repairs = filter(None, (_repair(scheduler, obstacles.verdict, _nearest(g)) for g in groups))
+    tried = (_repair(scheduler, obstacles.verdict, _nearest(group)) for group in groups)
+    repairs = [repair for repair in tried if repair]
+    # One that ends on other nodes than its own gives up more than those nodes need.
+    repairs = [repair for repair in repairs if repair.feasible[repair.row]] or repairs
     kept: dict[frozenset[str], _Repair] = {}
     for repair in sorted(repairs, key=lambda r: (len(r.changes), sum(c.size for c in r.changes))):
         summaries = frozenset(change.summary for change in repair.changes)
@@ -37,7 +42,7 @@ def suggestions(scheduler: Scheduler, obstacles: Obstacles) -> tuple[Suggestion,
             changes=tuple(change.summary for change in changes),
             nodes=tuple(sorted(names[row] for row in np.flatnonzero(feasible))),
         )
-        for changes, feasible in list(kept.values())[:_OFFERED]
+        for changes, feasible, _ in list(kept.values())[:_OFFERED]
     )
 
 
@@ -69,17 +74,17 @@ def _repair(scheduler: Scheduler, verdict: Verdict, row: int) -> _Repair | None:
                 changes.setdefault(change.summary, change)
         verdict = _retry(scheduler, pod, list(changes.values()))
         if verdict.feasible.any():
-            return _pare(scheduler, pod, _Repair(list(changes.values()), verdict.feasible), row)
+            return _pare(scheduler, pod, _Repair(list(changes.values()), verdict.feasible, row))
     return None
 
 
-def _pare(scheduler: Scheduler, pod: PodInfo, repair: _Repair, row: int) -> _Repair:
+def _pare(scheduler: Scheduler, pod: PodInfo, repair: _Repair) -> _Repair:
     """Leave out each change that the others have made needless."""
     for change in repair.changes:
         if fewer := [other for other in repair.changes if other is not change]:
             feasible = _retry(scheduler, pod, fewer).feasible
-            if feasible[row]:
-                repair = _Repair(fewer, feasible)
+            if feasible.any():
+                repair = _Repair(fewer, feasible, repair.row)
     return repair
 
 

@@ -1,15 +1,17 @@
 """Runs a user's plugin as one of ours, and trusts nothing that it returns."""
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kuberth.framework.blame import blaming
 from kuberth.framework.columns import Column
 from kuberth.framework.recent import Recent
+from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Name, Positive
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
 from kuberth.pods.features import Features
@@ -43,23 +45,15 @@ _POINTS = {
 
 def entry_for(name: str, plugin: type[PodPlugin]) -> Entry:
     def make(args: dict[str, Any], features: Features, where: str) -> CustomPlugin:
-        with _blaming(f"{where}: plugin {name}"):
+        with blaming(f"{where}: plugin {name}"):
             return CustomPlugin(name, plugin(args), features)
 
     defined = [each for each in _POINTS if getattr(plugin, each) is not getattr(PodPlugin, each)]
     if not defined:
         raise InputError(f"plugin {name}: defines none of {', '.join(_POINTS)}")
-    if isinstance(plugin.kinds, str) or not isinstance(plugin.weight, int) or plugin.weight < 1:
-        raise InputError(f"plugin {name}: kinds must be a list, and weight a positive integer")
+    convert(plugin.kinds, list[Name], f"plugin {name}: kinds")
+    convert(plugin.weight, Positive, f"plugin {name}: weight")
     return Entry(make, frozenset(p for each in defined for p in _POINTS[each]), plugin.weight)
-
-
-@contextmanager
-def _blaming(culprit: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise InputError(f"{culprit}: {type(error).__name__}: {error}") from error
 
 
 class _Answers(dict["CustomPlugin", Recent[Hashable, Any]]):
@@ -88,19 +82,19 @@ class CustomPlugin(FilterPlugin, ScorePlugin, ReservePlugin):
         return self._rate
 
     def reserve(self, pod: PodInfo, cluster: Cluster, row: int) -> None:
-        with _blaming(f"plugin {self.name}: reserve for {pod.pod.key}"):
+        with blaming(f"plugin {self.name}: reserve for {pod.pod.key}"):
             self.plugin.reserve(Pod(pod), cluster.nodes.names[row])
 
     def unreserve(self, pod: PodInfo, cluster: Cluster, row: int) -> None:
-        with _blaming(f"plugin {self.name}: unreserve for {pod.pod.key}"):
+        with blaming(f"plugin {self.name}: unreserve for {pod.pod.key}"):
             self.plugin.unreserve(Pod(pod), cluster.nodes.names[row])
 
     def _check(self, pod: PodInfo, view: View) -> list[Rejection]:
-        with _blaming(f"plugin {self.name}: filter for {pod.pod.key}"):
+        with blaming(f"plugin {self.name}: filter for {pod.pod.key}"):
             return self._ask(self._rejections, pod, view)
 
     def _rate(self, pod: PodInfo, view: View, feasible: Feasible) -> Column:
-        with _blaming(f"plugin {self.name}: score for {pod.pod.key}"):
+        with blaming(f"plugin {self.name}: score for {pod.pod.key}"):
             raw = self._ask(self._raw_scores, pod, view)[feasible.rows]
             scores = np.floor(_column(self.plugin.normalize(raw), len(raw)).astype(float))
             if not ((scores >= 0) & (scores <= MAX_SCORE)).all():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kuberth.framework.answers import Explanation, RejectedGroup, Suggestion
-from kuberth.reports.text import counted, paragraphs, some, table
+from kuberth.reports.text import counted, left_out, paragraphs, some, table
 
 _BEST_SHOWN = 5
 _GROUPS_SHOWN = 12
@@ -19,8 +19,8 @@ def _blocks(explanation: Explanation, wide: bool) -> Iterator[list[str]]:
     if explanation.rejected:
         yield ["Rejected:", *_rejected(explanation.rejected, wide)]
     if explanation.suggestions:
-        lines = (f"  {suggestion_line(each)}" for each in explanation.suggestions)
-        yield ["Any one of these makes it fit:", *lines]
+        lines = (f"  {suggestion_line(each, wide)}" for each in explanation.suggestions)
+        yield ["To make it fit, do any one of these:", *lines]
 
 
 def _answer(explanation: Explanation) -> Iterator[str]:
@@ -36,7 +36,7 @@ def _answer(explanation: Explanation) -> Iterator[str]:
         victims = ", ".join(decision.victims)
         yield f"{subject} fits on {decision.nominated_node} only by evicting {victims}."
     else:
-        yield f"{subject} does not fit."
+        yield f"{subject} cannot be placed."
     yield from message_lines(decision.message or "")
 
 
@@ -46,10 +46,10 @@ def message_lines(message: str) -> list[str]:
     return [f"  {line}" for line in (first, rest and f"preemption: {rest}") if line]
 
 
-def suggestion_line(suggestion: Suggestion) -> str:
+def suggestion_line(suggestion: Suggestion, wide: bool) -> str:
     nodes = suggestion.nodes
     fit = "1 node fits" if len(nodes) == 1 else f"{len(nodes):,} nodes fit"
-    return f"{', '.join(suggestion.changes)}, and {fit} ({some(nodes, 2)})"
+    return f"{', '.join(suggestion.changes)}, and {fit} ({some(nodes, wide, 2)})"
 
 
 def _ranking(explanation: Explanation, wide: bool) -> list[str]:
@@ -67,16 +67,15 @@ def _ranking(explanation: Explanation, wide: bool) -> list[str]:
     ]
     header, *body = zip(*grid, strict=True) if wide else grid
     rest = len(fitting) - len(shown)
-    more = [f"and {rest:,} more that score no higher (-o wide lists them)"] if rest else []
+    more = [left_out(rest, "node")] if rest else []
     return [*table([str(cell) for cell in header], body), *more]
 
 
 def _rejected(groups: Sequence[RejectedGroup], wide: bool) -> Iterator[str]:
     shown = groups if wide else groups[:_GROUPS_SHOWN]
     for group in shown:
-        names = ", ".join(group.nodes) if wide else some(group.nodes)
-        yield f"  {counted(len(group.nodes), 'node')}: {names}"
+        yield f"  {counted(len(group.nodes), 'node')}: {some(group.nodes, wide)}"
         for obstacle in group.obstacles:
             yield f"    {obstacle.plugin}: {obstacle.detail}"
     if rest := sum(len(group.nodes) for group in groups[len(shown) :]):
-        yield f"  and {counted(rest, 'more node')} (-o wide lists them)"
+        yield f"  {left_out(rest, 'node')}"

@@ -1,5 +1,6 @@
 """`schedule`, for a person. The terminal shows the end of the output, so the answer comes last."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +13,7 @@ from kuberth.objects.quantity import is_bytes
 from kuberth.pods.explain import explain
 from kuberth.pods.scheduler import Scheduler
 from kuberth.reports.explanation import message_lines, suggestion_line
-from kuberth.reports.text import counted, paragraphs, some, table
+from kuberth.reports.text import counted, left_out, paragraphs, some, table
 
 _ROWS_SHOWN = 60
 _REFUSALS_SHOWN = 10
@@ -49,10 +50,7 @@ class PlacementReport:
         rest = len(lines) - 1 - _ROWS_SHOWN
         if self._wide or rest <= 0:
             return lines
-        return [
-            *lines[: _ROWS_SHOWN + 1],
-            f"and {counted(rest, f'more {noun}')} (-o wide lists all)",
-        ]
+        return [*lines[: _ROWS_SHOWN + 1], left_out(rest, noun)]
 
     def _by_pod(self) -> list[str]:
         rows = sorted((each.namespace, each.name, each.node) for each in self._placed)
@@ -63,7 +61,7 @@ class PlacementReport:
         for decision in self._placed:
             nodes[self._workload(decision)][decision.node or ""] += 1
         rows = [
-            (namespace, f"{kind}/{name}", pods.total(), some(sorted(pods), 2))
+            (namespace, f"{kind}/{name}", pods.total(), some(sorted(pods), False, 2))
             for (namespace, kind, name), pods in sorted(nodes.items())
         ]
         return self._clip(table(["NAMESPACE", "WORKLOAD", "PLACED", "NODES"], rows), "workload")
@@ -71,8 +69,10 @@ class PlacementReport:
     def _usage(self) -> list[str]:
         """What is requested of what is allocatable, afterwards."""
         cluster, nodes = self._cluster, self._cluster.nodes
-        scarce = [r for r in cluster.free if "/" in r and nodes.allocatable(r).any()]
-        resources = ["cpu", "memory", *sorted(scarce), "pods"]
+        offered = {resource for node in nodes.objects for resource in node.allocatable}
+        others = (cluster.free.keys() & offered) - {"cpu", "memory", "pods"}
+        in_use = (r for r in others if (cluster.free[r] < nodes.allocatable(r)).any())
+        resources = ["cpu", "memory", *sorted(in_use), "pods"]
         sizes = [nodes.allocatable(resource).astype(float) for resource in resources]
         free = [cluster.free[resource] for resource in resources]
 
@@ -86,8 +86,8 @@ class PlacementReport:
         each = sorted(nodes.row.items()) if self._wide or len(nodes) <= _ROWS_SHOWN else []
         rows = [line(name, [row]) for name, row in each]
         if len(nodes) > 1:
-            rows.append(line(f"all {len(nodes):,}", slice(None)))
-        return table(["NODE", *(r.upper() for r in resources)], rows) if rows else []
+            rows.append(line(counted(len(nodes), "node"), slice(None)))
+        return table(["REQUESTED ON", *(r.upper() for r in resources)], rows) if rows else []
 
     def _evictions(self) -> list[str]:
         rows = [
@@ -101,36 +101,44 @@ class PlacementReport:
         groups: defaultdict[tuple[object, ...], list[Decision]] = defaultdict(list)
         for decision in self._refused:
             namespace, kind, name = self._workload(decision)
-            groups[namespace, kind, None if kind == "Pod" else name, decision.message].append(
-                decision
-            )
+            workload = None if kind == "Pod" else name
+            groups[namespace, kind, workload, decision.message].append(decision)
         shown = list(groups.values())[: None if self._wide else _REFUSALS_SHOWN]
         for number, group in enumerate(shown):
             names = [f"{each.namespace}/{each.name}" for each in group]
-            lines = [f"Does not fit: {', '.join(names) if self._wide else some(names, 2)}"]
+            lines = [f"Not placed: {some(names, self._wide, 2)}"]
             lines += message_lines(group[0].message or "")
             if number < _REFUSALS_SHOWN:
-                lines += self._advice(group[0])
+                lines += self._advice(group[0], "it" if len(group) == 1 else group[0].name)
             yield lines
         if rest := len(self._refused) - sum(map(len, shown)):
-            yield [f"and {counted(rest, 'more pod')} that do not fit (-o wide lists all)"]
+            yield [left_out(rest, "unplaced pod")]
 
-    def _advice(self, decision: Decision) -> list[str]:
+    def _advice(self, decision: Decision, subject: str) -> list[str]:
         explanation = explain(self._scheduler, self._pod(decision))
         if suggestions := explanation.suggestions[:_SUGGESTIONS_SHOWN]:
-            return [f"  To fit it: {suggestion_line(each)}" for each in suggestions]
-        nearest = explanation.rejected[0].obstacles if explanation.rejected else ()
-        return [f"  {each.plugin}: {each.detail}" for each in nearest if each.detail != each.reason]
+            return [f"  To fit {subject}: {suggestion_line(s, self._wide)}" for s in suggestions]
+        return [
+            f"  On {some(nearest.nodes, self._wide, 1)}: {obstacle.detail}"
+            for nearest in explanation.rejected[:1]
+            for obstacle in nearest.obstacles
+            if obstacle.detail != obstacle.reason
+        ]
 
     def _total(self) -> list[str]:
         placed, refused = len(self._placed), len(self._refused)
-        nodes = counted(len({decision.node for decision in self._placed}), "node")
-        lines = [f"Placed {placed:,} of {counted(placed + refused, 'pending pod')} on {nodes}."]
-        if self._refused:
-            first = self._refused[0]
-            command = f"kuberth explain --after-schedule Pod/{first.namespace}/{first.name}"
-            lines.append(f"For every reason, run this with the same input: {command}")
-        return lines
+        total = f"Placed {placed:,} of {counted(placed + refused, 'pending pod')}"
+        if nodes := {decision.node for decision in self._placed}:
+            total += f" on {counted(len(nodes), 'node')}"
+        if victims := sum(len(decision.victims) for decision in self._placed):
+            total += f", evicting {victims:,}"
+        if not refused:
+            return [f"{total}."]
+        subject = shlex.quote(f"Pod/{self._refused[0].namespace}/{self._refused[0].name}")
+        return [
+            f"{total}. For every reason, run this on the same input:",
+            f"  kuberth explain --after-schedule {subject}",
+        ]
 
 
 def _share(resource: str, size: float, used: float) -> str:

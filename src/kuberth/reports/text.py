@@ -37,7 +37,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def some(names: Sequence[str], most: int = 3) -> str:
-    if len(names) <= most + 1:
+def left_out(number: int, noun: str) -> str:
+    return f"and {counted(number, f'more {noun}')} (-o wide lists all)"
+
+
+def some(names: Sequence[str], wide: bool, most: int = 3) -> str:
+    if wide or len(names) <= most + 1:
         return ", ".join(names)
     return f"{', '.join(names[:most])} and {len(names) - most:,} more"

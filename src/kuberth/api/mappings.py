@@ -1,0 +1,30 @@
+"""Reads a manifest that is Python data as if it were in a file."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from kuberth.files.documents import Document
+from kuberth.files.read import _objects
+from kuberth.objects.decode import Decoder
+from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Object
+
+
+def read_mapping(mapping: Mapping[str, Any], where: str) -> Iterator[Object]:
+    try:
+        raw = msgspec.Raw(msgspec.json.encode(mapping, enc_hook=_plain))
+        yield from _objects(Document.of(raw, where), Decoder())
+    except (TypeError, UnicodeEncodeError) as error:
+        raise InputError(f"{where}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{where}: is nested too deeply") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # A notebook's numbers often come from NumPy.
+        return value.tolist()
+    raise TypeError(f"holds a value of type {type(value).__name__}, which is not JSON data")
