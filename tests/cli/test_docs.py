@@ -1,0 +1,68 @@
+"""The commands and code in the manual run, and print what it shows."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+
+import kuberth
+from kuberth.objects.kinds import VIEWS
+
+ROOT = Path(__file__).parents[2]
+NAMES = "commands", "configuration", "python", "plugins"
+PAGES = ["README.md", *(f"docs/{name}.md" for name in NAMES)]
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text().replace("\\\n", "")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def readers_folder(tmp_path, monkeypatch):
+    links = {"examples": "", "cluster.json": "cluster.yaml", "my-app": "app"}
+    for name, target in links.items():
+        (tmp_path / name).symlink_to(ROOT / "examples" / target)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("block", [block for page in PAGES for block in blocks(page, "console")])
+def test_shown_output(run, block):
+    command, shown = block.split("\n", 1)
+    status, out, err = run(*shlex.split(command.partition("kuberth ")[2]))
+    assert (status, err) == (0, "")
+    assert doctest.OutputChecker().check_output(shown, out, doctest.ELLIPSIS), out
+
+
+@pytest.mark.parametrize("block", [block for page in PAGES for block in blocks(page, "sh")])
+def test_commands(run, block):
+    results = [run(*shlex.split(line)) for line in re.findall(r"^kuberth (.*)", block, re.M)]
+    assert {(each.status, each.err) for each in results} == {(0, "")}
+
+
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/plugins.md"])
+def test_python(page):
+    session = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page, "", 0)
+    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session)
+    assert attempted > failed == 0
+
+
+def test_the_extender_configuration_loads():
+    [block] = blocks("docs/configuration.md", "yaml")
+    assert kuberth.schedule(kuberth.load(), config=yaml.safe_load(block)).decisions == []
+
+
+def test_the_dump_command_names_every_kind_that_is_read():
+    [block] = blocks("README.md", "sh")
+    asked = re.search(r"nodes,\S+", block)[0].split(",")
+    kinds = (each.kind.lower() for each in VIEWS)
+    assert set(asked) == {re.sub("y$", "ie", k).replace("class", "classe") + "s" for k in kinds}
+
+
+@pytest.mark.parametrize("command", ["schedule", "explain"])
+def test_every_flag_is_documented(run, command):
+    flags = set(re.findall(r"--[a-z-]+", run(command, "--help").out)) - {"--help"}
+    assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/commands.md").read_text()))
