@@ -1,17 +1,16 @@
 """From a user's options to a scheduler's settings."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from kuberth.files.read import read_document
+from kuberth.api.configuration import ConfigSource, Configuration, read_configuration
 from kuberth.framework.loading import find_entry_point, load_plugin
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import GroupKind
-from kuberth.pods.config import DEFAULT_CONFIG, SchedulerConfig
+from kuberth.pods.config import SchedulerConfig
 from kuberth.pods.extenders import Extender
 from kuberth.pods.features import features_of
 from kuberth.pods.profile import Profiles
@@ -20,8 +19,6 @@ from kuberth.pods.scheduler import Settings
 
 if TYPE_CHECKING:
     from kuberth.pods.sdk import PodPlugin
-
-ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Setup:
 
 
 def set_up(
-    config: ConfigSource | None,
+    config: ConfigSource | Configuration | None,
     plugins: Iterable["str | type[PodPlugin]"],
     feature_gates: Mapping[str, bool],
     seed: int | None,
@@ -41,7 +38,8 @@ def set_up(
 ) -> Setup:
     if now is not None and now.tzinfo is None:
         raise InputError("now: the time needs a zone, as in 2026-01-31T12:00:00Z")
-    where, written = _read_config(config)
+    configuration = read_configuration(config, warn)
+    where, written = configuration.where, configuration.resolve(warn)
     features = features_of(convert(dict(feature_gates), dict[str, bool], "feature_gates"), warn)
     given = _load(plugins)
     listed = written.enabled_plugins()
@@ -53,14 +51,6 @@ def set_up(
     profiles = Profiles(written, where, features, entries, everywhere, warn).build()
     extenders = _connect(written, where, warn) if written.extenders else ()
     return Setup(Settings(profiles, now or datetime.now(UTC), features, extenders, seed), kinds)
-
-
-def _read_config(config: ConfigSource | None) -> tuple[str, SchedulerConfig]:
-    if config is None:
-        return "config", DEFAULT_CONFIG
-    if isinstance(config, Mapping):
-        return "config", convert(dict(config), SchedulerConfig, "config")
-    return os.fspath(config), convert(read_document(config), SchedulerConfig, os.fspath(config))
 
 
 def _load(plugins: Iterable["str | type[PodPlugin]"]) -> dict[str, object]:

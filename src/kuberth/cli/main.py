@@ -5,11 +5,11 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 from kuberth import __version__
+from kuberth.cli.commands import dispatch
 from kuberth.cli.console import say
 from kuberth.objects.errors import InputError
 from kuberth.reports.text import printable
@@ -17,6 +17,7 @@ from kuberth.reports.text import printable
 _COMMANDS = {
     "schedule": "place every pending pod, and say why any does not fit",
     "explain": "judge single pods: every node's score, every obstacle, and what would help",
+    "serve": "run as a controller on a live API server",
     "version": "print the version",
 }
 
@@ -34,19 +35,8 @@ def main(argv: Sequence[str], program: str = "kuberth") -> int:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"kuberth {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
-    parsers = {name: commands.add_parser(name, help=text) for name, text in _COMMANDS.items()}
-    if not argv or argv[0] not in _COMMANDS:
-        parser.parse_args(argv)
-        parser.print_help(sys.stderr)
-        return 2
-
-    command = import_module(f"kuberth.cli.{argv[0]}")
-    own = parsers[argv[0]]
-    own.description, own.allow_abbrev = command.__doc__, False
-    command.add_arguments(own)
     try:
-        return int(command.run(own.parse_intermixed_args(argv[1:])))
+        return dispatch(parser, _COMMANDS, argv, "kuberth.cli.")
     except InputError as error:
         say("error", str(error))
         return 2

@@ -37,8 +37,11 @@ def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterato
 
 def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
     """A file's one mapping, as plain data."""
-    name = name_of(os.fspath(path))
-    found = documents(read_text(os.fspath(path)), name, _refuse)
+    return only_mapping(read_text(os.fspath(path)), name_of(os.fspath(path)))
+
+
+def only_mapping(text: bytes, name: str) -> dict[str, Any]:
+    found = documents(text, name, _refuse)
     if len(found) != 1:
         raise InputError(f"{name}: expected one document, found {len(found)}")
     if not isinstance(found[0].outline, Header):

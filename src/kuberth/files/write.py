@@ -20,7 +20,20 @@ def write_objects(path: str | os.PathLike[str], objects: Iterable[Object]) -> No
     """Write YAML if the name says so and JSON otherwise, with gzip for `.gz`. All or nothing."""
     name = os.fspath(path)
     is_yaml = name.lower().removesuffix(".gz").endswith((".yaml", ".yml"))
-    chunks = (_yaml if is_yaml else _json)(manifests_as_json(objects))
+    _write(name, (_yaml if is_yaml else _json)(manifests_as_json(objects)))
+
+
+def write_document(path: str, value: object) -> None:
+    """Write JSON if the name says so and YAML otherwise. All or nothing."""
+    from kuberth.files.yaml_text import dump_yaml
+
+    if path.lower().removesuffix(".gz").endswith(".json"):
+        _write(path, [msgspec.json.format(msgspec.json.encode(value)), b"\n"])
+    else:
+        _write(path, [dump_yaml(value).encode()])
+
+
+def _write(name: str, chunks: Iterable[bytes]) -> None:
     try:
         with _replacing(name) as file:
             file.writelines(_gzip(chunks) if name.lower().endswith(".gz") else chunks)

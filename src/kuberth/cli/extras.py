@@ -1,0 +1,18 @@
+"""Commands whose dependencies are optional."""
+
+from importlib.util import find_spec
+
+from kuberth.objects.errors import InputError
+
+# The modules that each extra in pyproject.toml installs.
+_MODULES = {"serve": ("cryptography", "prometheus_client", "structlog")}
+
+
+def require_extra(extra: str) -> None:
+    """Call it before importing what needs the extra."""
+    if missing := [module for module in _MODULES[extra] if find_spec(module) is None]:
+        raise InputError(
+            f"this command needs the extra '{extra}' (missing: {', '.join(missing)}); "
+            f"install it with `pip install 'PATH[{extra}]'`, where PATH is kuberth's checkout, "
+            f"or with `pip install 'kuberth[{extra}] @ git+URL'`"
+        )

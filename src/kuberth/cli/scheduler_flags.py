@@ -1,0 +1,28 @@
+"""The flags that shape the pod scheduler's decisions, offline and live alike."""
+
+from argparse import ArgumentParser, _ArgumentGroup
+
+
+def add_scheduler_arguments(parser: ArgumentParser) -> _ArgumentGroup:
+    group = parser.add_argument_group("scheduler")
+    group.add_argument(
+        "--config", metavar="FILE", help="a KubeSchedulerConfiguration, v1 or v1alpha1, or a Policy"
+    )
+    group.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="MODULE:CLASS",
+        help="also run a plugin: module:Class, file.py:Class or an entry point's name; repeatable",
+    )
+    group.add_argument(
+        "--feature-gates",
+        action="append",
+        default=[],
+        metavar="NAME=BOOL,...",
+        help="kube-scheduler's feature gates; one that is not modelled gets a warning",
+    )
+    group.add_argument(
+        "--seed", type=int, metavar="N", help="break ties in another order than by node name"
+    )
+    return group

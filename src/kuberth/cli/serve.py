@@ -1,0 +1,17 @@
+"""Run as a controller on a live API server."""
+
+import gc
+
+from kuberth.cli.extras import require_extra
+
+# Each is the module `serve_NAME`.
+COMMANDS = {"pods": "schedule pods, beside kube-scheduler or in its place"}
+
+
+def prepare_process() -> None:
+    """What every controller does before it imports the server."""
+    require_extra("serve")
+    # The entry point turned collection off. Python's own thresholds would walk a cache of
+    # millions of objects again and again while it fills.
+    gc.set_threshold(50_000, 20, 100)
+    gc.enable()
