@@ -7,7 +7,7 @@ import pytest
 import kuberth
 from kuberth import PodPlugin, Reject
 from tests.builders import (
-    HOSTNAME,
+    ZONE,
     config,
     deployment,
     disable,
@@ -130,9 +130,10 @@ def test_offline_it_reserves_and_never_binds():
 def test_a_pod_that_loses_its_place_is_unreserved():
     lost = []
     mine = plugin(unreserve=lambda self, pod, node: lost.append((pod.name, node)))
-    follower = pod("follower", "6", priority=9, affinity=near(pod_term(HOSTNAME, "db")))
-    db = pod("db", "1", labels={"app": "db"}, nodeSelector={HOSTNAME: "b"})
-    decisions = decide([mine], follower, pod("filler", "5"), db)
+    follower = pod("follower", "6", priority=9, affinity=near(pod_term(ZONE, "db")))
+    zone = node("a", zone="z"), node("b", "8", zone="z")
+    db = pod("db", "4", labels={"app": "db"})
+    decisions = decide([mine], *zone, follower, pod("filler", "5"), db)
     assert {each.name: each.node for each in decisions}["follower"] == "b"
     assert lost == [("filler", "b")]
 
