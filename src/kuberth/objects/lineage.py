@@ -57,4 +57,5 @@ def presumed_owner(world: World, absent: Identity, pod: Pod) -> Identity | None:
 
 
 def _selects(deployment: Deployment | None, pod: Pod) -> bool:
-    return selector_of(deployment and deployment.spec.selector).matches(pod.metadata.labels)
+    selector = deployment.spec.selector if deployment else None
+    return selector_of(selector).matches(pod.metadata.labels)

@@ -32,13 +32,17 @@ def sync_deployment(deployment: Deployment, cluster: Cluster) -> Shortfall:
     pods = [pod for child in children for pod in _rolled_out(deployment, child, cluster)]
     pods = cluster.trim(deployment, active(pods), deployment.spec.replicas)
     missing = max(deployment.spec.replicas - len(pods), 0)
+    # Pods that wait need their ReplicaSet too, since default spreading reads its selector.
+    waiting = missing or not all(pod.spec.node_name for pod in pods)
+    if not (waiting or cluster.is_edited(deployment)):
+        return Shortfall()
+    if missing and deployment.spec.paused and deployment.is_new and not children:
+        cluster.warn(f"{deployment.describe()}: is paused, so it gets no pods")
+        return Shortfall()
     sets = [each for _, *key in children if (each := cluster.world.get(ReplicaSet, *key))]
     sizes = Counter(map(owner_of, pods))
     shortfall = Shortfall()
-    if missing and deployment.spec.paused and deployment.is_new and not children:
-        cluster.warn(f"{deployment.describe()}: is paused, so it gets no pods")
-    # Pods that wait need their ReplicaSet too, since default spreading reads its selector.
-    elif missing or not all(pod.spec.node_name for pod in pods):
+    if waiting:
         current = _current_set(deployment, sets, pods, cluster)
         sets.append(current)
         sizes[identity(current)] += missing
