@@ -50,7 +50,7 @@ _GROUPS = {
         _Flag("--master", _value("URL"), "client.master", "overrides the kubeconfig's server"),
         _Flag("--kube-api-qps", _value("N", float), "client.qps", "requests a second; 0 is any"),
         _Flag("--kube-api-burst", _NUMBER, "client.burst", "requests allowed at once"),
-        _Flag("--dry-run", SWITCH, "dry_run", "decide and log, but take no lease and write nothing"),
+        _Flag("--dry-run", SWITCH, "dry_run", "decide, but take no lease and write nothing"),
     ],
     ("leader election", "election."): [
         _Flag("--leader-elect", SWITCH, "enabled", "act only while holding the Lease"),
@@ -61,7 +61,7 @@ _GROUPS = {
               "how long a standby waits for a silent leader"),
         _Flag("--leader-elect-renew-deadline", _DURATION, "renew_deadline",
               "how long a leader goes on without a renewal"),
-        _Flag("--leader-elect-retry-period", _DURATION, "retry_period", "the time between attempts"),
+        _Flag("--leader-elect-retry-period", _DURATION, "retry_period", "the pause between tries"),
     ],
     ("serving", "serving."): [
         _Flag("--bind-address", _IP, "secure.host", "the address for HTTPS"),
@@ -91,7 +91,7 @@ _GROUPS = {
               "do not ask the cluster for the authorities that no flag gives"),
         _Flag("--authentication-tolerate-lookup-failure", SWITCH, "tolerate_lookup_failure",
               "start even if the cluster does not give them"),
-        _Flag("--client-ca-file", _FILE, "client_ca_file", "the authorities of client certificates"),
+        _Flag("--client-ca-file", _FILE, "client_ca_file", "who signs client certificates"),
     ],
     ("authentication by a front proxy", "serving.authentication.front_proxy."): [
         _Flag("--requestheader-client-ca-file", _FILE, "ca_file", "the proxy's authorities"),

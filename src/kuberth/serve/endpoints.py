@@ -1,0 +1,73 @@
+"""What the ports answer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+from aiohttp import web
+
+from kuberth.serve.routes import Route
+
+Checks = Mapping[str, Callable[[], bool]]
+
+
+class Site(NamedTuple):
+    live: Checks
+    ready: Checks
+    """Beyond those in `live`."""
+    metrics: Callable[[], bytes]
+    configz: object
+    routes: Sequence[Route]
+
+
+def health(site: Site) -> list[web.RouteDef]:
+    live = {"ping": lambda: True, **site.live}
+    return [
+        _probe("healthz", live),
+        _probe("livez", live),
+        _probe("readyz", {**live, **site.ready}),
+    ]
+
+
+def _probe(name: str, checks: Checks) -> web.RouteDef:
+    async def handle(request: web.Request) -> web.Response:
+        excluded = request.query.getall("exclude", [])
+        passed = {each: check() for each, check in checks.items() if each not in excluded}
+        is_ok = all(passed.values())
+        if is_ok and "verbose" not in request.query:
+            return web.Response(text="ok")
+        lines = [f"[+]{each} ok\n" if ok else f"[-]{each} failed\n" for each, ok in passed.items()]
+        lines.append(f"{name} check {'passed' if is_ok else 'failed'}\n")
+        return web.Response(text="".join(lines), status=200 if is_ok else 500)
+
+    return web.get(f"/{name}", handle)
+
+
+def metrics(site: Site) -> list[web.RouteDef]:
+    async def handle(_: web.Request) -> web.Response:
+        kind = "text/plain; version=0.0.4; charset=utf-8"
+        return web.Response(body=site.metrics(), headers={"Content-Type": kind})
+
+    return [web.get("/metrics", handle)]
+
+
+def private(site: Site) -> list[web.RouteDef]:
+    """For the secure port alone."""
+
+    async def configz(_: web.Request) -> web.Response:
+        return _json(site.configz)
+
+    return [web.get("/configz", configz), *map(_controllers_own, site.routes)]
+
+
+def _controllers_own(route: Route) -> web.RouteDef:
+    async def handle(request: web.Request) -> web.Response:
+        if (answer := await route.answer(request.match_info)) is None:
+            raise web.HTTPNotFound
+        return _json(answer)
+
+    return web.get(route.path, handle)
+
+
+def _json(value: object) -> web.Response:
+    return web.Response(body=msgspec.json.encode(value), content_type="application/json")

@@ -1,0 +1,92 @@
+"""Who calls the secure port, and whether they may. Whatever goes wrong, the answer is no."""
+
+import logging
+from collections import defaultdict
+from typing import Any
+from urllib.parse import unquote
+
+from aiohttp import web
+
+from kuberth.serve.options import FrontProxyOptions
+from kuberth.serve.reviews import AccessReviews, ReviewError, TokenReviews, User
+from kuberth.serve.routes import Access
+from kuberth.serve.tls import verified_chain
+from kuberth.serve.trust import Trust
+
+log = logging.getLogger(__name__)
+
+_AUTHENTICATED = "system:authenticated"
+_MASTERS = "system:masters"
+
+
+class Guard:
+    def __init__(
+        self, open_paths: tuple[str, ...], trust: Trust, tokens: TokenReviews, rights: AccessReviews
+    ) -> None:
+        self._open_paths = ["/" + path.removeprefix("/") for path in open_paths]
+        self._trust, self._tokens, self._rights = trust, tokens, rights
+
+    async def admit(self, request: web.Request, access: Access | None) -> None:
+        """Raises the refusal. Without `access`, the caller needs the right to GET the path."""
+        path = request.path
+        for each in self._open_paths:
+            if path.startswith(each[:-1]) if each.endswith("*") else path == each:
+                return
+        user = self._by_certificate(request) or await self._by_token(request)
+        if user is None:
+            raise web.HTTPUnauthorized(
+                text="Unauthorized\n", headers={"WWW-Authenticate": "Bearer"}
+            )
+        try:
+            is_allowed = _MASTERS in user.groups or await self._rights.allows(user, access or path)
+        except ReviewError as error:
+            log.error("Cannot review access", extra={"user": user.username, "error": str(error)})
+            raise web.HTTPInternalServerError(text="Cannot check your permissions\n") from None
+        if not is_allowed:
+            wanted = f"{access.verb} {access.resource}" if access else f"get {path!r}"
+            raise web.HTTPForbidden(text=f"Forbidden: {user.username!r} may not {wanted}\n")
+
+    def _by_certificate(self, request: web.Request) -> User | None:
+        certificate = request.get_extra_info("peercert")
+        if not certificate:
+            return None
+        trust, chain = self._trust, verified_chain(request.get_extra_info("ssl_object"))
+        name = "".join(_subject(certificate, "commonName")[-1:])
+        allowed = trust.proxy.allowed_names
+        is_proxy = trust.proxies.intersection(chain) and (not allowed or name in allowed)
+        if is_proxy and (user := _named_by_proxy(request, trust.proxy)):
+            return user
+        if name and trust.clients.intersection(chain):
+            return User(name, groups=[*_subject(certificate, "organizationName"), _AUTHENTICATED])
+        return None
+
+    async def _by_token(self, request: web.Request) -> User | None:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not (token := token.strip()) or not token.isprintable():
+            return None
+        try:
+            return await self._tokens.user_of(token)
+        except ReviewError as error:
+            log.error("Cannot review a token", extra={"error": str(error)})
+            return None
+
+
+def _subject(certificate: dict[str, Any], attribute: str) -> list[str]:
+    return [value for part in certificate["subject"] for key, value in part if key == attribute]
+
+
+def _named_by_proxy(request: web.Request, proxy: FrontProxyOptions) -> User | None:
+    headers = [(key.lower(), text) for key, text in request.headers.items() if text.isprintable()]
+
+    def values(names: tuple[str, ...]) -> list[str]:
+        return [text for name in names for key, text in headers if text and key == name.lower()]
+
+    if not (names := values(proxy.username_headers)):
+        return None
+    extra = defaultdict(list)
+    for prefix in map(str.lower, proxy.extra_headers_prefix):
+        for key, text in headers:
+            if key.startswith(prefix):
+                extra[unquote(key.removeprefix(prefix))].append(text)
+    uid = "".join(values(proxy.uid_headers)[:1])
+    return User(names[0], uid, [*values(proxy.group_headers), _AUTHENTICATED], dict(extra))

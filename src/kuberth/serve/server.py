@@ -1,0 +1,186 @@
+"""The ports: what each serves, and the limits on their callers."""
+
+import asyncio
+import ipaddress
+import logging
+import os
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+
+from kuberth.kube.api import Api
+from kuberth.objects.errors import InputError
+from kuberth.serve import endpoints
+from kuberth.serve.endpoints import Site
+from kuberth.serve.options import Address, ServingOptions
+
+if TYPE_CHECKING:
+    from kuberth.serve.tls import Tls
+
+log = logging.getLogger(__name__)
+
+ApiFor = Callable[[str | None], Api]
+"""Gives an unfenced Api for a kubeconfig, or for the main connection."""
+
+
+@asynccontextmanager
+async def listening(
+    name: str, options: ServingOptions, site: Site, api_for: ApiFor
+) -> AsyncIterator[None]:
+    plain: dict[Address, list[web.RouteDef]] = defaultdict(list)
+    plain[options.health] += endpoints.health(site)
+    plain[options.metrics] += endpoints.metrics(site)
+    async with AsyncExitStack() as stack:
+        if options.secure.port:
+            await _listen_securely(stack, name, options, site, api_for)
+        for address, routes in plain.items():
+            if address.port:
+                await _Port(options).listen(stack, address, routes)
+        yield
+
+
+async def _listen_securely(
+    stack: AsyncExitStack, name: str, options: ServingOptions, site: Site, api_for: ApiFor
+) -> None:
+    from kuberth.serve.guard import Guard
+    from kuberth.serve.profiling import profiling
+    from kuberth.serve.reviews import AccessReviews, TokenReviews
+    from kuberth.serve.tls import Tls
+    from kuberth.serve.trust import Trust
+
+    who, what = options.authentication, options.authorization
+    who_api = await stack.enter_async_context(api_for(who.kubeconfig))
+    what_api = await stack.enter_async_context(api_for(what.kubeconfig))
+    trust = Trust(who, who_api)
+    tls = Tls(name, options.secure.host, options.tls, trust)
+    if trust.looks_up:
+        await trust.look_up()
+        stack.callback(asyncio.create_task(trust.follow(), name="trust").cancel)
+    guard = Guard(
+        what.always_allow_paths,
+        trust,
+        TokenReviews(who_api, who.token_ttl),
+        AccessReviews(what_api, what.allowed_ttl, what.denied_ttl),
+    )
+    access_of = {web.DynamicResource(each.path).canonical: each.access for each in site.routes}
+
+    async def admit(request: web.Request) -> None:
+        resource = request.match_info.route.resource
+        access = access_of.get(resource.canonical) if resource else None
+        await guard.admit(request, access(request.match_info) if access else None)
+
+    routes = [*endpoints.health(site), *endpoints.metrics(site), *endpoints.private(site)]
+    if options.profiling:
+        routes += profiling()
+    await _Port(options, tls, admit).listen(stack, options.secure, routes)
+
+
+class _Port:
+    """Answers one request on each connection, so that no caller can keep one."""
+
+    def __init__(
+        self,
+        options: ServingOptions,
+        tls: "Tls | None" = None,
+        admit: Callable[[web.Request], Awaitable[None]] | None = None,
+    ) -> None:
+        self._options, self._tls, self._admit = options, tls, admit
+        self._timers: dict[web.RequestHandler, asyncio.TimerHandle] = {}
+
+    async def listen(
+        self, stack: AsyncExitStack, address: Address, routes: Sequence[web.RouteDef]
+    ) -> None:
+        @web.middleware
+        async def limited(request: web.Request, handler: Handler) -> web.StreamResponse:
+            return await self._handle(request, handler)
+
+        app = web.Application(middlewares=[limited])
+        app.add_routes(routes)
+        app.on_response_prepare.append(self._before_response)
+        runner = web.AppRunner(
+            app,
+            access_log=None,
+            logger=_QuietAboutCallers(log),  # type: ignore[arg-type]
+            auto_decompress=False,
+            handler_cancellation=True,
+            shutdown_timeout=0.2,
+        )
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+
+        def accept() -> web.RequestHandler:
+            assert runner.server
+            if self._tls:
+                self._tls.refresh()
+            self._hang_up_later(connection := runner.server())
+            return connection
+
+        is_everywhere = ipaddress.ip_address(address.host or "::").is_unspecified
+        try:
+            server = await asyncio.get_running_loop().create_server(
+                accept,
+                None if is_everywhere else address.host,
+                address.port,
+                reuse_port=self._options.share_port,
+                ssl=self._tls.context if self._tls else None,
+                ssl_handshake_timeout=self._options.header_timeout if self._tls else None,
+            )
+        except OSError as error:
+            reason = os.strerror(error.errno) if error.errno else error
+            raise InputError(f"cannot listen on {address}: {reason}") from None
+        stack.callback(server.close)
+        log.info("Serving", extra={"url": f"{'https' if self._tls else 'http'}://{address}"})
+
+    async def _handle(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        await self._discard_body(request)
+        self._stop_timer(request.protocol)
+        if self._admit:
+            await self._admit(request)
+        return await handler(request)
+
+    async def _discard_body(self, request: web.Request) -> None:
+        limit, size = self._options.body_limit, 0
+        while max(size, request.content_length or 0) <= limit:
+            if not (chunk := await request.content.readany()):
+                return
+            size += len(chunk)
+        raise web.HTTPRequestEntityTooLarge(limit, request.content_length or size)
+
+    async def _before_response(self, request: web.Request, response: web.StreamResponse) -> None:
+        response.force_close()
+        response.headers.update(_HEADERS)
+        self._hang_up_later(request.protocol)  # The caller may never read it.
+        about = {"method": request.method, "path": request.path, "status": response.status}
+        log.debug("Answered", extra=about | {"caller": request.remote})
+
+    def _hang_up_later(self, connection: web.RequestHandler) -> None:
+        """aiohttp has no limit of its own on how slowly a request may come."""
+
+        def hang_up() -> None:
+            del self._timers[connection]
+            if connection.transport:
+                connection.transport.abort()
+
+        self._stop_timer(connection)
+        later = asyncio.get_running_loop().call_later
+        self._timers[connection] = later(self._options.header_timeout, hang_up)
+
+    def _stop_timer(self, connection: web.RequestHandler) -> None:
+        if timer := self._timers.pop(connection, None):
+            timer.cancel()
+
+
+_HEADERS = {"Connection": "close", "Server": "kuberth", "X-Content-Type-Options": "nosniff"}
+
+
+class _QuietAboutCallers(logging.LoggerAdapter[logging.Logger]):
+    """aiohttp's complaint about a malformed request quotes it, and so may quote a token."""
+
+    def exception(self, msg: object, *args: Any, **kwargs: Any) -> None:
+        if not isinstance(kwargs.get("exc_info"), HttpProcessingError):
+            super().exception(msg, *args, **kwargs)
