@@ -7,8 +7,9 @@ from kuberth.objects.storage import PersistentVolume, PersistentVolumeClaim, Sto
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
 from kuberth.pods.plugins.claims import not_found, refuse
-from kuberth.pods.plugins.late_binding import LateBinding, reaching
+from kuberth.pods.plugins.late_binding import LateBinding
 from kuberth.pods.plugins.migration import affinities
+from kuberth.pods.plugins.stock import reaching
 from kuberth.pods.rules import Args, Check, FilterPlugin, PluginArgs, Rejection, ReservePlugin
 from kuberth.pods.view import View
 
