@@ -15,7 +15,7 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _LEASES = Resource("coordination.k8s.io/v1", "Lease", "leases", True)
 _RELEASE_SECONDS = 2
+_CLOSE_SECONDS = 0.2
 _FAILURES = (KubeError, TimeoutError, msgspec.DecodeError)
 
 
@@ -99,10 +100,16 @@ class Elector:
     def has_lost(self) -> bool:
         return self._has_led and not self._resigned.done() and not self.is_leading
 
+    @property
+    def is_stuck(self) -> bool:
+        """It has led, and has used up two thirds of the time that it has for a renewal."""
+        spare = self._terms.renew_deadline - self._terms.retry_period
+        return self._has_led and not self._resigned.done() and self.fence() < spare / 3
+
     def resign(self, *, release: bool) -> None:
         """Close the fence and stop. `release` lets a standby take over without waiting."""
         self._resigned.set_result(release)
-        self._thread.join(_RELEASE_SECONDS if release else 0)
+        self._thread.join(_RELEASE_SECONDS if release else _CLOSE_SECONDS)
 
     async def _run(self) -> None:
         try:
@@ -142,7 +149,9 @@ class Elector:
                 await self._attempt(self._renew, api, min(self._attempt_seconds, left))
             pause = started + terms.retry_period - _now()
 
-    async def _attempt(self, step: Callable[[Api], Any], api: Api, seconds: float) -> None:
+    async def _attempt(
+        self, step: Callable[[Api], Awaitable[None]], api: Api, seconds: float
+    ) -> None:
         try:
             async with asyncio.timeout(seconds):
                 await step(api)

@@ -8,6 +8,7 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from kuberth.objects.errors import InputError
 from kuberth.serve.options import KeyFiles
@@ -28,7 +29,7 @@ def self_signed(name: str, host: str) -> tuple[bytes, bytes]:
         .not_valid_before(now - timedelta(hours=1))
         .not_valid_after(now + timedelta(days=3650))
         .add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost"), *names]), False)
-        .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), False)
         .sign(key, hashes.SHA256())
     )
     secret = key.private_bytes(
@@ -50,7 +51,7 @@ def kept_in(folder: str, name: str, host: str) -> KeyFiles:
                 draft.replace(path)
     except OSError as error:
         raise InputError(f"--cert-dir: {folder}: cannot write: {error.strerror}") from None
-    return KeyFiles(*map(str, paths))
+    return KeyFiles(str(paths[0]), str(paths[1]))
 
 
 def server_names(pem: bytes) -> list[str]:

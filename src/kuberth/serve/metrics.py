@@ -1,6 +1,7 @@
 """The metrics that all controllers share, under the names that Kubernetes' own use."""
 
 from collections.abc import Callable, Collection, Iterator
+from typing import Any
 from urllib.parse import urlsplit
 
 from prometheus_client import (
@@ -14,7 +15,10 @@ from prometheus_client import (
     disable_created_metrics,
     generate_latest,
 )
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
+
+from kuberth.kube.workqueue import WorkQueue
 
 _REQUEST_BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
 
@@ -23,6 +27,7 @@ class Metrics(Collector):
     def __init__(self, disabled: Collection[str]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
+        self.queues: list[WorkQueue[Any]] = []
         self._disabled = disabled
         ProcessCollector(registry=self.registry)
         GCCollector(self.registry)
@@ -58,10 +63,20 @@ class Metrics(Collector):
         ).labels(name).set_function(is_leading)
 
     def collect(self) -> Iterator[Metric]:
-        for metric in self.registry.collect():
+        for metric in (*self.registry.collect(), *self._of_queues()):
             name = f"{metric.name}_total" if metric.type == "counter" else metric.name
             if name not in self._disabled:
                 yield metric
 
     def text(self) -> bytes:
         return generate_latest(self)
+
+    def _of_queues(self) -> list[Metric]:
+        depth = GaugeMetricFamily("workqueue_depth", "Keys that are due.", labels=["name"])
+        adds = CounterMetricFamily("workqueue_adds", "Keys that were added.", labels=["name"])
+        retries = CounterMetricFamily("workqueue_retries", "Keys that failed.", labels=["name"])
+        for queue in self.queues:
+            depth.add_metric([queue.name], len(queue))
+            adds.add_metric([queue.name], queue.adds)
+            retries.add_metric([queue.name], queue.retries)
+        return [depth, adds, retries]

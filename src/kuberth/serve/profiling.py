@@ -65,8 +65,9 @@ async def _threads(_: web.Request) -> web.Response:
     for thread, frame in sys._current_frames().items():
         blocks.append([f"thread {names.get(thread)}\n", *traceback.format_stack(frame)])
     for task in asyncio.all_tasks():
-        frames, awaited = [], task.get_coro()
-        while frame := getattr(awaited, "cr_frame", None):  # type: ignore[assignment]
+        frames = []
+        awaited: object = task.get_coro()
+        while frame := getattr(awaited, "cr_frame", None):
             frames.append((frame, frame.f_lineno))
             awaited = getattr(awaited, "cr_await", None)
         blocks.append(

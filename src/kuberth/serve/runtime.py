@@ -1,22 +1,24 @@
 """Runs a controller: its connection, election, endpoints and logs, and the order of its stop."""
 
 import asyncio
-import gc
 import logging
+import math
 import signal
+import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 from prometheus_client import CollectorRegistry
 
 from kuberth import __version__
-from kuberth.kube.api import Api
+from kuberth.kube.api import Api, Fence
 from kuberth.kube.connection import Connection, connect
 from kuberth.kube.events import Recorder
 from kuberth.kube.lease import Elector, Terms
+from kuberth.kube.workqueue import WorkQueue
 from kuberth.serve.ending import Ending
 from kuberth.serve.logs import start_logging
 from kuberth.serve.metrics import Metrics
@@ -26,11 +28,13 @@ from kuberth.serve.routes import Route
 log = logging.getLogger(__name__)
 
 # In seconds. The first two are how long `lead` may take to end.
-_WIND_DOWN = 10
+_WIND_DOWN = 6
 _WIND_DOWN_FENCED = 1
 _CLEAN_UP = 3
 _LAST_THREADS = 1
 _TICK = 0.1
+
+_REVIEW_QPS = 100
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Runtime:
     recorder: Recorder
     registry: CollectorRegistry
     dry_run: bool
+    queues: list[WorkQueue[Any]] = field(default_factory=list)
+    """Those that are added here appear in the workqueue_* metrics."""
 
 
 class Controller(Protocol):
@@ -66,10 +72,6 @@ def serve(
     The caller must then exit: a process that lingers, as on a stuck thread, is ended by force.
     """
     start_logging(options.logs)
-    # Commands on files run without collection. A process that lives on needs it, but seldom.
-    gc.freeze()
-    gc.set_threshold(50_000, 10, 10)
-    gc.enable()
     client = options.client
     process = _Process(name, options, connect(client.kubeconfig, client.context, client.master))
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -86,6 +88,7 @@ class _Process:
         self._metrics = Metrics(options.serving.disabled_metrics)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._is_writing = not options.dry_run
+        self._in_doubt_until = 0.0
         self._elector: Elector | None = None
         if (election := options.election).enabled and not options.dry_run:
             terms = Terms(
@@ -95,18 +98,20 @@ class _Process:
                 election.renew_deadline,
                 election.retry_period,
             )
-            elector = Elector(terms, partial(self._api, connection, qps=0), self._lose)
+            elector = Elector(terms, partial(self._api, connection, 0, 1), self._lose)
             self._metrics.track_election(election.name, lambda: elector.is_leading)
             self._elector = elector
 
     async def run(self, configz: object, make: Callable[[Runtime], Controller]) -> None:
         options = self._options
         async with AsyncExitStack() as stack:
-            new_api = partial(self._api, self._connection, fence=self._fence)
-            api = await stack.enter_async_context(new_api(qps=options.client.qps))
-            events_api = await stack.enter_async_context(new_api(qps=options.client.qps))
+            client, metrics = options.client, self._metrics
+            new_api = partial(self._api, self._connection, client.qps, client.burst, self._fence)
+            api = await stack.enter_async_context(new_api(self._note_doubt))
+            events_api = await stack.enter_async_context(new_api())
             recorder = (_Unrecorded if options.dry_run else Recorder)(events_api, self._name)
-            controller = make(Runtime(api, recorder, self._metrics.registry, options.dry_run))
+            runtime = Runtime(api, recorder, metrics.registry, options.dry_run, metrics.queues)
+            controller = make(runtime)
             await self._listen(stack, controller, configz)
 
             about = {"version": __version__, "server": self._connection.server}
@@ -126,7 +131,7 @@ class _Process:
         from kuberth.serve.server import listening
 
         elector = self._elector
-        live = {"leaderElection": lambda: not elector.has_lost} if elector else {}
+        live = {"leaderElection": lambda: not elector.is_stuck} if elector else {}
         ready = {
             "informer-sync": lambda: controller.is_ready,
             "shutdown": lambda: self.ending.status is None,
@@ -134,7 +139,8 @@ class _Process:
         site = Site(live, ready, self._metrics.text, configz, controller.routes)
 
         def reviews_api(kubeconfig: str | None) -> Api:
-            return self._api(connect(kubeconfig) if kubeconfig else self._connection, qps=100)
+            connection = connect(kubeconfig) if kubeconfig else self._connection
+            return self._api(connection, _REVIEW_QPS, 2 * _REVIEW_QPS)
 
         await stack.enter_async_context(listening(self._name, serving, site, reviews_api))
 
@@ -149,22 +155,22 @@ class _Process:
             await asyncio.sleep(_TICK)
 
     async def _stop(self) -> None:
-        elector = self._elector
+        elector, lead = self._elector, self._tasks.get("lead")
         has_lost = bool(elector and elector.has_lost)
-        if has_lost:
-            log.error("Lost the lease")
         log.info("Stopping", extra={"status": self.ending.status})
-        is_quiet = True
-        if lead := self._tasks.get("lead"):
+        if lead:
             lead.cancel()
             await asyncio.wait([lead], timeout=_WIND_DOWN_FENCED if has_lost else _WIND_DOWN)
-            if not (is_quiet := lead.done()):
-                log.warning("Work is still in flight, so the lease is left to expire")
+        is_working = lead and not lead.done()
         self._is_writing = False
         for task in self._tasks.values():
             task.cancel()
+        await asyncio.wait(self._tasks.values(), timeout=_TICK)
         if elector:
-            elector.resign(release=is_quiet and not has_lost)
+            is_settled = not is_working and time.monotonic() >= self._in_doubt_until
+            if elector.is_leading and not is_settled:
+                log.warning("A write may still be on its way, so the lease is left to expire")
+            elector.resign(release=is_settled and not has_lost)
         self.ending.begin(0, _LAST_THREADS)
 
     def _spawn(self, name: str, work: Coroutine[object, object, None]) -> None:
@@ -178,18 +184,36 @@ class _Process:
         self._tasks[name].add_done_callback(ended)
 
     def _lose(self) -> None:
+        is_news = self.ending.status != 1
         self.ending.begin(1, _WIND_DOWN_FENCED + _LAST_THREADS)
+        if is_news:
+            log.error("Lost the lease")
 
     def _fence(self) -> float:
         if not self._is_writing:
             return 0
-        return self._elector.fence() if self._elector else float("inf")
+        return self._elector.fence() if self._elector else math.inf
+
+    def _note_doubt(self, method: str, code: str) -> None:
+        """A POST has no precondition to stop it from landing after the next leader has looked."""
+        if method == "POST" and code == "<error>":
+            self._in_doubt_until = time.monotonic() + self._options.election.lease_duration
 
     def _api(
-        self, connection: Connection, qps: float, fence: Callable[[], float] | None = None
+        self,
+        connection: Connection,
+        qps: float,
+        burst: int,
+        fence: Fence | None = None,
+        on_outcome: Callable[[str, str], None] | None = None,
     ) -> Api:
-        observe = self._metrics.request_observer(connection.server)
-        burst = max(1, self._options.client.burst)
+        count = self._metrics.request_observer(connection.server)
+
+        def observe(method: str, code: str, seconds: float) -> None:
+            count(method, code, seconds)
+            if on_outcome:
+                on_outcome(method, code)
+
         return Api(connection, qps=qps, burst=burst, fence=fence, observe=observe)
 
 

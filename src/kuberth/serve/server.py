@@ -105,7 +105,7 @@ class _Port:
         runner = web.AppRunner(
             app,
             access_log=None,
-            logger=_QuietAboutCallers(log),  # type: ignore[arg-type]
+            logger=_QuietAboutCallers(log),
             auto_decompress=False,
             handler_cancellation=True,
             shutdown_timeout=0.2,

@@ -67,12 +67,12 @@ class Tls:
         if (authorities, main, named) == self._loaded:
             return
         default = self._context_for(main, authorities)
-        by_name = {}
+        by_name: dict[str, ssl.SSLContext] = {}
         # Names given with the flag win over those in certificates, then earlier flags over later.
-        for each in sorted(reversed(named), key=lambda each: bool(each.names)):
+        for each in sorted(named, key=lambda each: not each.names):
             context = self._context_for(each, authorities)
             for name in each.names or server_names(each.certificate):
-                by_name[name.lower()] = context
+                by_name.setdefault(name.lower(), context)
         self._default, self._by_name = default, by_name
         self.context.verify_mode = default.verify_mode
         if self._loaded:
