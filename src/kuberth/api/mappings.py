@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from kuberth.files.documents import Document
-from kuberth.files.read import _objects
+from kuberth.files.read import objects_in
 from kuberth.objects.decode import Decoder
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object
@@ -15,7 +15,7 @@ from kuberth.objects.meta import Object
 def read_mapping(mapping: Mapping[str, Any], where: str) -> Iterator[Object]:
     try:
         raw = msgspec.Raw(msgspec.json.encode(mapping, enc_hook=_plain))
-        yield from _objects(Document.of(raw, where), Decoder())
+        yield from objects_in(Document.of(raw, where), Decoder())
     except (TypeError, UnicodeEncodeError) as error:
         raise InputError(f"{where}: {error}") from None
     except RecursionError:

@@ -21,7 +21,8 @@ from kuberth.cli.serving import add_runtime_arguments
 from kuberth.files.write import write_document
 from kuberth.framework.gates import parse_gates
 from kuberth.objects.errors import InputError, Warn
-from kuberth.pods.config import DEFAULT_SCHEDULER, ProfileConfig, SchedulerConfig
+from kuberth.objects.pod import DEFAULT_SCHEDULER
+from kuberth.pods.config import ProfileConfig, SchedulerConfig
 from kuberth.pods.plugins.unmodelled import Unmodelled
 from kuberth.serve.options import ElectionOptions, Options
 

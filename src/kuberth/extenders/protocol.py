@@ -1,5 +1,6 @@
-"""kube-scheduler's extender protocol: filter, prioritize and preempt."""
+"""kube-scheduler's extender protocol: filter, prioritize, preempt and bind."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -61,6 +62,11 @@ class _Preempted(Struct):
     nodenametometavictims: dict[str, _Victims] | None = None
 
 
+class _Bound(Struct):
+    error: str | None = None
+
+
+_FAILURES = (OSError, ValueError, RecursionError, msgspec.ValidationError)
 _MAPS_BY_NODE = ("failednodes", "failedandunresolvablenodes", "nodenametometavictims")
 
 
@@ -69,6 +75,8 @@ class HttpExtender:
         self._config = config
         self._transport = Transport(config)
         self.name = self._transport.url
+        self.binds = bool(config.bind_verb)
+        self._of_thread = threading.local()
         self._managed = {resource.name for resource in config.managed_resources}
         self._warn = warn
         self._failures: set[str] = set()
@@ -154,6 +162,18 @@ class HttpExtender:
             self._config.preempt_verb, request, read, evictions, self._config.ignorable
         )
 
+    def bind(self, pod: Pod, node: str) -> None:
+        request = {"PodName": pod.name, "PodNamespace": pod.namespace, "PodUID": _uid(pod)}
+        verb = self._config.bind_verb
+        try:
+            if not hasattr(self._of_thread, "transport"):
+                self._of_thread.transport = Transport(self._config)
+            reply = self._of_thread.transport.post(verb, request | {"Node": node})
+            if problem := msgspec.convert(_lower_keys(reply) or {}, _Bound).error:
+                raise ValueError(problem)
+        except _FAILURES as error:
+            raise DecisionError(f"extender {self.name}: {verb} failed: {error}") from error
+
     def _call(
         self,
         verb: str,
@@ -166,7 +186,7 @@ class HttpExtender:
             return otherwise
         try:
             return read(_lower_keys(self._transport.post(verb, request())))
-        except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+        except _FAILURES as error:
             problem = f"extender {self.name}: {verb} failed: {error}"
             if not ignorable:
                 raise DecisionError(problem) from error

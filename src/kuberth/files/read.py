@@ -26,7 +26,7 @@ def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterato
         empty = True
         try:
             for document in _documents(path, warn):
-                for obj in _objects(document, decode):
+                for obj in objects_in(document, decode):
                     empty = False
                     yield obj
         except RecursionError:
@@ -59,7 +59,7 @@ def _documents(path: str, warn: Warn) -> Iterable[Document]:
     return documents(read_text(path), name_of(path), warn)
 
 
-def _objects(document: Document, decode: Decoder, depth: int = 0) -> Iterator[Object]:
+def objects_in(document: Document, decode: Decoder, depth: int = 0) -> Iterator[Object]:
     where = document.where
     listed = _listed(document)
     if listed is None:
@@ -73,12 +73,12 @@ def _objects(document: Document, decode: Decoder, depth: int = 0) -> Iterator[Ob
             obj = decode(raw, where)
         except InputError:
             # Again, now that it is worth building a more exact place for the message.
-            yield from _objects(Document.of(raw, f"{where}: items[{index}]"), decode, depth + 1)
+            yield from objects_in(Document.of(raw, f"{where}: items[{index}]"), decode, depth + 1)
             continue
         if type(obj) is not Object and obj.metadata.name:
             yield obj
         elif (obj.kind or not implied.kind) and _listed(inner := Document.of(raw, where)):
-            yield from _objects(inner, decode, depth + 1)
+            yield from objects_in(inner, decode, depth + 1)
         else:
             yield _completed(obj, implied, decode, f"items[{index}].")
 

@@ -96,6 +96,9 @@ class Api:
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
+    def may_write(self) -> bool:
+        return self._fence() > 0
+
     async def get(
         self, path: str, params: Params | None = None, *, timeout: float = TIMEOUT
     ) -> bytes:

@@ -55,6 +55,7 @@ class Metadata(Fields, frozen=True):
     namespace: str = ""
     uid: str = ""
     resource_version: str = ""
+    generation: int = 0
     labels: Labels = {}
     annotations: dict[str, str] = {}
     owner_references: tuple[OwnerReference, ...] = ()
@@ -78,6 +79,8 @@ class Source(Struct, frozen=True, gc=False):
     """The whole object as JSON, with the fields that its view leaves out."""
     generated: bool = False
     """Whether we made it, in a controller's place."""
+    problem: str = ""
+    """Why only a part of it could be read. Files are refused instead."""
 
 
 class Object(Fields, frozen=True):

@@ -10,6 +10,8 @@ from kuberth.objects.meta import Fields, GroupKind, Int32, Labels, Name, Object,
 from kuberth.objects.node import Toleration
 from kuberth.objects.quantity import ResourceList, check_amounts
 
+DEFAULT_SCHEDULER = "default-scheduler"
+
 PortNumber = Annotated[int, Meta(ge=0, le=65535)]
 PreemptionPolicy = Literal["PreemptLowerPriority", "Never"]
 

@@ -63,7 +63,7 @@ class Batch:
         for victim in outcome.victims:
             # A pod that we placed ourselves was never running: it only has to find another node.
             if self._decisions.pop(victim, None):
-                self._scheduler.withdraw(victim, outcome.row)
+                self._scheduler.withdraw(victim, self._names[outcome.row])
                 self._queue.push(victim)
             else:
                 self._evicted.append(victim)

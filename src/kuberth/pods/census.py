@@ -1,7 +1,7 @@
 """Live counts of the bound pods that answer to a description."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -120,6 +120,21 @@ class Census:
     def tally(self, measure: Measure) -> Tally:
         """Valid until the next binding: an unused tally is dropped, so ask for it each time."""
         return self._tallies.get(measure) or self._tallies.put(measure, self._count(measure))
+
+    def everyone(self) -> Iterable[Traits]:
+        return self._rows.keys()
+
+    def renumber(self, new_row: Sequence[int], size: int) -> None:
+        """Follow the nodes to other rows."""
+        self.drop_tallies()
+        self._size = size
+        for traits, rows in self._rows.items():
+            self._rows[traits] = {new_row[row]: pods for row, pods in rows.items()}
+
+    def drop_tallies(self) -> None:
+        self._tallies.clear()
+        self._watchers.clear()
+        self._counts_in.clear()
 
     def _count(self, measure: Measure) -> Tally:
         marks = min(measure.leads(), key=self._crowd)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -20,6 +20,14 @@ from kuberth.pods.terms import TermIndex
 T = TypeVar("T")
 
 
+_GONE = -1
+
+
+class Update(NamedTuple):
+    before: Object
+    after: Object
+
+
 class Free(dict[str, Column]):
     """What is left of each resource on each node."""
 
@@ -29,6 +37,15 @@ class Free(dict[str, Column]):
     def __missing__(self, resource: str) -> Column:
         self[resource] = self._nodes.allocatable(resource).copy()
         return self[resource]
+
+    def carried_to(self, nodes: NodeTable, new_row: Rows) -> "Free":
+        """What the same pods leave free on other nodes."""
+        free, kept = Free(nodes), new_row != _GONE
+        for resource, left in self.items():
+            held = (self._nodes.allocatable(resource) - left)[kept]
+            if held.any():
+                free[resource][new_row[kept]] -= held.astype(free[resource].dtype)
+        return free
 
 
 class Cluster:
@@ -52,6 +69,7 @@ class Cluster:
         self.changed_at = np.zeros(len(nodes), np.int64)
         """For each node, the clock when its pods last changed."""
         self._undo: list[Callable[[], object]] | None = None
+        self._updates: list[Update] | None = None
         self._derived: dict[Callable[[Cluster], Any], Any] = {}
 
     def bind(self, pod: PodInfo, row: int) -> None:
@@ -85,6 +103,45 @@ class Cluster:
         self.clock += 1
         if self._undo is not None:
             self._undo.append(partial(self.update, before))
+        if self._updates is not None:
+            self._updates.append(Update(before, obj))
+
+    @contextmanager
+    def recording(self) -> Iterator[list[Update]]:
+        """Collect the updates that are made inside, which a live scheduler has to write."""
+        self._updates = []
+        try:
+            yield self._updates
+        finally:
+            self._updates = None
+
+    def set_nodes(self, nodes: Sequence[Node]) -> None:
+        """Pods follow their node by name, and are unbound if it is gone. No trial undoes this."""
+        before, table = self.nodes, NodeTable(nodes)
+        new_row = [table.row.get(name, _GONE) for name in before.names]
+        for row in (row for row, new in enumerate(new_row) if new == _GONE):
+            for pod in list(self.pods_on[row]):
+                self.unbind(pod)
+        self.nodes, self.free = table, self.free.carried_to(table, np.array(new_row, np.intp))
+        self.changed_at = np.zeros(len(nodes), np.int64)
+        if table.names != before.names:
+            pods_on = dict(zip(before.names, self.pods_on, strict=True))
+            self.pods_on = [pods_on.get(name, []) for name in table.names]
+            self.row_of = {pod: new_row[row] for pod, row in self.row_of.items()}
+            nominated = ((pod, new_row[row]) for pod, row in self.nominated.items())
+            self.nominated = {pod: row for pod, row in nominated if row != _GONE}
+            self.census.renumber(new_row, len(nodes))
+        self.drop_indexes()
+
+    def drop_indexes(self) -> None:
+        """Forget all that was worked out from `world`, and from pods that have left."""
+        self._derived.clear()
+        self.census.drop_tallies()
+        self.priorities = +self.priorities
+        self.terms = TermIndex(self.world)
+        for traits in (*self.census.everyone(), *(pod.traits for pod in self.nominated)):
+            self.terms.add(traits.terms)
+        self.clock += 1
 
     @contextmanager
     def trial(self) -> Iterator[None]:

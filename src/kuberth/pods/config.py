@@ -9,8 +9,6 @@ from msgspec.structs import astuple, replace
 from kuberth.objects.meta import Count, Name, Positive
 from kuberth.pods.rules import Args
 
-DEFAULT_SCHEDULER = "default-scheduler"
-
 Percentage = Annotated[int, Meta(ge=0, le=100)]
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}

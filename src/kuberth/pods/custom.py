@@ -18,6 +18,7 @@ from kuberth.pods.features import Features
 from kuberth.pods.registry import Entry
 from kuberth.pods.rules import (
     MAX_SCORE,
+    BindPlugin,
     Check,
     Feasible,
     FilterPlugin,
@@ -66,7 +67,7 @@ class _Answers(dict["CustomPlugin", Recent[Hashable, Any]]):
         return self.setdefault(plugin, Recent(256))
 
 
-class CustomPlugin(FilterPlugin, ScorePlugin, ReservePlugin):
+class CustomPlugin(FilterPlugin, ScorePlugin, ReservePlugin, BindPlugin):
     GIVES_EVERY_REASON = True
     READS_WHOLE_POD = True
 
@@ -82,12 +83,23 @@ class CustomPlugin(FilterPlugin, ScorePlugin, ReservePlugin):
         return self._rate
 
     def reserve(self, pod: PodInfo, cluster: Cluster, row: int) -> None:
-        with blaming(f"plugin {self.name}: reserve for {pod.pod.key}"):
-            self.plugin.reserve(Pod(pod), cluster.nodes.names[row])
+        self._hook("reserve", pod, cluster.nodes.names[row])
 
-    def unreserve(self, pod: PodInfo, cluster: Cluster, row: int) -> None:
-        with blaming(f"plugin {self.name}: unreserve for {pod.pod.key}"):
-            self.plugin.unreserve(Pod(pod), cluster.nodes.names[row])
+    def unreserve(self, pod: PodInfo, node: str) -> None:
+        self._hook("unreserve", pod, node)
+
+    def pre_bind(self, pod: PodInfo, node: str) -> None:
+        self._hook("pre_bind", pod, node)
+
+    def bind(self, pod: PodInfo, node: str) -> bool:
+        return bool(self._hook("bind", pod, node))
+
+    def post_bind(self, pod: PodInfo, node: str) -> None:
+        self._hook("post_bind", pod, node)
+
+    def _hook(self, name: str, pod: PodInfo, node: str) -> object:
+        with blaming(f"plugin {self.name}: {name} for {pod.pod.key}"):
+            return getattr(self.plugin, name)(Pod(pod), node)
 
     def _check(self, pod: PodInfo, view: View) -> list[Rejection]:
         with blaming(f"plugin {self.name}: filter for {pod.pod.key}"):

@@ -18,7 +18,13 @@ def explain(scheduler: Scheduler, pod: Pod) -> Explanation:
     cluster = scheduler.cluster
     row = cluster.nodes.row.get(pod.spec.node_name)
     known = [*cluster.nominated, *(cluster.pods_on[row] if row is not None else ())]
-    info = next((each for each in known if each.pod is pod), None) or scheduler.catalog(pod)
+    info = next((each for each in known if each.pod is pod), None)
+    return explain_known(scheduler, info or scheduler.catalog(pod))
+
+
+def explain_known(scheduler: Scheduler, info: PodInfo) -> Explanation:
+    """For a pod as the cluster holds it."""
+    cluster, pod = scheduler.cluster, info.pod
     with cluster.trial():
         if info in cluster.row_of:
             cluster.unbind(info)

@@ -25,6 +25,7 @@ class Extender(Protocol):
     """A call that fails raises DecisionError, unless the configuration lets it pass."""
 
     name: str
+    binds: bool
 
     def is_interested(self, pod: Pod) -> bool: ...
 
@@ -38,3 +39,6 @@ class Extender(Protocol):
         self, pod: Pod, evictions: Mapping[str, Eviction], residents: Mapping[str, Sequence[Pod]]
     ) -> Mapping[str, Eviction]:
         """The evictions that it accepts, by node. It may name other residents as victims."""
+
+    def bind(self, pod: Pod, node: str) -> None:
+        """Unlike the other calls, this one comes from several threads at once."""

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.pod import DEFAULT_SCHEDULER
 from kuberth.pods.config import (
-    DEFAULT_SCHEDULER,
     ExtensionPoints,
     PluginRef,
     PluginSet,
@@ -17,7 +17,7 @@ from kuberth.pods.config import (
 from kuberth.pods.features import Features
 from kuberth.pods.plugins.unmodelled import Unmodelled
 from kuberth.pods.registry import DEFAULT_PLUGINS, Entry
-from kuberth.pods.rules import FilterPlugin, Plugin, ReservePlugin, ScorePlugin
+from kuberth.pods.rules import BindPlugin, FilterPlugin, Plugin, ReservePlugin, ScorePlugin
 
 P = TypeVar("P", bound=Plugin)
 
@@ -35,6 +35,11 @@ class Profile:
     scorers: Sequence[tuple[ScorePlugin, int]] = ()
     reservers: Sequence[ReservePlugin] = ()
     preempts: bool = False
+    pre_binders: Sequence[BindPlugin] = ()
+    binders: Sequence[BindPlugin] = ()
+    binds: bool = True
+    """Whether DefaultBinder takes the pods that no binder does."""
+    post_binders: Sequence[BindPlugin] = ()
 
     @cached_property
     def reads_whole_pod(self) -> bool:
@@ -89,6 +94,10 @@ class Profiles:
             at("score", ScorePlugin),
             [plugin for plugin, _ in at("reserve", ReservePlugin)],
             any(ref.name == "DefaultPreemption" for ref in running["post_filter"]),
+            [plugin for plugin, _ in at("pre_bind", BindPlugin)],
+            [plugin for plugin, _ in at("bind", BindPlugin)],
+            any(ref.name == "DefaultBinder" for ref in running["bind"]),
+            [plugin for plugin, _ in at("post_bind", BindPlugin)],
         )
 
     def _check_names(

@@ -178,12 +178,26 @@ class ReservePlugin(Plugin):
         """Take what the pod needs beside room on its node."""
         raise NotImplementedError
 
-    def unreserve(self, pod: PodInfo, cluster: Cluster, row: int) -> None:
+    def unreserve(self, pod: PodInfo, node: str) -> None:
         """The pod will not run there after all."""
 
 
+class BindPlugin(Plugin):
+    """Only a live scheduler calls these, from several threads at once."""
+
+    def pre_bind(self, pod: PodInfo, node: str) -> None:
+        raise NotImplementedError
+
+    def bind(self, pod: PodInfo, node: str) -> bool:
+        """Whether it has bound the pod."""
+        raise NotImplementedError
+
+    def post_bind(self, pod: PodInfo, node: str) -> None:
+        raise NotImplementedError
+
+
 class DecisionError(Exception):
-    """An extender could not answer, so the pod stays pending."""
+    """Something that the decision relies on has failed, so the pod stays pending."""
 
 
 def relative(points: Column, fewer_is_better: bool = False) -> Scores | Rating:

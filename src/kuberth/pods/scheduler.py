@@ -1,9 +1,10 @@
 """Decides for one pod at a time, and carries decisions out on the cluster's state."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,14 +12,15 @@ from msgspec.structs import replace
 from kuberth.framework.columns import Column
 from kuberth.framework.recent import Recent
 from kuberth.objects.errors import Warn
+from kuberth.objects.meta import GroupKind
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.policy import PodDisruptionBudget
 from kuberth.objects.world import World
 from kuberth.pods.budgets import Budgets
 from kuberth.pods.catalog import Catalog, PodInfo
 from kuberth.pods.census import Measure
 from kuberth.pods.cluster import Cluster
-from kuberth.pods.config import DEFAULT_SCHEDULER
 from kuberth.pods.demand import Demand
 from kuberth.pods.extenders import Extender
 from kuberth.pods.features import Features
@@ -34,6 +36,7 @@ from kuberth.pods.verdict import Verdict
 from kuberth.pods.view import View
 
 _RANKINGS = 256
+_WARNINGS = 4096
 
 
 @dataclass(frozen=True)
@@ -60,27 +63,34 @@ class Outcome(Struct, frozen=True, gc=False):
     """Placing a pod that counts in one of these may help."""
     awaits_room: bool = False
     """Whether another pod's leaving may help."""
+    rejected_by: frozenset[str] = frozenset()
+    """The plugins and extenders that rejected a node."""
+    cause: Literal["Unschedulable", "SchedulingGated", "SchedulerError"] = "Unschedulable"
+    """As the PodScheduled condition has it. Autoscalers add nodes for the first."""
 
 
 class Scheduler:
     """Owns a copy of the world, so the one that it is given stays as it was."""
 
     def __init__(self, world: World, settings: Settings, warn: Warn) -> None:
-        nodes = sorted(world.all(Node), key=lambda node: node.name)
-        if settings.seed is not None:
-            random.Random(settings.seed).shuffle(nodes)
         self.settings = settings
-        self.cluster = Cluster(world.copy(), nodes)
+        self.cluster = Cluster(world.copy(), self._in_order(world))
         self.catalog = Catalog(settings.features)
         self._warn = warn
-        self._warned: set[str] = set()
+        self._warned = Recent[str, bool](_WARNINGS)
         self._profiles = {profile.name: profile for profile in settings.profiles}
         self._kubelet = kubelet_profile(settings.features)
-        self._rooms = {p: Rooms(p, self.cluster) for p in (*settings.profiles, self._kubelet)}
+        self._rooms: dict[Profile, Rooms] = {}
         self._rankings = Recent[Traits, Ranking](_RANKINGS)
         self._refusals = Recent[tuple[Traits, Demand, int], Outcome](_RANKINGS)
         self._preemptor = Preemptor(self.cluster, settings.now)
         self.pending = self._settle()
+
+    def _in_order(self, world: World) -> list[Node]:
+        nodes = sorted(world.all(Node), key=lambda node: node.name)
+        if self.settings.seed is not None:
+            random.Random(self.settings.seed).shuffle(nodes)
+        return nodes
 
     def _settle(self) -> list[PodInfo]:
         """Put the bound pods on their nodes, and return those that wait for one."""
@@ -105,6 +115,18 @@ class Scheduler:
             )
         return pending
 
+    def revise(self, kinds: Collection[GroupKind]) -> None:
+        """Take in the changes that were made to these kinds in `cluster.world`, pods apart."""
+        if Node.GROUP_KIND in kinds:
+            self.cluster.set_nodes(self._in_order(self.cluster.world))
+            self._rooms.clear()
+        else:
+            self.cluster.drop_indexes()
+        if Node.GROUP_KIND in kinds or PodDisruptionBudget.GROUP_KIND in kinds:
+            self._preemptor = Preemptor(self.cluster, self.settings.now)
+        self._rankings.clear()
+        self._refusals.clear()
+
     def decide(self, pod: PodInfo) -> Outcome:
         """Changes nothing."""
         if not self._may_take_shortcut(pod):
@@ -126,7 +148,7 @@ class Scheduler:
             return self.conclude(verdict, verdict.best(self.scores(verdict) if contested else {}))
         except DecisionError as error:
             self.warn_once(str(error))
-            return Outcome(message=str(error), keeps_nomination=True)
+            return Outcome(message=str(error), keeps_nomination=True, cause="SchedulerError")
 
     def decide_run(self, pod: PodInfo, count: int) -> list[int]:
         """The nodes for up to `count` pods like this one in a row, if a shortcut can tell."""
@@ -148,23 +170,25 @@ class Scheduler:
         if row is not None:
             return Outcome(row)
         message = verdict.message()
-        awaits = frozenset(r.awaits for _, _, r in verdict.rejections if r.awaits and r.where.any())
-        refused = Outcome(
-            message=message, awaits=awaits, awaits_room=bool(verdict.resolvable.any())
-        )
         if isinstance(verdict.refusal, NotModelled):
             self.warn_once(f"{verdict.pod.pod.describe()} is left unplaced: {message}", message)
-        if (
-            not verdict.plan.profile.preempts
-            or isinstance(verdict.refusal, Hold)
-            or not self.cluster.nodes
-        ):
+            return Outcome(message=message, keeps_nomination=True, cause="SchedulerError")
+        if isinstance(verdict.refusal, Hold):
+            return Outcome(message=message, keeps_nomination=True, cause="SchedulingGated")
+        standing = [(plugin, each) for _, plugin, each in verdict.rejections if each.where.any()]
+        refused = Outcome(
+            message=message,
+            awaits=frozenset(each.awaits for _, each in standing if each.awaits),
+            awaits_room=bool(verdict.resolvable.any()),
+            rejected_by=frozenset(plugin for plugin, _ in standing),
+        )
+        if not verdict.plan.profile.preempts or not self.cluster.nodes:
             return replace(refused, keeps_nomination=True)
         found = self._preemptor.attempt(verdict, self._extenders(verdict.pod))
         if isinstance(found, NoPreemption):
             message = f"{message} preemption: {found.reason}"
             return replace(refused, message=message, keeps_nomination=found.keeps_nomination)
-        return Outcome(found.row, found.victims, message)
+        return replace(refused, row=found.row, victims=found.victims)
 
     def carry_out(self, pod: PodInfo, outcome: Outcome) -> None:
         cluster = self.cluster
@@ -176,27 +200,33 @@ class Scheduler:
             for victim in outcome.victims:
                 cluster.derived(Budgets).draw(victim)
                 cluster.unbind(victim)
-            for other, row in list(cluster.nominated.items()):
-                if row == outcome.row and other.traits.priority < pod.traits.priority:
-                    cluster.nominate(other, None)
+            self.outrank(pod, outcome.row)
         self.place(pod, outcome.row)
+
+    def outrank(self, pod: PodInfo, row: int) -> list[PodInfo]:
+        """A pod that preempts on a node takes the nominations of lesser pods. Returns those."""
+        nominees = [other for other, at in self.cluster.nominated.items() if at == row]
+        lesser = [other for other in nominees if other.traits.priority < pod.traits.priority]
+        for other in lesser:
+            self.cluster.nominate(other, None)
+        return lesser
 
     def place(self, pod: PodInfo, row: int) -> None:
         cluster = self.cluster
-        for plugin in self._profile(pod.traits).reservers:
+        for plugin in self.profile(pod.traits).reservers:
             plugin.reserve(pod, cluster, row)
         if pod in cluster.nominated:
             cluster.nominate(pod, None)
         cluster.bind(pod, row)
 
-    def withdraw(self, pod: PodInfo, row: int) -> None:
+    def withdraw(self, pod: PodInfo, node: str) -> None:
         """Tell the plugins that a pod which was placed will not run there."""
-        for plugin in reversed(self._profile(pod.traits).reservers):
-            plugin.unreserve(pod, self.cluster, row)
+        for plugin in reversed(self.profile(pod.traits).reservers):
+            plugin.unreserve(pod, node)
 
     def warn_once(self, message: str, topic: str = "") -> None:
-        if (topic or message) not in self._warned:
-            self._warned.add(topic or message)
+        if not self._warned.get(topic or message):
+            self._warned.put(topic or message, True)
             self._warn(message)
 
     def _may_take_shortcut(self, pod: PodInfo) -> bool:
@@ -215,15 +245,17 @@ class Scheduler:
     def _ranking(self, pod: PodInfo) -> Ranking:
         ranking = self._rankings.get(pod.traits) if self.settings.shortcuts else None
         if ranking is None or not ranking.plan.is_current():
-            profile = self._profile(pod.traits)
+            profile = self.profile(pod.traits)
+            if profile not in self._rooms:
+                self._rooms[profile] = Rooms(profile, self.cluster)
             ranking = Ranking(Plan(profile, pod, self.cluster), self._rooms[profile], self.cluster)
             self._rankings.put(pod.traits, ranking)
         return ranking
 
-    def _profile(self, traits: Traits) -> Profile:
+    def profile(self, traits: Traits) -> Profile:
         if traits.pinned_to:
             return self._kubelet
-        name = traits.spec.scheduler_name or DEFAULT_SCHEDULER
+        name = traits.scheduler_name
         if name not in self._profiles:
             first = self._profiles[name] = self.settings.profiles[0]
             self._warn(f"no profile is named {name}, so its pods are placed as {first.name} would")

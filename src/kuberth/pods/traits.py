@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from kuberth.objects.affinity import PodAffinity, PodAffinityTerm
 from kuberth.objects.disks import Disk
-from kuberth.objects.pod import Pod
+from kuberth.objects.pod import DEFAULT_SCHEDULER, Pod
 from kuberth.objects.selectors import EVERYTHING, Selector, selector_of
 
 Mark = tuple[Hashable, ...]
@@ -52,6 +52,7 @@ class Traits:
         "namespace",
         "pinned_to",
         "priority",
+        "scheduler_name",
         "spec",
         "terminating",
         "terms",
@@ -65,6 +66,7 @@ class Traits:
         self.controller = pod.metadata.controller
         self.terminating = pod.terminating
         self.priority = spec.priority or 0
+        self.scheduler_name = spec.scheduler_name or DEFAULT_SCHEDULER
         self.pinned_to = pinned_to(pod)
         self.host_ports = tuple(
             HostPort(port.protocol or "TCP", port.host_port, port.host_ip or ANY_ADDRESS)

@@ -1,0 +1,160 @@
+"""Runs the dispatcher on a thread of its own, so that no plugin or extender holds up the I/O."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from kuberth.api.setup import Setup
+from kuberth.kube.watcher import Undecodable, Watcher
+from kuberth.objects.meta import GroupKind, Object
+from kuberth.objects.node import Node
+from kuberth.objects.pod import Pod
+from kuberth.pods.config import SchedulerConfig
+from kuberth.pods.explain import explain_known
+from kuberth.pods.live.actions import Action
+from kuberth.pods.live.dispatcher import Dispatcher
+from kuberth.pods.live.mirror import Change
+from kuberth.pods.live.salvage import salvage
+from kuberth.reports.data import explanation_entry
+from kuberth.serve.pods.metrics import Metrics
+from kuberth.serve.pods.writer import Writer
+from kuberth.serve.routes import Access, Route
+from kuberth.serve.runtime import Runtime
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+_UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+# Decisions are made on a picture of the cluster that is no older than this, or than one decision.
+_TURN_SECONDS = 0.05
+
+
+class PodController:
+    def __init__(self, runtime: Runtime, setup: Setup, config: SchedulerConfig) -> None:
+        backoff = config.pod_initial_backoff_seconds, config.pod_max_backoff_seconds
+        self._dispatcher = Dispatcher(setup.settings, backoff, log.warning)
+        self._thread = ThreadPoolExecutor(1, "decide")
+        self._metrics = Metrics(runtime.registry)
+        self._changes: dict[tuple[str, str, str, str], Change] = {}
+        self._failures: list[tuple[Action, str]] = []
+        self._stirred = asyncio.Event()
+        self._watchers = {
+            kind: Watcher(runtime.api, kind, self._changed) for kind in self._dispatcher.hints.kinds
+        }
+        self._pods = self._watchers[Pod.GROUP_KIND] = Watcher(
+            runtime.api, Pod.GROUP_KIND, self._changed, field_selector=_UNFINISHED
+        )
+        self._writer = Writer(
+            runtime,
+            self._pods,
+            self._watchers[Node.GROUP_KIND],
+            setup.settings.extenders,
+            self._metrics,
+            self._failed,
+            self._stirred.set,
+        )
+        self._may_watch = asyncio.Event()
+        if not config.delay_cache_until_active:
+            self._may_watch.set()
+        self._is_leading = False
+        self.routes = [Route("/debug/pods/{namespace}/{name}", _reading_the_pod, self._explain)]
+
+    @property
+    def is_ready(self) -> bool:
+        return not self._may_watch.is_set() or not self._unsynced()
+
+    async def follow(self) -> None:
+        await self._may_watch.wait()
+        async with asyncio.TaskGroup() as tasks:
+            for watcher in self._watchers.values():
+                tasks.create_task(watcher.run())
+            while self._unsynced():
+                await asyncio.sleep(0.02)
+            log.info("caches are synced", extra={"pods": len(self._pods.objects)})
+            while True:
+                await self._take_turn()
+
+    async def lead(self) -> None:
+        self._may_watch.set()
+        # The watch may not have shown the last bindings of the leader before us.
+        await self._pods.refresh()
+        self._is_leading = True
+        self._stirred.set()
+        try:
+            await self._writer.run()
+        finally:
+            self._is_leading = False
+            await self._writer.finish()
+
+    def _unsynced(self) -> list[GroupKind]:
+        return [kind for kind, watcher in self._watchers.items() if not watcher.is_synced]
+
+    def _changed(self, old: Object | None, new: Object | None) -> None:
+        obj = Change(old, new).either
+        if obj.group_kind == Pod.GROUP_KIND:
+            new = salvage(new, new.problem) if isinstance(new, Undecodable) else new
+            obj = Pod("v1", "Pod", obj.metadata) if isinstance(obj, Undecodable) else obj
+        elif isinstance(new, Undecodable):
+            new = None  # No pod goes to a node, or counts on a volume, that we cannot read.
+        self._changes[obj.api_version, obj.kind, obj.namespace, obj.name] = Change(obj, new)
+        self._stirred.set()
+
+    def _failed(self, action: Action, problem: str) -> None:
+        self._failures.append((action, problem))
+        self._stirred.set()
+
+    async def _take_turn(self) -> None:
+        self._stirred.clear()
+        changes, self._changes = list(self._changes.values()), {}
+        failures, self._failures = self._failures, []
+        room = self._writer.room if self._is_leading else 0
+        actions, due = await self._on_thread(lambda: self._turn(changes, failures, room))
+        for action in actions if self._is_leading else ():
+            self._writer.start(action)
+        # Without room there is no use in waking for a pod that is due: the writer will stir us.
+        can_decide = self._is_leading and self._writer.room
+        pause = max(0.0, due - time.monotonic()) if can_decide else math.inf
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if pause == math.inf else pause):
+                await self._stirred.wait()
+
+    def _turn(
+        self, changes: list[Change], failures: list[tuple[Action, str]], room: int
+    ) -> tuple[list[Action], float]:
+        dispatcher = self._dispatcher
+        dispatcher.observe(changes, time.monotonic())
+        for action, problem in failures:
+            dispatcher.failed(action, problem, time.monotonic())
+        start = now = time.monotonic()
+        for _ in range(room):
+            if now > start + _TURN_SECONDS or not (decided := dispatcher.decide(now)):
+                break
+            began, now = now, time.monotonic()
+            self._metrics.decided(*decided, now - began)
+        self._metrics.take_stock(dispatcher)
+        return dispatcher.take(), dispatcher.due()
+
+    async def _explain(self, path: Mapping[str, str]) -> object | None:
+        def explain() -> object | None:
+            dispatcher, key = self._dispatcher, (path["namespace"], path["name"])
+            if (pod := dispatcher.mirror.pods.get(key)) is None:
+                return None
+            entry = explanation_entry(explain_known(dispatcher.scheduler, pod))
+            if ticket := dispatcher.backlog.tickets.get(key):
+                entry["queue"] = {"stage": ticket.stage, "attempts": ticket.attempts}
+            return entry
+
+        return await self._on_thread(explain)
+
+    async def _on_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._thread.submit(work))
+
+
+def _reading_the_pod(path: Mapping[str, str]) -> Access:
+    return Access("get", "", "pods", path["namespace"], path["name"])

@@ -1,0 +1,122 @@
+"""Carries out the dispatcher's actions, many at a time."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Sequence
+from typing import NoReturn
+
+from kuberth.kube.errors import KubeError
+from kuberth.kube.watcher import Watcher
+from kuberth.objects.errors import InputError
+from kuberth.pods.extenders import Extender
+from kuberth.pods.live.actions import Action, Bind, ClaimVolumes, Evict, Nominate, Refuse
+from kuberth.pods.rules import DecisionError
+from kuberth.serve.pods.binder import Binder
+from kuberth.serve.pods.eviction import evict
+from kuberth.serve.pods.metrics import Metrics
+from kuberth.serve.pods.statuses import Statuses
+from kuberth.serve.pods.volumes import claim_volumes
+from kuberth.serve.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+# Deciding waits for writing. Far ahead of it, a new urgent pod would queue behind old decisions.
+_WINDOW = 64
+_FINISH_SECONDS = 5
+
+
+class Writer:
+    def __init__(
+        self,
+        runtime: Runtime,
+        pods: Watcher,
+        nodes: Watcher,
+        extenders: Sequence[Extender],
+        metrics: Metrics,
+        failed: Callable[[Action, str], None],
+        has_room: Callable[[], None],
+    ) -> None:
+        self._runtime = runtime
+        self._binder = Binder(runtime, nodes, extenders, metrics)
+        self._statuses = Statuses(runtime.api, pods)
+        self._failed = failed
+        self._has_room = has_room
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._in_window = 0
+
+    @property
+    def room(self) -> int:
+        """For how many more decisions. They are cheaper in batches, so it is many or none."""
+        return _WINDOW - self._in_window if self._in_window <= _WINDOW // 2 else 0
+
+    async def run(self) -> NoReturn:
+        await self._statuses.run()
+
+    async def finish(self) -> None:
+        """The next leader must not miss a binding that is still on its way."""
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=_FINISH_SECONDS)
+        for task in self._tasks:
+            task.cancel()
+
+    def start(self, action: Action) -> None:
+        runtime, pod = self._runtime, action.pod.pod
+        _log(action, runtime.dry_run)
+        if runtime.dry_run:
+            return
+        match action:
+            case Bind():
+                self._statuses.cancel(pod)
+                # A slow hook takes none of the API server's time, and must stop no other pod.
+                self._spawn(action, self._binder.bind(action), not action.profile.pre_binders)
+            case ClaimVolumes():
+                self._spawn(action, claim_volumes(runtime.api, action))
+            case Evict():
+                self._spawn(action, evict(runtime, action))
+            case Refuse():
+                self._statuses.refuse(pod, action.cause, action.message)
+                runtime.recorder.record(
+                    pod,
+                    "Warning",
+                    "FailedScheduling",
+                    "Scheduling",
+                    action.message,
+                    controller=action.pod.traits.scheduler_name,
+                )
+            case Nominate():
+                self._statuses.nominate(pod, action.node)
+
+    def _spawn(
+        self, action: Action, writing: Coroutine[None, None, None], in_window: bool = True
+    ) -> None:
+        async def attempt() -> None:
+            try:
+                await writing
+            except (DecisionError, InputError, KubeError) as error:
+                self._failed(action, str(error))
+            finally:
+                self._in_window -= in_window
+                if self._in_window == _WINDOW // 2:
+                    self._has_room()
+
+        self._in_window += in_window
+        task = asyncio.create_task(attempt())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+
+def _log(action: Action, dry_run: bool) -> None:
+    """The log is all that a dry run has to show."""
+    level, pod = logging.INFO if dry_run else logging.DEBUG, {"pod": action.pod.pod.key}
+    would = "would " if dry_run else ""
+    match action:
+        case Bind():
+            log.log(level, f"{would}bind", extra=pod | {"node": action.node})
+        case ClaimVolumes():
+            log.log(level, f"{would}claim volumes", extra=pod | {"node": action.node})
+        case Evict() if action.victims:
+            victims = ",".join(victim.key for victim in action.victims)
+            log.info(f"{would}preempt", extra=pod | {"node": action.node, "victims": victims})
+        case Refuse():
+            level = logging.WARNING if action.cause == "SchedulerError" else level
+            log.log(level, "cannot place", extra=pod | {"reason": action.message})
