@@ -48,6 +48,7 @@ class _World:
         self.has_priorities = dice.chance(0.7)
         self.nodes = [f"node-{n}" for n in range(dice.pick(1, 2, 3, 3, 4, 5, 6, 8, 12))]
         self.namespaces = dice.pick(NAMESPACES[:1], NAMESPACES[:1] * 3 + NAMESPACES)
+        self.sockets = set()
         self.storage = Storage(dice, self.nodes)
         self.owners = [self._owner(app) for app in rules.APPS]
         # No two pods start together, which leaves kube-scheduler no tie between victims.
@@ -148,6 +149,7 @@ class _World:
     def _bound(self, name):
         dice, pod = self.dice, self._pod(name, eager=False)
         pod["spec"]["nodeName"] = dice.choice(self.nodes)
+        self._give_up_taken_ports(pod["spec"])
         status = pod["status"] = {"phase": "Running", "startTime": self._time(), "conditions": []}
         if dice.chance(0.05):
             status["phase"] = dice.pick("Succeeded", "Failed")
@@ -158,6 +160,16 @@ class _World:
         if self._has("resources", 0.5):
             self._resize(pod)
         return pod
+
+    def _give_up_taken_ports(self, spec):
+        """No kubelet runs two pods on one port. kube-scheduler would think it free if one left."""
+        for container in spec["containers"] + spec.get("initContainers", []):
+            for port in container.get("ports", ()):
+                address = port.get("hostIP", "0.0.0.0")
+                socket = spec["nodeName"], port["protocol"], address, port["hostPort"]
+                if socket in self.sockets:
+                    del container["ports"]
+                self.sockets.add(socket)
 
     def _resize(self, pod):
         def report(container):

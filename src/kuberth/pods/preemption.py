@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kuberth.framework.columns import Mask, count
+from kuberth.framework.columns import Column, Mask, Rows, count
 from kuberth.framework.recent import Recent
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
@@ -132,13 +132,20 @@ def _is_being_preempted(pod: PodInfo) -> bool:
 
 def _cheapest(lineup: Lineup, gone: Mask, fits: Mask) -> int:
     """The fewest broken budgets, then the least important victims, then the latest started."""
-    rows = np.flatnonzero(fits)
+    violations = (gone & (np.arange(lineup.depth)[:, None] < lineup.violators)).sum(axis=0)
+    top = np.where(gone, lineup.priorities(), -np.inf).max(axis=0)
+    rows = _least(np.flatnonzero(fits), violations[fits], top[fits])
     gone, priorities = gone[:, rows], lineup.priorities()[:, rows]
-    violations = (gone & (np.arange(lineup.depth)[:, None] < lineup.violators[rows])).sum(axis=0)
-    top = np.where(gone, priorities, -np.inf).max(axis=0)
     # The offset keeps every victim a cost, whatever its priority.
     burden = ((priorities + 2**31) * gone).sum(axis=0)
-    started = np.where(gone & (priorities == top), lineup.start_times()[:, rows], np.inf).min(
-        axis=0
-    )
-    return int(rows[np.lexsort((-started, gone.sum(axis=0), burden, top, violations))[0]])
+    foremost = gone & (priorities == top[rows])
+    started = np.where(foremost, lineup.start_times()[:, rows], np.inf).min(axis=0)
+    return int(_least(rows, burden, gone.sum(axis=0), -started)[0])
+
+
+def _least(rows: Rows, *costs: Column) -> Rows:
+    """Those with the least of the first cost, and among them of the next."""
+    kept = np.ones(len(rows), bool)
+    for cost in costs:
+        kept &= cost == cost[kept].min()
+    return rows[kept]

@@ -30,21 +30,27 @@ class Verdict:
         said = [(v, *each) for v in self.views for each in plan.rejections(pod, v)]
         self.rejections = [(v, plugin.name, r) for v, plugin, found in said for r in found]
         """Every rejection, with the view that it was made in and the plugin that made it."""
-        everything = [rejection for _, _, rejection in self.rejections]
-        refusals = [each for each in everything if isinstance(each, Refusal)]
+        refusals = [each for _, _, each in self.rejections if isinstance(each, Refusal)]
         self.refusal = refusals[0] if refusals else None
         self._charge(refusals[:1], view, False)
-        for exclusion in (each for each in everything if isinstance(each, Exclusion)):
-            self._exclude(exclusion, view)
+        self._exclude(view)
         for seen_in, plugin, found in said:
             filtered = (each for each in found if not isinstance(each, Exclusion))
             self._charge(filtered, seen_in, plugin.GIVES_EVERY_REASON)
 
-    def _exclude(self, exclusion: Exclusion, view: View) -> None:
-        """The filters try the pod's nominated node first, so they give the reason for that one."""
-        nominated = view.cluster.nominated.get(self.pod)
-        tried = view.nodes.mask([] if nominated is None else [nominated])
-        self._charge([replace(exclusion, where=exclusion.where > tried)], view, False)
+    def _exclude(self, view: View) -> None:
+        """Charge the nodes that no filter looks at.
+
+        The filters have tried the nominated node by then. It keeps their reason, and the plugin
+        that rejected it shares the blame for the others.
+        """
+        row = view.cluster.nominated.get(self.pod)
+        tried = view.nodes.mask([] if row is None else [row])
+        blamed = [name for _, name, r in self.rejections if row is not None and r.where[row]][:1]
+        for _, name, each in self.rejections:
+            if isinstance(each, Exclusion):
+                reason = f"{each.reason} [{' '.join(sorted({name, *blamed}))}]"
+                self._charge([replace(each, where=each.where > tried, reason=reason)], view, False)
 
     def _charge(self, rejections: Iterable[Rejection], view: View, every_reason: bool) -> None:
         """Charge the nodes that are still feasible with one plugin's rejections."""

@@ -55,6 +55,13 @@ def test_each_claim_of_a_pod_needs_its_own_volume(volumes, expected):
     assert feasible(subject, *NODES, LOCAL, *claims, *volumes) == expected
 
 
+@pytest.mark.parametrize("first", [volume("x", "2Gi"), reserved("x", "data")])
+def test_a_claim_that_is_named_twice_needs_two_volumes(first):
+    mounts = [{"name": name, "persistentVolumeClaim": {"claimName": "data"}} for name in "vw"]
+    storage = LOCAL, claim("data"), first, volume("y", on="b")
+    assert feasible(pod("p", volumes=mounts), *NODES, *storage) == "b"
+
+
 def test_placed_pods_use_up_the_volumes_from_the_smallest():
     volumes = volume("large", "9Gi"), volume("small", "2Gi"), volume("tiny", "1Mi")
     users = [each for name in "pqr" for each in (pod(name, claims=[name]), claim(name))]

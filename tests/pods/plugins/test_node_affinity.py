@@ -56,6 +56,14 @@ def test_filters_see_no_unnamed_node_but_the_nominated_one(nominated, reason):
     assert reasons(subject, *NODES) == {"b": [reason], "c": [UNNAMED]}
 
 
+def test_the_plugin_that_rejects_the_nominated_node_is_blamed_for_the_unnamed_ones():
+    subject = pod("p", "5", affinity=node_affinity(named("a")), status={"nominatedNodeName": "a"})
+    assert message(subject, *NODES) == (
+        "0/3 nodes are available: 1 Insufficient cpu, "
+        "2 node(s) didn't satisfy plugin(s) [NodeAffinity NodeResourcesFit]."
+    )
+
+
 @pytest.mark.parametrize(
     ("required", "expected"), [([], [200, 66, 0]), ([node_term("disk", "NotIn", "ssd")], [200, 0])]
 )

@@ -37,7 +37,8 @@ class LateBinding:
     def commit(self, row: int) -> None:
         """Make the marks that kube-scheduler leaves for the volume controller."""
         cluster = self._cluster
-        for claim, choice in self._choices:
+        firsts = {claim.name: (claim, choice) for claim, choice in reversed(self._choices)}
+        for claim, choice in firsts.values():
             meta = claim.metadata
             if choice[row] == NO_VOLUME:
                 annotations = meta.annotations | {SELECTED_NODE: cluster.nodes.names[row]}

@@ -85,7 +85,7 @@ def _against_affinity(
     if names is not None and not names:
         yield Refusal(nodes.all, "pod affinity terms conflict", detail, True, change)
     elif names:
-        reason = "node(s) didn't satisfy plugin(s) [NodeAffinity]"
+        reason = "node(s) didn't satisfy plugin(s)"
         yield Exclusion(~nodes.named(names), reason, detail, True, change)
     yield Rejection(~nodes.matching(required), _MISMATCH, detail, True, change)
 

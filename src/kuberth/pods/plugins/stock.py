@@ -63,17 +63,18 @@ class Stock:
 
     def smallest(self, claim: PersistentVolumeClaim, earlier: Sequence[Rows]) -> Rows:
         """For each node, the smallest volume that it reaches and no earlier choice has taken."""
-        numbers = self._serving(claim)
-        choice = np.full(len(self._cluster.nodes), NO_VOLUME)
-        for _ in range(len(earlier) + 1 if len(numbers) else 0):
-            best = np.full(len(self._volumes), NO_VOLUME)
-            np.minimum.at(best, self._site_of[numbers], numbers)
-            offers = best[self._sites]
-            for taken in earlier:
-                offers[offers == taken[self._rows]] = NO_VOLUME
-            np.minimum.at(choice, self._rows, offers)
-            numbers = numbers[numbers != best[self._site_of[numbers]]]
-        return choice
+        self._catch_up()
+        suiting = self._suiting.recall(
+            fingerprint((claim.spec, claim.class_name)),
+            lambda: np.array([volume.can_serve(claim) for volume in self._volumes], bool),
+        )
+        choice = self._best(np.flatnonzero(suiting & self._free), earlier)
+        reserved = self._reserved_for(claim)
+        if reserved is None:
+            return choice
+        # A reserved volume is the only choice, unless the pod has named the claim before.
+        spent = np.any([taken == reserved for taken in earlier], axis=0)
+        return np.where(spent, choice, self._best(np.array([reserved]), earlier))
 
     def take(self, number: int, claim: PersistentVolumeClaim) -> None:
         self._catch_up()
@@ -85,19 +86,25 @@ class Stock:
         self._free[number] = False
         self._reserved[meta.namespace, meta.name].append(number)
 
-    def _serving(self, claim: PersistentVolumeClaim) -> Rows:
-        """A volume that is reserved for the claim is its only choice."""
-        self._catch_up()
+    def _best(self, numbers: Rows, earlier: Sequence[Rows]) -> Rows:
+        choice = np.full(len(self._cluster.nodes), NO_VOLUME)
+        for _ in range(len(earlier) + 1 if len(numbers) else 0):
+            best = np.full(len(self._volumes), NO_VOLUME)
+            np.minimum.at(best, self._site_of[numbers], numbers)
+            offers = best[self._sites]
+            for taken in earlier:
+                offers[offers == taken[self._rows]] = NO_VOLUME
+            np.minimum.at(choice, self._rows, offers)
+            numbers = numbers[numbers != best[self._site_of[numbers]]]
+        return choice
+
+    def _reserved_for(self, claim: PersistentVolumeClaim) -> int | None:
         for number in self._reserved.get((claim.namespace, claim.name), ()):
             volume = self._current(number)
             is_offered = volume.class_name == (claim.class_name or "")
             if is_offered and volume.is_reserved_for(claim) and volume.can_serve(claim):
-                return np.array([number])
-        suiting = self._suiting.recall(
-            fingerprint((claim.spec, claim.class_name)),
-            lambda: np.array([volume.can_serve(claim) for volume in self._volumes], bool),
-        )
-        return np.flatnonzero(suiting & self._free)
+                return number
+        return None
 
     def _catch_up(self) -> None:
         """A trial that was undone has put the last volumes back."""

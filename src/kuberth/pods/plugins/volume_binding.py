@@ -54,9 +54,12 @@ class VolumeBinding(FilterPlugin, ReservePlugin):
 
 
 def _waiting(pod: PodInfo, cluster: Cluster) -> list[PersistentVolumeClaim]:
-    """Looked up afresh, as another pod's placement may have tied a shared claim to a node."""
-    traits = pod.traits
-    claims = (cluster.world.get(PersistentVolumeClaim, n, traits.namespace) for n in traits.claims)
+    """Looked up afresh, as another pod's placement may have tied a shared claim to a node.
+
+    A claim that two volumes name comes twice, since kube-scheduler seeks storage for each.
+    """
+    names = filter(None, (volume.claim_name(pod.pod.name) for volume in pod.pod.spec.volumes))
+    claims = (cluster.world.get(PersistentVolumeClaim, n, pod.traits.namespace) for n in names)
     return [claim for claim in claims if claim and not claim.is_bound]
 
 
