@@ -21,13 +21,6 @@ ConfigMapReader = Callable[[str, str], tuple[str, Mapping[str, Any]]]
 """From a namespace and a name to what a Policy is called in messages, and the Policy."""
 
 
-def _offline(namespace: str, name: str) -> tuple[str, Mapping[str, Any]]:
-    raise InputError(
-        f"the Policy is in the ConfigMap {namespace}/{name}, which only `serve pods` reads; "
-        "add --write-config-to FILE to that command, and give the file here"
-    )
-
-
 @dataclass(frozen=True)
 class Configuration:
     where: str = "config"
@@ -37,19 +30,27 @@ class Configuration:
     plain_address: str = ""
     """Where v1alpha1 served health and metrics without TLS."""
 
-    def resolve(self, warn: Warn, read_config_map: ConfigMapReader = _offline) -> SchedulerConfig:
+    def resolve(
+        self, warn: Warn, read_config_map: ConfigMapReader | None = None
+    ) -> SchedulerConfig:
         if self.algorithm is None:
             return self.config
         from kuberth.pods.legacy.policy import PROVIDERS, policy_of
         from kuberth.pods.legacy.translate import with_policy
         from kuberth.pods.legacy.v1alpha1 import PolicyConfigMap, PolicyFile
 
+        where: str
         match self.algorithm:
             case str() as provider:
                 where, policy = provider, PROVIDERS[provider]
             case PolicyFile(path):
-                where, policy = str(path), policy_of(read_document(path), path)
+                where, policy = path, policy_of(read_document(path), path)
             case PolicyConfigMap(name, namespace):
+                if read_config_map is None:
+                    raise InputError(
+                        f"{self.where}: algorithmSource.policy.configMap: only `serve pods` reads "
+                        f"the ConfigMap {name}; add --write-config-to FILE there, and use that file"
+                    )
                 where, document = read_config_map(namespace or "kube-system", name)
                 policy = policy_of(document, where)
             case policy:

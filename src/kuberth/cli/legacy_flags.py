@@ -12,7 +12,7 @@ from kuberth.cli.go_flags import SWITCH
 from kuberth.files.read import only_mapping
 from kuberth.objects.decode import plain
 from kuberth.objects.errors import InputError, Warn
-from kuberth.pods.config import ProfileConfig, SchedulerConfig
+from kuberth.pods.config import ExtensionPoints, SchedulerConfig
 from kuberth.pods.legacy.v1alpha1 import PolicyConfigMap, PolicyFile, Provider
 from kuberth.serve.options import ClientOptions
 
@@ -70,10 +70,7 @@ def _sources(args: Namespace) -> list[tuple[str, Provider | PolicyFile | PolicyC
 
 
 def _has_rules(config: SchedulerConfig) -> bool:
-    plain_profile = ProfileConfig()
-    return bool(config.extenders) or any(
-        p.plugins != plain_profile.plugins for p in config.profiles
-    )
+    return bool(config.extenders) or any(p.plugins != ExtensionPoints() for p in config.profiles)
 
 
 def with_affinity_weight(config: SchedulerConfig, args: Namespace) -> SchedulerConfig:

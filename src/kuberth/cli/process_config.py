@@ -86,14 +86,23 @@ def warn_of_idle_fields(config: SchedulerConfig, where: str, warn: Warn) -> None
     def idle(field: str, reason: str) -> None:
         warn(f"{where}: {field} has no effect: {reason}")
 
-    if any(
-        p.percentage_of_nodes_to_score not in (None, 0, 100) for p in (config, *config.profiles)
-    ):
+    shares = {each.percentage_of_nodes_to_score for each in config.profiles}
+    if {config.percentage_of_nodes_to_score, *shares} - {None, 0, 100}:
         idle("percentageOfNodesToScore", "every node is scored")
     if config.parallelism != DEFAULT_CONFIG.parallelism:
         idle("parallelism", "all nodes are judged in one pass")
     if config.enable_contention_profiling:
         idle("enableContentionProfiling", "there is no profile of lock contention")
+    for profile in config.profiles:
+        args = {each.name: each.args for each in profile.plugin_config}
+        for field in args.get("DefaultPreemption", {}).keys() - {"apiVersion", "kind"}:
+            idle(f"DefaultPreemption's {field}", "every node is tried")
+        points = profile.plugins
+        for name, point in ("DefaultBinder", points.bind), ("PrioritySort", points.queue_sort):
+            if name not in config.enabled_plugins() and (
+                point.disables(name) or points.multi_point.disables(name)
+            ):
+                idle(f"disabling {name}", "nothing else can do its work")
     client = config.client_connection
     types = {"contentType": client.content_type, "acceptContentTypes": client.accept_content_types}
     for field, value in types.items():
@@ -120,7 +129,7 @@ def in_effect(config: SchedulerConfig, options: Options) -> SchedulerConfig:
         ),
         # In a file, zero is the default rate rather than none.
         client_connection=ClientConnection(
-            client.kubeconfig or "", qps=client.qps or -1, burst=max(client.burst, 0)
+            client.kubeconfig or "", qps=float(client.qps or -1), burst=max(client.burst, 0)
         ),
         enable_profiling=options.serving.profiling,
         enable_contention_profiling=False,

@@ -77,7 +77,7 @@ def run(args: Namespace) -> int:
     from kuberth.serve.pods.controller import PodController
     from kuberth.serve.runtime import serve
 
-    configz = to_builtins(config.without_secrets())
+    configz = {"componentconfig": to_builtins(config.without_secrets())}
     return serve(NAME, options, configz, lambda runtime: PodController(runtime, setup, config))
 
 
