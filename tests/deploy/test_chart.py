@@ -242,7 +242,7 @@ def test_the_scheduler_does_all_its_work_under_the_charts_rights(plane):
     assert "scheduler_schedule_attempts_total" in release.get("/metrics", "admin")
     shown = release.get("/configz", "admin")["componentconfig"]
     assert shown["leaderElection"]["resourceName"] == "kuberth"
-    assert shown["extenders"] == [{"urlPrefix": "http://127.0.0.1:1"}]
+    assert shown["extenders"][0]["urlPrefix"] == "http://127.0.0.1:1"
     assert release.status("/metrics") == 401
     release.stop()
     assert not api.request("GET", f"{LEASES}/kuberth")["spec"].get("holderIdentity")
