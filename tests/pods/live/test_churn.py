@@ -22,21 +22,25 @@ def key(obj):
 def versions(seed):
     """Three worlds share their names, and so give each object several versions."""
     objects = [obj for n in range(3) for obj in world(3 * seed + n)]
-    for number, obj in enumerate(objects):
-        if obj["kind"] == "Pod":
-            obj["metadata"]["uid"] += str(number)
-            obj.get("status", {}).pop("nominatedNodeName", None)
     # A budget that was drawn on stays lower until the watch shows it again.
     unread = ("PriorityClass", "RuntimeClass", "PodDisruptionBudget")
     return [obj for obj in objects if obj["kind"] not in unread]
+
+
+def made_again(obj, turn):
+    """No pod ever leaves its node, so another version of it is another pod."""
+    if obj["kind"] != "Pod":
+        return obj
+    status = obj.get("status", {}) | {"nominatedNodeName": None}
+    return obj | {"metadata": obj["metadata"] | {"uid": f"{key(obj)}{turn}"}, "status": status}
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_after_churn_every_pod_is_judged_as_by_a_fresh_engine(seed):
     dice, objects, state = random.Random(seed), versions(seed), {}
     driver = Driver(settings=settings(seed))
-    for _ in range(25):
-        shown = {key(obj): obj for obj in dice.sample(objects, 25)}
+    for turn in range(25):
+        shown = {key(obj): made_again(obj, turn) for obj in dice.sample(objects, 25)}
         driver.show(*shown.values())
         state |= shown
         gone = dice.sample(list(state), 5)

@@ -17,12 +17,14 @@ class Live:
         self.plane, self.api = plane, plane.api
 
     def start(self, *flags, kubeconfig=None, config=None, wait="caches are synced"):
+        if not (config and config["profiles"]):
+            flags = ("--scheduler-name=default-scheduler", *flags)
         if config:
             flags = (*flags, f"--config={self.plane.write('config.json', json.dumps(config))}")
         self.process = self.plane.spawn(
             *(sys.executable, "-m", "kuberth", "serve", "pods"),
             f"--kubeconfig={kubeconfig or self.plane.kubeconfig()}",
-            *("--scheduler-name=default-scheduler", "--leader-elect=false", "--secure-port=0"),
+            *("--leader-elect=false", "--secure-port=0"),
             *("--bind-address=127.0.0.1", "--kube-api-qps=1000", *flags),
         )
         self.logged(wait)
