@@ -12,6 +12,8 @@ from kuberth.serve.options import LogOptions
 
 _DEBUG_FROM = 4
 _NOT_IN_KEY = re.compile(r"[^\w./-]")
+_extra = stdlib.ExtraAdder()
+_logfmt = processors.LogfmtRenderer(bool_as_flag=False)
 
 
 def start_logging(options: LogOptions) -> None:
@@ -24,27 +26,21 @@ def start_logging(options: LogOptions) -> None:
 
 
 def formatter(options: LogOptions, pod_name: str | None) -> logging.Formatter:
-    def head_first(_: WrappedLogger, level: str, fields: EventDict) -> EventDict:
-        record = fields.pop("_record")
-        del fields["_from_structlog"]
-        head = {"ts": fields.pop("ts"), "level": level, "msg": fields.pop("event")}
-        head["logger"] = record.name
+    def fields_of(logger: WrappedLogger, level: str, event: EventDict) -> EventDict:
+        record = event["_record"]
+        head = {"ts": event["ts"], "level": level, "msg": event["event"], "logger": record.name}
         if pod_name:
             head["pod_name"] = pod_name
-        return {**head, **fields, **head}
+        extra = _extra(logger, level, {"_record": record})
+        del extra["_record"]
+        trace = {"exception": event["exception"]} if "exception" in event else {}
+        return {**head, **extra, **trace, **head}  # The head comes first, and wins.
 
     render: Processor = processors.JSONRenderer(default=str) if options.format == "json" else _text
+    stamp = processors.TimeStamper(fmt="iso", key="ts")
     return stdlib.ProcessorFormatter(
-        foreign_pre_chain=[
-            stdlib.ExtraAdder(),
-            processors.TimeStamper(fmt="iso", key="ts"),
-            processors.format_exc_info,
-        ],
-        processors=[head_first, render],
+        processors=[stamp, processors.format_exc_info, fields_of, render]
     )
-
-
-_logfmt = processors.LogfmtRenderer(bool_as_flag=False)
 
 
 def _text(logger: WrappedLogger, level: str, fields: EventDict) -> str:

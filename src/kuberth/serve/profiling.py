@@ -8,7 +8,7 @@ import time
 import traceback
 import tracemalloc
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from types import FrameType
 
 from aiohttp import web
@@ -65,15 +65,16 @@ async def _threads(_: web.Request) -> web.Response:
     for thread, frame in sys._current_frames().items():
         blocks.append([f"thread {names.get(thread)}\n", *traceback.format_stack(frame)])
     for task in asyncio.all_tasks():
-        frames = []
-        awaited: object = task.get_coro()
-        while frame := getattr(awaited, "cr_frame", None):
-            frames.append((frame, frame.f_lineno))
-            awaited = getattr(awaited, "cr_await", None)
-        blocks.append(
-            [f"task {task.get_name()}\n", *traceback.StackSummary.extract(frames).format()]
-        )
+        stack = traceback.StackSummary.extract(_awaiting(task.get_coro()))
+        blocks.append([f"task {task.get_name()}\n", *stack.format()])
     return web.Response(text="\n".join(map("".join, blocks)))
+
+
+def _awaiting(coroutine: object) -> Iterator[tuple[FrameType, int]]:
+    """A task's own `get_stack` gives only the outermost frame."""
+    while frame := getattr(coroutine, "cr_frame", None):
+        yield frame, frame.f_lineno
+        coroutine = getattr(coroutine, "cr_await", None)
 
 
 async def _cpu(seconds: float) -> Counter[str]:

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 from prometheus_client import CollectorRegistry
 
 from kuberth import __version__
-from kuberth.kube.api import Api, Fence
+from kuberth.kube.api import Api
 from kuberth.kube.connection import Connection, connect
 from kuberth.kube.events import Recorder
 from kuberth.kube.lease import Elector, Terms
@@ -204,7 +204,7 @@ class _Process:
         connection: Connection,
         qps: float,
         burst: int,
-        fence: Fence | None = None,
+        fence: Callable[[], float] | None = None,
         on_outcome: Callable[[str, str], None] | None = None,
     ) -> Api:
         count = self._metrics.request_observer(connection.server)
