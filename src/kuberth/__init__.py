@@ -7,7 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kuberth.api.public import InputWarning, Schedule, World, explain, load, schedule
+    from kuberth.api.public import (
+        InputWarning,
+        Schedule,
+        World,
+        explain,
+        load,
+        load_cluster,
+        schedule,
+    )
     from kuberth.framework.answers import (
         Candidate,
         Decision,
@@ -38,6 +46,7 @@ __all__ = [
     "World",
     "explain",
     "load",
+    "load_cluster",
     "schedule",
 ]
 

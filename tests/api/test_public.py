@@ -18,8 +18,8 @@ SURFACE = {
     "Nodes": "allocatable count_pods free has_label label names objects",
     "Obstacle": "detail plugin reason",
     "Pod": "annotations labels manifest name namespace priority requests",
-    "PodPlugin": "bind cache_key filter kinds normalize post_bind pre_bind reserve score "
-    "unreserve weight",
+    "PodPlugin": "annotations bind cache_key filter kinds normalize post_bind pre_bind reserve "
+    "score unreserve weight",
     "Reject": "preemption_helps reason where",
     "RejectedGroup": "nodes obstacles",
     "Schedule": "unplaced world",
@@ -27,6 +27,7 @@ SURFACE = {
     "World": "objects save",
     "explain": f"world subject {OPTIONS}",
     "load": "sources",
+    "load_cluster": "kubeconfig context kinds",
     "schedule": f"world {OPTIONS}",
 }
 

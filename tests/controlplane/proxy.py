@@ -57,7 +57,6 @@ class FaultProxy:
         self._plane = plane
         self._failures, self._losses, self._holds, self._rewrites = [], [], [], []
         self._watches = {}
-        self._handlers = set()
         self._is_cut = False
 
     def __enter__(self):
@@ -129,14 +128,15 @@ class FaultProxy:
     async def _stop(self):
         for site in self._runner.sites:
             await site.stop()
-        for connection in self._runner.server.connections:
-            if connection.transport:
-                connection.transport.abort()
-        for handler in self._handlers:
-            handler.cancel()
-        await self._runner.cleanup()
         await self._session.close()
-        await asyncio.sleep(0.01)  # TLS connections take a few turns of the loop to close.
+        # Nothing public reaches the connections that are still opening, or already closing.
+        while others := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in others:
+                task.cancel()
+            await asyncio.sleep(0)
+        for transport in list(self._loop._transports.values()):
+            transport.abort()
+        await asyncio.sleep(0.01)
 
     async def _end_watches(self, last_event):
         for upstream, (request, response) in list(self._watches.items()):
@@ -148,13 +148,10 @@ class FaultProxy:
             upstream.close()
 
     async def _handle(self, request):
-        self._handlers.add(handler := asyncio.current_task())
         try:
             return await self._answer(request)
         except (aiohttp.ClientError, OSError):
             return _hang_up(request)
-        finally:
-            self._handlers.discard(handler)
 
     async def _answer(self, request):
         body = await request.content.read()

@@ -3,8 +3,9 @@
 import msgspec
 from msgspec.structs import replace
 
+from kuberth.admission.essentials import OUTLINE
 from kuberth.admission.plain import Plain, items, part, written
-from kuberth.admission.templates import essence, template_path, within
+from kuberth.admission.templates import covers, digest, mark_of, template_path
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import Object
@@ -13,9 +14,9 @@ from kuberth.objects.policy import PodDisruptionBudget
 from kuberth.objects.storage import PersistentVolume, PersistentVolumeClaim
 from kuberth.objects.workloads import Job, Workload
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # These mappings merge key by key. Anything else that a manifest has replaces the stored value.
-_MERGED: Plain = {"metadata": {"labels": {}, "annotations": {}}, "spec": {}, "status": {}}
+MERGED: Plain = {"metadata": {"labels": {}, "annotations": {}}, "spec": {}, "status": {}}
 
 
 def is_edit(earlier: Object, later: Object) -> bool:
@@ -31,10 +32,10 @@ def apply(earlier: Object, later: Object, warn: Warn) -> Object:
     """The object after `later` is applied over `earlier`."""
     if not later.is_new or type(later) is Object or (earlier.is_new and _is_pending(earlier)):
         return later
-    stored, manifest, last = written(earlier), written(later), _last_applied(earlier)
-    merged = _merge(stored, manifest, last, _MERGED)
+    stored, manifest, last = written(earlier), written(later), last_applied(earlier)
+    merged = _merge(stored, manifest, last, MERGED)
     if isinstance(later, Pod):
-        merged["spec"] = _update_pod(part(stored, "spec"), part(manifest, "spec"))
+        merged["spec"] = _update_pod(stored, manifest)
         if merged["spec"] is None:
             if not _is_pending(earlier):
                 warn(f"{later.describe()}: its spec cannot change in place, so it is placed anew")
@@ -49,7 +50,7 @@ def apply(earlier: Object, later: Object, warn: Warn) -> Object:
         elif isinstance(later, Job):
             return later  # A Job's template is immutable, so the Job starts again.
     if not earlier.is_new:
-        record = {_LAST_APPLIED: msgspec.json.encode(manifest).decode()}
+        record = {LAST_APPLIED: msgspec.json.encode(manifest).decode()}
         merged["metadata"]["annotations"] = part(merged, "metadata", "annotations") | record
     obj = from_manifest(merged, later.source.where)
     return replace(obj, metadata=replace(obj.metadata, name=later.name, namespace=later.namespace))
@@ -59,11 +60,12 @@ def _is_pending(obj: Object) -> bool:
     return isinstance(obj, Pod) and not obj.spec.node_name
 
 
-def _last_applied(obj: Object) -> Plain:
+def last_applied(obj: Object) -> Plain:
     """The fields that came from an earlier manifest, and that go if this one omits them."""
     if not obj.is_new:
+        notes = obj.metadata.annotations
         try:
-            return part(msgspec.json.decode(obj.metadata.annotations.get(_LAST_APPLIED, "{}")))
+            return part(msgspec.json.decode(notes.get(LAST_APPLIED) or notes.get(OUTLINE, "{}")))
         except (msgspec.MsgspecError, RecursionError):
             return {}
     bound = (
@@ -86,12 +88,23 @@ def _merge(stored: Plain, manifest: Plain, last: Plain, nested: Plain) -> Plain:
 
 def _leaves_alone(stored: Plain, manifest: Plain, last: Plain) -> bool:
     """What others added to a stored template survives a manifest that is as it was."""
-    old, new = essence(stored), essence(manifest)
-    return new == old or (new == essence(last) and within(new, old))
+    new = digest(manifest)
+    return new == digest(stored) or (new == digest(last) and covers(stored, manifest))
 
 
-def _update_pod(stored: Plain, spec: Plain) -> Plain | None:
+def pod_digest(pod: Plain) -> str:
+    """Of the parts of its spec that cannot change in place."""
+    spec = part(pod, "spec") | {"tolerations": None, "schedulingGates": None}
+    for field in ("containers", "initContainers"):
+        spec[field] = [part(each) | {"image": None} for each in items(spec, field)]
+    return mark_of(pod) or digest({"spec": spec})
+
+
+def _update_pod(pod: Plain, manifest: Plain) -> Plain | None:
     """The stored spec with the changes that a pod allows, or None if the manifest has others."""
+    if mark_of(pod) and mark_of(pod) != pod_digest(manifest):
+        return None
+    stored, spec = part(pod, "spec"), part(manifest, "spec")
     for field in ("containers", "initContainers"):
         images = {each.get("name"): each.get("image") for each in items(spec, field)}
         for container in items(stored, field):
@@ -102,4 +115,4 @@ def _update_pod(stored: Plain, spec: Plain) -> Plain | None:
         stored["tolerations"] = tolerations + added
     if "schedulingGates" in stored:
         stored["schedulingGates"] = items(spec, "schedulingGates")
-    return stored if within(essence({"spec": spec}), essence({"spec": stored})) else None
+    return stored if covers(pod, {"spec": spec}) else None

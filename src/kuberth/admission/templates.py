@@ -1,10 +1,12 @@
 """Whether two pod templates mean the same, though only one has been through an API server."""
 
 from contextlib import suppress
+from hashlib import sha256
 from typing import Any
 
 import msgspec
 
+from kuberth.admission.essentials import DIGEST, essentials
 from kuberth.admission.names import short_hash
 from kuberth.admission.plain import Plain, items, part, written
 from kuberth.objects.quantity import milli
@@ -13,6 +15,7 @@ from kuberth.objects.workloads import (
     TEMPLATE_HASH,
     CronJob,
     DaemonSet,
+    PodTemplate,
     ReplicationController,
     StatefulSet,
     Workload,
@@ -24,8 +27,9 @@ NODE_FAILURES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable
 """The taints that the API server has a pod tolerate for a while, and a DaemonSet for ever."""
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-# Labels and annotations that controllers and kubectl put into a stored template.
-_STAMPS = {TEMPLATE_HASH, *JOB_NAME_LABELS, *JOB_UID_LABELS, "kubectl.kubernetes.io/restartedAt"}
+# Labels and annotations that controllers, kubectl and snapshots put into a stored template.
+_RESTARTED = "kubectl.kubernetes.io/restartedAt"
+_STAMPS = {TEMPLATE_HASH, *JOB_NAME_LABELS, *JOB_UID_LABELS, _RESTARTED, DIGEST}
 # What the API server fills in, wherever in a pod's spec these keys occur.
 _DEFAULTS = {
     "apiVersion": "v1",
@@ -113,15 +117,43 @@ def pod_selector(workload: Workload) -> Selector | None:
 
 
 def same_template(one: Workload, other: Workload) -> bool:
-    return essence(written_template(one)) == essence(written_template(other))
+    return digest(written_template(one)) == digest(written_template(other))
 
 
 def template_hash(workload: Workload, collisions: int = 0) -> str:
-    template = essence(written_template(workload))
-    return short_hash(msgspec.json.encode([template, collisions], order="sorted"))
+    return short_hash(f"{digest(written_template(workload))} {collisions}".encode())
 
 
-def essence(template: Plain) -> Plain:
+def digest(template: Plain) -> str:
+    """Equal for templates that mean the same, even if a snapshot has slimmed one of them."""
+    own = _hashed(template)
+    original, _, seal = str(mark_of(template)).partition(".")
+    return original if seal == own else own
+
+
+def sealed(original: Plain, slimmed: Plain) -> str:
+    """The mark that lets `slimmed` stand for `original`, until someone edits it."""
+    return f"{digest(original)}.{_hashed(slimmed)}"
+
+
+def mark_of(template: Plain) -> str | None:
+    """None unless the template or pod has been slimmed."""
+    return part(template, "metadata", "annotations").get(DIGEST)
+
+
+def covers(stored: Plain, wanted: Plain) -> bool:
+    """Whether a stored template or pod has all that `wanted` has, as far as can still be told."""
+    if mark_of(stored) is not None:
+        wanted = essentials(wanted, PodTemplate)
+    return _within(_essence(wanted), _essence(stored))
+
+
+def _hashed(template: Plain) -> str:
+    """Snapshots store this, so what `_essence` makes of a template is a stored format too."""
+    return sha256(msgspec.json.encode(_essence(template), order="sorted")).hexdigest()[:16]
+
+
+def _essence(template: Plain) -> Plain:
     """A template or a pod without its defaults and empty fields, and with quantities as numbers."""
     spec = dict(part(template, "spec"))
     spec["serviceAccountName"] = spec.get("serviceAccountName") or spec.get("serviceAccount")
@@ -138,12 +170,12 @@ def essence(template: Plain) -> Plain:
     return marks | {"spec": _reduce("spec", spec, bool(spec.get("hostNetwork")))}
 
 
-def within(few: Any, many: Any) -> bool:
+def _within(few: Any, many: Any) -> bool:
     """Whether `many` has all that `few` has: admission only adds to what a template says."""
     if isinstance(few, dict) and isinstance(many, dict):
-        return all(within(item, many.get(key)) for key, item in few.items())
+        return all(_within(item, many.get(key)) for key, item in few.items())
     if isinstance(few, list) and isinstance(many, list) and few and isinstance(few[0], dict):
-        return few == many or all(any(within(item, each) for each in many) for item in few)
+        return few == many or all(any(_within(item, each) for each in many) for item in few)
     return bool(few == many)
 
 

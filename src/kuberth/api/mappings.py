@@ -7,15 +7,19 @@ import msgspec
 
 from kuberth.files.documents import Document
 from kuberth.files.read import objects_in
+from kuberth.files.snapshots import recorded_warnings
 from kuberth.objects.decode import Decoder
-from kuberth.objects.errors import InputError
+from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object
 
 
-def read_mapping(mapping: Mapping[str, Any], where: str) -> Iterator[Object]:
+def read_mapping(mapping: Mapping[str, Any], where: str, warn: Warn) -> Iterator[Object]:
     try:
         raw = msgspec.Raw(msgspec.json.encode(mapping, enc_hook=_plain))
-        yield from objects_in(Document.of(raw, where), Decoder())
+        document = Document.of(raw, where)
+        for warning in recorded_warnings(document):
+            warn(warning)
+        yield from objects_in(document, Decoder())
     except (TypeError, UnicodeEncodeError) as error:
         raise InputError(f"{where}: {error}") from None
     except RecursionError:

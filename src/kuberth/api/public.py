@@ -15,9 +15,10 @@ from kuberth.api.subjects import find_pod
 from kuberth.files.read import read_objects
 from kuberth.framework.answers import Decision, Explanation
 from kuberth.objects import world as objects
+from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
 from kuberth.objects.manifest import manifest
-from kuberth.objects.meta import Object
+from kuberth.objects.meta import GroupKind, Name, Object
 from kuberth.pods import explain as explaining
 from kuberth.pods.batch import Batch
 from kuberth.pods.scheduler import Scheduler
@@ -35,7 +36,7 @@ def _warn(message: str) -> None:
 
 
 class World:
-    """A cluster's objects. Get one from `load` or from `Schedule.world`. It never changes."""
+    """A cluster's objects. It comes from loading or scheduling, and never changes."""
 
     def __init__(self, contents: objects.World) -> None:
         self._contents = contents
@@ -84,7 +85,7 @@ def load(*sources: Path | Mapping[str, Any] | World) -> World:
             if isinstance(source, World):
                 yield from as_input(source._contents)
             elif isinstance(source, Mapping):
-                yield from read_mapping(source, f"source {number}")
+                yield from read_mapping(source, f"source {number}", _warn)
             elif isinstance(source, str | os.PathLike):
                 yield from read_objects([source], _warn)
             else:
@@ -94,6 +95,18 @@ def load(*sources: Path | Mapping[str, Any] | World) -> World:
                 )
 
     return World(admit(read(), _warn))
+
+
+def load_cluster(
+    *, kubeconfig: Path | None = None, context: str | None = None, kinds: Sequence[str] = ()
+) -> World:
+    """Read a live cluster, found as kubectl would. `kinds` are further ones, as a plugin's are."""
+    from kuberth.kube.connection import connect
+    from kuberth.kube.reading import read_cluster
+
+    further = map(GroupKind.parse, convert(kinds, list[Name], "kinds"))
+    connection = connect(None if kubeconfig is None else os.fspath(kubeconfig), context)
+    return World(admit(read_cluster(connection, further, _warn), _warn))
 
 
 def schedule(

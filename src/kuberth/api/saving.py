@@ -11,7 +11,7 @@ from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
 
-_SECRET = GroupKind("", "Secret")
+SECRET = GroupKind("", "Secret")
 
 
 def as_input(world: World) -> Iterator[Object]:
@@ -26,6 +26,6 @@ def as_input(world: World) -> Iterator[Object]:
 
 def save(world: World, path: str | os.PathLike[str], warn: Warn) -> None:
     """Saved worlds get passed around, and no placement depends on a Secret."""
-    write_objects(path, (obj for obj in as_input(world) if obj.group_kind != _SECRET))
-    if secrets := world.of_kind(_SECRET):
+    write_objects(path, (obj for obj in as_input(world) if obj.group_kind != SECRET))
+    if secrets := world.of_kind(SECRET):
         warn(f"{os.fspath(path)}: left out {len(secrets)} Secret(s)")

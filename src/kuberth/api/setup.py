@@ -26,6 +26,8 @@ class Setup:
     settings: Settings
     kinds: frozenset[GroupKind] = field(default_factory=frozenset)
     """The further kinds that plugins read."""
+    annotations: frozenset[str] = field(default_factory=frozenset)
+    """The keys of the annotations that plugins read."""
 
 
 def set_up(
@@ -45,12 +47,13 @@ def set_up(
     listed = written.enabled_plugins()
     unknown = sorted(listed - given.keys() - DEFAULT_PLUGINS.keys())
     installed = {name: found for name in unknown if (found := find_entry_point(name))}
-    entries, kinds = _register(given | installed)
+    entries, kinds, annotations = _register(given | installed)
     # A plugin that the configuration lists runs where it says. Any other runs everywhere.
     everywhere = [name for name in given if name not in listed]
     profiles = Profiles(written, where, features, entries, everywhere, warn).build()
     extenders = _connect(written, where, warn) if written.extenders else ()
-    return Setup(Settings(profiles, now or datetime.now(UTC), features, extenders, seed), kinds)
+    settings = Settings(profiles, now or datetime.now(UTC), features, extenders, seed)
+    return Setup(settings, kinds, annotations)
 
 
 def _load(plugins: Iterable["str | type[PodPlugin]"]) -> dict[str, object]:
@@ -67,13 +70,15 @@ def _load(plugins: Iterable["str | type[PodPlugin]"]) -> dict[str, object]:
     return classes
 
 
-def _register(classes: Mapping[str, object]) -> tuple[dict[str, Entry], frozenset[GroupKind]]:
+def _register(
+    classes: Mapping[str, object],
+) -> tuple[dict[str, Entry], frozenset[GroupKind], frozenset[str]]:
     if not classes:
-        return {}, frozenset()
+        return {}, frozenset(), frozenset()
     from kuberth.pods.custom import entry_for
     from kuberth.pods.sdk import PodPlugin
 
-    entries, kinds = {}, set[GroupKind]()
+    entries, kinds, annotations = {}, set[GroupKind](), set[str]()
     for name, plugin in classes.items():
         if not (isinstance(plugin, type) and issubclass(plugin, PodPlugin)):
             raise InputError(f"plugin {name}: expected a class that extends kuberth.PodPlugin")
@@ -81,7 +86,8 @@ def _register(classes: Mapping[str, object]) -> tuple[dict[str, Entry], frozense
             raise InputError(f"plugin {name}: a built-in plugin has that name")
         entries[name] = entry_for(name, plugin)
         kinds.update(map(GroupKind.parse, plugin.kinds))
-    return entries, frozenset(kinds)
+        annotations.update(plugin.annotations)
+    return entries, frozenset(kinds), frozenset(annotations)
 
 
 def _connect(config: SchedulerConfig, where: str, warn: Warn) -> Sequence[Extender]:

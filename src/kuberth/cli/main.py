@@ -17,6 +17,7 @@ from kuberth.reports.text import printable
 _COMMANDS = {
     "schedule": "place every pending pod, and say why any does not fit",
     "explain": "judge single pods: every node's score, every obstacle, and what would help",
+    "snapshot": "save what placement needs of a cluster, without secrets",
     "serve": "run as a controller on a live API server",
     "version": "print the version",
 }
@@ -31,7 +32,7 @@ def main(argv: Sequence[str], program: str = "kuberth") -> int:
     """Exit status: 0 answered, 1 something does not fit under --check, 2 bad input or usage."""
     parser = Parser(
         prog=program,
-        description="Will it fit, where, and why not? Decides as kube-scheduler does, from files.",
+        description="Will it fit, where, and why not? Decides as kube-scheduler does.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"kuberth {__version__}")

@@ -1,7 +1,6 @@
 """The flags and the input that every offline command shares."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Iterator
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from datetime import datetime
 from typing import Any
 
@@ -9,12 +8,11 @@ import msgspec
 
 from kuberth.admission.admit import admit
 from kuberth.api.setup import set_up
-from kuberth.cli.console import progress_bar, say
-from kuberth.files.read import read_objects
+from kuberth.cli.console import say
+from kuberth.cli.sources import add_source_arguments, read_sources
 from kuberth.framework.gates import parse_gates
-from kuberth.objects.errors import InputError
 from kuberth.objects.kinds import VIEWS
-from kuberth.objects.meta import Object, Time
+from kuberth.objects.meta import Time
 from kuberth.objects.node import Node
 from kuberth.objects.world import World
 from kuberth.pods.scheduler import Scheduler
@@ -23,24 +21,9 @@ from kuberth.reports.text import printable
 
 
 def add_shared_arguments(parser: ArgumentParser) -> None:
-    given = parser.add_argument_group("input")
-    given.add_argument(
-        "-f",
-        "--filename",
-        action="append",
-        metavar="PATH",
-        help="a file or folder of dumps or manifests, or - for standard input; "
-        "repeat it, and a later object replaces an earlier one",
-    )
+    add_source_arguments(parser)
     rules = parser.add_argument_group("scheduler")
-    rules.add_argument("--config", metavar="FILE", help="a KubeSchedulerConfiguration")
-    rules.add_argument(
-        "--plugin",
-        action="append",
-        default=[],
-        metavar="MODULE:CLASS",
-        help="also run a plugin: module:Class, file.py:Class or an entry point's name; repeatable",
-    )
+    add_plugin_arguments(rules)
     rules.add_argument(
         "--feature-gates",
         action="append",
@@ -68,6 +51,17 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
     result.add_argument("--check", action="store_true", help="exit 1 if any pod cannot be placed")
 
 
+def add_plugin_arguments(group: _ArgumentGroup) -> None:
+    group.add_argument("--config", metavar="FILE", help="a KubeSchedulerConfiguration")
+    group.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="MODULE:CLASS",
+        help="also run a plugin: module:Class, file.py:Class or an entry point's name; repeatable",
+    )
+
+
 def _time(text: str) -> datetime:
     try:
         return msgspec.convert(text, Time)
@@ -79,20 +73,13 @@ class Question:
     """One run of an offline command: its world, its settings and what it has warned of."""
 
     def __init__(self, args: Namespace) -> None:
-        if not args.filename:
-            raise InputError(
-                "name the input with -f PATH; for your cluster, save it first with "
-                "`kubectl get nodes,pods -A -o json > cluster.json`"
-            )
         self.wide: bool = args.output == "wide"
         self.as_table: bool = args.output in ("table", "wide")
         self._output: str = args.output
         self._warnings: dict[str, None] = {}
         gates = parse_gates(",".join(args.feature_gates))
         self._setup = set_up(args.config, args.plugin, gates, args.seed, args.now, self.warn)
-        self.world = admit(_counting(read_objects(args.filename, self.warn)), self.warn)
-        if not self.world.kinds():
-            raise InputError(f"{', '.join(args.filename)}: found no Kubernetes objects")
+        self.world = admit(read_sources(args, self._setup.kinds, self.warn), self.warn)
         if not self.world.all(Node):
             self.warn(
                 "the input has no nodes: add the output of `kubectl get nodes -o json` with -f"
@@ -117,13 +104,3 @@ class Question:
     def data(self, **answer: Any) -> bytes:
         notes = {"warnings": list(map(printable, self._warnings)), "skipped": self._skipped}
         return render(answer | notes, self._output)
-
-
-def _counting(objects: Iterable[Object]) -> Iterator[Object]:
-    with progress_bar("reading", "objects") as advance:
-        if advance is None:
-            yield from objects
-            return
-        for done, obj in enumerate(objects, 1):
-            advance(done)
-            yield obj

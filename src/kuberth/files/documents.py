@@ -27,6 +27,7 @@ class Header(Fields, frozen=True):
     api_version: Any = None
     kind: Any = None
     metadata: Any = None
+    kuberth_snapshot: Any = None
     items: list[Raw] | dict[str, Raw] | str | float | bool | None = None
 
 

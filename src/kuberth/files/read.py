@@ -10,6 +10,7 @@ from kuberth.files.content import STDIN, name_of, read_text
 from kuberth.files.documents import Document, Header, documents
 from kuberth.files.folders import folder_documents
 from kuberth.files.shapes import is_object, kind_by_shape
+from kuberth.files.snapshots import recorded_warnings
 from kuberth.objects.decode import SNAKE_CASE, Decoder, plain, with_type
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object
@@ -26,6 +27,8 @@ def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterato
         empty = True
         try:
             for document in _documents(path, warn):
+                for warning in recorded_warnings(document):
+                    warn(warning)
                 for obj in objects_in(document, decode):
                     empty = False
                     yield obj

@@ -3,9 +3,9 @@
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -16,11 +16,14 @@ from kuberth.objects.meta import Object
 _BUFFER = 1 << 20
 
 
-def write_objects(path: str | os.PathLike[str], objects: Iterable[Object]) -> None:
+def write_objects(
+    path: str | os.PathLike[str], objects: Iterable[Object], fields: Mapping[str, Any] | None = None
+) -> None:
     """Write YAML if the name says so and JSON otherwise, with gzip for `.gz`. All or nothing."""
     name = os.fspath(path)
+    head = msgspec.json.encode({"apiVersion": "v1", "kind": "List", **(fields or {})})
     is_yaml = name.lower().removesuffix(".gz").endswith((".yaml", ".yml"))
-    _write(name, (_yaml if is_yaml else _json)(manifests_as_json(objects)))
+    _write(name, (_yaml if is_yaml else _json)(head, manifests_as_json(objects)))
 
 
 def write_document(path: str, value: object) -> None:
@@ -43,9 +46,9 @@ def _write(name: str, chunks: Iterable[bytes]) -> None:
         raise InputError(f"{name}: cannot write an object: {error}") from None
 
 
-def _json(manifests: Iterable[bytes]) -> Iterator[bytes]:
+def _json(head: bytes, manifests: Iterable[bytes]) -> Iterator[bytes]:
     """One object to a line, for grep and diff."""
-    yield b'{"apiVersion":"v1","kind":"List","items":['
+    yield head[:-1] + b',"items":['
     separator = b"\n"
     for each in manifests:
         yield separator + msgspec.json.format(each, indent=-1)
@@ -53,10 +56,10 @@ def _json(manifests: Iterable[bytes]) -> Iterator[bytes]:
     yield b"\n]}\n"
 
 
-def _yaml(manifests: Iterable[bytes]) -> Iterator[bytes]:
+def _yaml(head: bytes, manifests: Iterable[bytes]) -> Iterator[bytes]:
     from kuberth.files.yaml_text import dump_yaml
 
-    yield b"apiVersion: v1\nkind: List\n"
+    yield dump_yaml(msgspec.Raw(head)).encode()
     heading = "items:\n"
     for each in manifests:
         yield (heading + dump_yaml([msgspec.Raw(each)])).encode()

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import math
-import os
 import time
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import suppress
@@ -11,55 +10,21 @@ from typing import Any, Self
 from urllib.parse import urlencode
 
 import aiohttp
-import msgspec
-from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
 from kuberth.kube.backoff import TokenBucket, backoff
 from kuberth.kube.connection import Connection
-from kuberth.kube.errors import FencedError, NoReplyError, StatusError, status_error
+from kuberth.kube.errors import StatusError, status_error
+from kuberth.kube.wire import BROKEN, Pool, Write, failure
 
 Fence = Callable[[], float]
 """Gives the seconds for which writing is still allowed."""
 Params = Mapping[str, str | int]
 
 TIMEOUT = 30.0
+_CONNECT_TIMEOUT = 15.0
 _MOST_ATTEMPTS = 10
 _JSON = "application/json"
-_BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
-
-
-class _Write(aiohttp.Payload):
-    """A request's body, which is the last thing to go on the wire, and so where the fence is."""
-
-    def __init__(self, body: Any, content_type: str, fence: Fence) -> None:
-        super().__init__(msgspec.json.encode(body), content_type=content_type)
-        self._size = len(self._value)
-        self._fence = fence
-        self._is_sent = self.is_fenced = False
-
-    def begin(self, deadline: asyncio.Timeout) -> None:
-        self._deadline, self._is_sent = deadline, False
-        self._pass_fence()
-
-    async def write(self, writer: AbstractStreamWriter) -> None:
-        if self._is_sent:  # aiohttp repeats a PUT or a DELETE whose connection broke.
-            raise ConnectionResetError
-        self._pass_fence()
-        self._is_sent = True
-        await writer.write(self._value)
-
-    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
-        return str(self._value, encoding, errors)
-
-    def _pass_fence(self) -> None:
-        allowed = self._fence()
-        if allowed <= 0:
-            self.is_fenced = True
-            raise FencedError("not sent, as this process may not write")
-        end = asyncio.get_running_loop().time() + allowed
-        if end < (self._deadline.when() or math.inf):
-            self._deadline.reschedule(end)
 
 
 class Api:
@@ -85,15 +50,17 @@ class Api:
 
     async def __aenter__(self) -> Self:
         encoding = "gzip" if self.connection.compresses else "identity"
+        self._pool = Pool()
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=self._pool,
             headers={"Accept": _JSON, "Accept-Encoding": encoding, "User-Agent": "kuberth"},
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(),
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_TIMEOUT),
         )
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._pool.abort()
         await self._session.close()
 
     def may_write(self) -> bool:
@@ -105,21 +72,21 @@ class Api:
         return await self._call("GET", _with_query(path, params), None, timeout)
 
     async def create(self, path: str, body: Any, *, timeout: float = TIMEOUT) -> bytes:
-        return await self._call("POST", path, _Write(body, _JSON, self._fence), timeout)
+        return await self._call("POST", path, Write(body, _JSON, self._fence), timeout)
 
     async def update(self, path: str, body: Any, *, timeout: float = TIMEOUT) -> bytes:
-        return await self._call("PUT", path, _Write(body, _JSON, self._fence), timeout)
+        return await self._call("PUT", path, Write(body, _JSON, self._fence), timeout)
 
     async def patch(
         self, path: str, body: Any, *, strategic: bool = False, timeout: float = TIMEOUT
     ) -> bytes:
         content_type = f"application/{'strategic-' if strategic else ''}merge-patch+json"
-        return await self._call("PATCH", path, _Write(body, content_type, self._fence), timeout)
+        return await self._call("PATCH", path, Write(body, content_type, self._fence), timeout)
 
     async def delete(self, path: str, *, uid: str = "", timeout: float = TIMEOUT) -> bytes:
         """With a `uid`, it spares another object of the same name."""
         options = {"preconditions": {"uid": uid}} if uid else {}
-        return await self._call("DELETE", path, _Write(options, _JSON, self._fence), timeout)
+        return await self._call("DELETE", path, Write(options, _JSON, self._fence), timeout)
 
     async def lines(self, path: str, params: Params, timeout: float) -> AsyncGenerator[list[bytes]]:
         """A streamed answer's lines, as many at a time as have come. It takes no turn."""
@@ -136,19 +103,17 @@ class Api:
                         return
                     *whole, rest = (rest + chunk).split(b"\n")
                     yield whole
-        except _BROKEN as error:
-            raise _no_reply("GET", path, error) from error
+        except BROKEN as error:
+            raise failure("GET", path, error) from error
 
-    async def _call(self, method: str, path: str, write: _Write | None, timeout: float) -> bytes:
+    async def _call(self, method: str, path: str, write: Write | None, timeout: float) -> bytes:
         await self._turn()
         try:
             async with asyncio.timeout(timeout) as deadline:
                 response = await self._open(method, path, write, deadline)
                 return await response.read()
-        except _BROKEN as error:
-            if write and write.is_fenced:
-                raise FencedError("not sent, as this process may not write") from None
-            raise _no_reply(method, path, error) from error
+        except BROKEN as error:
+            raise failure(method, path, error) from error
 
     async def _turn(self) -> None:
         if wait := self._bucket.reserve():
@@ -159,7 +124,7 @@ class Api:
                 raise
 
     async def _open(
-        self, method: str, path: str, write: _Write | None, deadline: asyncio.Timeout
+        self, method: str, path: str, write: Write | None, deadline: asyncio.Timeout
     ) -> aiohttp.ClientResponse:
         """A successful response, after the retries that are safe."""
         connection, is_renewed = self.connection, False
@@ -185,7 +150,7 @@ class Api:
             await self._turn()
         return response
 
-    async def _send(self, method: str, path: str, write: _Write | None) -> aiohttp.ClientResponse:
+    async def _send(self, method: str, path: str, write: Write | None) -> aiohttp.ClientResponse:
         connection, start, outcome = self.connection, time.monotonic(), "<error>"
         headers, tls, _ = connection.credentials
         try:
@@ -219,20 +184,3 @@ def _invites_retry(error: StatusError, response: aiohttp.ClientResponse) -> bool
     if error.status == 504 and response.method != "GET":
         return False  # The server has stopped waiting for the write, which may still go through.
     return error.status == 429 or (error.status >= 500 and "Retry-After" in response.headers)
-
-
-def _no_reply(method: str, path: str, error: Exception) -> NoReplyError:
-    match error:
-        case TimeoutError():
-            problem = "no answer in time"
-        case aiohttp.ClientConnectorCertificateError(certificate_error=cause):
-            problem = f"its certificate is not trusted: {getattr(cause, 'verify_message', cause)}"
-        case aiohttp.ClientHttpProxyError(status=status):  # Its text has the proxy's password.
-            problem = f"the proxy answered with status {status}"
-        case aiohttp.ClientConnectorError(os_error=ConnectionError(errno=int(number))):
-            problem = f"cannot connect to {error.host}:{error.port}: {os.strerror(number)}"
-        case aiohttp.ClientConnectorError(os_error=cause):
-            problem = f"cannot connect to {error.host}:{error.port}: {cause.strerror or cause!r}"
-        case _:
-            problem = f"the connection broke: {error}"
-    return NoReplyError(f"{method} {path.partition('?')[0]}: {problem}")

@@ -83,7 +83,7 @@ class Recorder:
         controller: str | None = None,
     ) -> None:
         """It neither blocks nor raises."""
-        subjects = _reference(regarding), related and _reference(related)
+        subjects = _reference(regarding), _reference(related) if related else None
         what = _Occurrence(*subjects, type, reason, action, note, controller or self._controller)
         series = self._series_of(what)
         series.count += 1

@@ -53,6 +53,7 @@ def entry_for(name: str, plugin: type[PodPlugin]) -> Entry:
     if not defined:
         raise InputError(f"plugin {name}: defines none of {', '.join(_POINTS)}")
     convert(plugin.kinds, list[Name], f"plugin {name}: kinds")
+    convert(plugin.annotations, list[Name], f"plugin {name}: annotations")
     convert(plugin.weight, Positive, f"plugin {name}: weight")
     return Entry(make, frozenset(p for each in defined for p in _POINTS[each]), plugin.weight)
 

@@ -133,6 +133,8 @@ class PodPlugin:
 
     kinds: ClassVar[Sequence[str]] = ()
     """Further kinds that it reads, each as `Kind.group`, or `Kind` for the core group."""
+    annotations: ClassVar[Sequence[str]] = ()
+    """The keys of the annotations that it reads, which a snapshot would otherwise leave out."""
     weight: ClassVar[int] = 1
     """Of its score, unless the configuration lists the plugin and so gives it one."""
 

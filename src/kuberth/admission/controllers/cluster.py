@@ -10,13 +10,7 @@ from msgspec.structs import replace
 from kuberth.admission.names import generated_names
 from kuberth.admission.owners import Owners, created
 from kuberth.admission.plain import Plain, controlled_by, generate, written
-from kuberth.admission.templates import (
-    essence,
-    passed_on,
-    pod_selector,
-    same_template,
-    within,
-)
+from kuberth.admission.templates import covers, passed_on, pod_selector, same_template
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Labels, Object
@@ -65,9 +59,9 @@ class Cluster:
         if not workload.is_new or all(pod.is_new for pod in pods):
             return pods
         # The stored workload is not in the input, so only its pods tell what it was like.
-        template = essence(passed_on(workload))
+        template = passed_on(workload)
         stored = (pod for pod in pods if not pod.is_new)
-        return self.remove(pods, [p for p in stored if not within(template, essence(written(p)))])
+        return self.remove(pods, [pod for pod in stored if not covers(written(pod), template)])
 
     def trim(self, workload: Workload, pods: list[Pod], wanted: int) -> list[Pod]:
         """The pods that stay when a manifest scales the workload down."""

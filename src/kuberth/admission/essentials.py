@@ -1,0 +1,115 @@
+"""The allow-list: the fields of an object that placement, drains and pools read."""
+
+from collections.abc import Container
+from functools import cache
+from typing import Any
+
+from msgspec import inspect
+
+from kuberth.objects.meta import Metadata, Object
+from kuberth.objects.node import NodeStatus
+from kuberth.objects.pod import Condition, EphemeralSource, PodSpec, Volume
+from kuberth.objects.policy import BudgetSpec, BudgetStatus, ResourceQuota
+from kuberth.objects.storage import BIND_COMPLETED, SELECTED_NODE, PersistentVolumeClaim
+
+DIGEST = "kuberth/digest"
+"""On a pod or a template in a snapshot: stands for the fields that were left out."""
+OUTLINE = "kuberth/outline"
+"""On an object in a snapshot: the keys of the manifest that was applied last, without values."""
+
+ANNOTATIONS = frozenset(
+    {
+        DIGEST,
+        OUTLINE,
+        BIND_COMPLETED,
+        SELECTED_NODE,
+        "batch.kubernetes.io/job-completion-index",
+        "cluster-autoscaler.kubernetes.io/enable-ds-eviction",
+        "cluster-autoscaler.kubernetes.io/safe-to-evict",
+        "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",
+        "cluster-autoscaler.kubernetes.io/scale-down-disabled",
+        "controller.kubernetes.io/pod-deletion-cost",
+        "gpu-fraction",
+        "karpenter.sh/do-not-consolidate",
+        "karpenter.sh/do-not-disrupt",
+        "karpenter.sh/do-not-evict",
+        "kubernetes.io/config.mirror",
+        "resource.aibee.cn/pool",
+        "storage.alpha.kubernetes.io/migrated-plugins",
+        "storageclass.beta.kubernetes.io/is-default-class",
+        "storageclass.kubernetes.io/is-default-class",
+        "volume.beta.kubernetes.io/storage-class",
+    }
+)
+
+Shape = dict[str, Any] | None
+"""The keys to keep in a mapping, or in each mapping of a list. None keeps the whole value."""
+_ALLOWED_ANNOTATIONS: Shape = {}
+"""Stands for a set of keys that is known only once the plugins are."""
+
+
+def _keys(*names: str) -> dict[str, Shape]:
+    return dict.fromkeys(names)
+
+
+def essentials(data: Any, view: type, annotations: Container[str] = ANNOTATIONS) -> Any:
+    """A copy of the plain data of a view, with only the fields that are allowed."""
+    return _pick(data, _shape_of(view), annotations)
+
+
+def _pick(value: Any, shape: Shape, annotations: Container[str]) -> Any:
+    if shape is None:
+        return value
+    if isinstance(value, list):
+        return [_pick(item, shape, annotations) for item in value]
+    if not isinstance(value, dict):
+        return None
+    if shape is _ALLOWED_ANNOTATIONS:
+        return {key: item for key, item in value.items() if key in annotations}
+    return {k: _pick(item, shape[k], annotations) for k, item in value.items() if k in shape}
+
+
+@cache
+def _shape_of(view: type) -> Shape:
+    """All that the view decodes is allowed, so that a field cannot be read but forgotten here."""
+    info = inspect.type_info(view)
+    assert isinstance(info, inspect.StructType)
+    shape = {field.encode_name: _shape_in(field.type) for field in info.fields}
+    shape.pop("<source>", None)
+    if view is Condition:
+        del shape["message"]  # Free text, which can quote anything.
+    if issubclass(view, Object):
+        shape["status"] = (shape.get("status") or {}) | {"observedGeneration": None}
+    return shape | _beyond(view)
+
+
+def _shape_in(info: inspect.Type) -> Shape:
+    match info:
+        case inspect.StructType(cls=view):
+            return _shape_of(view)
+        case inspect.CollectionType(item_type=inner):
+            return _shape_in(inner)
+        case inspect.UnionType(types=options):
+            return next(filter(None, map(_shape_in, options)), None)
+    return None
+
+
+def _beyond(view: type) -> dict[str, Shape]:
+    """Where the allow-list differs from a view: mostly, what only a drain needs."""
+    if view is EphemeralSource:
+        return {"volumeClaimTemplate": _shape_of(PersistentVolumeClaim)}
+    return _EXTRAS.get(view, {})
+
+
+_EXTRAS: dict[type, dict[str, Shape]] = {
+    Metadata: {"annotations": _ALLOWED_ANNOTATIONS},
+    PodSpec: _keys("restartPolicy"),
+    Volume: {"emptyDir": _keys("medium", "sizeLimit"), "hostPath": _keys("path")},
+    NodeStatus: {"conditions": _keys("type", "status", "reason")},
+    BudgetSpec: _keys("unhealthyPodEvictionPolicy"),
+    BudgetStatus: _keys("currentHealthy", "desiredHealthy", "expectedPods"),
+    ResourceQuota: {
+        "spec": _keys("hard", "scopes", "scopeSelector"),
+        "status": _keys("hard", "used"),
+    },
+}

@@ -1,0 +1,35 @@
+"""Saves only what placement needs."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from kuberth.admission.slimming import slim
+from kuberth.api.saving import SECRET
+from kuberth.api.setup import Setup
+from kuberth.files.snapshots import stamp
+from kuberth.files.write import write_objects
+from kuberth.objects.kinds import VIEWS
+from kuberth.objects.meta import GroupKind, Object
+
+
+def save_snapshot(
+    path: str | os.PathLike[str], objects: Iterable[Object], setup: Setup, warnings: list[str]
+) -> Counter[GroupKind]:
+    """Returns how many objects it left out.
+
+    The objects are not admitted, and namesakes stay in order, so that reading them has the
+    same effect as reading the originals.
+    """
+    kinds = (VIEWS.keys() | setup.kinds) - {SECRET}
+    left_out = Counter[GroupKind]()
+
+    def kept() -> Iterator[Object]:
+        for obj in objects:
+            if obj.group_kind in kinds:
+                yield slim(obj, setup.annotations)
+            else:
+                left_out[obj.group_kind] += 1
+
+    write_objects(path, kept(), stamp(warnings))
+    return left_out

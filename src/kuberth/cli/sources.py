@@ -1,0 +1,72 @@
+"""Where an offline command's objects come from: files, a live cluster, or both."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+
+from kuberth.cli.console import progress_bar, say
+from kuberth.files.read import read_objects
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.kinds import VIEWS
+from kuberth.objects.meta import GroupKind, Object
+
+
+def add_source_arguments(parser: ArgumentParser) -> None:
+    given = parser.add_argument_group(
+        "input", "Without -f, the cluster that kubectl would use is read. Nothing is written to it."
+    )
+    given.add_argument(
+        "-f",
+        "--filename",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a file or folder of dumps or manifests, or - for standard input; "
+        "repeat it, and a later object replaces an earlier one",
+    )
+    given.add_argument(
+        "--kubeconfig", metavar="FILE", help="read this cluster, and lay any -f over it"
+    )
+    given.add_argument(
+        "--context", metavar="NAME", help="read this context's cluster, and lay any -f over it"
+    )
+
+
+def read_sources(args: Namespace, further_kinds: Iterable[GroupKind], warn: Warn) -> list[Object]:
+    # Files come first, so that a mistake in one is reported without waiting for the cluster.
+    written = list(_counting(read_objects(args.filename, warn)))
+    is_named = args.kubeconfig is not None or args.context is not None
+    if args.filename and not is_named:
+        if not written:
+            raise InputError(f"{', '.join(args.filename)}: found no Kubernetes objects")
+        return written
+
+    from kuberth.kube.connection import connect
+
+    try:
+        connection = connect(args.kubeconfig, args.context)
+    except InputError as error:
+        hint = "" if is_named else ". To do without a cluster, name the input with -f PATH"
+        raise InputError(f"{error}{hint}") from None
+    if not is_named:
+        say("note", f"reading the cluster at {connection.server}")
+    if connection.namespace != "default" and any(map(_lacks_namespace, written)):
+        warn(f"manifests without a namespace go into default, not into {connection.namespace}")
+
+    from kuberth.kube.reading import read_cluster
+
+    with progress_bar("reading the cluster", "objects") as advance:
+        return read_cluster(connection, further_kinds, warn, advance) + written
+
+
+def _lacks_namespace(obj: Object) -> bool:
+    return obj.group_kind in VIEWS and obj.NAMESPACED and not obj.namespace
+
+
+def _counting(objects: Iterable[Object]) -> Iterator[Object]:
+    with progress_bar("reading", "objects") as advance:
+        if advance is None:
+            yield from objects
+            return
+        for done, obj in enumerate(objects, 1):
+            advance(done)
+            yield obj

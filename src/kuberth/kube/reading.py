@@ -1,0 +1,121 @@
+"""Reading a whole cluster once, for the offline commands."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from kuberth.kube.api import Api
+from kuberth.kube.connection import Connection
+from kuberth.kube.decoding import Item, ItemDecoder, Undecodable
+from kuberth.kube.errors import KubeError, StatusError
+from kuberth.kube.listing import list_all, locate
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.kinds import VIEWS
+from kuberth.objects.meta import GroupKind, Object
+from kuberth.objects.node import Node
+from kuberth.objects.pod import Pod
+
+_ESSENTIAL = (Node.GROUP_KIND, Pod.GROUP_KIND)
+_LACKING = "the pods that they still lack"
+_SPREADING = "the default spreading of their pods"
+_ATTACH_LIMITS = "nodes' limits on attached volumes"
+_STORAGE_ROOM = "how much storage is free for new volumes"
+_IGNORED_WITHOUT = {
+    "Namespace": "namespaces' labels in pod affinity",
+    "Service": _SPREADING,
+    "PodDisruptionBudget": "disruption budgets",
+    "PriorityClass": "the priorities that new pods get from them",
+    "RuntimeClass": "the overhead and node selection that new pods get from them",
+    "LimitRange": "the default requests and the bounds of new pods",
+    "ResourceQuota": "which namespaces have a quota",
+    "PersistentVolumeClaim": "existing claims, and refuses the pending pods that use them",
+    "PersistentVolume": "existing volumes, and refuses the pending pods that need them",
+    "StorageClass": "storage classes, and refuses the pending pods that need a new volume",
+    "CSINode": _ATTACH_LIMITS,
+    "VolumeAttachment": "volumes that are still attached without a pod",
+    "CSIDriver": _STORAGE_ROOM,
+    "CSIStorageCapacity": f"{_STORAGE_ROOM}, and refuses pods whose driver reports it",
+    "Deployment": _LACKING,
+    "DaemonSet": _LACKING,
+    "Job": _LACKING,
+    "CronJob": _LACKING,
+    "ReplicaSet": f"{_LACKING}, and {_SPREADING}",
+    "StatefulSet": f"{_LACKING}, and {_SPREADING}",
+    "ReplicationController": f"{_LACKING}, and {_SPREADING}",
+}
+
+
+def read_cluster(
+    connection: Connection,
+    further_kinds: Iterable[GroupKind],
+    warn: Warn,
+    advance: Callable[[int], None] | None = None,
+) -> list[Object]:
+    """The objects of every kind that has a view, and of the further kinds. It only reads."""
+    kinds = list(dict.fromkeys([*VIEWS, *sorted(further_kinds)]))
+    reader = _Reader(connection, advance)
+    try:
+        results = reader.read(kinds)
+    except KubeError as error:
+        is_refusal = isinstance(error, StatusError) and error.status == 401
+        problem = "the server refused the credentials; log in again" if is_refusal else error
+        raise InputError(f"cannot read the cluster at {connection.server}: {problem}") from None
+    objects = []
+    for kind, result in zip(kinds, results, strict=True):
+        if isinstance(result, str):
+            ignored = _IGNORED_WITHOUT.get(kind.kind) if kind in VIEWS else None
+            warn(f"{kind} objects {result}, so the answer ignores {ignored or 'them'}")
+            continue
+        for obj in result:
+            if isinstance(obj, Undecodable):
+                warn(f"{obj.problem}; the answer ignores this object")
+            else:
+                objects.append(obj)
+    return objects
+
+
+_Result = list[Object] | str
+"""A kind's objects, or why there are none."""
+
+
+class _Reader:
+    def __init__(self, connection: Connection, advance: Callable[[int], None] | None) -> None:
+        self._api = Api(connection, qps=50, burst=300, fence=lambda: 0)
+        self._advance = advance or (lambda _: None)
+        self._count = 0
+
+    def read(self, kinds: list[GroupKind]) -> list[_Result]:
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            return asyncio.run(self._read_all(kinds))
+        with ThreadPoolExecutor() as threads:  # A notebook's own loop cannot wait for us.
+            return threads.submit(asyncio.run, self._read_all(kinds)).result()
+
+    async def _read_all(self, kinds: list[GroupKind]) -> list[_Result]:
+        async with self._api:
+            tasks = [asyncio.create_task(self._read_kind(kind)) for kind in kinds]
+            try:
+                return [await task for task in tasks]  # In order, so that the error never varies.
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _read_kind(self, kind: GroupKind) -> _Result:
+        try:
+            if resource := await locate(self._api, kind):
+                decode = ItemDecoder(resource, self._api.connection.server)
+                objects, _ = await list_all(self._api, resource, lambda i: self._take(decode, i))
+                return objects
+        except StatusError as error:
+            if kind in _ESSENTIAL or error.status not in (403, 404):
+                raise
+            if error.status == 403:
+                return "may not be listed with these credentials"
+        return "are not served by this cluster"
+
+    def _take(self, decode: ItemDecoder, item: Item) -> Object:
+        self._count += 1
+        self._advance(self._count)
+        return decode(item)

@@ -1,0 +1,86 @@
+"""What we need of aiohttp beyond its defaults: fenced writes, prompt closing, plain errors."""
+
+import asyncio
+import math
+import os
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakSet
+
+import aiohttp
+import msgspec
+from aiohttp.abc import AbstractStreamWriter
+from aiohttp.connector import Connection
+
+from kuberth.kube.errors import FencedError, KubeError, NoReplyError
+
+BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+
+
+class Write(aiohttp.Payload):
+    """A request's body, which is the last thing to go on the wire, and so where the fence is."""
+
+    def __init__(self, body: Any, content_type: str, fence: Callable[[], float]) -> None:
+        super().__init__(msgspec.json.encode(body), content_type=content_type)
+        self._size = len(self._value)
+        self._fence = fence
+
+    def begin(self, deadline: asyncio.Timeout) -> None:
+        """Call this before each attempt."""
+        self._deadline, self._is_sent = deadline, False
+        self._pass_fence()
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        if self._is_sent:  # aiohttp repeats a PUT or a DELETE whose connection broke.
+            raise ConnectionResetError
+        self._pass_fence()
+        self._is_sent = True
+        await writer.write(self._value)
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return str(self._value, encoding, errors)
+
+    def _pass_fence(self) -> None:
+        allowed = self._fence()
+        if allowed <= 0:
+            raise FencedError("not sent, as this process may not write")
+        end = asyncio.get_running_loop().time() + allowed
+        if end < (self._deadline.when() or math.inf):
+            self._deadline.reschedule(end)
+
+
+class Pool(aiohttp.TCPConnector):
+    """A connection that was given up waits for the server's goodbye, and would outlive its loop."""
+
+    def __init__(self) -> None:
+        super().__init__(limit=0)
+        self._opened = WeakSet[asyncio.Transport]()
+
+    async def connect(self, *args: Any, **kwargs: Any) -> Connection:
+        connection = await super().connect(*args, **kwargs)
+        if connection.transport:
+            self._opened.add(connection.transport)
+        return connection
+
+    def abort(self) -> None:
+        for transport in list(self._opened):
+            transport.abort()
+
+
+def failure(method: str, path: str, error: Exception) -> KubeError:
+    match error:
+        case Exception(__cause__=FencedError() as fenced):
+            return FencedError(*fenced.args)
+        case TimeoutError():
+            problem = "no answer in time"
+        case aiohttp.ClientConnectorCertificateError(certificate_error=cause):
+            problem = f"its certificate is not trusted: {getattr(cause, 'verify_message', cause)}"
+        case aiohttp.ClientHttpProxyError(status=status):  # Its text has the proxy's password.
+            problem = f"the proxy answered with status {status}"
+        case aiohttp.ClientConnectorError(os_error=ConnectionError(errno=int(number))):
+            problem = f"cannot connect to {error.host}:{error.port}: {os.strerror(number)}"
+        case aiohttp.ClientConnectorError(os_error=cause):
+            problem = f"cannot connect to {error.host}:{error.port}: {cause.strerror or cause!r}"
+        case _:
+            problem = f"the connection broke: {error}"
+    return NoReplyError(f"{method} {path.partition('?')[0]}: {problem}")
