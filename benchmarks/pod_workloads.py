@@ -35,7 +35,8 @@ def mixed(nodes, pods):
     # An application that needs a node for each replica must stay smaller than the cluster.
     replicas = max(1, min(50, nodes // 8))
     apps = [_name("app", n) for n in range(-(-pods // replicas))]
-    yield from map(make.service, apps[::2])
+    for service in map(make.service, apps[::2]):
+        yield service | {"spec": service["spec"] | {"clusterIP": "None"}}
     specs = {app: _application(app, dice) for app in apps}
     arrivals = (apps * replicas)[:pods]
     dice.shuffle(arrivals)

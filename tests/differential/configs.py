@@ -70,10 +70,11 @@ def _strategy(dice):
 def _plugins(dice):
     heavier = [{"name": name, "weight": dice.randint(0, 9)} for name in dice.some(SCORERS, 3)]
     dropped = [{"name": dice.pick(*FILTERS, "DefaultPreemption")}]
+    unfiltered = {"disabled": [{"name": dice.choice(FILTERS)}]}
     return dice.pick(
         {"score": {"enabled": heavier, "disabled": dice.maybe(0.3, [{"name": "*"}])}},
         {"multiPoint": {"enabled": heavier}},
         {"multiPoint": {"disabled": dropped}},
-        {"filter": {"disabled": [{"name": dice.choice(FILTERS)}]}},
+        {"preFilter": unfiltered, "filter": unfiltered},
         {"filter": {"enabled": [{"name": name} for name in dice.some(FILTERS, 3)]}},
     )
