@@ -1,12 +1,15 @@
 """Who calls the secure port, and whether they may. Whatever goes wrong, the answer is no."""
 
 import logging
+import ssl
+import time
 from collections import defaultdict
 from typing import Any
 from urllib.parse import unquote
 
 from aiohttp import web
 
+from kuberth.framework.recent import Recent
 from kuberth.serve.options import FrontProxyOptions
 from kuberth.serve.reviews import AccessReviews, ReviewError, TokenReviews, User
 from kuberth.serve.routes import Access
@@ -17,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _AUTHENTICATED = "system:authenticated"
 _MASTERS = "system:masters"
+_REMEMBERED_CHAINS = 256
 
 
 class Guard:
@@ -25,14 +29,15 @@ class Guard:
     ) -> None:
         self._open_paths = ["/" + path.removeprefix("/") for path in open_paths]
         self._trust, self._tokens, self._rights = trust, tokens, rights
+        self._chains: Recent[bytes, list[bytes]] = Recent(_REMEMBERED_CHAINS)
 
     async def admit(self, request: web.Request, access: Access | None) -> None:
         """Raises the refusal. Without `access`, the caller needs the right to GET the path."""
-        path = request.path
+        path, chain = request.path, self._chain(request)
         for each in self._open_paths:
             if path.startswith(each[:-1]) if each.endswith("*") else path == each:
                 return
-        user = self._by_certificate(request) or await self._by_token(request)
+        user = self._by_certificate(request, chain) or await self._by_token(request)
         if user is None:
             raise web.HTTPUnauthorized(
                 text="Unauthorized\n", headers={"WWW-Authenticate": "Bearer"}
@@ -46,11 +51,19 @@ class Guard:
             wanted = f"{access.verb} {access.resource}" if access else f"get {path!r}"
             raise web.HTTPForbidden(text=f"Forbidden: {user.username!r} may not {wanted}\n")
 
-    def _by_certificate(self, request: web.Request) -> User | None:
-        certificate = request.get_extra_info("peercert")
-        if not certificate:
+    def _chain(self, request: web.Request) -> list[bytes]:
+        """A resumed TLS 1.2 session shows only the client's own certificate."""
+        connection = request.get_extra_info("ssl_object")
+        if not connection or not (own := connection.getpeercert(binary_form=True)):
+            return []
+        if chain := verified_chain(connection):
+            return self._chains.put(own, chain)
+        return self._chains.get(own) or []
+
+    def _by_certificate(self, request: web.Request, chain: list[bytes]) -> User | None:
+        trust, certificate = self._trust, request.get_extra_info("peercert")
+        if not certificate or ssl.cert_time_to_seconds(certificate["notAfter"]) < time.time():
             return None
-        trust, chain = self._trust, verified_chain(request.get_extra_info("ssl_object"))
         name = "".join(_subject(certificate, "commonName")[-1:])
         allowed = trust.proxy.allowed_names
         is_proxy = trust.proxies.intersection(chain) and (not allowed or name in allowed)

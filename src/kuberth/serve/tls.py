@@ -100,7 +100,7 @@ class Tls:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         is_strict = self._options.min_version == "VersionTLS13"
         context.minimum_version = ssl.TLSVersion.TLSv1_3 if is_strict else ssl.TLSVersion.TLSv1_2
-        # A resumed session has no verified chain to tell which authority signed the client.
+        # A resumed session is not verified again, so we turn off what resumption we can.
         context.options |= ssl.OP_NO_TICKET
         context.num_tickets = 0
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
