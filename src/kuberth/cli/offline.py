@@ -1,6 +1,6 @@
 """The flags and the input that every offline command shares."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +9,7 @@ import msgspec
 from kuberth.admission.admit import admit
 from kuberth.api.setup import set_up
 from kuberth.cli.console import say
+from kuberth.cli.scheduler_flags import add_scheduler_arguments
 from kuberth.cli.sources import add_source_arguments, read_sources
 from kuberth.framework.gates import parse_gates
 from kuberth.objects.kinds import VIEWS
@@ -22,19 +23,7 @@ from kuberth.reports.text import printable
 
 def add_shared_arguments(parser: ArgumentParser) -> None:
     add_source_arguments(parser)
-    rules = parser.add_argument_group("scheduler")
-    add_plugin_arguments(rules)
-    rules.add_argument(
-        "--feature-gates",
-        action="append",
-        default=[],
-        metavar="NAME=BOOL,...",
-        help="kube-scheduler's feature gates; one that is not modelled gets a warning",
-    )
-    rules.add_argument(
-        "--seed", type=int, metavar="N", help="break ties in another order than by node name"
-    )
-    rules.add_argument(
+    add_scheduler_arguments(parser).add_argument(
         "--now",
         type=_time,
         metavar="RFC3339",
@@ -49,17 +38,6 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
         help="wide is the table with nothing left out (default: table)",
     )
     result.add_argument("--check", action="store_true", help="exit 1 if any pod cannot be placed")
-
-
-def add_plugin_arguments(group: _ArgumentGroup) -> None:
-    group.add_argument("--config", metavar="FILE", help="a KubeSchedulerConfiguration")
-    group.add_argument(
-        "--plugin",
-        action="append",
-        default=[],
-        metavar="MODULE:CLASS",
-        help="also run a plugin: module:Class, file.py:Class or an entry point's name; repeatable",
-    )
 
 
 def _time(text: str) -> datetime:

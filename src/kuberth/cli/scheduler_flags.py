@@ -5,16 +5,7 @@ from argparse import ArgumentParser, _ArgumentGroup
 
 def add_scheduler_arguments(parser: ArgumentParser) -> _ArgumentGroup:
     group = parser.add_argument_group("scheduler")
-    group.add_argument(
-        "--config", metavar="FILE", help="a KubeSchedulerConfiguration, v1 or v1alpha1, or a Policy"
-    )
-    group.add_argument(
-        "--plugin",
-        action="append",
-        default=[],
-        metavar="MODULE:CLASS",
-        help="also run a plugin: module:Class, file.py:Class or an entry point's name; repeatable",
-    )
+    add_plugin_arguments(group)
     group.add_argument(
         "--feature-gates",
         action="append",
@@ -26,3 +17,16 @@ def add_scheduler_arguments(parser: ArgumentParser) -> _ArgumentGroup:
         "--seed", type=int, metavar="N", help="break ties in another order than by node name"
     )
     return group
+
+
+def add_plugin_arguments(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "--config", metavar="FILE", help="a KubeSchedulerConfiguration, v1 or v1alpha1, or a Policy"
+    )
+    group.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="MODULE:CLASS",
+        help="also run a plugin: module:Class, file.py:Class or an entry point's name; repeatable",
+    )

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from kuberth.api.setup import set_up
 from kuberth.api.snapshots import save_snapshot
 from kuberth.cli.console import say
-from kuberth.cli.offline import add_plugin_arguments
+from kuberth.cli.scheduler_flags import add_plugin_arguments
 from kuberth.cli.sources import add_source_arguments, read_sources
 
 
@@ -27,9 +27,10 @@ def run(args: Namespace) -> int:
         _warn("extenders will be sent only the fields that the snapshot keeps")
     gaps: list[str] = []
     objects = read_sources(args, setup.kinds, gaps.append)
+    left_out = save_snapshot(args.file, objects, setup, gaps)
     for gap in gaps:
         _warn(gap)
-    if left_out := save_snapshot(args.file, objects, setup, gaps):
+    if left_out:
         counts = ", ".join(f"{count} {kind}" for kind, count in sorted(left_out.items()))
         say("note", f"left out {counts}")
     return 0
