@@ -2,9 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from kuberth.admission.slimming import slim
+from kuberth.admission.spelling import check_spelling
 from kuberth.api.saving import SECRET
 from kuberth.api.setup import Setup
 from kuberth.files.snapshots import stamp
@@ -14,13 +15,16 @@ from kuberth.objects.meta import GroupKind, Object
 
 
 def save_snapshot(
-    path: str | os.PathLike[str], objects: Iterable[Object], setup: Setup, warnings: list[str]
+    path: str | os.PathLike[str], objects: Sequence[Object], setup: Setup, warnings: list[str]
 ) -> Counter[GroupKind]:
-    """Returns how many objects it left out.
+    """Returns how many objects it left out. The file records `warnings`, to which it may add.
 
     The objects are not admitted, and namesakes stay in order, so that reading them has the
     same effect as reading the originals.
     """
+    for obj in objects:
+        if obj.is_new and type(obj) is not Object:
+            check_spelling(obj, warnings.append)  # A misspelt field is about to vanish.
     kinds = (VIEWS.keys() | setup.kinds) - {SECRET}
     left_out = Counter[GroupKind]()
 
