@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kuberth.api.options import InputWarning
     from kuberth.api.public import (
-        InputWarning,
         Schedule,
         World,
         explain,
@@ -50,7 +50,7 @@ __all__ = [
     "schedule",
 ]
 
-_HOMES = ("objects.errors", "framework.answers", "pods.sdk", "api.public")
+_HOMES = ("objects.errors", "framework.answers", "pods.sdk", "api.options", "api.public")
 
 
 def __getattr__(name: str) -> Any:

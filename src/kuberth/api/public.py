@@ -1,16 +1,14 @@
 """The Python interface. All of this is public: add to it, and change nothing."""
 
 import os
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 from kuberth.admission.admit import admit
 from kuberth.api.mappings import read_mapping
+from kuberth.api.options import Options, Path, settings_of, warn
 from kuberth.api.saving import as_input, save
-from kuberth.api.setup import set_up
 from kuberth.api.subjects import find_pod
 from kuberth.files.read import read_objects
 from kuberth.framework.answers import Decision, Explanation
@@ -22,17 +20,6 @@ from kuberth.objects.meta import GroupKind, Name, Object
 from kuberth.pods import explain as explaining
 from kuberth.pods.batch import Batch
 from kuberth.pods.scheduler import Scheduler
-from kuberth.pods.sdk import PodPlugin
-
-Path = str | os.PathLike[str]
-
-
-class InputWarning(UserWarning):
-    """The input is usable, but may not mean what its author thinks, or is not fully modelled."""
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=2)
 
 
 class World:
@@ -48,7 +35,7 @@ class World:
 
     def save(self, path: Path) -> None:
         """Write a `List` that `load` reads back. Secrets are left out."""
-        save(self._contents, path, _warn)
+        save(self._contents, path, warn)
 
     def __repr__(self) -> str:
         sizes = (f"{len(self._contents.of_kind(k))} {k.kind}" for k in self._contents.kinds())
@@ -85,16 +72,16 @@ def load(*sources: Path | Mapping[str, Any] | World) -> World:
             if isinstance(source, World):
                 yield from as_input(source._contents)
             elif isinstance(source, Mapping):
-                yield from read_mapping(source, f"source {number}", _warn)
+                yield from read_mapping(source, f"source {number}", warn)
             elif isinstance(source, str | os.PathLike):
-                yield from read_objects([source], _warn)
+                yield from read_objects([source], warn)
             else:
                 raise InputError(
                     f"source {number}: expected a path, a mapping or a World, "
                     f"got {type(source).__name__}; pass several as load(*sources)"
                 )
 
-    return World(admit(read(), _warn))
+    return World(admit(read(), warn))
 
 
 def load_cluster(
@@ -106,34 +93,15 @@ def load_cluster(
 
     further = map(GroupKind.parse, convert(kinds, list[Name], "kinds"))
     connection = connect(None if kubeconfig is None else os.fspath(kubeconfig), context)
-    return World(admit(read_cluster(connection, further, _warn), _warn))
+    return World(admit(read_cluster(connection, further, warn), warn))
 
 
-def schedule(
-    world: World,
-    *,
-    config: Path | Mapping[str, Any] | None = None,
-    plugins: Iterable[str | type[PodPlugin]] = (),
-    feature_gates: Mapping[str, bool] | None = None,
-    seed: int | None = None,
-    now: datetime | None = None,
-) -> Schedule:
+def schedule(world: World, **options: Unpack[Options]) -> Schedule:
     """Place every pending pod, each decision seeing the earlier ones."""
-    setup = set_up(config, plugins, feature_gates or {}, seed, now, _warn)
-    return Schedule(Batch(Scheduler(world._contents, setup.settings, _warn)))
+    return Schedule(Batch(Scheduler(world._contents, settings_of(options), warn)))
 
 
-def explain(
-    world: World,
-    subject: str,
-    *,
-    config: Path | Mapping[str, Any] | None = None,
-    plugins: Iterable[str | type[PodPlugin]] = (),
-    feature_gates: Mapping[str, bool] | None = None,
-    seed: int | None = None,
-    now: datetime | None = None,
-) -> Explanation:
+def explain(world: World, subject: str, **options: Unpack[Options]) -> Explanation:
     """Judge one pod alone: `Pod/NAMESPACE/NAME`, or a workload such as `Deployment/shop/web`."""
-    setup = set_up(config, plugins, feature_gates or {}, seed, now, _warn)
     pod = find_pod(world._contents, subject)
-    return explaining.explain(Scheduler(world._contents, setup.settings, _warn), pod)
+    return explaining.explain(Scheduler(world._contents, settings_of(options), warn), pod)

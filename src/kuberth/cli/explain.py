@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="KIND/NAMESPACE/NAME",
         help="a pod, or a workload to stand for one of its pods; a unique name needs no namespace",
     )
-    add_shared_arguments(parser)
+    add_shared_arguments(parser, html=False)
     parser.add_argument(
         "--after-schedule",
         action="store_true",

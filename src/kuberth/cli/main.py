@@ -17,10 +17,19 @@ from kuberth.reports.text import printable
 _COMMANDS = {
     "schedule": "place every pending pod, and say why any does not fit",
     "explain": "judge single pods: every node's score, every obstacle, and what would help",
+    "capacity": "count how many more copies of a pod or workload fit",
+    "simulate": "place every pod afresh",
+    "drain": "say where the pods of some nodes would go, or what blocks them",
+    "resilience": "try the loss of every node or zone",
+    "compress": "plan which nodes can go",
+    "size": "find the fewest or cheapest nodes to add",
+    "compare": "place the same pods under several scheduler configurations",
     "snapshot": "save what placement needs of a cluster, without secrets",
     "serve": "run as a controller on a live API server",
     "version": "print the version",
 }
+
+_ALIASES = {"ce": "capacity", "ss": "simulate", "cc": "compress"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -37,7 +46,7 @@ def main(argv: Sequence[str], program: str = "kuberth") -> int:
     )
     parser.add_argument("--version", action="version", version=f"kuberth {__version__}")
     try:
-        return dispatch(parser, _COMMANDS, argv, "kuberth.cli.")
+        return dispatch(parser, _COMMANDS, argv, "kuberth.cli.", _ALIASES)
     except InputError as error:
         say("error", str(error))
         return 2

@@ -1,14 +1,15 @@
 """The flags and the input that every offline command shares."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Any, TextIO
 
 import msgspec
 
 from kuberth.admission.admit import admit
 from kuberth.api.setup import set_up
-from kuberth.cli.console import say
+from kuberth.cli.console import say, show
 from kuberth.cli.scheduler_flags import add_scheduler_arguments
 from kuberth.cli.sources import add_source_arguments, read_sources
 from kuberth.framework.gates import parse_gates
@@ -16,12 +17,15 @@ from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import Time
 from kuberth.objects.node import Node
 from kuberth.objects.world import World
-from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.scheduler import Scheduler, Settings
 from kuberth.reports.data import render
+from kuberth.reports.page import Page, page_text
 from kuberth.reports.text import printable
 
 
-def add_shared_arguments(parser: ArgumentParser) -> None:
+def add_shared_arguments(
+    parser: ArgumentParser, check: str = "any pod cannot be placed", html: bool = True
+) -> None:
     add_source_arguments(parser)
     add_scheduler_arguments(parser).add_argument(
         "--now",
@@ -33,11 +37,12 @@ def add_shared_arguments(parser: ArgumentParser) -> None:
     result.add_argument(
         "-o",
         "--output",
-        choices=("table", "wide", "json", "yaml"),
+        type=lambda name: "table" if name == "text" else name,  # As kluster-capacity calls it.
+        choices=("table", "wide", "json", "yaml", *["html"] * html),
         default="table",
         help="wide is the table with nothing left out (default: table)",
     )
-    result.add_argument("--check", action="store_true", help="exit 1 if any pod cannot be placed")
+    result.add_argument("--check", action="store_true", help=f"exit 1 if {check}")
 
 
 def _time(text: str) -> datetime:
@@ -76,9 +81,33 @@ class Question:
             self._warnings[message] = None
             say("warning", message)
 
+    @property
+    def settings(self) -> Settings:
+        return self._setup.settings
+
     def scheduler(self, world: World) -> Scheduler:
-        return Scheduler(world, self._setup.settings, self.warn)
+        return Scheduler(world, self.settings, self.warn)
+
+    def answer(
+        self,
+        page: Callable[[], Page],
+        data: Callable[[], dict[str, Any] | list[dict[str, Any]]],
+        stream: TextIO | None = None,
+    ) -> None:
+        """Build only the form that was asked for, and show it."""
+        if self.as_table:
+            show(page_text(page(), self.wide), stream)
+        elif self._output == "html":
+            from kuberth.reports.html import page_html
+
+            show(page_html(page(), list(self._warnings)).encode(), stream)
+        elif isinstance(answer := data(), list):
+            show(render([each | self._notes() for each in answer], self._output), stream)
+        else:
+            show(self.data(**answer), stream)
 
     def data(self, **answer: Any) -> bytes:
-        notes = {"warnings": list(map(printable, self._warnings)), "skipped": self._skipped}
-        return render(answer | notes, self._output)
+        return render(answer | self._notes(), self._output)
+
+    def _notes(self) -> dict[str, Any]:
+        return {"warnings": list(map(printable, self._warnings)), "skipped": self._skipped}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from kuberth.framework.columns import Column, Rows
+from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.objects.meta import Object
 from kuberth.objects.node import Node
 from kuberth.objects.world import World
@@ -63,6 +63,8 @@ class Cluster:
         self.pods_on: list[list[PodInfo]] = [[] for _ in nodes]
         self.row_of: dict[PodInfo, int] = {}
         self.nominated: dict[PodInfo, int] = {}
+        self.closed: Mask = self.nodes.none
+        """Nodes that a plan has cordoned. Replace the mask, and never write to it."""
         self.priorities = Counter[int]()
         self.clock = 0
         """Advances with every change."""
@@ -96,6 +98,12 @@ class Cluster:
         if self._undo is not None:
             self._undo.append(partial(self.nominate, pod, before))
 
+    def close(self, nodes: Mask) -> None:
+        before, self.closed = self.closed, nodes
+        self.clock += 1
+        if self._undo is not None:
+            self._undo.append(partial(self.close, before))
+
     def update(self, obj: Object) -> None:
         """Replace a claim, volume or budget that a decision has used."""
         before = self.world.add(obj)
@@ -124,6 +132,7 @@ class Cluster:
                 self.unbind(pod)
         self.nodes, self.free = table, self.free.carried_to(table, np.array(new_row, np.intp))
         self.changed_at = np.zeros(len(nodes), np.int64)
+        self.closed = table.named(before.names[row] for row in np.flatnonzero(self.closed))
         if table.names != before.names:
             pods_on = dict(zip(before.names, self.pods_on, strict=True))
             self.pods_on = [pods_on.get(name, []) for name in table.names]

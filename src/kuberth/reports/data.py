@@ -8,7 +8,7 @@ import msgspec
 from kuberth.framework.answers import Candidate, Decision, Explanation
 
 
-def render(document: dict[str, Any], output: str) -> bytes:
+def render(document: object, output: str) -> bytes:
     if output == "yaml":
         from kuberth.files.yaml_text import dump_yaml
 

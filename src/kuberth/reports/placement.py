@@ -4,15 +4,15 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from kuberth.framework.answers import Decision
 from kuberth.objects.lineage import lineage
 from kuberth.objects.pod import Pod
-from kuberth.objects.quantity import is_bytes
 from kuberth.pods.explain import explain
 from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.usage import usage_of
 from kuberth.reports.explanation import message_lines, suggestion_line
+from kuberth.reports.nodes import usage_table
+from kuberth.reports.page import table_lines
 from kuberth.reports.text import counted, left_out, paragraphs, some, table
 
 _ROWS_SHOWN = 60
@@ -67,27 +67,8 @@ class PlacementReport:
         return self._clip(table(["NAMESPACE", "WORKLOAD", "PLACED", "NODES"], rows), "workload")
 
     def _usage(self) -> list[str]:
-        """What is requested of what is allocatable, afterwards."""
-        cluster, nodes = self._cluster, self._cluster.nodes
-        offered = {resource for node in nodes.objects for resource in node.allocatable}
-        others = (cluster.free.keys() & offered) - {"cpu", "memory", "pods"}
-        in_use = (r for r in others if (cluster.free[r] < nodes.allocatable(r)).any())
-        resources = ["cpu", "memory", *sorted(in_use), "pods"]
-        sizes = [nodes.allocatable(resource).astype(float) for resource in resources]
-        free = [cluster.free[resource] for resource in resources]
-
-        def line(name: str, rows: slice | list[int]) -> list[str]:
-            totals = (
-                (size[rows].sum(), (size - left)[rows].sum())
-                for size, left in zip(sizes, free, strict=True)
-            )
-            return [name, *(_share(r, *each) for r, each in zip(resources, totals, strict=True))]
-
-        each = sorted(nodes.row.items()) if self._wide or len(nodes) <= _ROWS_SHOWN else []
-        rows = [line(name, [row]) for name, row in each]
-        if len(nodes) > 1:
-            rows.append(line(counted(len(nodes), "node"), slice(None)))
-        return table(["REQUESTED ON", *(r.upper() for r in resources)], rows) if rows else []
+        usage = usage_of(self._cluster)
+        return table_lines(usage_table(usage, self._wide or len(usage.nodes) <= _ROWS_SHOWN), True)
 
     def _evictions(self) -> list[str]:
         rows = [
@@ -139,13 +120,3 @@ class PlacementReport:
             f"{total}. For every reason, run this on the same input:",
             f"  kuberth explain --after-schedule {subject}",
         ]
-
-
-def _share(resource: str, size: float, used: float) -> str:
-    if not size:
-        return "-"
-    unit, suffix = (
-        (1000, "") if resource == "cpu" else (2**30, "Gi") if is_bytes(resource) else (1, "")
-    )
-    amounts = (np.format_float_positional(n / unit, 1, trim="-") for n in (used, size))
-    return f"{'/'.join(amounts)}{suffix} ({used / size:.0%})"

@@ -1,0 +1,1 @@
+"""What-ifs on the schedulers: capacity, drains, compression and sizing."""

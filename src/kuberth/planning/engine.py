@@ -1,0 +1,20 @@
+"""The pod scheduler as plans use it: it evicts nobody, and some nodes can be closed to it."""
+
+from dataclasses import replace
+
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.node import Node
+from kuberth.objects.world import World
+from kuberth.pods.plugins.closed import Closed
+from kuberth.pods.scheduler import Scheduler, Settings
+
+
+def planning_scheduler(
+    world: World, settings: Settings, warn: Warn, closing: bool = False
+) -> Scheduler:
+    """With `closing`, no pod goes to the nodes in `cluster.closed`."""
+    if not world.all(Node):
+        raise InputError("the input has no nodes: add the output of `kubectl get nodes -o json`")
+    first = [Closed(None, settings.features)] if closing else []
+    profiles = [replace(p, filters=[*first, *p.filters], preempts=False) for p in settings.profiles]
+    return Scheduler(world, replace(settings, profiles=profiles), warn)

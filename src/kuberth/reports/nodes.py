@@ -1,0 +1,71 @@
+"""How full the nodes are, as a table and as a map."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from kuberth.objects.node import ZONE, Node
+from kuberth.objects.quantity import is_bytes
+from kuberth.pods.usage import Usage
+from kuberth.reports.page import Map, Mark, Table, Tile
+from kuberth.reports.text import counted
+
+_OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
+
+
+def usage_table(usage: Usage, each_node: bool) -> Table:
+    """What is requested of what is allocatable."""
+
+    def line(name: str, rows: slice | list[int]) -> list[str]:
+        sizes = usage.allocatable.items()
+        return [name, *(share(r, usage.requested[r][rows].sum(), n[rows].sum()) for r, n in sizes)]
+
+    named = sorted((node.name, row) for row, node in enumerate(usage.nodes)) if each_node else []
+    rows = [line(name, [row]) for name, row in named]
+    if len(usage.nodes) > 1:
+        rows.append(line(counted(len(usage.nodes), "node"), slice(None)))
+    return Table("Requests", ["REQUESTED ON", *map(str.upper, usage.allocatable)], rows, "node")
+
+
+def share(resource: str, used: float, size: float) -> str:
+    if not size:
+        return "-"
+    unit, suffix = (
+        (1000, "") if resource == "cpu" else (2**30, "Gi") if is_bytes(resource) else (1, "")
+    )
+    amounts = (np.format_float_positional(n / unit, 1, trim="-") for n in (used, size))
+    return f"{'/'.join(amounts)}{suffix} ({used / size:.0%})"
+
+
+def node_map(
+    before: Usage,
+    after: Usage,
+    marks: Mapping[str, Mark] | None = None,
+    notes: Mapping[str, str] | None = None,
+) -> Map:
+    """`marks` and `notes` are by the node's name."""
+    first, last = _loads(before), _loads(after)
+    nodes = {node.name: node for node in (*before.nodes, *after.nodes)}
+    marks, notes = marks or {}, notes or {}
+    return Map(
+        [
+            Tile(n, _zone(node), first.get(n), last.get(n), marks.get(n, ""), notes.get(n, ""))
+            for n, node in sorted(nodes.items())
+        ]
+    )
+
+
+def _loads(usage: Usage) -> dict[str, dict[str, float]]:
+    loads: list[dict[str, float]] = [{} for _ in usage.nodes]
+    for resource, size in usage.allocatable.items():
+        rows = np.flatnonzero(size)
+        for row, load in zip(
+            rows, (usage.requested[resource][rows] / size[rows]).tolist(), strict=True
+        ):
+            loads[row][resource] = load
+    return {node.name: load for node, load in zip(usage.nodes, loads, strict=True)}
+
+
+def _zone(node: Node) -> str:
+    labels = node.metadata.labels
+    return labels.get(ZONE) or labels.get(_OLD_ZONE, "")

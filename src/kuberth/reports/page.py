@@ -1,0 +1,64 @@
+"""An answer for a person, before it is laid out as text or as HTML. All of it is plain text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kuberth.reports.text import left_out, paragraphs, table
+
+_ROWS_SHOWN = 60
+
+Mark = Literal["", "added", "removed", "blocked"]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    noun: str
+    """What one row is, for "and 12 more nodes"."""
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A node or a cluster. Its loads are by resource, from 0 to 1, and None while it is absent."""
+
+    name: str
+    group: str
+    before: Mapping[str, float] | None
+    after: Mapping[str, float] | None
+    mark: Mark = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Map:
+    tiles: Sequence[Tile]
+    noun: str = "node"
+    grouped_by: str = "zone"
+    stages: tuple[str, str] = ("Before", "After")
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    answer: Sequence[str]
+    """One sentence, and then any that qualify it."""
+    is_good: bool
+    """Whether --check passes."""
+    tables: Sequence[Table] = ()
+    maps: Sequence[Map] = field(default_factory=tuple)
+    """Only HTML shows them."""
+
+
+def page_text(page: Page, wide: bool) -> str:
+    """A terminal shows the end of the output, so the answer comes last."""
+    return paragraphs([*(table_lines(each, wide) for each in page.tables), page.answer])
+
+
+def table_lines(shown: Table, wide: bool) -> list[str]:
+    rows = shown.rows if wide else shown.rows[:_ROWS_SHOWN]
+    rest = len(shown.rows) - len(rows)
+    lines = table(shown.header, rows) if rows else []
+    return [*lines, left_out(rest, shown.noun)] if rest else lines
