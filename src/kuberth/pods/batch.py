@@ -28,7 +28,7 @@ class Batch:
     def run(self, progress: Callable[[int], None] | None = None) -> list[Decision]:
         """One decision for each pod, in the order made. A refusal stands at its first attempt."""
         queue = self._queue
-        while queue:
+        while queue.advance():
             if self._alone or not self._place_run():
                 self._alone = max(0, self._alone - 1)
                 self._place_one(queue.pop())
@@ -68,7 +68,7 @@ class Batch:
             else:
                 self._evicted.append(victim)
         if outcome.victims:
-            self._queue.evicted()
+            self._queue.evicted(pod)
 
     def _decision(self, pod: PodInfo, outcome: Outcome) -> Decision:
         meta = pod.pod.metadata

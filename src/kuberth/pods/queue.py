@@ -1,6 +1,7 @@
 """The order in which pending pods are tried, and tried again."""
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
@@ -29,9 +30,15 @@ class Queue:
         self._parked: dict[PodInfo, None] = {}
         self._awaiting: defaultdict[Measure, list[PodInfo]] = defaultdict(list)
         self._irrelevant: set[Traits] = set()
+        self._evicted_for: int | None = None
 
-    def __len__(self) -> int:
-        return len(self._fresh) - self._next + len(self._again)
+    def advance(self) -> bool:
+        """Whether any pod is left. Call it before each `pop` or `run`."""
+        if self._evicted_for is not None and self._top_priority() < self._evicted_for:
+            self._evicted_for = None
+            self._wake(list(self._parked))
+            self._awaiting.clear()
+        return self._next < len(self._fresh) or bool(self._again)
 
     def pop(self) -> PodInfo:
         if self._is_fresh_next():
@@ -70,10 +77,18 @@ class Queue:
             for measure in self._awaited(pod.traits):
                 self._wake(self._awaiting.pop(measure))
 
-    def evicted(self) -> None:
-        """An eviction frees room, ports and domains, so any parked pod may fit now."""
-        self._wake(list(self._parked))
-        self._awaiting.clear()
+    def evicted(self, preemptor: PodInfo) -> None:
+        """An eviction frees room, ports and domains, so any parked pod may fit now.
+
+        They sit out the preemptor's priority, as a backoff would have them do. Otherwise each
+        eviction would try them all again.
+        """
+        self._evicted_for = preemptor.traits.priority
+
+    def _top_priority(self) -> float:
+        if self._is_fresh_next():
+            return self._fresh[self._next].traits.priority
+        return -self._again[0][0] if self._again else -math.inf
 
     def _is_fresh_next(self) -> bool:
         if self._next == len(self._fresh):

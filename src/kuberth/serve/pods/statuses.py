@@ -6,7 +6,6 @@ from typing import Any, NoReturn
 
 from msgspec.structs import asdict
 
-from kuberth.kube.api import Api
 from kuberth.kube.errors import StatusError
 from kuberth.kube.resources import resource_of
 from kuberth.kube.watcher import Undecodable, Watcher
@@ -14,6 +13,7 @@ from kuberth.kube.workqueue import WorkQueue
 from kuberth.objects.pod import Condition, Pod
 from kuberth.pods.live.mirror import PodKey, key_of
 from kuberth.pods.live.salvage import salvage
+from kuberth.serve.runtime import Runtime
 
 _PODS = resource_of(Pod)
 # Few, as they draw on the same rate limit as bindings.
@@ -31,11 +31,12 @@ class _Report:
 
 
 class Statuses:
-    def __init__(self, api: Api, pods: Watcher) -> None:
-        self._api = api
+    def __init__(self, runtime: Runtime, pods: Watcher) -> None:
+        self._api = runtime.api
         self._pods = pods
         self._reports: dict[PodKey, _Report] = {}
         self._queue = WorkQueue[PodKey]("pod_status")
+        runtime.queues.append(self._queue)
 
     def refuse(self, pod: Pod, cause: str, message: str) -> None:
         self._report(pod).condition = Condition("PodScheduled", "False", cause, message)

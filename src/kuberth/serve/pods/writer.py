@@ -38,7 +38,7 @@ class Writer:
     ) -> None:
         self._runtime = runtime
         self._binder = Binder(runtime, nodes, extenders, metrics)
-        self._statuses = Statuses(runtime.api, pods)
+        self._statuses = Statuses(runtime, pods)
         self._failed = failed
         self._has_room = has_room
         self._tasks: set[asyncio.Task[None]] = set()
