@@ -31,7 +31,7 @@ _NO_NETWORK = Toleration("node.kubernetes.io/network-unavailable", "Exists", eff
 def sync_daemon_set(workload: DaemonSet, cluster: Cluster) -> Shortfall:
     # A terminating pod holds its node: the controller waits until it has gone.
     pods = [pod for pod in cluster.current_pods(workload) if not pod.finished]
-    served = {_node_of(pod) for pod in pods + cluster.adopt(workload)}
+    served = {node_of(pod) for pod in pods + cluster.adopt(workload)}
     spec = _with_tolerations(workload.spec.template.spec)
     nodes = [
         node.name
@@ -41,7 +41,8 @@ def sync_daemon_set(workload: DaemonSet, cluster: Cluster) -> Shortfall:
     return Shortfall(len(nodes), _pods(workload, nodes, pods, cluster)) if nodes else Shortfall()
 
 
-def _node_of(pod: Pod) -> str:
+def node_of(pod: Pod) -> str:
+    """The node that a DaemonSet's pod is on, or waits for."""
     required = pod.spec.affinity.node_affinity.required
     if pod.spec.node_name or required is None:
         return pod.spec.node_name
