@@ -1,0 +1,68 @@
+"""Sums of money as people write them: $1,234.50, 1.234,50 €, 0,107."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kuberth.objects.errors import InputError
+
+_HIGHEST = 1e12
+_AMOUNT = re.compile(r"([A-Z]{0,3}¤?) ?([\d.,][\d.,' ]*?)([eE][-+]?\d+)? ?(¤|[A-Z]{3}|)", re.ASCII)
+_BY_MARK = {
+    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+)([{mark}]\d*)?")
+    for mark, group in (".,", ",.")
+}
+
+
+class Written(NamedTuple):
+    where: str
+    text: str
+
+
+class _Amount(NamedTuple):
+    currency: str
+    by_mark: dict[str, float]
+    """What it means under each decimal mark with which it is a number."""
+
+
+def read_amounts(column: Sequence[Written], usual_mark: str) -> list[float]:
+    """1,234 is read as the rest of its column is, or else by `usual_mark` if it has that mark."""
+    amounts = [_parse(cell) for cell in column]
+    marks, currencies = {".", ","}, set[str]()
+    for cell, amount in zip(column, amounts, strict=True):
+        marks &= amount.by_mark.keys()
+        currencies |= {amount.currency} - {""}
+        if not marks or len(currencies) > 1:
+            what = "currency" if marks else "decimal mark"
+            raise InputError(f"{cell.where}: {cell.text!r} has another {what} than those above it")
+    values = []
+    for cell, amount in zip(column, amounts, strict=True):
+        readings = {amount.by_mark[mark] for mark in marks}
+        if len(readings) > 1 and not (usual_mark and usual_mark in cell.text):
+            raise InputError(
+                f"{cell.where}: {cell.text!r} may be {min(readings):g} or {max(readings):g}; "
+                "leave out the thousands separator, or add a fourth decimal"
+            )
+        values.append(amount.by_mark[usual_mark] if len(readings) > 1 else readings.pop())
+        if values[-1] > _HIGHEST:
+            raise InputError(f"{cell.where}: a price must be at most {_HIGHEST:g}")
+    return values
+
+
+def _parse(cell: Written) -> _Amount:
+    text = unicodedata.normalize("NFKC", cell.text).strip().lstrip("+'").replace("\u2019", "'")
+    signs = [c for c in text if unicodedata.category(c) == "Sc"]
+    if re.match(r"\D{0,4}[-\u2212(]\D{0,4}\d", text):
+        raise InputError(f"{cell.where}: a price cannot be negative, got {cell.text[:60]!r}")
+    found = len(text) < 60 and _AMOUNT.fullmatch(text.replace(signs[0], "¤") if signs else text)
+    if found and re.search(r"\d", found[2]):
+        before, digits, exponent, after = found.groups("")
+        by_mark = {
+            mark: float(re.sub(rf"[^\d{mark}]", "", digits).replace(mark, ".") + exponent)
+            for mark, number in _BY_MARK.items()
+            if number.fullmatch(digits)
+        }
+        if by_mark:
+            return _Amount("".join(signs) or before + after, by_mark)
+    raise InputError(f"{cell.where}: expected a price such as 0.107, got {cell.text[:60]!r}")
