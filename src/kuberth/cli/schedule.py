@@ -9,7 +9,9 @@ from kuberth.cli.offline import Question, add_shared_arguments
 from kuberth.framework.answers import Decision
 from kuberth.pods.batch import Batch
 from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.usage import usage_of
 from kuberth.reports.data import decision_entries
+from kuberth.reports.placement import PlacementReport
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,16 +27,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     question = Question(args)
     scheduler = question.scheduler(question.world)
+    before = usage_of(scheduler.cluster)
     batch, decisions = place_all(scheduler)
     if args.save is not None:
         save(batch.world(), args.save, question.warn)
     stream = sys.stderr if args.save == "-" else sys.stdout
+    report = PlacementReport(decisions, scheduler, question.wide)
     if question.as_table:
-        from kuberth.reports.placement import PlacementReport
-
-        show(PlacementReport(decisions, scheduler, question.wide).text(), stream)
+        show(report.text(), stream)
     else:
-        show(question.data(decisions=decision_entries(decisions)), stream)
+        question.answer(
+            lambda: report.page(before), lambda: {"decisions": decision_entries(decisions)}, stream
+        )
     return args.check and any(decision.node is None for decision in decisions)
 
 

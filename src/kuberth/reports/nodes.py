@@ -22,9 +22,10 @@ def usage_table(usage: Usage, each_node: bool) -> Table:
 
     named = sorted((node.name, row) for row, node in enumerate(usage.nodes)) if each_node else []
     rows = [line(name, [row]) for name, row in named]
-    if len(usage.nodes) > 1:
+    if several := len(usage.nodes) > 1:
         rows.append(line(counted(len(usage.nodes), "node"), slice(None)))
-    return Table("Requests", ["REQUESTED ON", *map(str.upper, usage.allocatable)], rows, "node")
+    header = ["REQUESTED ON", *map(str.upper, usage.allocatable)]
+    return Table("Requests", header, rows, "node", has_total=several and each_node)
 
 
 def share(resource: str, used: float, size: float) -> str:
@@ -45,6 +46,10 @@ def node_map(
 ) -> Map:
     """`marks` and `notes` are by the node's name."""
     first, last = _loads(before), _loads(after)
+    for name in first.keys() & last.keys():
+        # A Usage leaves out the resources that no pod asks for at its moment.
+        idle = dict.fromkeys([*first[name], *last[name]], 0.0)
+        first[name], last[name] = idle | first[name], idle | last[name]
     nodes = {node.name: node for node in (*before.nodes, *after.nodes)}
     marks, notes = marks or {}, notes or {}
     return Map(

@@ -11,6 +11,13 @@ _ROWS_SHOWN = 60
 Mark = Literal["", "added", "removed", "blocked"]
 
 
+class Lines(tuple[str, ...]):
+    """A cell with several sentences. HTML gives each a line of its own."""
+
+    def __str__(self) -> str:
+        return "; ".join(self)
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
@@ -18,6 +25,8 @@ class Table:
     rows: Sequence[Sequence[object]]
     noun: str
     """What one row is, for "and 12 more nodes"."""
+    has_total: bool = False
+    """Whether the last row sums up the others. HTML keeps that one in view."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,7 @@ class Map:
 class Page:
     title: str
     answer: Sequence[str]
-    """One sentence, and then any that qualify it."""
+    """One sentence, and then any that qualify it. An indented line is a command."""
     is_good: bool
     """Whether --check passes."""
     tables: Sequence[Table] = ()

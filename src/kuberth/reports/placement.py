@@ -1,4 +1,4 @@
-"""`schedule`, for a person. The terminal shows the end of the output, so the answer comes last."""
+"""`schedule`, for a person: as text, and as a page."""
 
 import shlex
 from collections import Counter, defaultdict
@@ -9,15 +9,16 @@ from kuberth.objects.lineage import lineage
 from kuberth.objects.pod import Pod
 from kuberth.pods.explain import explain
 from kuberth.pods.scheduler import Scheduler
-from kuberth.pods.usage import usage_of
+from kuberth.pods.usage import Usage, usage_of
 from kuberth.reports.explanation import message_lines, suggestion_line
-from kuberth.reports.nodes import usage_table
-from kuberth.reports.page import table_lines
-from kuberth.reports.text import counted, left_out, paragraphs, some, table
+from kuberth.reports.nodes import node_map, usage_table
+from kuberth.reports.page import Lines, Page, Table, table_lines
+from kuberth.reports.text import counted, left_out, paragraphs, some
 
 _ROWS_SHOWN = 60
 _REFUSALS_SHOWN = 10
 _SUGGESTIONS_SHOWN = 2
+_EXPLAIN = "For every reason, run this on the same input:"
 
 
 class PlacementReport:
@@ -29,12 +30,31 @@ class PlacementReport:
         self._refused = [decision for decision in decisions if not decision.node]
 
     def text(self) -> str:
-        if not self._placed and not self._refused:
-            return paragraphs([self._usage(), ["No pod is waiting for a node."]])
+        """The terminal shows the end of the output, so the answer comes last."""
         few = self._wide or len(self._placed) <= _ROWS_SHOWN
-        placed = self._by_pod() if few else self._by_workload()
+        usage = usage_of(self._cluster)
+        each_node = self._wide or len(usage.nodes) <= _ROWS_SHOWN
+        answer = self._answer()
         return paragraphs(
-            [placed, self._usage(), self._evictions(), *self._refusals(), self._total()]
+            [
+                table_lines(self._by_pod() if few else self._by_workload(), self._wide),
+                table_lines(usage_table(usage, each_node), wide=True),
+                table_lines(self._evictions(), self._wide),
+                *self._refusal_paragraphs(),
+                [" ".join(answer[:2]), *answer[2:]],
+            ]
+        )
+
+    def page(self, before: Usage) -> Page:
+        after = usage_of(self._cluster)
+        by_workload = [self._by_workload()] if len(self._placed) > _ROWS_SHOWN else []
+        tables = [self._refusals(), self._evictions(), *by_workload, self._by_pod()]
+        return Page(
+            "Schedule",
+            self._answer(),
+            is_good=not self._refused,
+            tables=[*tables, usage_table(after, each_node=True)],
+            maps=[node_map(before, after, notes=self._arrivals())],
         )
 
     def _pod(self, decision: Decision) -> Pod:
@@ -45,18 +65,11 @@ class PlacementReport:
     def _workload(self, decision: Decision) -> tuple[str, str, str]:
         return decision.namespace, *lineage(self._cluster.world, self._pod(decision))[-1]
 
-    def _clip(self, lines: list[str], noun: str) -> list[str]:
-        """A header and as many rows as a person will read."""
-        rest = len(lines) - 1 - _ROWS_SHOWN
-        if self._wide or rest <= 0:
-            return lines
-        return [*lines[: _ROWS_SHOWN + 1], left_out(rest, noun)]
-
-    def _by_pod(self) -> list[str]:
+    def _by_pod(self) -> Table:
         rows = sorted((each.namespace, each.name, each.node) for each in self._placed)
-        return table(["NAMESPACE", "POD", "NODE"], rows) if rows else []
+        return Table("Placed pods", ["NAMESPACE", "POD", "NODE"], rows, "pod")
 
-    def _by_workload(self) -> list[str]:
+    def _by_workload(self) -> Table:
         nodes: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
         for decision in self._placed:
             nodes[self._workload(decision)][decision.node or ""] += 1
@@ -64,50 +77,61 @@ class PlacementReport:
             (namespace, f"{kind}/{name}", pods.total(), some(sorted(pods), False, 2))
             for (namespace, kind, name), pods in sorted(nodes.items())
         ]
-        return self._clip(table(["NAMESPACE", "WORKLOAD", "PLACED", "NODES"], rows), "workload")
+        return Table("Workloads", ["NAMESPACE", "WORKLOAD", "PLACED", "NODES"], rows, "workload")
 
-    def _usage(self) -> list[str]:
-        usage = usage_of(self._cluster)
-        return table_lines(usage_table(usage, self._wide or len(usage.nodes) <= _ROWS_SHOWN), True)
+    def _evictions(self) -> Table:
+        rows = [(victim, each.node, _key(each)) for each in self._placed for victim in each.victims]
+        return Table("Evictions", ["EVICTED", "FROM", "FOR"], rows, "victim")
 
-    def _evictions(self) -> list[str]:
-        rows = [
-            (victim, each.node, f"{each.namespace}/{each.name}")
-            for each in self._placed
-            for victim in each.victims
-        ]
-        return self._clip(table(["EVICTED", "FROM", "FOR"], rows), "victim") if rows else []
+    def _arrivals(self) -> dict[str, str]:
+        pods: defaultdict[str, list[str]] = defaultdict(list)
+        for decision in self._placed:
+            pods[decision.node or ""].append(_key(decision))
+        return {node: f"Receives {some(names, False)}" for node, names in pods.items()}
 
-    def _refusals(self) -> Iterator[list[str]]:
+    def _refused_alike(self) -> list[list[Decision]]:
         groups: defaultdict[tuple[object, ...], list[Decision]] = defaultdict(list)
         for decision in self._refused:
             namespace, kind, name = self._workload(decision)
             workload = None if kind == "Pod" else name
             groups[namespace, kind, workload, decision.message].append(decision)
-        shown = list(groups.values())[: None if self._wide else _REFUSALS_SHOWN]
+        return list(groups.values())
+
+    def _refusals(self) -> Table:
+        rows: list[tuple[str, Lines, Lines]] = []
+        for number, group in enumerate(self._refused_alike()):
+            why = Lines(map(str.strip, message_lines(group[0].message or "")))
+            advice = Lines(self._advice(group) if number < _REFUSALS_SHOWN else ())
+            rows += [(_key(each), why, advice) for each in group]
+        return Table("Not placed", ["POD", "WHY", "ADVICE"], rows, "pod")
+
+    def _refusal_paragraphs(self) -> Iterator[list[str]]:
+        shown = self._refused_alike()[: None if self._wide else _REFUSALS_SHOWN]
         for number, group in enumerate(shown):
-            names = [f"{each.namespace}/{each.name}" for each in group]
-            lines = [f"Not placed: {some(names, self._wide, 2)}"]
+            lines = [f"Not placed: {some([_key(each) for each in group], self._wide, 2)}"]
             lines += message_lines(group[0].message or "")
             if number < _REFUSALS_SHOWN:
-                lines += self._advice(group[0], "it" if len(group) == 1 else group[0].name)
+                lines += [f"  {line}" for line in self._advice(group)]
             yield lines
         if rest := len(self._refused) - sum(map(len, shown)):
             yield [left_out(rest, "unplaced pod")]
 
-    def _advice(self, decision: Decision, subject: str) -> list[str]:
-        explanation = explain(self._scheduler, self._pod(decision))
+    def _advice(self, group: Sequence[Decision]) -> list[str]:
+        subject = "it" if len(group) == 1 else group[0].name
+        explanation = explain(self._scheduler, self._pod(group[0]))
         if suggestions := explanation.suggestions[:_SUGGESTIONS_SHOWN]:
-            return [f"  To fit {subject}: {suggestion_line(s, self._wide)}" for s in suggestions]
+            return [f"To fit {subject}: {suggestion_line(s, self._wide)}" for s in suggestions]
         return [
-            f"  On {some(nearest.nodes, self._wide, 1)}: {obstacle.detail}"
+            f"On {some(nearest.nodes, self._wide, 1)}: {obstacle.detail}"
             for nearest in explanation.rejected[:1]
             for obstacle in nearest.obstacles
             if obstacle.detail != obstacle.reason
         ]
 
-    def _total(self) -> list[str]:
+    def _answer(self) -> list[str]:
         placed, refused = len(self._placed), len(self._refused)
+        if not placed and not refused:
+            return ["No pod is waiting for a node."]
         total = f"Placed {placed:,} of {counted(placed + refused, 'pending pod')}"
         if nodes := {decision.node for decision in self._placed}:
             total += f" on {counted(len(nodes), 'node')}"
@@ -115,8 +139,9 @@ class PlacementReport:
             total += f", evicting {victims:,}"
         if not refused:
             return [f"{total}."]
-        subject = shlex.quote(f"Pod/{self._refused[0].namespace}/{self._refused[0].name}")
-        return [
-            f"{total}. For every reason, run this on the same input:",
-            f"  kuberth explain --after-schedule {subject}",
-        ]
+        subject = shlex.quote(f"Pod/{_key(self._refused[0])}")
+        return [f"{total}.", _EXPLAIN, f"  kuberth explain --after-schedule {subject}"]
+
+
+def _key(decision: Decision) -> str:
+    return f"{decision.namespace}/{decision.name}"
