@@ -5,7 +5,11 @@ from importlib.util import find_spec
 from kuberth.objects.errors import InputError
 
 # The modules that each extra in pyproject.toml installs.
-_MODULES = {"serve": ("cryptography", "prometheus_client", "structlog")}
+_MODULES = {
+    "serve": ("cryptography", "prometheus_client", "structlog"),
+    "karmada": ("grpc",),
+    "ocm": ("cel_expr_python",),
+}
 
 
 def require_extra(extra: str) -> None:
