@@ -1,0 +1,1 @@
+"""gRPC to Karmada's scheduler estimators: the messages, and the client."""
