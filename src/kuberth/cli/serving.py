@@ -2,7 +2,7 @@
 
 import argparse
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -138,10 +138,15 @@ _WHY_IDLE = {f"--{name}": reason for reason, names in _IDLE.items() for name in 
 _LOCK = "--leader-elect-resource-lock"
 
 
-def add_runtime_arguments(parser: argparse.ArgumentParser, defaults: Options) -> None:
+def add_runtime_arguments(
+    parser: argparse.ArgumentParser, defaults: Options, without: Collection[str] = ()
+) -> None:
+    """`without` names the flags, or the titles of the groups, that this controller lacks."""
     for (title, part), flags in _GROUPS.items():
+        if title in without:
+            continue
         group = parser.add_argument_group(title)
-        for flag in flags:
+        for flag in (each for each in flags if each.names not in without):
             default = attrgetter(part + flag.fields.split()[0])(defaults)
             shown = _spelled(default) + ("s" if flag.syntax is _DURATION else "")
             group.add_argument(
@@ -157,11 +162,13 @@ def add_runtime_arguments(parser: argparse.ArgumentParser, defaults: Options) ->
         parser.add_argument(*spellings, nargs="?", const="", help=argparse.SUPPRESS)
 
 
-def runtime_options(args: argparse.Namespace, base: Options) -> Options:
-    """Only the flags that were given override `base`."""
+def runtime_options(
+    args: argparse.Namespace, base: Options, no_https: str = "with --secure-port=0"
+) -> Options:
+    """Only the flags that were given override `base`. `no_https` says why that port is off."""
 
     def given(name: str) -> Any:
-        return getattr(args, name[2:].replace("-", "_"))
+        return getattr(args, name[2:].replace("-", "_"), None)
 
     if (lock := given(_LOCK)) not in (None, "leases"):
         raise InputError(f"{_LOCK}: {lock!r} is not supported: use leases")
@@ -178,16 +185,16 @@ def runtime_options(args: argparse.Namespace, base: Options) -> Options:
                     names[part + field] = name
     options = _changed(base, changes)
     for field, name in names.items():
-        if need := _unmet_need(field, options):
+        if need := _unmet_need(field, options, no_https):
             say("warning", f"{name} has no effect {need}")
     return options
 
 
-def _unmet_need(field: str, options: Options) -> str:
+def _unmet_need(field: str, options: Options, no_https: str) -> str:
     serving = options.serving
     if field.startswith(("serving.tls.", "serving.auth", "serving.profiling")):
         if not serving.secure.port:
-            return "with --secure-port=0"
+            return no_https
         if field.endswith("cert_dir") and serving.tls.cert_file:
             return "beside --tls-cert-file"
         if "front_proxy" in field and not serving.authentication.front_proxy.ca_file:

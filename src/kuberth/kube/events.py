@@ -24,7 +24,6 @@ _SERIES_SECONDS = 360
 _REMEMBERED = 4096
 _ATTEMPTS = 8
 _NOTE_BYTES = 1024
-_EVENTS = Resource("events.k8s.io/v1", "Event", "events", namespaced=True)
 
 
 class _Reference(NamedTuple):
@@ -61,6 +60,10 @@ class _Series:
 
 class Recorder:
     """Belongs to one event loop. When its buffer is full, it drops new events."""
+
+    _EVENTS = Resource("events.k8s.io/v1", "Event", "events", namespaced=True)
+    _REPEATS: tuple[str, ...] = ("series",)
+    """The fields that a repeat changes."""
 
     def __init__(self, api: Api, controller: str) -> None:
         self.dropped = 0
@@ -140,15 +143,16 @@ class Recorder:
         if count == series.written:
             return
         if series.written:
+            repeats = {field: event[field] for field in self._REPEATS}
             try:
-                await self._api.patch(_EVENTS.path(namespace, name), {"series": event["series"]})
+                await self._api.patch(self._EVENTS.path(namespace, name), repeats)
             except StatusError as error:
                 if error.status != 404:  # Events expire.
                     raise
                 series.written = 0
         if not series.written:
             try:
-                await self._api.create(_EVENTS.path(namespace), event)
+                await self._api.create(self._EVENTS.path(namespace), event)
             except StatusError as error:
                 if error.status != 409:
                     raise
@@ -175,6 +179,25 @@ class Recorder:
             "note": _shortened(what.note),
             "reportingController": what.controller,
             "reportingInstance": f"{what.controller}-{self._host}"[:128],
+        }
+
+
+class CoreRecorder(Recorder):
+    """Writes the older kind of Event, which alone can name its `source`."""
+
+    _EVENTS = Resource("v1", "Event", "events", namespaced=True)
+    _REPEATS = ("count", "lastTimestamp")
+
+    def _event(self, series: _Series) -> dict[str, Any]:
+        event = super()._event(series)
+        return {field: event[field] for field in ("metadata", "type", "reason")} | {
+            "involvedObject": event["regarding"],
+            "message": event["note"],
+            "source": {"component": series.what.controller},
+            "reportingComponent": series.what.controller,
+            "firstTimestamp": event["eventTime"],
+            "lastTimestamp": _micro_time(series.last),
+            "count": series.count,
         }
 
 

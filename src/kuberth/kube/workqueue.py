@@ -1,9 +1,10 @@
 """Keys that need reconciling."""
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Awaitable, Callable, Hashable
-from typing import Generic, NoReturn, TypeVar
+from typing import Generic, NamedTuple, NoReturn, TypeVar
 
 from kuberth.kube.backoff import TokenBucket, backoff
 from kuberth.kube.errors import KubeError
@@ -12,24 +13,40 @@ log = logging.getLogger(__name__)
 
 K = TypeVar("K", bound=Hashable)
 
-_FIRST_RETRY, _LATEST_RETRY = 0.01, 300.0
-_RETRIES_PER_SECOND, _RETRY_BURST = 10, 100
+
+class Retries(NamedTuple):
+    """A key's pause doubles from `first` to `most` seconds. All keys share the `rate`."""
+
+    first: float = 0.01
+    most: float = 300
+    rate: float = 10
+    burst: int = 100
+
+
+class NotYetError(Exception):
+    """Asks for a retry, where nothing has gone wrong that the log should tell of."""
 
 
 class WorkQueue(Generic[K]):
     """A key waits here at most once, and no two workers have it at the same time."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(
+        self, name: str, retries: Retries | None = None, priority: Callable[[K], int] | None = None
+    ) -> None:
+        """Keys go first by `priority`, highest first, and then in the order that they came."""
         self.name = name
         self.adds = self.retries = 0
         """Totals, for metrics."""
-        self._ready = asyncio.Queue[K]()
+        self._pace = retries or Retries()
+        self._priority = priority
+        self._arrivals = itertools.count()
+        self._ready = asyncio.PriorityQueue[tuple[int, int, K]]()
         self._due: set[K] = set()
         """What is ready, and what will be once its worker is done."""
         self._busy: set[K] = set()
         self._timers: dict[K, asyncio.TimerHandle] = {}
         self._failures: dict[K, int] = {}
-        self._retry_limit = TokenBucket(_RETRIES_PER_SECOND, _RETRY_BURST)
+        self._retry_limit = TokenBucket(self._pace.rate, self._pace.burst)
 
     def __len__(self) -> int:
         """The keys that are due."""
@@ -43,7 +60,7 @@ class WorkQueue(Generic[K]):
             self.adds += 1
             self._due.add(key)
             if key not in self._busy:
-                self._ready.put_nowait(key)
+                self._line_up(key)
 
     async def run(self, reconcile: Callable[[K], Awaitable[None]], workers: int) -> NoReturn:
         """A key whose `reconcile` raises is tried again, later each time."""
@@ -51,6 +68,10 @@ class WorkQueue(Generic[K]):
             for _ in range(workers - 1):
                 tasks.create_task(self._work(reconcile))
             await self._work(reconcile)
+
+    def _line_up(self, key: K) -> None:
+        rank = -self._priority(key) if self._priority else 0
+        self._ready.put_nowait((rank, next(self._arrivals), key))
 
     def _add_later(self, key: K, after: float) -> None:
         loop = asyncio.get_running_loop()
@@ -66,7 +87,7 @@ class WorkQueue(Generic[K]):
 
     async def _work(self, reconcile: Callable[[K], Awaitable[None]]) -> NoReturn:
         while True:
-            key = await self._ready.get()
+            _, _, key = await self._ready.get()
             self._due.remove(key)
             self._busy.add(key)
             try:
@@ -77,14 +98,15 @@ class WorkQueue(Generic[K]):
             finally:
                 self._busy.remove(key)
                 if key in self._due:
-                    self._ready.put_nowait(key)
+                    self._line_up(key)
             await asyncio.sleep(0)  # Neither a full queue nor `reconcile` need ever yield.
 
     def _retry(self, key: K, error: Exception) -> None:
         self.retries += 1
         failures = self._failures[key] = self._failures.get(key, 0) + 1
-        details = {"queue": self.name, "key": str(key), "error": str(error)}
-        is_bug = not isinstance(error, KubeError)
-        log.error("Cannot reconcile, and will try again", exc_info=is_bug, extra=details)
-        pause = backoff(failures, _FIRST_RETRY, _LATEST_RETRY)
+        if not isinstance(error, NotYetError):
+            details = {"queue": self.name, "key": str(key), "error": str(error)}
+            is_bug = not isinstance(error, KubeError)
+            log.error("Cannot reconcile, and will try again", exc_info=is_bug, extra=details)
+        pause = backoff(failures, self._pace.first, self._pace.most)
         self.add(key, max(pause, self._retry_limit.reserve()))

@@ -157,6 +157,8 @@ class ServingOptions:
     health: Address = Address()
     """Plain HTTP, with no authentication. So is `metrics`, which may be the same address."""
     metrics: Address = Address()
+    profiles: Address = Address()
+    """Plain HTTP too, where Karmada's programs have /debug/pprof/."""
     share_port: bool = False
     tls: TlsOptions = TlsOptions()
     authentication: AuthenticationOptions = AuthenticationOptions()

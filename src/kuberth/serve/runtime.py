@@ -65,7 +65,11 @@ class Controller(Protocol):
 
 
 def serve(
-    name: str, options: Options, configz: object, make: Callable[[Runtime], Controller]
+    name: str,
+    options: Options,
+    configz: object,
+    make: Callable[[Runtime], Controller],
+    recorder: type[Recorder] = Recorder,
 ) -> int:
     """The exit status: 0 after SIGTERM or SIGINT, 1 when the lease is lost or a task dies.
 
@@ -77,7 +81,7 @@ def serve(
     for number in (signal.SIGTERM, signal.SIGINT):
         # Unlike the loop's own handlers, this one runs even while the loop is blocked.
         signal.signal(number, lambda *_: process.ending.begin(0, _WIND_DOWN + _CLEAN_UP))
-    asyncio.run(process.run(configz, make))
+    asyncio.run(process.run(configz, make, _Unrecorded if options.dry_run else recorder))
     return process.ending.status or 0
 
 
@@ -102,14 +106,16 @@ class _Process:
             self._metrics.track_election(election.name, lambda: elector.is_leading)
             self._elector = elector
 
-    async def run(self, configz: object, make: Callable[[Runtime], Controller]) -> None:
+    async def run(
+        self, configz: object, make: Callable[[Runtime], Controller], recording: type[Recorder]
+    ) -> None:
         options = self._options
         async with AsyncExitStack() as stack:
             client, metrics = options.client, self._metrics
             new_api = partial(self._api, self._connection, client.qps, client.burst, self._fence)
             api = await stack.enter_async_context(new_api(self._note_doubt))
             events_api = await stack.enter_async_context(new_api())
-            recorder = (_Unrecorded if options.dry_run else Recorder)(events_api, self._name)
+            recorder = recording(events_api, self._name)
             runtime = Runtime(api, recorder, metrics.registry, options.dry_run, metrics.queues)
             controller = make(runtime)
             await self._listen(stack, controller, configz)
@@ -125,7 +131,8 @@ class _Process:
 
     async def _listen(self, stack: AsyncExitStack, controller: Controller, configz: object) -> None:
         serving = self._options.serving
-        if not (serving.secure.port or serving.health.port or serving.metrics.port):
+        addresses = serving.secure, serving.health, serving.metrics, serving.profiles
+        if not any(address.port for address in addresses):
             return
         from kuberth.serve.endpoints import Site
         from kuberth.serve.server import listening

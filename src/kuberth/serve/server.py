@@ -35,6 +35,10 @@ async def listening(
     plain: dict[Address, list[web.RouteDef]] = defaultdict(list)
     plain[options.health] += endpoints.health(site)
     plain[options.metrics] += endpoints.metrics(site)
+    if options.profiles.port:
+        from kuberth.serve.profiling import profiling
+
+        plain[options.profiles] += profiling()
     async with AsyncExitStack() as stack:
         if options.secure.port:
             await _listen_securely(stack, name, options, site, api_for)
