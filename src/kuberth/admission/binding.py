@@ -39,20 +39,20 @@ def bind_claims(world: World, warn: Warn) -> None:
         if not (claim.is_bound or claim.metadata.deletion_timestamp)
     ]
     if unbound:
-        binder = _Binder(world, warn)
+        binder = Binder(world, warn)
         # A claim that names its volume must not lose it to one that could take any.
         for claim in sorted(unbound, key=lambda claim: not claim.spec.volume_name):
             binder.settle(claim)
 
 
-class _Binder:
+class Binder:
     """Stored objects have met each other already, so only a new one changes anything."""
 
     def __init__(self, world: World, warn: Warn) -> None:
         self._world = world
         self._warn = warn
         self._warned: set[str] = set()
-        self._default_class = _default_class(world)
+        self._default_class = default_class(world)
         volumes = world.all(PersistentVolume)
         self._free = LabelIndex(each for each in volumes if not each.spec.claim_ref)
         self._untried: dict[bytes, Iterator[PersistentVolume]] = {}
@@ -142,7 +142,7 @@ def _excess(volume: PersistentVolume) -> tuple[int, int, str]:
     return len(volume.spec.access_modes), volume.size, volume.name
 
 
-def _default_class(world: World) -> StorageClass | None:
+def default_class(world: World) -> StorageClass | None:
     """Of several, the newest."""
     defaults = (
         each

@@ -1,0 +1,100 @@
+"""What a pod or a claim counts for in a ResourceQuota, and which scopes it is in."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from kuberth.admission.plain import written
+from kuberth.admission.resources import container_totals, is_huge_pages, is_pod_level
+from kuberth.objects.pod import Pod, PodSpec
+from kuberth.objects.quantity import ResourceList, milli
+from kuberth.objects.storage import PersistentVolumeClaim
+
+Charge = Counter[str]
+"""Thousandths, by the names that `spec.hard` uses."""
+
+ONE = 1000
+
+_COMPUTE = ("cpu", "memory", "ephemeral-storage")
+
+
+def pod_charge(spec: PodSpec) -> Charge:
+    charge = Counter({"pods": ONE, "count/pods": ONE})
+    requests, limits = _totals(spec, "requests"), _totals(spec, "limits")
+    for resource, quantity in spec.overhead.items():
+        requests[resource] += milli(quantity)
+        if limits[resource]:
+            limits[resource] += milli(quantity)
+    for resource, amount in requests.items():
+        charge[f"requests.{resource}"] = amount
+        if resource in _COMPUTE or is_huge_pages(resource):
+            charge[resource] = amount
+    charge.update({f"limits.{resource}": limits[resource] for resource in _COMPUTE})
+    return charge
+
+
+def _totals(spec: PodSpec, field: Literal["requests", "limits"]) -> Charge:
+    own: ResourceList = getattr(spec.resources, field, {})
+    totals = container_totals(spec, field) | {r: q for r, q in own.items() if is_pod_level(r)}
+    return Counter({resource: milli(quantity) for resource, quantity in totals.items()})
+
+
+def unstated(spec: PodSpec) -> Iterator[tuple[str, str]]:
+    """A quota on CPU or memory refuses a container that leaves it out. Yields both their names."""
+    if _has_pod_level(spec):
+        return
+    for container in spec.containers + spec.init_containers:
+        for resource in ("cpu", "memory"):
+            if resource not in container.resources.requests:
+                yield resource, container.name
+                yield f"requests.{resource}", container.name
+            if resource not in container.resources.limits:
+                yield f"limits.{resource}", container.name
+
+
+def _has_pod_level(spec: PodSpec) -> bool:
+    own = spec.resources
+    return own is not None and any(map(is_pod_level, own.requests | own.limits))
+
+
+def claim_charge(claim: PersistentVolumeClaim, default_class: str) -> Charge:
+    amounts = {"persistentvolumeclaims": ONE, "requests.storage": claim.size * ONE}
+    charge = Counter(amounts | {"count/persistentvolumeclaims": ONE})
+    if name := default_class if claim.class_name is None else claim.class_name:
+        charge.update({f"{name}.storageclass.storage.k8s.io/{r}": n for r, n in amounts.items()})
+    return charge
+
+
+def scope_value(obj: Pod | PersistentVolumeClaim, scope: str) -> str | bool | None:
+    """A class's name, or whether the object is in the scope. None if it is not for this kind."""
+    if isinstance(obj, PersistentVolumeClaim):
+        return obj.spec.volume_attributes_class_name if scope == "VolumeAttributesClass" else None
+    match scope:
+        case "PriorityClass":
+            return obj.spec.priority_class_name
+        case "Terminating" | "NotTerminating":
+            has_deadline = written(obj, "spec").get("activeDeadlineSeconds") is not None
+            return has_deadline == (scope == "Terminating")
+        case "BestEffort" | "NotBestEffort":
+            return _is_best_effort(obj.spec) == (scope == "BestEffort")
+        case "CrossNamespacePodAffinity":
+            return _looks_at_other_namespaces(obj.spec)
+    return None
+
+
+def _is_best_effort(spec: PodSpec) -> bool:
+    containers = [each.resources for each in spec.containers + spec.init_containers]
+    return not any(
+        milli(amounts.get(resource, 0))
+        for each in ([spec.resources] if spec.resources and _has_pod_level(spec) else containers)
+        for amounts in (each.requests, each.limits)
+        for resource in ("cpu", "memory")
+    )
+
+
+def _looks_at_other_namespaces(spec: PodSpec) -> bool:
+    return any(
+        term.namespaces or term.namespace_selector is not None
+        for side in (spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity)
+        for term in (*side.required, *(each.pod_affinity_term for each in side.preferred))
+    )
