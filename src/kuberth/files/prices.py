@@ -16,6 +16,7 @@ _MAPPING = re.compile(r"\s*(#.*\n\s*)*([{\[]|---|[^\s,;|]+:\s)")
 _TYPE_HEADINGS = (r"(instance|machine|vm|node)\W*(type|size)|api\W*name", "type|instance|sku|name")
 _PRICE_HEADINGS = ("price|cost", "rate|usd|eur|hour|month")
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
+_TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum", re.IGNORECASE)
 
 
 class _Row(NamedTuple):
@@ -38,7 +39,9 @@ def read_prices(path: str | os.PathLike[str]) -> dict[str, float]:
 
 
 def prices_in(mapping: Mapping[str, object], where: str) -> dict[str, float]:
-    cells = [(str(key), Written(f"{where}: {key}", str(price))) for key, price in mapping.items()]
+    """A type without a price is passed over, as in a table."""
+    given = ((str(key), price) for key, price in mapping.items() if price is not None)
+    cells = [(key, Written(f"{where}: {key}", str(price))) for key, price in given]
     return _collect(cells, where, ".")
 
 
@@ -75,7 +78,7 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[_Row]:
 
 
 def _priced(rows: Sequence[_Row], name: str) -> Iterator[tuple[str, Written]]:
-    """Titles above the table and notes below it are passed over, as are types without a price."""
+    """Titles, units, totals and notes are passed over, as are types without a price."""
     header, kind, price = _layout(rows, name)
     width = max(len(header.cells), 2)
     for line, cells in rows:
@@ -87,6 +90,8 @@ def _priced(rows: Sequence[_Row], name: str) -> Iterator[tuple[str, Written]]:
                 "quote a price that has a comma, and name further columns in a header"
             )
         if not cells[price] or (not header.cells and not _LABEL_VALUE.fullmatch(cells[kind])):
+            continue
+        if _TOTAL.fullmatch(cells[kind]) or not (cells[kind] or re.search(r"\d", cells[price])):
             continue
         if not _LABEL_VALUE.fullmatch(cells[kind]):
             raise InputError(f"{name}:{line}: {cells[kind][:60]!r} cannot be an instance type")

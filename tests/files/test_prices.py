@@ -1,0 +1,104 @@
+import gzip
+import re
+
+import pytest
+
+from kuberth import load
+from kuberth.api.prices import prices_of
+from kuberth.objects.errors import InputError
+from kuberth.objects.node import Node
+from kuberth.planning.prices import node_prices
+from tests.builders import node
+
+PRICES = {"m6i.large": 0.107, "g5.4xlarge": 1.813}
+CSV = "instance type,price\nm6i.large,0.107\ng5.4xlarge,1.813\n"
+TYPE = "node.kubernetes.io/instance-type"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="prices.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return prices_of(path)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CSV,
+        CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+        CSV.replace(",", "\t").encode("utf-16"),
+        gzip.compress(CSV.encode(), mtime=0),
+        "m6i.large,0.107\ng5.4xlarge,1.813",
+        "sep=;\nType;Cost\nm6i.large;0,107 €\ng5.4xlarge;1,813 €\n".encode("cp1252"),
+        'Price per hour,vCPU,API name\n$0.107,2,m6i.large\n"$1.813",16,g5.4xlarge\n',
+        f"Our prices\n\n{CSV}\nTotal,1.92\nAsk finance for more\n",
+        "type,price\n,USD/h\nm6i.large,0.107\nt3.nano,\ng5.4xlarge,1.813\nm6i.large,0.1070\n",
+    ],
+)
+def test_tables_as_spreadsheets_save_them(read, content):
+    assert read(content) == PRICES
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("p.yaml", "m6i.large: 0.107\nt3.nano:\ng5.4xlarge: $1.813\n"),
+        ("p.json", '{"m6i.large": 0.107, "g5.4xlarge": "1.813"}'),
+        ("prices", "# By the hour\nm6i.large: 0.107\ng5.4xlarge: 1.813\n"),
+        ("prices", CSV),
+    ],
+)
+def test_mappings_and_files_without_a_suffix(read, name, content):
+    assert read(content, name) == PRICES
+
+
+def test_thousands_are_read_as_the_rest_of_the_column_is(read):
+    assert read('a,"1,234"\nb,78.11\n') == {"a": 1234, "b": 78.11}
+    assert read("a;1.234\nb;78,11\n") == {"a": 1234, "b": 78.11}
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        ("", "prices.csv: holds no prices"),
+        ("type,price\na,n/a\n", "prices.csv:2: a: expected a price such as 0.107, got 'n/a'"),
+        ("type,price\na,NaN\n", "expected a price"),
+        ("type,price\na,1e999\n", "a price must be at most"),
+        ("a,-1\n", "a price cannot be negative"),
+        ("a,1\na,2\n", "prices.csv:2: a: already has the price 1"),
+        ("a,$1\nb,€2\n", "has another currency"),
+        ("a;1.234\n", "may be 1.234 or 1234"),
+        ("type,price\na,0,107\n", "prices.csv:2: has 3 cells, not 2"),
+        ("type,spot price,list price\na,1,2\n", "may be 'spot price' or 'list price'"),
+        ("type,price\n,2\n", "'' cannot be an instance type"),
+    ],
+)
+def test_doubtful_tables_are_refused(read, content, problem):
+    with pytest.raises(InputError, match=re.escape(problem)):
+        read(content)
+
+
+def test_python_data():
+    assert prices_of(None) is None
+    assert prices_of({"a": 1.234, "b": 0, "c": 2e-7}) == {"a": 1.234, "b": 0, "c": 2e-7}
+    for wrong in ({"a": True}, {"a": float("nan")}, {"a": -1}, {}, 3):
+        with pytest.raises(InputError, match=r"^prices: "):
+            prices_of(wrong)
+
+
+def test_nodes_are_priced_by_their_instance_type():
+    world = load(
+        node("a", labels={TYPE: "g5.4xlarge"}),
+        node("b", labels={f"beta.{TYPE.partition('.')[2]}": "m6i.large"}),
+        node("c"),
+    )
+    a, b, c = world._contents.all(Node)
+    assert node_prices([a, b], PRICES).tolist() == [1.813, 0.107]
+    with pytest.raises(InputError, match=r"none for g5\.4xlarge, the instance type of a, nor for"):
+        node_prices([a, b], {"other": 1})
+    with pytest.raises(InputError, match=r"Node c: metadata\.labels: has no node\.kubernetes"):
+        node_prices([c], PRICES)
