@@ -35,16 +35,14 @@ def compute_budgets(world: World, edited: Container[Identity]) -> None:
     for budget in budgets:
         spec = budget.spec
         pods = index.select(budget.namespace, selector_of(spec.selector)) if spec.selector else []
-        allowed = max(sum(map(_is_healthy, pods)) - _needed(spec, pods, owners, world), 0)
-        world.add(replace(budget, status=replace(budget.status, disruptions_allowed=allowed)))
-
-
-def _is_healthy(pod: Pod) -> bool:
-    if pod.terminating or pod.finished:
-        return False
-    if pod.is_new and not pod.status.conditions:
-        return bool(pod.spec.node_name)  # No kubelet has reported on it, so it is taken to run.
-    return pod.status.condition("Ready").status == "True"
+        healthy, needed = sum(pod.is_healthy for pod in pods), _needed(spec, pods, owners, world)
+        status = replace(
+            budget.status,
+            disruptions_allowed=max(healthy - needed, 0),
+            current_healthy=healthy,
+            desired_healthy=needed,
+        )
+        world.add(replace(budget, status=status))
 
 
 def _needed(spec: BudgetSpec, pods: list[Pod], owners: Owners, world: World) -> int:

@@ -7,9 +7,9 @@ from typing import Any
 from msgspec import inspect
 
 from kuberth.objects.meta import Metadata, Object
-from kuberth.objects.node import NodeStatus
-from kuberth.objects.pod import Condition, EphemeralSource, PodSpec, Volume
-from kuberth.objects.policy import BudgetSpec, BudgetStatus, ResourceQuota
+from kuberth.objects.node import NodeCondition
+from kuberth.objects.pod import Condition, EmptyDirSource, EphemeralSource, PodSpec
+from kuberth.objects.policy import BudgetStatus, ResourceQuota
 from kuberth.objects.storage import BIND_COMPLETED, SELECTED_NODE, PersistentVolumeClaim
 
 DIGEST = "kuberth/digest"
@@ -95,7 +95,7 @@ def _shape_in(info: inspect.Type) -> Shape:
 
 
 def _beyond(view: type) -> dict[str, Shape]:
-    """Where the allow-list differs from a view: mostly, what only a drain needs."""
+    """Where the allow-list differs from a view."""
     if view is EphemeralSource:
         return {"volumeClaimTemplate": _shape_of(PersistentVolumeClaim)}
     return _EXTRAS.get(view, {})
@@ -104,10 +104,9 @@ def _beyond(view: type) -> dict[str, Shape]:
 _EXTRAS: dict[type, dict[str, Shape]] = {
     Metadata: {"annotations": _ALLOWED_ANNOTATIONS},
     PodSpec: _keys("restartPolicy"),
-    Volume: {"emptyDir": _keys("medium", "sizeLimit"), "hostPath": _keys("path")},
-    NodeStatus: {"conditions": _keys("type", "status", "reason")},
-    BudgetSpec: _keys("unhealthyPodEvictionPolicy"),
-    BudgetStatus: _keys("currentHealthy", "desiredHealthy", "expectedPods"),
+    EmptyDirSource: _keys("sizeLimit"),
+    NodeCondition: _keys("reason"),
+    BudgetStatus: _keys("expectedPods"),
     ResourceQuota: {
         "spec": _keys("hard", "scopes", "scopeSelector"),
         "status": _keys("hard", "used"),

@@ -54,7 +54,13 @@ class NodeImage(Fields, frozen=True):
     size_bytes: int = 0
 
 
+class NodeCondition(Fields, frozen=True):
+    type: str = ""
+    status: str = ""
+
+
 class NodeStatus(Fields, frozen=True):
+    conditions: tuple[NodeCondition, ...] = ()
     capacity: ResourceList = {}
     allocatable: ResourceList = {}
     images: tuple[NodeImage, ...] = ()
@@ -75,3 +81,8 @@ class Node(Object, frozen=True):
     def allocatable(self) -> ResourceList:
         """The API server fills a missing list from the capacity, whenever it reads a node."""
         return self.status.allocatable or self.status.capacity
+
+    @property
+    def is_ready(self) -> bool:
+        """A node that was written by hand, without the condition, is taken to be."""
+        return all(each.status == "True" for each in self.status.conditions if each.type == "Ready")

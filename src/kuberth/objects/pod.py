@@ -54,8 +54,18 @@ class EphemeralSource(Fields, frozen=True):
     volume_claim_template: dict[str, Any] = {}
 
 
+class EmptyDirSource(Fields, frozen=True):
+    medium: str = ""
+
+
+class HostPathSource(Fields, frozen=True):
+    path: str = ""
+
+
 class Volume(DiskSources, frozen=True):
     name: str = ""
+    empty_dir: EmptyDirSource | None = None
+    host_path: HostPathSource | None = None
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: EphemeralSource | None = None
 
@@ -140,6 +150,15 @@ class Pod(Object, frozen=True):
     def is_bound(self) -> bool:
         """A pod from a template that names a node has yet to be let in there."""
         return bool(self.spec.node_name) and not self.source.generated
+
+    @property
+    def is_healthy(self) -> bool:
+        """As disruption budgets count it. A bound pod that was written by hand is taken to run."""
+        if self.terminating or self.finished:
+            return False
+        if not self.status.conditions:
+            return bool(self.spec.node_name)
+        return self.status.condition("Ready").status == "True"
 
     @property
     def terminating(self) -> bool:

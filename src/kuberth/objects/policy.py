@@ -32,6 +32,7 @@ class BudgetSpec(Fields, frozen=True):
     selector: LabelSelector | None = None
     min_available: Count | Percentage | None = None
     max_unavailable: Count | Percentage | None = None
+    unhealthy_pod_eviction_policy: str = ""
 
     def __post_init__(self) -> None:
         if self.min_available is not None and self.max_unavailable is not None:
@@ -40,6 +41,8 @@ class BudgetSpec(Fields, frozen=True):
 
 class BudgetStatus(Fields, frozen=True):
     disruptions_allowed: Int32 = 0
+    current_healthy: Int32 = 0
+    desired_healthy: Int32 = 0
     disrupted_pods: dict[str, Any] = {}
 
 

@@ -12,8 +12,6 @@ from kuberth.objects.selectors import Selector
 from kuberth.pods.nodes import Topology
 from kuberth.pods.traits import ANY_POD, Mark, Traits
 
-_TALLIES = 512
-
 
 class Measure(Struct, frozen=True, cache_hash=True, gc=False):
     """A number that each pod adds to its node's count. Equal measures share one tally."""
@@ -91,12 +89,12 @@ class Tally:
 class Census:
     """Binding a pod touches only the tallies that it counts in, and a new tally only its pods."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, tallies: int) -> None:
         self._size = size
         self._rows: dict[Traits, dict[int, int]] = {}
         self._bearers: defaultdict[Mark, set[Traits]] = defaultdict(set)
         self._watchers: defaultdict[Mark, set[Tally]] = defaultdict(set)
-        self._tallies = Recent[Measure, Tally](_TALLIES, self._unwatch)
+        self._tallies = Recent[Measure, Tally](tallies, self._unwatch)
         self._counts_in: dict[Traits, list[tuple[Tally, int]]] = {}
 
     def add(self, traits: Traits, row: int, pods: int) -> None:

@@ -54,11 +54,11 @@ class Cluster:
     `world` holds every other object. Its pods are as they were read: `row_of` says where they are.
     """
 
-    def __init__(self, world: World, nodes: Sequence[Node]) -> None:
+    def __init__(self, world: World, nodes: Sequence[Node], tallies: int = 512) -> None:
         self.world = world
         self.nodes = NodeTable(nodes)
         self.free = Free(self.nodes)
-        self.census = Census(len(nodes))
+        self.census = Census(len(nodes), tallies)
         self.terms = TermIndex(world)
         self.pods_on: list[list[PodInfo]] = [[] for _ in nodes]
         self.row_of: dict[PodInfo, int] = {}
@@ -164,6 +164,11 @@ class Cluster:
             for step in reversed(steps):
                 step()
             self._undo = outer
+
+    def on_undo(self, step: Callable[..., object], *arguments: object) -> None:
+        """Have a trial also undo something that is kept elsewhere."""
+        if self._undo is not None:
+            self._undo.append(partial(step, *arguments))
 
     def changed_since(self, clock: int) -> Rows:
         """The nodes whose pods have changed, for caches that redo only those rows."""

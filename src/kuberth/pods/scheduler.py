@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kuberth.framework.columns import Column
+from kuberth.framework.columns import Column, Mask
 from kuberth.framework.recent import Recent
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import GroupKind
@@ -35,7 +35,6 @@ from kuberth.pods.traits import Traits
 from kuberth.pods.verdict import Verdict
 from kuberth.pods.view import View
 
-_RANKINGS = 256
 _WARNINGS = 4096
 
 
@@ -50,6 +49,8 @@ class Settings:
     """Ties go to the first node by name, or in the order that a seed shuffles them into."""
     shortcuts: bool = True
     """Without them every pod takes the plain pass, and must land on the same node."""
+    kinds_kept: int = 256
+    """For how many kinds of pod the prepared rules and counts are kept."""
 
 
 class Outcome(Struct, frozen=True, gc=False):
@@ -74,15 +75,15 @@ class Scheduler:
 
     def __init__(self, world: World, settings: Settings, warn: Warn) -> None:
         self.settings = settings
-        self.cluster = Cluster(world.copy(), self._in_order(world))
+        self.cluster = Cluster(world.copy(), self._in_order(world), 2 * settings.kinds_kept)
         self.catalog = Catalog(settings.features)
         self._warn = warn
         self._warned = Recent[str, bool](_WARNINGS)
         self._profiles = {profile.name: profile for profile in settings.profiles}
         self._kubelet = kubelet_profile(settings.features)
         self._rooms: dict[Profile, Rooms] = {}
-        self._rankings = Recent[Traits, Ranking](_RANKINGS)
-        self._refusals = Recent[tuple[Traits, Demand, int], Outcome](_RANKINGS)
+        self._rankings = Recent[Traits, Ranking](settings.kinds_kept)
+        self._refusals = Recent[tuple[Traits, Demand, int], Outcome](settings.kinds_kept)
         self._preemptor = Preemptor(self.cluster, settings.now)
         self.pending = self._settle()
 
@@ -157,6 +158,10 @@ class Scheduler:
         ranking = self._ranking(pod)
         return ranking.repeat(pod, count) if ranking.is_self_contained() else []
 
+    def allowed(self, pod: PodInfo) -> Mask:
+        """The nodes that would take the pod if they had no others."""
+        return self._ranking(pod).plan.allowed
+
     def judge(self, pod: PodInfo) -> Verdict:
         verdict = Verdict(self._ranking(pod).plan, pod, View(self.cluster))
         verdict.consult(self._extenders(pod))
@@ -215,6 +220,7 @@ class Scheduler:
         cluster = self.cluster
         for plugin in self.profile(pod.traits).reservers:
             plugin.reserve(pod, cluster, row)
+            cluster.on_undo(plugin.unreserve, pod, cluster.nodes.names[row])
         if pod in cluster.nominated:
             cluster.nominate(pod, None)
         cluster.bind(pod, row)

@@ -16,6 +16,13 @@ class Usage:
     allocatable: dict[str, Column]
     requested: dict[str, Column]
 
+    def only(self, rows: list[int]) -> "Usage":
+        return Usage(
+            [self.nodes[row] for row in rows],
+            {resource: column[rows] for resource, column in self.allocatable.items()},
+            {resource: column[rows] for resource, column in self.requested.items()},
+        )
+
 
 def usage_of(cluster: Cluster) -> Usage:
     nodes = cluster.nodes

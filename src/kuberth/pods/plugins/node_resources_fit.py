@@ -94,15 +94,15 @@ class NodeResourcesFit(ResourceFilter, ResourceScore):
     def check(self, pod: PodInfo, view: View) -> Iterator[Rejection]:
         yield Rejection(view.free("pods") < 1, "Too many pods", "has no free pod slot")
         for resource, amount in pod.demand.requests.items():
-            if not ("/" in resource and self._ignores(resource)):
+            if "/" not in resource or self.enforces(resource):
                 where = view.free(resource) < amount
                 yield Shortfall(where, f"Insufficient {resource}", resource=resource, asks=amount)
 
-    def _ignores(self, resource: str) -> bool:
-        if "kubernetes.io/" in resource:
-            return False
-        group = resource.partition("/")[0]
-        return resource in self.args.ignored_resources or group in self.args.ignored_resource_groups
+    def enforces(self, resource: str) -> bool:
+        if "/" not in resource or "kubernetes.io/" in resource:
+            return True
+        group, args = resource.partition("/")[0], self.args
+        return not (resource in args.ignored_resources or group in args.ignored_resource_groups)
 
     def rate(self, pod: PodInfo, view: View) -> Scores:
         """The weighted mean of the scores of those resources that count on each node."""

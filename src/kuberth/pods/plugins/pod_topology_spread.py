@@ -1,8 +1,9 @@
 """Keeps the pods of a group even across zones, nodes or any other label."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Literal, ParamSpec, TypeVar
 
 import numpy as np
 from msgspec import Struct
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from kuberth.framework.columns import Column, Mask
 from kuberth.objects.affinity import SpreadConstraint
-from kuberth.objects.node import HOSTNAME, ZONE
+from kuberth.objects.node import CORDON, HOSTNAME, ZONE
 from kuberth.objects.pod import PodSpec
 from kuberth.objects.selectors import EVERYTHING, NOTHING, Selector, selector_of
 from kuberth.pods.catalog import PodInfo
@@ -32,6 +33,9 @@ from kuberth.pods.rules import (
 )
 from kuberth.pods.traits import Mark, Traits
 from kuberth.pods.view import View
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _SKEWED = "node(s) didn't match pod topology spread constraints"
 _SYSTEM_DEFAULTS = (
@@ -84,14 +88,33 @@ class PodTopologySpread(FilterPlugin, ScorePlugin):
     args: PodTopologySpreadArgs
 
     def prepare_filter(self, pod: PodInfo, cluster: Cluster) -> Sequence[Rejection] | Check:
-        spreads = self._spreads(pod.traits, cluster, "DoNotSchedule")
-        return _SkewLimit(spreads, pod.traits) if spreads else ()
+        rule = self._rule(pod, cluster, "DoNotSchedule", partial(_SkewLimit, traits=pod.traits))
+        return rule or ()
 
     def prepare_score(self, pod: PodInfo, cluster: Cluster) -> Scores | Rating:
-        spreads = self._spreads(pod.traits, cluster, "ScheduleAnyway")
-        if not spreads:
-            return 0
-        return _Crowding(spreads, cluster.nodes, self._is_lenient(pod.traits))
+        make = partial(_Crowding, nodes=cluster.nodes, lenient=self._is_lenient(pod.traits))
+        return self._rule(pod, cluster, "ScheduleAnyway", make) or 0
+
+    def _rule(
+        self,
+        pod: PodInfo,
+        cluster: Cluster,
+        kind: str,
+        make: Callable[[list[Spread]], Callable[P, T]],
+    ) -> Callable[P, T] | None:
+        spreads = self._spreads(pod.traits, cluster, kind)
+        if all(each.constraint.node_taints_policy != "Honor" for each in spreads):
+            return make(spreads) if spreads else None
+        rule, closed = make(spreads), cluster.closed
+
+        def heeding_cordons(*args: P.args, **kwargs: P.kwargs) -> T:
+            """A node that a plan closes gets a taint, and so leaves these domains."""
+            nonlocal rule, closed
+            if closed is not cluster.closed:
+                rule, closed = make(self._spreads(pod.traits, cluster, kind)), cluster.closed
+            return rule(*args, **kwargs)
+
+        return heeding_cordons
 
     def _is_lenient(self, traits: Traits) -> bool:
         """The system defaults also spread over nodes that lack a zone."""
@@ -113,7 +136,7 @@ class PodTopologySpread(FilterPlugin, ScorePlugin):
                 each,
                 Peers(traits.namespace, siblings or self._selector(each, traits), settled=True),
                 nodes.topology(
-                    each.topology_key, labelled & _eligible(nodes, each, traits), lenient
+                    each.topology_key, labelled & _eligible(cluster, each, traits), lenient
                 ),
             )
             for each in constraints
@@ -134,7 +157,8 @@ def _having_keys(nodes: NodeTable, constraints: Sequence[SpreadConstraint]) -> M
     return mask
 
 
-def _eligible(nodes: NodeTable, constraint: SpreadConstraint, traits: Traits) -> Mask:
+def _eligible(cluster: Cluster, constraint: SpreadConstraint, traits: Traits) -> Mask:
+    nodes = cluster.nodes
     mask = (
         nodes.selected_by(traits.spec) if constraint.node_affinity_policy == "Honor" else nodes.all
     )
@@ -142,6 +166,8 @@ def _eligible(nodes: NodeTable, constraint: SpreadConstraint, traits: Traits) ->
         for taint in nodes.untolerated(traits.spec.tolerations):
             if taint.effect != "PreferNoSchedule":
                 mask = mask & ~nodes.taints[taint]
+        if not any(each.tolerates(CORDON) for each in traits.spec.tolerations):
+            mask = mask & ~cluster.closed
     return mask
 
 

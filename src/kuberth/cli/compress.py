@@ -1,0 +1,66 @@
+"""Plan which nodes can go: what to cordon, and the moves in waves. Nothing is changed."""
+
+from argparse import ArgumentParser, Namespace
+
+from kuberth.api.prices import prices_of
+from kuberth.cli.go_flags import SWITCH
+from kuberth.cli.kluster import add_kluster_arguments, kluster_question
+from kuberth.cli.offline import add_shared_arguments
+from kuberth.planning.compression.compress import compress
+from kuberth.planning.compression.protection import Protections
+from kuberth.planning.moving.mover import Mover
+from kuberth.pods.usage import usage_of
+from kuberth.reports.compress import compress_data, compress_page
+
+# Each has kluster-capacity's name last.
+_KEEPING = (
+    ("--keep-tainted-nodes --exclude-taint-node", None, "a taint (default: true only for cc)"),
+    ("--keep-not-ready-nodes --exclude-not-ready-node", True, "no Ready status (default: true)"),
+    ("--keep-static-pod-nodes --ignore-mirror-pod --ignore-static-pod", False, "a static pod"),
+    ("--keep-volume-pod-nodes --ignore-volume-pod", False, "a pod with an emptyDir or hostPath"),
+    ("--keep-cloneset-nodes --ignore-cloneset", False, "a CloneSet's pod"),
+)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--prices",
+        metavar="FILE",
+        help="a price for each instance type, as CSV or YAML: then the cost is minimised",
+    )
+    parser.add_argument(
+        "--max-limit", type=int, default=0, metavar="N", help="remove at most N nodes; 0 is any"
+    )
+    group = parser.add_argument_group("nodes that stay")
+    for flags, default, what in _KEEPING:
+        group.add_argument(
+            *flags.split(), **SWITCH, default=default, help=f"keep those with {what}"
+        )
+    group.add_argument(
+        "--move-bare-pods",
+        **SWITCH,
+        default=False,
+        help="also remove nodes with pods that have no controller, which you then make again",
+    )
+    add_kluster_arguments(parser)
+    add_shared_arguments(parser, check="no node can go")
+
+
+def run(args: Namespace) -> int:
+    tainted = args.called == "cc" if args.keep_tainted_nodes is None else args.keep_tainted_nodes
+    keep = Protections(
+        tainted=tainted,
+        not_ready=args.keep_not_ready_nodes,
+        static_pods=args.keep_static_pod_nodes,
+        volume_pods=args.keep_volume_pod_nodes,
+        clone_sets=args.keep_cloneset_nodes,
+        bare_pods=not args.move_bare_pods,
+    )
+    prices, question = prices_of(args.prices), kluster_question(args)
+    mover = Mover(question.world, question.settings, question.warn)
+    plan, after = compress(mover, keep, prices, args.max_limit)
+    question.answer(
+        lambda: compress_page(plan, usage_of(mover.cluster), after),
+        lambda: compress_data(plan, question.settings.now),
+    )
+    return args.check and not plan.removed

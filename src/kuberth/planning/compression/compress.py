@@ -1,0 +1,88 @@
+"""The nodes that can go, as a plan, and how far that plan may be from the best."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from kuberth.framework.columns import count
+from kuberth.objects.errors import InputError
+from kuberth.planning.compression.covering import Needs, cover
+from kuberth.planning.compression.protection import Protections, protected
+from kuberth.planning.compression.rehearsal import Rehearsal
+from kuberth.planning.compression.search import Search
+from kuberth.planning.compression.workload import Workload
+from kuberth.planning.moving.answers import Compression, Cost, KeptNode
+from kuberth.planning.moving.eviction import is_uncontrolled
+from kuberth.planning.moving.mover import Mover
+from kuberth.planning.moving.waves import Allowances
+from kuberth.planning.prices import node_prices
+from kuberth.pods.catalog import PodInfo
+from kuberth.pods.usage import Usage
+
+_DISCOUNT = 0.01
+"""Off the cost of the best node to keep: enough to break ties, and little more."""
+_UNPROVEN = "Unproven", "its pods may fit elsewhere: run compress again after this plan"
+
+
+def compress(
+    mover: Mover, keep: Protections, prices: Mapping[str, float] | None, limit: int
+) -> tuple[Compression, Usage]:
+    """With the usage afterwards. The cluster is left as it was."""
+    if limit < 0:
+        raise InputError(f"the limit on nodes to remove must not be negative, got {limit}")
+    nodes, allowances = mover.cluster.nodes, Allowances(mover.cluster.world)
+    ones = np.ones(len(nodes))
+    costs = ones if prices is None else node_prices(nodes.objects, prices)
+    limit = min(limit or len(nodes), len(nodes))
+    reasons = protected(mover, allowances, keep)
+    candidates, workload = ~nodes.mask(reasons), Workload(mover)
+    forced, merits = ~candidates | workload.anchored, workload.merits()
+
+    needs = workload.needs_of_a_plan()
+    needs = Needs(np.vstack([needs.supply, ones]), np.append(needs.wanted, len(nodes) - limit))
+    proposed = cover(costs * (1 - _DISCOUNT * merits), needs, forced).chosen
+    search = Search(Rehearsal(mover, workload, allowances), candidates, costs, merits, limit)
+    plan = search.refined(search.workable(~proposed))
+
+    reasons |= plan.reasons
+    otherwise = _UNPROVEN
+    if count(plan.closed) >= limit:
+        otherwise = "LimitReached", f"the plan may remove only {limit}"
+    kept = (
+        KeptNode(node=nodes.names[row], cause=cause, reason=reason)
+        for row in np.flatnonzero(~plan.closed).tolist()
+        for cause, reason in [reasons.get(row, otherwise)]
+    )
+    basics, cost = workload.needs_of_any_placement(), None
+    if prices is not None:
+        before, after = float(costs.sum()), float(costs[~plan.closed].sum())
+        least = min(cover(costs, basics, forced).bound, after)
+        cost = Cost(
+            before=round(before, 6),
+            after=round(after, 6),
+            saving=round(before - after, 6),
+            lower_bound=round(least, 6),
+        )
+    _warn_of_losses(mover, [step.pod for _, step in plan.steps])
+    answer = Compression(
+        removed=tuple(sorted(nodes.names[row] for row in np.flatnonzero(plan.closed))),
+        moves=tuple(mover.move(step, wave) for wave, step in plan.steps),
+        kept=tuple(sorted(kept, key=lambda each: each.node)),
+        lower_bound=math.ceil(cover(ones, basics, forced).bound - 1e-4),
+        cost=cost,
+    )
+    return answer, plan.after
+
+
+def _warn_of_losses(mover: Mover, moved: list[PodInfo]) -> None:
+    mover.warn_of_returns(moved)
+    pods = [each.pod for each in moved]
+    local = [pod for pod in pods if any(v.empty_dir or v.host_path for v in pod.spec.volumes)]
+    bare = list(filter(is_uncontrolled, pods))
+    for found, fate in (
+        (local, "lose what they keep in emptyDir or hostPath volumes"),
+        (bare, "have no controller, so you have to make them again"),
+    ):
+        if found:
+            mover.warn(f"{len(found)} moved pod(s), such as {found[0].key}, {fate}")

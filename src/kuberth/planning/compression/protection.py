@@ -1,0 +1,80 @@
+"""The nodes that may not go, however much room the others have."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kuberth.objects.lineage import owner_of
+from kuberth.objects.node import CORDON, Node
+from kuberth.objects.pod import Pod
+from kuberth.planning.moving.eviction import SAFE_TO_EVICT, Overrides, annotated, objections
+from kuberth.planning.moving.mover import Mover
+from kuberth.planning.moving.waves import Allowances
+from kuberth.planning.roles import is_daemon, is_static
+
+Reason = tuple[str, str]
+"""A cause, and its details."""
+
+_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+_DISABLED_LABEL = "kc.k-cloud-labs.io/scale-down-disabled"
+_DISABLED = {
+    "cluster-autoscaler.kubernetes.io/scale-down-disabled": "true",
+    "karpenter.sh/do-not-disrupt": "true",
+    "karpenter.sh/do-not-consolidate": "true",
+}
+
+
+@dataclass(frozen=True)
+class Protections:
+    """Which further nodes to keep."""
+
+    tainted: bool = False
+    not_ready: bool = True
+    static_pods: bool = False
+    volume_pods: bool = False
+    clone_sets: bool = False
+    bare_pods: bool = True
+
+
+def protected(mover: Mover, allowances: Allowances, keep: Protections) -> dict[int, Reason]:
+    """By row."""
+    found = (next(_reasons(mover, row, allowances, keep), None) for row in range(len(mover.names)))
+    return {row: reason for row, reason in enumerate(found) if reason}
+
+
+def _reasons(mover: Mover, row: int, allowances: Allowances, keep: Protections) -> Iterator[Reason]:
+    cluster = mover.cluster
+    yield from _of_node(cluster.nodes.objects[row], keep)
+    if keep.static_pods or keep.volume_pods or keep.clone_sets:
+        for pod in (each.pod for each in cluster.pods_on[row] if not is_daemon(each.pod)):
+            yield from _of_pod(pod, keep)
+    strict = Overrides(uncontrolled=not keep.bare_pods, empty_dirs=True)
+    for info in mover.residents[row]:
+        pod = info.pod
+        for cause, reason in objections(pod, cluster.world, strict):
+            if cause != "NoController" or not annotated(pod, {SAFE_TO_EVICT: "true"}):
+                yield cause, f"{pod.key} {reason}"
+        if refusal := allowances.refusal(info):
+            yield "DisruptionBudget", f"{pod.key}: {refusal}"
+
+
+def _of_node(node: Node, keep: Protections) -> Iterator[Reason]:
+    labels = node.metadata.labels
+    for role in (role for role in _CONTROL_PLANE if role in labels):
+        yield "ControlPlane", f"has the label {role}"
+    if labels.get(_DISABLED_LABEL) == "true":
+        yield "ScaleDownDisabled", f"has the label {_DISABLED_LABEL}=true"
+    if annotation := annotated(node, _DISABLED):
+        yield "ScaleDownDisabled", f"has the annotation {annotation}"
+    if keep.tainted and (node.spec.taints or node.spec.unschedulable):
+        yield "Tainted", f"has the taint {(*node.spec.taints, CORDON)[0]}"
+    if keep.not_ready and not node.is_ready:
+        yield "NotReady", "is not ready"
+
+
+def _of_pod(pod: Pod, keep: Protections) -> Iterator[Reason]:
+    if keep.static_pods and is_static(pod):
+        yield "StaticPod", f"{pod.key} is a static pod"
+    if keep.volume_pods and any(each.empty_dir or each.host_path for each in pod.spec.volumes):
+        yield "LocalStorage", f"{pod.key} has an emptyDir or hostPath volume"
+    if keep.clone_sets and (owner := owner_of(pod)) and owner[0].kind == "CloneSet":
+        yield "CloneSet", f"{pod.key} belongs to a CloneSet"

@@ -1,0 +1,56 @@
+"""Plays a plan through: cordon the nodes, then evict their pods wave by wave."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from kuberth.framework.columns import Mask, count
+from kuberth.planning.compression.workload import Workload
+from kuberth.planning.moving.mover import Mover, Step
+from kuberth.planning.moving.waves import Allowances, Waves
+from kuberth.pods.catalog import PodInfo
+
+_NARROW = 0.75
+"""A pod is picky if it may use less than this share of the nodes that the least picky may."""
+
+
+@dataclass
+class Rehearsal:
+    mover: Mover
+    workload: Workload
+    allowances: Allowances
+    decisions: int = 0
+    """A measure of the work done."""
+
+    def steps(
+        self, closed: Mask, rescue: Callable[[Step], None] | None = None
+    ) -> Iterator[tuple[int, Step]]:
+        """Each with its wave. `rescue` may open nodes for a stranded pod: their pods then stay."""
+        cluster = self.mover.cluster
+        cluster.close(closed)
+        waves = (wave for tier in self._tiers(closed) for wave in Waves(tier, self.allowances))
+        for number, wave in enumerate(waves, 1):
+            for step in self.mover.relocate([p for p in wave if cluster.closed[cluster.row_of[p]]]):
+                self.decisions += 1
+                if rescue and step.outcome.row is None:
+                    rescue(step)
+                yield number, step
+
+    def _tiers(self, closed: Mask) -> Iterator[list[PodInfo]]:
+        """Picky pods move first, while there is room. Only a new wave can hold the others back."""
+        mover, workload = self.mover, self.workload
+        pods = [pod for row in closed.nonzero()[0].tolist() for pod in mover.residents[row]]
+        examples = {pod.traits: pod for pod in pods}
+        choices = {traits: count(workload.allowed[traits] > closed) for traits in examples}
+        narrow = _NARROW * max(choices.values(), default=0)
+        rank = {
+            traits: (
+                0 if choices[traits] < narrow else 1 if workload.is_constrained(pod) else 2,
+                -traits.priority,
+                choices[traits],
+                place,
+            )
+            for place, (traits, pod) in enumerate(examples.items())
+        }
+        pods.sort(key=lambda p: (rank[p.traits][:3], mover.size_order(p), rank[p.traits][3]))
+        return (list(tier) for _, tier in groupby(pods, lambda pod: rank[pod.traits][0]))

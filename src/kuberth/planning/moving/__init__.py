@@ -1,0 +1,1 @@
+"""Moving pods off nodes: who may be evicted, when, and where each one lands."""

@@ -1,0 +1,90 @@
+"""What the plans that move pods answer. These types are public: add fields, and change none."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+Cause = Literal[
+    "NoRoom", "DisruptionBudget", "NoController", "LocalStorage", "Annotation", "Pinned"
+]
+
+
+class Move(Struct, frozen=True, kw_only=True, gc=False):
+    pod: str
+    """As `namespace/name`."""
+    source: str = field(name="from")
+    target: str = field(name="to")
+    """Where the scheduler puts the pod's replacement."""
+    wave: int
+    """From 1. A wave starts once the replacements from the one before are ready."""
+
+
+class Blocker(Struct, frozen=True, kw_only=True, gc=False):
+    """A pod that may not be evicted, or whose replacement would stay Pending."""
+
+    pod: str
+    node: str
+    cause: Cause
+    reason: str
+
+
+class Drain(Struct, frozen=True, kw_only=True):
+    nodes: tuple[str, ...]
+    moves: tuple[Move, ...]
+    blockers: tuple[Blocker, ...]
+    deleted: tuple[str, ...]
+    """The pods that are evicted by force, and that no controller makes again."""
+    staying: tuple[str, ...]
+    """DaemonSet, static and terminating pods, and those that the pod selector leaves."""
+
+    @property
+    def feasible(self) -> bool:
+        return not self.blockers
+
+
+class Loss(Struct, frozen=True, kw_only=True):
+    """What follows if one node fails, or all the nodes with one value of a label."""
+
+    name: str
+    nodes: tuple[str, ...]
+    displaced: int
+    """How many pods need another node."""
+    stranded: tuple[Blocker, ...]
+    uncontrolled: tuple[str, ...]
+    """The displaced pods that somebody has to make again, as no controller does."""
+
+
+class Resilience(Struct, frozen=True, kw_only=True):
+    by: str
+    """`node`, or the key of a label."""
+    losses: tuple[Loss, ...]
+    """Those that strand the most pods come first."""
+
+    @property
+    def resilient(self) -> bool:
+        return not any(loss.stranded for loss in self.losses)
+
+
+class KeptNode(Struct, frozen=True, kw_only=True):
+    node: str
+    cause: str
+    reason: str
+
+
+class Cost(Struct, frozen=True, kw_only=True, rename="camel"):
+    """Of all the nodes, in the unit of the prices."""
+
+    before: float
+    after: float
+    saving: float
+    lower_bound: float
+
+
+class Compression(Struct, frozen=True, kw_only=True):
+    removed: tuple[str, ...]
+    """Cordon all of these first, and delete them only after the last wave."""
+    moves: tuple[Move, ...]
+    kept: tuple[KeptNode, ...]
+    lower_bound: int
+    """No placement of these pods needs fewer nodes, counting those that may not go."""
+    cost: Cost | None = None

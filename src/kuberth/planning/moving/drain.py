@@ -1,0 +1,103 @@
+"""What `kubectl drain` would do, and where the pods would land."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from kuberth.framework.columns import Mask
+from kuberth.objects.errors import InputError
+from kuberth.objects.selectors import EVERYTHING, Selector
+from kuberth.planning.moving.answers import Blocker, Drain, Move
+from kuberth.planning.moving.eviction import Overrides, goes_with_node, is_uncontrolled, objections
+from kuberth.planning.moving.mover import Mover
+from kuberth.planning.moving.waves import Allowances, Waves
+from kuberth.planning.roles import is_daemon
+from kuberth.pods.catalog import PodInfo
+from kuberth.pods.nodes import NodeTable
+
+
+@dataclass(frozen=True)
+class DrainRules:
+    overrides: Overrides
+    ignore_daemonsets: bool = True
+    budgets: bool = True
+    pods: Selector | None = None
+
+
+def chosen_nodes(nodes: NodeTable, names: Collection[str], selector: Selector | None) -> Mask:
+    if bool(names) == bool(selector):
+        raise InputError("name the nodes to drain, or give a selector, but not both")
+    if selector:
+        if not (matching := nodes.labels.passing(selector.requirements)).any():
+            raise InputError(f"no node has the labels {selector}")
+        return matching
+    if not all(isinstance(name, str) for name in names):
+        raise InputError("nodes: expected names; pass several as drain(world, *names)")
+    bare = [_without_kind(name) for name in names]
+    if unknown := [name for name in bare if name not in nodes.row]:
+        from difflib import get_close_matches
+
+        close = get_close_matches(unknown[0], nodes.names, 1, 0.7)
+        hint = f"; did you mean {close[0]}?" if close else ""
+        raise InputError(f"the input has no node named {unknown[0]}{hint}")
+    return nodes.named(bare)
+
+
+def _without_kind(name: str) -> str:
+    kind, _, rest = name.partition("/")
+    return rest if kind.lower() in ("no", "node", "nodes") and rest else name
+
+
+def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
+    """Leaves the cluster as it would be afterwards."""
+    cluster, rows = mover.cluster, nodes.nonzero()[0].tolist()
+    allowances = Allowances(cluster.world, rules.budgets)
+    cluster.close(nodes)
+    blockers, staying, leaving = list[Blocker](), list[PodInfo](), list[PodInfo]()
+    for row in rows:
+        for pod in cluster.pods_on[row]:
+            selected = (rules.pods or EVERYTHING).matches(pod.traits.labels)
+            if selected and is_daemon(pod.pod) and not rules.ignore_daemonsets:
+                blockers.append(mover.blocker(pod, row, "Pinned", "belongs to a DaemonSet"))
+            elif not selected or goes_with_node(pod.pod):
+                staying.append(pod)
+            elif blocker := _blocker(mover, pod, rules.overrides, allowances):
+                blockers.append(blocker)
+            else:
+                leaving.append(pod)
+
+    waves, moves, deleted = Waves(mover.in_order(leaving), allowances), list[Move](), []
+    for number, wave in enumerate(waves, 1):
+        for pod in (pod for pod in wave if is_uncontrolled(pod.pod)):
+            mover.evict(pod)
+            waves.lost(pod)
+            deleted.append(pod.pod.key)
+        for step in mover.relocate([pod for pod in wave if pod in cluster.row_of]):
+            if step.outcome.row is None:
+                waves.lost(step.pod)
+                blockers.append(mover.stranded(step))
+            else:
+                moves.append(mover.move(step, number))
+    for pod, budget in waves.held_back():
+        reason = f"the disruption budget {budget} is spent on pods that do not come back"
+        blockers.append(mover.blocker(pod, cluster.row_of[pod], "DisruptionBudget", reason))
+    mover.warn_of_returns(leaving)
+    return Drain(
+        nodes=tuple(sorted(mover.names[row] for row in rows)),
+        moves=tuple(moves),
+        blockers=tuple(sorted(blockers, key=lambda each: (each.node, each.pod))),
+        deleted=tuple(deleted),
+        staying=tuple(pod.pod.key for pod in staying),
+    )
+
+
+def _blocker(
+    mover: Mover, pod: PodInfo, overrides: Overrides, allowances: Allowances
+) -> Blocker | None:
+    """One for each pod, with all of its reasons, so that lifting one reveals no other."""
+    found = list(objections(pod.pod, mover.cluster.world, overrides))
+    if refusal := allowances.refusal(pod):
+        found.append(("DisruptionBudget", refusal))
+    if not found:
+        return None
+    reason = "; ".join(reason for _, reason in found)
+    return mover.blocker(pod, mover.cluster.row_of[pod], found[0][0], reason)

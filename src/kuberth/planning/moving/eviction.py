@@ -1,0 +1,65 @@
+"""What keeps a pod from being evicted at all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kuberth.objects.lineage import owner_of
+from kuberth.objects.meta import Object
+from kuberth.objects.pod import Pod
+from kuberth.objects.workloads import Job, ReplicaSet, ReplicationController, StatefulSet
+from kuberth.objects.world import World
+from kuberth.planning.moving.answers import Cause
+from kuberth.planning.roles import is_daemon, is_static
+
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+_KEEPING = {
+    SAFE_TO_EVICT: "false",
+    "karpenter.sh/do-not-disrupt": "true",
+    "karpenter.sh/do-not-evict": "true",
+}
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """Each lifts one objection."""
+
+    uncontrolled: bool = False
+    empty_dirs: bool = False
+    annotated: bool = False
+
+
+def goes_with_node(pod: Pod) -> bool:
+    """Whether it needs no other node."""
+    return pod.terminating or is_daemon(pod) or is_static(pod)
+
+
+def is_uncontrolled(pod: Pod) -> bool:
+    return owner_of(pod) is None
+
+
+def objections(pod: Pod, world: World, overrides: Overrides) -> Iterator[tuple[Cause, str]]:
+    if not overrides.annotated and (annotation := annotated(pod, _KEEPING)):
+        yield "Annotation", f"has the annotation {annotation}"
+    if not overrides.uncontrolled and is_uncontrolled(pod):
+        yield "NoController", "has no controller to make it again"
+    if not overrides.empty_dirs and (names := [v.name for v in pod.spec.volumes if v.empty_dir]):
+        yield "LocalStorage", f"has local storage (emptyDir {', '.join(names)})"
+    if pinning := why_pinned(pod, world):
+        yield "Pinned", pinning
+
+
+def annotated(obj: Object, marks: dict[str, str]) -> str:
+    """The first of the marks that it has, as `key=value`."""
+    annotations = obj.metadata.annotations
+    found = (f"{key}={value}" for key, value in marks.items() if annotations.get(key) == value)
+    return next(found, "") if annotations else ""
+
+
+def why_pinned(pod: Pod, world: World) -> str:
+    owner = owner_of(pod)
+    match world.find(*owner) if owner else None:
+        case ReplicaSet() | StatefulSet() | ReplicationController() | Job() as workload if (
+            workload.spec.template.spec.node_name == pod.spec.node_name
+        ):
+            return f"would come back, as {workload.kind} {workload.name} sets nodeName"
+    return ""

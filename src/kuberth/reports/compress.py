@@ -1,0 +1,73 @@
+"""`compress`, for a person and in kluster-capacity's shape."""
+
+import shlex
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+from kuberth.planning.moving.answers import Compression
+from kuberth.pods.usage import Usage
+from kuberth.reports.drain import arrivals, moves_table, moving
+from kuberth.reports.kluster import creation_timestamp, stop_reason
+from kuberth.reports.nodes import node_map
+from kuberth.reports.page import Page, Table
+from kuberth.reports.text import counted
+
+_NAMES_IN_A_COMMAND = 12
+
+
+def compress_data(plan: Compression, now: datetime) -> dict[str, Any]:
+    causes = Counter(each.cause for each in plan.kept)
+    reasons = ", ".join(f"{nodes} {cause}" for cause, nodes in sorted(causes.items()))
+    stop = "LimitReached" if causes["LimitReached"] else "FailedSelectNode"
+    status = {
+        "creationTimestamp": creation_timestamp(now),
+        "stopReason": stop_reason(stop, f"{counted(len(plan.kept), 'node')} kept: {reasons}"),
+        "scaleDownNodeNames": plan.removed,
+        "SelectNodeCount": len(plan.removed) + causes["NoRoom"],
+        "schedulerCount": len(plan.moves),
+        "failedSchedulerCount": causes["NoRoom"],
+        "moves": plan.moves,
+        "kept": plan.kept,
+        "lowerBound": plan.lower_bound,
+    }
+    return {"status": status | ({"cost": plan.cost} if plan.cost else {})}
+
+
+def compress_page(plan: Compression, before: Usage, after: Usage) -> Page:
+    notes = {each.node: f"Stays: {each.reason}" for each in plan.kept}
+    notes |= {node: f"{text}. {notes[node]}" for node, text in arrivals(plan.moves).items()}
+    leaving = Counter(move.source for move in plan.moves)
+    removed = [(node, leaving[node]) for node in plan.removed]
+    tables = [
+        Table("Nodes to cordon", ["CORDON", "PODS TO MOVE"], removed, "node"),
+        moves_table(plan.moves),
+        Table("Nodes that stay", ["STAYS", "WHY"], [(k.node, k.reason) for k in plan.kept], "node"),
+    ]
+    gone = set(plan.removed)
+    rest = after.only([row for row, node in enumerate(after.nodes) if node.name not in gone])
+    nodes = node_map(before, rest, dict.fromkeys(plan.removed, "removed"), notes)
+    return Page("Compress", _answer(plan), bool(plan.removed), tables, [nodes])
+
+
+def _answer(plan: Compression) -> list[str]:
+    gone, kept, bound = len(plan.removed), len(plan.kept), plan.lower_bound
+    if gone:
+        lines = [f"{gone:,} of {counted(gone + kept, 'node')} can go: {moving(plan.moves)}."]
+    else:
+        lines = [f"None of the {counted(kept, 'node')} can go."]
+    if kept == bound:
+        lines.append(f"No placement needs fewer than the {kept:,} that stay.")
+    else:
+        lines.append(f"It keeps {kept:,}, and no placement needs fewer than {bound:,}.")
+    if cost := plan.cost:
+        share = f" ({cost.saving / cost.before:.0%})" if cost.before else ""
+        lines.append(
+            f"The cost goes from {cost.before:,g} to {cost.after:,g}, "
+            f"saving {cost.saving:,g}{share}. No placement costs less than {cost.lower_bound:,g}."
+        )
+    if gone:
+        lines.append("Cordon them all, evict wave by wave, and delete the nodes last.")
+    if 0 < gone <= _NAMES_IN_A_COMMAND:
+        lines.append(f"  kubectl cordon {shlex.join(plan.removed)}")
+    return lines

@@ -1,0 +1,96 @@
+"""`drain` and `resilience`, for a person and as data."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import asdict
+
+from kuberth.planning.moving.answers import Drain, Loss, Move, Resilience
+from kuberth.planning.moving.resilience import BY_NODE
+from kuberth.pods.usage import Usage
+from kuberth.reports.nodes import node_map
+from kuberth.reports.page import Map, Mark, Page, Table
+from kuberth.reports.text import counted, some
+
+
+def drain_data(drain: Drain) -> dict[str, Any]:
+    return {"feasible": drain.feasible, **asdict(drain)}
+
+
+def drain_page(drain: Drain, before: Usage, after: Usage) -> Page:
+    subject, moves = some(drain.nodes, False), drain.moves
+    if drain.blockers:
+        answer = f"Draining {subject} is blocked by {counted(len(drain.blockers), 'pod')}."
+        answer += f" {counted(len(moves), 'other')} can move." if moves else ""
+    else:
+        answer = f"{subject} can be drained: {moving(moves)}."
+    if drain.deleted:
+        answer += f" {counted(len(drain.deleted), 'pod')} would be deleted for good."
+    blocked = Counter(each.node for each in drain.blockers)
+    marks: dict[str, Mark] = {n: "blocked" if n in blocked else "removed" for n in drain.nodes}
+    notes = arrivals(moves) | {n: f"Blocked by {counted(k, 'pod')}" for n, k in blocked.items()}
+    blockers = [(each.pod, each.node, each.reason) for each in drain.blockers]
+    tables = [
+        moves_table(moves),
+        Table("Deleted for good", ["DELETED"], [[pod] for pod in drain.deleted], "pod"),
+        Table("Blockers", ["BLOCKER", "NODE", "REASON"], blockers, "blocker"),
+    ]
+    return Page("Drain", [answer], drain.feasible, tables, [node_map(before, after, marks, notes)])
+
+
+def moving(moves: Sequence[Move]) -> str:
+    if not moves:
+        return "no pod has to move"
+    verb = "moves" if len(moves) == 1 else "move"
+    waves = max(move.wave for move in moves)
+    return f"{counted(len(moves), 'pod')} {verb} in {counted(waves, 'wave')}"
+
+
+def moves_table(moves: Sequence[Move]) -> Table:
+    rows = [(move.wave, move.pod, move.source, move.target) for move in moves]
+    return Table("Moves", ["WAVE", "POD", "FROM", "TO"], rows, "move")
+
+
+def arrivals(moves: Sequence[Move]) -> dict[str, str]:
+    received = Counter(move.target for move in moves)
+    return {node: f"Receives {counted(pods, 'pod')}" for node, pods in received.items()}
+
+
+def resilience_data(resilience: Resilience) -> dict[str, Any]:
+    return {"resilient": resilience.resilient, **asdict(resilience)}
+
+
+def resilience_page(resilience: Resilience, usage: Usage, wide: bool) -> Page:
+    losses = resilience.losses
+    harmful = [loss for loss in losses if loss.stranded]
+    noun = resilience.by.rpartition("/")[2]
+    if harmful:
+        worst = f"{harmful[0].name}, which strands {counted(len(harmful[0].stranded), 'pod')}"
+        answer = [f"Losing {len(harmful):,} of {counted(len(losses), noun)} would strand pods."]
+        answer[0] += f" The worst is {worst}."
+    else:
+        answer = [f"Any one {noun} of {len(losses):,} can be lost: every pod finds another node."]
+    if bare := [pod for loss in losses for pod in loss.uncontrolled]:
+        answer.append(f"No controller would make these again: {some(bare, wide)}.")
+    ranking = [
+        (loss.name, len(loss.nodes), loss.displaced, len(loss.stranded))
+        for loss in (losses if wide or len(losses) <= 20 else harmful)
+    ]
+    stranded = [(loss.name, each.pod, each.reason) for loss in harmful for each in loss.stranded]
+    tables = [
+        Table("Losses", ["LOSS", "NODES", "DISPLACED", "STRANDED"], ranking, noun),
+        Table("Stranded pods", ["LOSS", "STRANDED POD", "REASON"], stranded, "stranded pod"),
+    ]
+    return Page("Resilience", answer, not harmful, tables, [_risk_map(resilience, harmful, usage)])
+
+
+def _risk_map(resilience: Resilience, harmful: Sequence[Loss], usage: Usage) -> Map:
+    notes = {
+        node: f"Losing {'it' if resilience.by == BY_NODE else loss.name} strands "
+        + counted(len(loss.stranded), "pod")
+        for loss in harmful
+        for node in loss.nodes
+    }
+    tiles = node_map(usage, usage, dict.fromkeys(notes, "blocked"), notes).tiles
+    return Map(tiles, stages=("Now", "At risk"))
