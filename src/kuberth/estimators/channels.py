@@ -21,7 +21,7 @@ _ARGUMENTS = (
 
 async def open_channel(endpoint: Endpoint, options: EstimatorOptions) -> grpc.aio.Channel:
     """It has yet to connect. Raises OSError."""
-    target, (authority, certificate, key) = f"dns:///{endpoint}", options.pems
+    target, pems, authority = f"dns:///{endpoint}", options.pems, options.pems.authority
     if not (authority or options.trusts_anyone):
         return grpc.aio.insecure_channel(target, _ARGUMENTS)
     arguments: list[tuple[str, object]] = list(_ARGUMENTS)
@@ -30,7 +30,7 @@ async def open_channel(endpoint: Endpoint, options: EstimatorOptions) -> grpc.ai
         shown = await _shown_by(endpoint)
         authority = ssl.DER_cert_to_PEM_cert(shown).encode()
         arguments.append(("grpc.ssl_target_name_override", _name_in(shown) or endpoint.host))
-    credentials = grpc.ssl_channel_credentials(authority, key, certificate)
+    credentials = grpc.ssl_channel_credentials(authority, pems.key, pems.certificate)
     return grpc.aio.secure_channel(target, credentials, arguments)
 
 

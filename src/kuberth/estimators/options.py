@@ -1,12 +1,12 @@
 """How estimators are found and called."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 PORT = 10352
 
 
-class Pems(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class Pems:
     """What the files of one end hold. Any may be missing."""
 
     authority: bytes | None = None

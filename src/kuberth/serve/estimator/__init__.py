@@ -1,0 +1,1 @@
+"""The scheduler estimator of one Karmada member cluster."""

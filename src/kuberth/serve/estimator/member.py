@@ -1,0 +1,142 @@
+"""The member cluster as its watches show it, and the answers that follow from that."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from typing import NoReturn
+
+import msgspec
+
+from kuberth.admission.plain import Plain, items, part
+from kuberth.kube.api import Api
+from kuberth.kube.watcher import Undecodable, Watcher
+from kuberth.objects.decode import Decoder
+from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Object
+from kuberth.objects.node import Node
+from kuberth.objects.pod import Pod
+from kuberth.objects.policy import ResourceQuota
+from kuberth.objects.workloads import Deployment, ReplicaSet
+from kuberth.objects.world import World
+from kuberth.planning.estimates import estimate, estimating_scheduler
+from kuberth.planning.members import Member
+from kuberth.pods.live.mirror import Change, Mirror, key_of
+from kuberth.pods.live.salvage import salvage
+from kuberth.serve.estimator.options import ServerOptions
+from kuberth.serve.estimator.stuck import StuckPods
+
+log = logging.getLogger(__name__)
+
+_UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_CATCH_UP_SECONDS = 1
+
+
+class MemberCluster:
+    """Changes are gathered, and reach the engine before each answer and once a second."""
+
+    def __init__(self, api: Api, options: ServerOptions) -> None:
+        self.synced = asyncio.Event()
+        self._heeds_assumptions = options.heeds_assumptions
+        self._scheduler = estimating_scheduler(World(), log.warning)
+        self._mirror = Mirror(self._scheduler)
+        self._decode = Decoder()
+        self._nodes: dict[str, Change] = {}
+        self._pods: dict[tuple[str, str], Pod | None] = {}
+        owners = [Watcher(api, v.GROUP_KIND, lambda *_: None) for v in (Deployment, ReplicaSet)]
+        self._stuck = StuckPods(*owners)
+        self._watchers = [
+            Watcher(api, Node.GROUP_KIND, self._node_changed),
+            Watcher(api, Pod.GROUP_KIND, self._pod_changed, field_selector=_UNFINISHED),
+            *owners,
+        ]
+        if options.heeds_quotas:
+            self._watchers.append(Watcher(api, ResourceQuota.GROUP_KIND, self._quota_changed))
+
+    async def follow(self) -> NoReturn:
+        async with asyncio.TaskGroup() as tasks:
+            for watcher in self._watchers:
+                tasks.create_task(watcher.run())
+            while not all(watcher.is_synced for watcher in self._watchers):
+                await asyncio.sleep(0.02)
+            while True:
+                self._catch_up()
+                self.synced.set()
+                await asyncio.sleep(_CATCH_UP_SECONDS)
+
+    def replicas(self, request: Plain) -> int:
+        needs = part(request, "replicaRequirements")
+        pod = self._pod(needs, needs.get("namespace", ""), "replicaRequirements")
+        return self._estimate([Member(pod)], request)
+
+    def sets(self, request: Plain) -> int:
+        return self._estimate(self._members(request), request)
+
+    def unschedulable(self, request: Plain) -> int:
+        seconds = max(request.get("unschedulableThreshold", 0), 0) / 1e9
+        return self._stuck.count(part(request, "resource"), time.time() - seconds)
+
+    def _estimate(self, members: Iterable[Member], request: Plain) -> int:
+        workloads = items(request, "assumedWorkloads") if self._heeds_assumptions else []
+        assumed = [member for each in workloads for member in self._members(each)]
+        self._catch_up()
+        return estimate(self._scheduler, list(members), assumed)
+
+    def _members(self, workload: Plain) -> Iterator[Member]:
+        for each in items(workload, "components"):
+            where, replicas = f"component {each.get('name', '')!r}", each.get("replicas", 0)
+            if replicas < 0:
+                raise InputError(f"{where}: replicas: must be at least 0")
+            if replicas:
+                needs = part(each, "replicaRequirements")
+                yield Member(self._pod(needs, workload.get("namespace", ""), where), replicas)
+
+    def _pod(self, needs: Plain, namespace: str, where: str) -> Pod:
+        claim = part(needs, "nodeClaim")
+        spec = {
+            "containers": [{"resources": {"requests": part(needs, "resourceRequest")}}],
+            "priorityClassName": needs.get("priorityClassName", ""),
+            "nodeSelector": part(claim, "nodeSelector"),
+            "tolerations": items(claim, "tolerations"),
+            "affinity": {"nodeAffinity": {_REQUIRED: claim.get("hardNodeAffinity")}},
+        }
+        metadata = {"namespace": namespace, "name": "replica"}
+        manifest = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+        pod = self._decode(msgspec.Raw(msgspec.json.encode(manifest)), where)
+        assert isinstance(pod, Pod)
+        return pod
+
+    def _node_changed(self, old: Object | None, new: Object | None) -> None:
+        name = Change(old, new).either.name
+        gone = Node("v1", "Node", Change(old, new).either.metadata)
+        self._nodes[name] = Change(gone, new if isinstance(new, Node) else None)
+
+    def _pod_changed(self, old: Object | None, new: Object | None) -> None:
+        before, after = _as_pod(old), _as_pod(new)
+        self._stuck.changed(before, after)
+        self._pods[key_of(Change(old, new).either)] = after
+
+    def _quota_changed(self, old: Object | None, new: Object | None) -> None:
+        """No index of the engine's holds a quota."""
+        world = self._scheduler.cluster.world
+        if isinstance(old, ResourceQuota):
+            world.remove(old)
+        if isinstance(new, ResourceQuota):
+            world.add(new)
+
+    def _catch_up(self) -> None:
+        mirror, nodes, pods = self._mirror, self._nodes, self._pods
+        self._nodes, self._pods = {}, {}
+        mirror.set_objects(nodes.values())
+        for key, pod in pods.items():
+            if key in mirror.pods:
+                mirror.remove(key)
+            if pod and pod.spec.node_name:
+                mirror.add(pod)
+
+
+def _as_pod(obj: Object | None) -> Pod | None:
+    if isinstance(obj, Undecodable):
+        return salvage(obj, obj.problem)
+    return obj if isinstance(obj, Pod) else None

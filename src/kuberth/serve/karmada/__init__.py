@@ -1,0 +1,1 @@
+"""The controller that stands in for karmada-scheduler."""
