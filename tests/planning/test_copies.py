@@ -42,16 +42,22 @@ def one_by_one(scheduler, member, limit):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_quick_count_equals_placing_one_by_one(seed):
     quick, plain, dice = engine(seed), engine(seed, shortcuts=False), random.Random(seed)
-    shortcuts = 0
     for member in (each for each in members(quick) if not each.has_own_claims):
-        shortcuts += Headroom.of(quick, quick.catalog(member.copy(0))) is not None
         limit = dice.choice([None, None, 1, 7])
         rows, message = one_by_one(plain, member, limit)
         found = place_copies(quick, [member], limit)
         assert found.sets == count_copies(quick, [member], limit) == rows.total()
         assert {row: n for row, n in enumerate(found.on_nodes[0]) if n} == rows
         assert (found.stop and found.stop.message) == message
-    assert shortcuts
+
+
+def test_the_random_worlds_take_both_ways():
+    ways = Counter(
+        Headroom.of(scheduler, scheduler.catalog(member.copy(0))) is None
+        for scheduler in map(engine, range(12))
+        for member in members(scheduler)
+    )
+    assert min(ways[True], ways[False]) >= 40
 
 
 @pytest.mark.parametrize("seed", range(12, 18))

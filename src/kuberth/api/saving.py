@@ -1,7 +1,8 @@
 """Writes a world to a file."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -24,8 +25,10 @@ def as_input(world: World) -> Iterator[Object]:
             yield replace(obj, source=replace(obj.source, generated=False))
 
 
-def save(world: World, path: str | os.PathLike[str], warn: Warn) -> None:
+def save(
+    world: World, path: str | os.PathLike[str], warn: Warn, fields: Mapping[str, Any] | None = None
+) -> None:
     """Saved worlds get passed around, and no placement depends on a Secret."""
-    write_objects(path, (obj for obj in as_input(world) if obj.group_kind != SECRET))
+    write_objects(path, (obj for obj in as_input(world) if obj.group_kind != SECRET), fields)
     if secrets := world.of_kind(SECRET):
         warn(f"{os.fspath(path)}: left out {len(secrets)} Secret(s)")

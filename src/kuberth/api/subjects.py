@@ -15,7 +15,7 @@ _SHORT = {
     "Job": "job",
     "CronJob": "cj",
 }
-_KINDS = {
+KINDS = {
     name: kind
     for kind, short in _SHORT.items()
     for name in (kind.lower(), f"{kind.lower()}s", short)
@@ -27,7 +27,7 @@ def find_pod(world: World, subject: str) -> Pod:
     written, *path = subject.split("/")
     if len(path) not in (1, 2) or not all(path):
         raise InputError(f"{subject}: expected KIND/NAMESPACE/NAME, such as Pod/default/web-0")
-    kind = _KINDS.get(written.lower().partition(".")[0])
+    kind = KINDS.get(written.lower().partition(".")[0])
     if kind is None:
         raise InputError(f"{subject}: cannot explain a {written}, only: {', '.join(_SHORT)}")
     *namespace, name = path
@@ -37,13 +37,13 @@ def find_pod(world: World, subject: str) -> Pod:
         inside = (pod for pod in world.all(Pod) if namespace in ([], [pod.namespace]))
         pods = [pod for pod in inside if (kind, name) in lineage(world, pod)]
     if not pods:
-        raise InputError(f"{subject}: {_why_absent(world, kind, name)}")
+        raise InputError(f"{subject}: {why_absent(world, kind, name)}")
     if len(namespaces := sorted({pod.namespace for pod in pods})) > 1:
         raise InputError(f"{subject}: is in {', '.join(namespaces)}; write {kind}/NAMESPACE/{name}")
     return min(pods, key=lambda pod: (pod.finished, pod.terminating, pod.is_bound))
 
 
-def _why_absent(world: World, kind: str, name: str) -> str:
+def why_absent(world: World, kind: str, name: str) -> str:
     from difflib import get_close_matches
 
     known = {

@@ -1,6 +1,7 @@
 """The flags that kluster-capacity's commands have in common."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from typing import Any
 
 from kuberth.cli.go_flags import SWITCH, comma_separated
 from kuberth.cli.offline import Question
@@ -13,7 +14,10 @@ _KLOG_VALUES = (
     "log-backtrace-at log-dir log-file log-file-max-size log-flush-frequency stderrthreshold "
     "v vmodule"
 )
-_KLOG = {name: SWITCH for name in _KLOG_SWITCHES.split()} | {n: {} for n in _KLOG_VALUES.split()}
+_KLOG: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(_KLOG_SWITCHES.split(), SWITCH),
+    **{name: {} for name in _KLOG_VALUES.split()},
+}
 
 
 def add_kluster_arguments(parser: ArgumentParser) -> None:
@@ -33,11 +37,13 @@ def add_kluster_arguments(parser: ArgumentParser) -> None:
         group.add_argument(*sorted(spellings), dest=f"klog {name}", help=SUPPRESS, **kind)
 
 
-def kluster_question(args: Namespace) -> Question:
+def kluster_question(args: Namespace, excluding: bool = True) -> Question:
+    """Without `excluding`, --exclude-nodes is left to the caller."""
     question = Question(args)
     question.wide |= args.verbose
     for name in _KLOG:
         if getattr(args, f"klog {name}") is not None:
             question.warn(f"--{name} has no effect: there is no log, only warnings like this one")
-    question.world = without_nodes(question.world, args.exclude_nodes)
+    if excluding:
+        question.world = without_nodes(question.world, args.exclude_nodes)
     return question

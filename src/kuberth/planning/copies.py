@@ -3,10 +3,11 @@
 Nobody is evicted, and the state is left as it was. Call these outside any trial.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Literal
 
 import numpy as np
 
@@ -16,11 +17,14 @@ from kuberth.objects.storage import PersistentVolumeClaim
 from kuberth.planning.headroom import ENDLESS, Headroom
 from kuberth.planning.members import Member
 from kuberth.pods.catalog import PodInfo
-from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.scheduler import Outcome, Scheduler
 from kuberth.pods.verdict import Verdict
 
 MOST_PLACED = 1_000_000
 """Placing stops after this many pods, so that a count ends even where nothing limits it."""
+
+# A run keeps a column of scores for each number of copies on a node.
+_DEEPEST_RUN = 1024
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Stop:
     """kube-scheduler's."""
     reasons: dict[str, Mask] = field(default_factory=dict)
     """The nodes that each reason rejects."""
+    cause: Literal["Unschedulable", "SchedulingGated", "SchedulerError"] = "Unschedulable"
 
 
 @dataclass(frozen=True)
@@ -52,17 +57,25 @@ def count_copies(scheduler: Scheduler, members: Sequence[Member], limit: int | N
 
 
 def place_copies(
-    scheduler: Scheduler, members: Sequence[Member], limit: int | None = None
+    scheduler: Scheduler,
+    members: Sequence[Member],
+    limit: int | None = None,
+    progress: Callable[[int], None] | None = None,
 ) -> Copies:
     """Place set after set, as the scheduler would, until a pod fits nowhere or `limit` sets do."""
     headroom = _headroom(scheduler, members)
-    if headroom and headroom.on_nodes.max(initial=0) < ENDLESS:
-        sets, spare = divmod(int(headroom.on_nodes.sum()), members[0].replicas)
+    if headroom and (deepest := headroom.on_nodes.max()) < ENDLESS:
+        room, replicas = int(headroom.on_nodes.sum()), members[0].replicas
+        sets = room // replicas if limit is None else min(room // replicas, limit)
         # Only if every node ends up full does the order not matter.
-        if not spare and (limit is None or sets <= limit):
+        if sets * replicas == room:
             stop = None if sets == limit else _stop(0, headroom.verdict())
             return Copies(sets, [headroom.on_nodes], stop)
-    return _Filling(scheduler, members).run(limit)
+        if sets == limit and deepest <= _DEEPEST_RUN:
+            model = scheduler.catalog(members[0].copy(0))
+            if rows := scheduler.decide_run(model, sets * replicas):
+                return Copies(sets, [np.bincount(rows, minlength=len(headroom.on_nodes))], None)
+    return _Filling(scheduler, members).run(limit, progress)
 
 
 def _headroom(scheduler: Scheduler, members: Sequence[Member]) -> Headroom | None:
@@ -84,36 +97,28 @@ class _Filling:
         self._models = [scheduler.catalog(member.copy(0)) for member in members]
         self._order = sorted(range(len(members)), key=lambda n: -self._models[n].traits.priority)
         self._numbers = count()
-        self._placed: list[tuple[int, PodInfo, int]] = []
+        self._placed: list[tuple[int, int]] = []
         self._binder: Binder | None = None
 
-    def run(self, limit: int | None) -> Copies:
+    def run(self, limit: int | None, progress: Callable[[int], None] | None = None) -> Copies:
         size = sum(member.replicas for member in self._members)
         most = max(MOST_PLACED // size, 1)
         most = most if limit is None else min(limit, most)
-        nodes = len(self._scheduler.cluster.nodes)
-        if rows := self._as_one_run(most * size):
-            return Copies(most, [np.bincount(rows, minlength=nodes)], None)
         sets, stop = 0, None
-        with self._scratch_claims(), self._trial():
+        with self._scratch_claims(), self._scheduler.cluster.trial():
             while sets < most and (stop := self._place_set()) is None:
                 sets += 1
-        on_nodes = np.zeros((len(self._members), nodes), np.int64)
-        for member, _, row in self._placed[: sets * size]:
+                if progress:
+                    progress(len(self._placed))
+        on_nodes = np.zeros((len(self._members), len(self._scheduler.cluster.nodes)), np.int64)
+        for member, row in self._placed[: sets * size]:
             on_nodes[member, row] += 1
         return Copies(sets, list(on_nodes), stop)
-
-    def _as_one_run(self, pods: int) -> list[int]:
-        """The nodes for that many pods, if they all fit and the scheduler can tell at once."""
-        if len(self._members) > 1 or self._members[0].has_own_claims:
-            return []
-        rows = self._scheduler.decide_run(self._models[0], pods)
-        return rows if len(rows) == pods else []
 
     def _place_set(self) -> Stop | None:
         """A pod that is refused waits for the other members, which it may need to be near."""
         missing = {member: self._members[member].replicas for member in self._order}
-        refused: dict[int, tuple[PodInfo, str]] = {}
+        refused: dict[int, tuple[PodInfo, Outcome]] = {}
         while missing:
             before = len(self._placed)
             for member in list(missing):
@@ -121,17 +126,19 @@ class _Filling:
                     pod = refused.pop(member)[0] if member in refused else self._new_pod(member)
                     outcome = self._scheduler.decide(pod)
                     if outcome.row is None or outcome.victims:
-                        refused[member] = pod, outcome.message * (outcome.cause == "SchedulerError")
+                        refused[member] = pod, outcome
                         break
                     self._scheduler.place(pod, outcome.row)
-                    self._placed.append((member, pod, outcome.row))
+                    self._placed.append((member, outcome.row))
                     missing[member] -= 1
                 else:
                     del missing[member]
             if len(self._placed) == before:
                 member = next(iter(missing))
-                pod, error = refused[member]
-                return Stop(member, error) if error else _stop(member, self._scheduler.judge(pod))
+                pod, outcome = refused[member]
+                if outcome.cause != "Unschedulable":
+                    return Stop(member, outcome.message, cause=outcome.cause)
+                return _stop(member, self._scheduler.judge(pod))
         return None
 
     def _new_pod(self, index: int) -> PodInfo:
@@ -143,16 +150,6 @@ class _Filling:
             self._scheduler.cluster.world.add(claim)
             self._binder.settle(claim)
         return self._scheduler.catalog(pod)
-
-    @contextmanager
-    def _trial(self) -> Iterator[None]:
-        scheduler = self._scheduler
-        with scheduler.cluster.trial():
-            try:
-                yield
-            finally:
-                for _, pod, row in reversed(self._placed):
-                    scheduler.withdraw(pod, scheduler.cluster.nodes.names[row])
 
     @contextmanager
     def _scratch_claims(self) -> Iterator[None]:

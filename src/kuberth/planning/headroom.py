@@ -60,7 +60,8 @@ class Headroom:
         plan = Plan(scheduler.profile(pod.traits), pod, cluster)
         if any(callable(rule) and _couples(plugin, pod) for plugin, rule in plan.filters):
             return None
-        return Headroom(plan, pod, View(cluster))
+        # A pod that is turned away outright takes the plain way, which says so.
+        return Headroom(plan, pod, View(cluster)) if plan.allowed.any() else None
 
     def verdict(self) -> Verdict:
         """On one more copy, once every node is full."""

@@ -41,7 +41,7 @@ def sync_job(job: Job, cluster: Cluster) -> Shortfall:
     missing = wanted - len(holding)
     if missing <= 0:
         return Shortfall()
-    model = _model_pod(job)
+    model = job_pod(job)
     if spec.completion_mode == "NonIndexed":
         return Shortfall(missing, cluster.copies(model, missing))
     indexes = islice(_open_indexes(job, holding + _succeeded(pods)), missing)
@@ -84,7 +84,7 @@ def _wanted(job: Job, pods: list[Pod], running: int) -> int:
     return max(min(job.spec.parallelism, job.spec.completions - succeeded), 0)
 
 
-def _model_pod(job: Job) -> Pod:
+def job_pod(job: Job) -> Pod:
     # A new Job has no uid, but matchLabelKeys may need the label to tell it from other Jobs.
     uid = job.metadata.uid or template_hash(job, crc32(job.key.encode()))
     labels = dict.fromkeys(JOB_NAME_LABELS, job.name) | dict.fromkeys(JOB_UID_LABELS, uid)

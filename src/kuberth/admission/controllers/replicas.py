@@ -84,14 +84,14 @@ def _current_set(
     if pods and (owner := owner_of(max(pods, key=created))):
         name = owner[1]
         known = cluster.world.get(ReplicaSet, name, namespace)
-        return known or _replica_set(deployment, name.rpartition("-")[2])
+        return known or replica_set_of(deployment, name.rpartition("-")[2])
     if deployment.spec.paused and sets:
         return newest_first[0]
-    candidates = (_replica_set(deployment, template_hash(deployment, n)) for n in count())
+    candidates = (replica_set_of(deployment, template_hash(deployment, n)) for n in count())
     return next(each for each in candidates if not cluster.world.find(*identity(each)))
 
 
-def _replica_set(deployment: Deployment, revision: str) -> ReplicaSet:
+def replica_set_of(deployment: Deployment, revision: str) -> ReplicaSet:
     spec = written(deployment, "spec")
     template, selector = part(spec, "template"), part(spec, "selector")
     labels = part(template, "metadata", "labels") | {TEMPLATE_HASH: revision}

@@ -1,0 +1,93 @@
+"""`capacity`, for Python callers, and how it finds what to copy."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Unpack, get_args
+
+from kuberth.admission.admit import admit
+from kuberth.api.mappings import read_mapping
+from kuberth.api.options import Options, Path, settings_of, warn
+from kuberth.api.public import World
+from kuberth.api.saving import as_input
+from kuberth.api.subjects import KINDS, why_absent
+from kuberth.files.read import read_objects
+from kuberth.objects import world as objects
+from kuberth.objects.decode import convert
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.meta import Object, Positive
+from kuberth.objects.workloads import DaemonSet
+from kuberth.planning.capacity import Capacity, estimate
+from kuberth.planning.exclusion import without_nodes
+from kuberth.planning.templates import Copyable
+
+_VIEWS = {view.GROUP_KIND.kind: view for view in get_args(Copyable)}
+
+
+def capacity(
+    world: World,
+    *templates: Path | Mapping[str, Any],
+    from_cluster: Sequence[str] = (),
+    together: bool = False,
+    limit: int | None = None,
+    exclude_nodes: Collection[str] = (),
+    **options: Unpack[Options],
+) -> list[Capacity]:
+    """Count the further copies of each pod or workload, or the whole sets of them `together`.
+
+    `templates` are files, folders or manifests. `from_cluster` names objects of the world, as
+    `[NAMESPACE/]POD` or `KIND/NAMESPACE/NAME`.
+    """
+    settings = settings_of(options)
+    limit = None if limit is None else convert(limit, Positive, "limit")
+    contents, origins = split_templates(
+        world._contents, [_read(each, number) for number, each in enumerate(templates, 1)], warn
+    )
+    names = convert(from_cluster, list[str], "from_cluster")
+    origins += [find_copyable(contents, name) for name in names]
+    if not origins:
+        raise InputError("there is nothing to copy: give a template, or a name in from_cluster")
+    contents = without_nodes(contents, exclude_nodes)
+    return [each.capacity for each in estimate(contents, origins, settings, warn, together, limit)]
+
+
+def _read(template: Path | Mapping[str, Any], number: int) -> tuple[str, Iterable[Object]]:
+    name = f"template {number}"
+    if isinstance(template, Mapping):
+        return name, read_mapping(template, name, warn)
+    if not isinstance(template, str | os.PathLike):
+        raise InputError(f"{name}: expected a path or a mapping, got {type(template).__name__}")
+    return os.fspath(template), read_objects([template], warn)
+
+
+def split_templates(
+    world: objects.World, sources: Iterable[tuple[str, Iterable[Object]]], warn: Warn
+) -> tuple[objects.World, list[Copyable]]:
+    """The pods and workloads of named sources, and the world with their other objects in it."""
+    origins: list[Copyable] = []
+    others: list[Object] = []
+    for name, found in sources:
+        before = len(origins)
+        for obj in found:
+            if isinstance(obj, Copyable):
+                origins.append(obj)
+            elif isinstance(obj, DaemonSet):
+                warn(f"{obj.describe()}: is left out, as it has one pod for each node")
+            else:
+                others.append(obj)
+        if len(origins) == before:
+            raise InputError(f"{name}: has no pod to copy; expected one of: {', '.join(_VIEWS)}")
+    return admit([*as_input(world), *others], warn) if others else world, origins
+
+
+def find_copyable(world: objects.World, subject: str) -> Copyable:
+    parts = subject.split("/")
+    if len(parts) > 3 or not all(parts):
+        raise InputError(f"{subject}: expected [NAMESPACE/]POD or KIND/NAMESPACE/NAME")
+    written, namespace, name = ["Pod", "default"][: 3 - len(parts)] + parts
+    kind = KINDS.get(written.lower().partition(".")[0], "")
+    if kind not in _VIEWS:
+        raise InputError(f"{subject}: cannot copy a {written}, only: {', '.join(_VIEWS)}")
+    found: Copyable | None = world.get(_VIEWS[kind], name, namespace)
+    if found is None:
+        raise InputError(f"{subject}: {why_absent(world, kind, name)}")
+    return found

@@ -1,0 +1,52 @@
+"""`simulate`, for Python callers."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Unpack
+
+from kuberth.api.options import Options, settings_of, warn
+from kuberth.api.public import World
+from kuberth.framework.answers import Decision
+from kuberth.planning.simulation import Replay, Switches
+
+
+class Simulation:
+    """What `simulate` decided."""
+
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+        self.decisions: Sequence[Decision] = replay.decisions
+        """One for each pod that was placed afresh or was pending, in the order decided."""
+        self.unplaced: Sequence[Decision] = replay.unplaced
+        self.came_from: Mapping[str, str] = replay.came_from
+        """The node that each of those pods was on, if any, by `namespace/name`."""
+        self.dropped: Sequence[str] = replay.dropped
+        """The pods that were left out with their excluded nodes."""
+
+    @cached_property
+    def world(self) -> World:
+        """The objects afterwards."""
+        return World(self._replay.world())
+
+    def __repr__(self) -> str:
+        pods = len(self.decisions)
+        return f"<Simulation: {pods - len(self.unplaced)} of {pods} pods placed>"
+
+
+def simulate(
+    world: World,
+    *,
+    exclude_nodes: Collection[str] = (),
+    drop_pods_of_excluded_nodes: bool = True,
+    drop_terminating_pods: bool = True,
+    drop_node_images: bool = True,
+    retry: bool = True,
+    **options: Unpack[Options],
+) -> Simulation:
+    """Place every pod afresh, apart from DaemonSet and static pods. Without `retry`, once each."""
+    switches = Switches(
+        exclude_nodes, drop_pods_of_excluded_nodes, drop_terminating_pods, drop_node_images, retry
+    )
+    replay = Replay(world._contents, switches, settings_of(options), warn)
+    replay.run()
+    return Simulation(replay)

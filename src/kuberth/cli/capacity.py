@@ -1,0 +1,94 @@
+"""Count how many more copies of a pod or workload fit, where, and what stops the next one."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from kuberth.api.capacity import find_copyable, split_templates
+from kuberth.cli.console import progress_bar
+from kuberth.cli.go_flags import SWITCH, comma_separated
+from kuberth.cli.kluster import add_kluster_arguments, kluster_question
+from kuberth.cli.offline import add_shared_arguments
+from kuberth.cli.schedule import place_all
+from kuberth.files.content import STDIN, name_of
+from kuberth.files.read import read_objects
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.meta import Object
+from kuberth.planning.capacity import estimate
+from kuberth.planning.exclusion import without_nodes
+from kuberth.reports.capacity import capacity_data, capacity_page
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("what to count")
+    source = group.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "--pods-from-template",
+        type=comma_separated,
+        action="extend",
+        default=[],
+        metavar="PATH,...",
+        help="files, folders or URLs with pods or workloads, or - for standard input",
+    )
+    source.add_argument(
+        "--pods-from-cluster",
+        type=comma_separated,
+        action="extend",
+        default=[],
+        metavar="NAME,...",
+        help="objects of the input, as [NAMESPACE/]POD or KIND/NAMESPACE/NAME",
+    )
+    group.add_argument(
+        "--together",
+        **SWITCH,
+        default=False,
+        help="count whole sets of them all, each workload at its replica count",
+    )
+    group.add_argument(
+        "--max-limit", type=_limit, default=0, metavar="N", help="stop at N (default: 0, no limit)"
+    )
+    group.add_argument(
+        "--after-schedule",
+        **SWITCH,
+        default=False,
+        help="first place the pending pods, which otherwise hold no room",
+    )
+    add_shared_arguments(parser, check="none fits, or fewer than --max-limit")
+    add_kluster_arguments(parser)
+
+
+def _limit(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) < 19):
+        raise ArgumentTypeError(f"{text!r} is not a whole number of at least 0")
+    return int(text)
+
+
+def run(args: Namespace) -> int:
+    if not (args.pods_from_template or args.pods_from_cluster):
+        raise InputError("--pods-from-template or --pods-from-cluster: names nothing")
+    if STDIN in args.pods_from_template and STDIN in args.filename:
+        raise InputError("standard input can hold the cluster or a template, but not both")
+    question = kluster_question(args, excluding=False)
+    sources = [_read(path, question.warn) for path in args.pods_from_template]
+    world, origins = split_templates(question.world, sources, question.warn)
+    origins += [find_copyable(world, name) for name in args.pods_from_cluster]
+    world = without_nodes(world, args.exclude_nodes)
+    if args.after_schedule:
+        world = place_all(question.scheduler(world))[0].world()
+    limit = args.max_limit or None
+    with progress_bar("placing", "copies") as advance:
+        found = estimate(
+            world, origins, question.settings, question.warn, args.together, limit, advance
+        )
+    is_good = all(each.capacity.count >= (limit or 1) for each in found)
+    question.answer(
+        lambda: capacity_page(found, args.together, is_good, with_maps=not question.as_table),
+        lambda: [capacity_data(each) for each in found] if found[1:] else capacity_data(found[0]),
+    )
+    return args.check and not is_good
+
+
+def _read(path: str, warn: Warn) -> tuple[str, list[Object]]:
+    if not path.lower().startswith(("http://", "https://")):
+        return name_of(path), list(read_objects([path], warn))
+    from kuberth.files.urls import read_url, url_name
+
+    return url_name(path), list(read_url(path, warn))

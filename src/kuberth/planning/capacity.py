@@ -1,0 +1,204 @@
+"""How many more copies fit, and what stops the next one: the nodes, a quota or a LimitRange."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from kuberth.admission.resources import violations
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.policy import LimitRange
+from kuberth.objects.quantity import format_amount, milli, whole
+from kuberth.objects.storage import PersistentVolumeClaim
+from kuberth.objects.world import World
+from kuberth.planning.copies import MOST_PLACED, Copies, Stop, place_copies
+from kuberth.planning.engine import planning_scheduler
+from kuberth.planning.members import Member
+from kuberth.planning.quotas import Allowance, allowances
+from kuberth.planning.templates import Copyable, Template, one_set, templates_of, with_owners
+from kuberth.pods.rules import ResourceFilter
+from kuberth.pods.scheduler import Scheduler, Settings
+
+StopType = Literal[
+    "Unschedulable",
+    "QuotaExceeded",
+    "LimitRangeViolated",
+    "LimitReached",
+    "SchedulingGated",
+    "SchedulerError",
+]
+
+
+class CopiedPod(Struct, frozen=True, kw_only=True):
+    """The copies of one pod, or of one workload's pod."""
+
+    kind: str
+    namespace: str
+    name: str
+    per_set: int
+    """1, unless whole sets are counted."""
+    nodes: dict[str, int]
+    """How many copies each node takes, if it takes any."""
+    stopped_by: dict[str, tuple[str, ...]] = {}
+    """For the pod that fitted nowhere: kube-scheduler's reasons, by node."""
+
+
+class QuotaLine(Struct, frozen=True, kw_only=True):
+    """One resource of one ResourceQuota. Amounts are quantities, such as `500m`."""
+
+    namespace: str
+    name: str
+    resource: str
+    hard: str
+    used: str
+    each: str
+    """What one copy or set takes."""
+    allows: int
+
+
+class Capacity(Struct, frozen=True, kw_only=True):
+    """How many more copies of a pod, or whole sets of several, fit."""
+
+    count: int
+    stop: StopType
+    message: str
+    """Why there are no more."""
+    pods: tuple[CopiedPod, ...]
+    quotas: tuple[QuotaLine, ...] = ()
+    """Those that bear on the copies, the tightest first."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An answer, with what reports need beside it."""
+
+    capacity: Capacity
+    members: Sequence[Member]
+    scheduler: Scheduler
+
+
+def estimate(
+    world: World,
+    origins: Sequence[Copyable],
+    settings: Settings,
+    warn: Warn,
+    together: bool = False,
+    limit: int | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> list[Estimate]:
+    """One for each pod or workload on its own, or one for them all `together`."""
+    templates = templates_of(world, origins, warn)
+    scheduler = planning_scheduler(with_owners(world, templates), settings, warn)
+    alone = ([replace(each, member=replace(each.member, replicas=1))] for each in templates)
+    return [
+        Estimate(_capacity(scheduler, group, limit, progress), [t.member for t in group], scheduler)
+        for group in ([one_set(templates, warn)] if together else alone)
+    ]
+
+
+def _capacity(
+    scheduler: Scheduler,
+    templates: Sequence[Template],
+    limit: int | None,
+    progress: Callable[[int], None] | None,
+) -> Capacity:
+    world, members = scheduler.cluster.world, [each.member for each in templates]
+    quotas = allowances(world, members)
+    bounds: list[tuple[int, StopType, str]] = [
+        (0, "LimitRangeViolated", why) for each in members for why in _out_of_range(world, each)
+    ]
+    if limit is not None:
+        bounds.append((limit, "LimitReached", f"the count stops at the limit of {limit}"))
+    bounds += [(each.sets, "QuotaExceeded", _exceeded(each)) for each in quotas]
+    bound = min(bounds, key=lambda each: each[0], default=None)
+    if bound is None:
+        _check_bounded(scheduler, members)
+    copies = place_copies(scheduler, members, bound[0] if bound else None, progress)
+    stop: StopType
+    if copies.stop:
+        stop, message = copies.stop.cause, copies.stop.message
+    elif bound and copies.sets == bound[0]:
+        _, stop, message = bound
+    else:
+        stop, message = "LimitReached", f"no more than {MOST_PLACED} pods are placed one by one"
+        scheduler.warn_once(f"more copies may fit: {message}")
+    pods = tuple(_copied(templates, copies, scheduler.cluster.nodes.names))
+    lines = tuple(map(_line, quotas))
+    return Capacity(count=copies.sets, stop=stop, message=message, pods=pods, quotas=lines)
+
+
+def _check_bounded(scheduler: Scheduler, members: Sequence[Member]) -> None:
+    profiles = [scheduler.profile(scheduler.catalog(each.pod).traits) for each in members]
+    if not any(isinstance(rule, ResourceFilter) for each in profiles for rule in each.filters):
+        raise InputError(
+            f"the profile {profiles[0].name} does not filter by NodeResourcesFit, so no node ever "
+            "fills up: give a limit on the number of copies"
+        )
+
+
+def _copied(templates: Sequence[Template], copies: Copies, names: list[str]) -> Iterator[CopiedPod]:
+    for index, (template, counts) in enumerate(zip(templates, copies.on_nodes, strict=True)):
+        origin, stop = template.origin, copies.stop
+        yield CopiedPod(
+            kind=origin.kind,
+            namespace=origin.namespace,
+            name=origin.name,
+            per_set=template.member.replicas,
+            nodes={name: n for name, n in sorted(zip(names, counts.tolist(), strict=True)) if n},
+            stopped_by=_by_node(stop, names) if stop and stop.member == index else {},
+        )
+
+
+def _by_node(stop: Stop, names: list[str]) -> dict[str, tuple[str, ...]]:
+    reasons: dict[str, tuple[str, ...]] = {}
+    for reason, where in stop.reasons.items():
+        for row in np.flatnonzero(where).tolist() if reason else ():
+            reasons[names[row]] = (*reasons.get(names[row], ()), reason)
+    return dict(sorted(reasons.items()))
+
+
+def _out_of_range(world: World, member: Member) -> Iterator[str]:
+    for limit_range in world.all(LimitRange):
+        if limit_range.namespace == member.pod.namespace:
+            claims = member.claims_of(member.copy(0))
+            sizes = (why for claim in claims for why in _wrong_size(claim, limit_range))
+            for why in (*violations(member.pod.spec, limit_range), *sizes):
+                yield f"LimitRange {limit_range.key} refuses {member.pod.name}: {why}"
+
+
+def _wrong_size(claim: PersistentVolumeClaim, limit_range: LimitRange) -> Iterator[str]:
+    size = claim.spec.resources.requests.get("storage", 0)
+    for limit in limit_range.spec.limits:
+        if limit.type == "PersistentVolumeClaim":
+            if milli(size) < milli(least := limit.min.get("storage", size)):
+                yield f"a claim requests {size}, below the minimum of {least}"
+            if milli(size) > milli(most := limit.max.get("storage", size)):
+                yield f"a claim requests {size}, above the maximum of {most}"
+
+
+def _exceeded(allowance: Allowance) -> str:
+    line = _line(allowance)
+    subject = f"ResourceQuota {allowance.quota.key} limits {line.resource} to {line.hard}"
+    if allowance.unstated_by:
+        return f"{subject}, and so refuses container {allowance.unstated_by}, which sets none"
+    return f"{subject}: {line.used} is in use, and each copy takes {line.each}"
+
+
+def _line(allowance: Allowance) -> QuotaLine:
+    # Such as requests.memory, or gold.storageclass.storage.k8s.io/requests.storage.
+    unit = allowance.resource.rpartition("requests.")[2].removeprefix("limits.")
+    hard, used, each = (
+        format_amount(unit, amount if unit == "cpu" else whole(amount))
+        for amount in (allowance.hard, allowance.used, allowance.each)
+    )
+    return QuotaLine(
+        namespace=allowance.quota.namespace,
+        name=allowance.quota.name,
+        resource=allowance.resource,
+        hard=hard,
+        used=used,
+        each=each,
+        allows=allowance.sets,
+    )

@@ -1,0 +1,160 @@
+"""Takes every pod that can move off its node, and places them all afresh."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+
+import msgspec
+from msgspec import Raw
+from msgspec.structs import replace
+
+from kuberth.framework.answers import Decision
+from kuberth.objects.errors import Warn
+from kuberth.objects.lineage import owner_of
+from kuberth.objects.node import Node
+from kuberth.objects.pod import Condition, Pod, PodSpec, PodStatus
+from kuberth.objects.storage import VolumeAttachment
+from kuberth.objects.workloads import Workload
+from kuberth.objects.world import World
+from kuberth.planning.engine import planning_scheduler
+from kuberth.planning.exclusion import without_nodes
+from kuberth.planning.roles import is_daemon, is_static
+from kuberth.pods.batch import Batch
+from kuberth.pods.catalog import PodInfo
+from kuberth.pods.queue import Queue
+from kuberth.pods.scheduler import Settings
+
+_PENDING = PodStatus(phase="Pending")
+_fields = msgspec.json.Decoder(dict[str, Raw]).decode
+
+
+@dataclass(frozen=True)
+class Switches:
+    exclude_nodes: Collection[str] = ()
+    drop_pods_of_excluded_nodes: bool = True
+    drop_terminating_pods: bool = True
+    drop_node_images: bool = True
+    retry: bool = True
+    """Whether a refused pod is tried again when a later placement could help it."""
+
+
+class Replay:
+    def __init__(self, world: World, switches: Switches, settings: Settings, warn: Warn) -> None:
+        self.switches = switches
+        self.came_from: dict[str, str] = {}
+        """The node of each pod that was taken off one, by `namespace/name`."""
+        self.dropped: list[str] = []
+        """The pods of excluded nodes that are not placed anywhere else."""
+        self.decisions: list[Decision] = []
+        self.scheduler = planning_scheduler(self._cleared(world), settings, warn)
+
+    def _cleared(self, given: World) -> World:
+        switches = self.switches
+        world = without_nodes(given, switches.exclude_nodes).copy()
+        excluded, unbound = set(switches.exclude_nodes), cache(_without_node)
+        for pod in list(world.all(Pod)):
+            is_excluded = pod.spec.node_name in excluded
+            if pod.finished or (
+                pod.terminating and (switches.drop_terminating_pods or is_excluded)
+            ):
+                world.remove(pod)
+            elif is_excluded and switches.drop_pods_of_excluded_nodes:
+                world.remove(pod)
+                self.dropped.append(pod.key)
+            elif pod.is_bound and not _stays(world, pod):
+                self.came_from[pod.key] = pod.spec.node_name
+                world.add(replace(pod, spec=unbound(pod.spec), status=_PENDING))
+            elif pod.status.nominated_node_name:
+                world.add(replace(pod, status=replace(pod.status, nominated_node_name="")))
+            elif is_excluded and pod.is_bound:
+                # Its workload names the excluded node, so it is judged as a new pod of that one.
+                self.came_from[pod.key] = pod.spec.node_name
+                world.add(replace(pod, source=replace(pod.source, generated=True), status=_PENDING))
+        # They would count against the limits of the nodes that their pods have left.
+        for attachment in list(world.all(VolumeAttachment)):
+            world.remove(attachment)
+        for node in list(world.all(Node)) if switches.drop_node_images else ():
+            if node.status.images:
+                world.add(replace(node, status=replace(node.status, images=())))
+        return world
+
+    def run(self, progress: Callable[[int], None] | None = None) -> None:
+        """Pods that have only one node to go to come first, or others would take their room."""
+        scheduler, pending = self.scheduler, self.scheduler.pending
+        tied = {pod for pod in pending if pod.traits.pinned_to or is_daemon(pod.pod)}
+        for pods in ([p for p in pending if p in tied], [p for p in pending if p not in tied]):
+            scheduler.pending = pods
+            if self.switches.retry:
+                self.decisions += Batch(scheduler).run(progress)
+            else:
+                self.decisions += self._once_each(pods, progress)
+        scheduler.pending = pending
+
+    def _once_each(
+        self, pods: Sequence[PodInfo], progress: Callable[[int], None] | None
+    ) -> list[Decision]:
+        scheduler, decisions = self.scheduler, list[Decision]()
+        queue = Queue(pods, scheduler.settings.now)
+        while queue.advance():
+            pod = queue.pop()
+            scheduler.carry_out(pod, outcome := scheduler.decide(pod))
+            node = None if outcome.row is None else scheduler.cluster.nodes.names[outcome.row]
+            meta, message = pod.pod.metadata, outcome.message or None
+            decisions.append(
+                Decision(namespace=meta.namespace, name=meta.name, node=node, message=message)
+            )
+            if progress:
+                progress(len(decisions))
+        return decisions
+
+    @property
+    def unplaced(self) -> list[Decision]:
+        return [each for each in self.decisions if each.node is None]
+
+    @property
+    def moved(self) -> list[Decision]:
+        """The pods that were on one node, and go to another."""
+        return [
+            each
+            for each in self.decisions
+            if each.node and self.came_from.get(key_of(each), each.node) != each.node
+        ]
+
+    def pod(self, decision: Decision) -> Pod:
+        """As the decision leaves it."""
+        pod = self.scheduler.cluster.world.get(Pod, decision.name, decision.namespace)
+        assert pod is not None
+        source = pod.source
+        if pod.key in self.came_from:  # Its old status has more than the view: addresses, say.
+            fields = {key: value for key, value in _fields(source.raw).items() if key != "status"}
+            source = replace(source, raw=Raw(msgspec.json.encode(fields)))
+        if decision.node:
+            spec, source = (
+                replace(pod.spec, node_name=decision.node),
+                replace(source, generated=False),
+            )
+            return replace(pod, source=source, spec=spec, status=_PENDING)
+        reason = "SchedulingGated" if pod.spec.scheduling_gates else "Unschedulable"
+        refusal = Condition("PodScheduled", "False", reason, decision.message or "")
+        return replace(pod, source=source, status=replace(_PENDING, conditions=(refusal,)))
+
+    def world(self) -> World:
+        return World(chain(self.scheduler.cluster.world, map(self.pod, self.decisions)))
+
+
+def key_of(decision: Decision) -> str:
+    return f"{decision.namespace}/{decision.name}"
+
+
+def _without_node(spec: PodSpec) -> PodSpec:
+    return replace(spec, node_name="")
+
+
+def _stays(world: World, pod: Pod) -> bool:
+    """No scheduler would put it on another node."""
+    if pod.terminating or is_daemon(pod) or is_static(pod):
+        return True
+    owner = owner_of(pod)
+    workload = owner and world.find(*owner)
+    return isinstance(workload, Workload) and bool(workload.spec.template.spec.node_name)
