@@ -1,0 +1,83 @@
+"""Member clusters as columns, and the selectors that pick among them."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Generic, NamedTuple
+
+import numpy as np
+
+from kuberth.framework.columns import LabelTable, Mask, frozen
+from kuberth.objects.meta import Fields, Labels
+from kuberth.objects.selectors import NodeRequirement
+from kuberth.objects.world import View
+
+_WORD = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
+_PART = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_KEY = re.compile(rf"((?=[^/]{{1,253}}/){_PART}(\.{_PART})*/)?{_WORD}", re.A)
+_VALUE = re.compile(f"({_WORD})?", re.A)
+_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
+
+
+class Rejection(NamedTuple):
+    """Clusters that a rule turns down."""
+
+    where: Mask
+    reason: str
+    """In the real scheduler's words."""
+    detail: str = ""
+    """Names the label, the taint or the API, where the reason does not."""
+
+
+class Expression(Fields, frozen=True):
+    """A requirement as a custom resource holds it: no API server has checked it."""
+
+    key: str = ""
+    operator: str = ""
+    values: tuple[str, ...] = ()
+
+    def checked(self) -> NodeRequirement:
+        """Raises ValueError."""
+        if self.operator not in _OPERATORS:
+            raise ValueError(f"{self.operator!r} is not an operator of a label selector")
+        if not _KEY.fullmatch(self.key):
+            raise ValueError(f"{self.key!r} is not a label's key")
+        for value in self.values:
+            if not _VALUE.fullmatch(value):
+                raise ValueError(f"{value!r} is not a label's value")
+        operator: Any = self.operator
+        return NodeRequirement(self.key, operator, self.values)
+
+
+class WrittenSelector(Fields, frozen=True):
+    """A label selector that may be invalid. What that means differs between the schedulers."""
+
+    match_labels: Labels = {}
+    match_expressions: tuple[Expression, ...] = ()
+
+    def requirements(self) -> list[NodeRequirement]:
+        """Raises ValueError."""
+        equal = (Expression(key, "In", (value,)) for key, value in self.match_labels.items())
+        return [each.checked() for each in (*equal, *self.match_expressions)]
+
+
+class ClusterColumns(Generic[View]):
+    """One row for each cluster, in the order of their names. It never changes."""
+
+    def __init__(self, clusters: Iterable[View]) -> None:
+        self.objects = sorted(clusters, key=lambda cluster: cluster.name)
+        self.names = [cluster.name for cluster in self.objects]
+        self.rows = {name: row for row, name in enumerate(self.names)}
+        self.labels = LabelTable([cluster.metadata.labels for cluster in self.objects])
+        self.present = self.where(not each.metadata.deletion_timestamp for each in self.objects)
+        """The clusters that are not being deleted."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def where(self, truths: Iterable[object]) -> Mask:
+        return frozen(np.fromiter(map(bool, truths), bool, len(self.names)))
+
+    def named(self, names: Iterable[str]) -> Mask:
+        mask, rows = np.zeros(len(self.names), bool), self.rows
+        mask[[rows[name] for name in names if name in rows]] = True
+        return mask

@@ -1,0 +1,135 @@
+"""ResourceBindings and ClusterResourceBindings, which have the same fields."""
+
+from typing import Any
+
+from kuberth.karmada.placement import Placement
+from kuberth.objects.meta import Count, Fields, GroupKind, Int32, Labels, Name, Object, Time
+from kuberth.objects.pod import Condition
+from kuberth.objects.quantity import ResourceList, check_amounts
+
+RESOURCE_BINDING = GroupKind("work.karmada.io", "ResourceBinding")
+CLUSTER_RESOURCE_BINDING = GroupKind("work.karmada.io", "ClusterResourceBinding")
+APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
+
+Targets = dict[str, int]
+"""Replicas by cluster, in the order of `spec.clusters`. 0 also stands for no count."""
+
+
+class Resource(Fields, frozen=True):
+    api_version: str
+    kind: Name
+    name: Name
+    namespace: str = ""
+    uid: str = ""
+
+
+class NodeClaim(Fields, frozen=True):
+    """Only estimators read it, so it stays as it was written."""
+
+    hard_node_affinity: dict[str, Any] | None = None
+    node_selector: Labels = {}
+    tolerations: tuple[dict[str, Any], ...] = ()
+
+
+class Requirements(Fields, frozen=True):
+    node_claim: NodeClaim | None = None
+    resource_request: ResourceList = {}
+    namespace: str = ""
+    priority_class_name: str = ""
+
+    def __post_init__(self) -> None:
+        check_amounts("resourceRequest", self.resource_request)
+
+
+class Component(Fields, frozen=True):
+    name: str = ""
+    replicas: Count = 0
+    replica_requirements: Requirements | None = None
+
+
+class Target(Fields, frozen=True):
+    name: str
+    replicas: Count = 0
+
+
+class EvictionTask(Fields, frozen=True):
+    from_cluster: str = ""
+
+
+class Suspension(Fields, frozen=True):
+    scheduling: bool = False
+
+
+class Priority(Fields, frozen=True):
+    priority: Int32 = 0
+
+
+class Groups(Fields, frozen=True):
+    affinity_group: str = ""
+    anti_affinity_group: str = ""
+
+
+class BindingSpec(Fields, frozen=True):
+    resource: Resource
+    replicas: Count = 0
+    replica_requirements: Requirements | None = None
+    components: tuple[Component, ...] = ()
+    clusters: tuple[Target, ...] = ()
+    placement: Placement | None = None
+    graceful_eviction_tasks: tuple[EvictionTask, ...] = ()
+    scheduler_name: str = ""
+    reschedule_triggered_at: Time | None = None
+    suspension: Suspension = Suspension()
+    schedule_priority: Priority = Priority()
+    workload_affinity_groups: Groups = Groups()
+
+    @property
+    def targets(self) -> Targets:
+        return {each.name: each.replicas for each in self.clusters}
+
+    @property
+    def is_workload(self) -> bool:
+        return bool(self.replicas or self.components) or self.replica_requirements is not None
+
+    @property
+    def has_replicas(self) -> bool:
+        """Whether its targets get counts. Several components go to a cluster whole."""
+        is_counted = self.replicas > 0 or self.replica_requirements is not None
+        return is_counted and len(self.components) <= 1
+
+
+class StatusCondition(Condition, frozen=True):
+    last_transition_time: str = ""
+    observed_generation: int = 0
+
+
+class MemberStatus(Fields, frozen=True):
+    cluster_name: str = ""
+    health: str = ""
+
+
+class BindingStatus(Fields, frozen=True):
+    scheduler_observed_generation: int = 0
+    scheduler_observing_affinity_name: str = ""
+    last_scheduled_time: Time | None = None
+    conditions: tuple[StatusCondition, ...] = ()
+    aggregated_status: tuple[MemberStatus, ...] = ()
+
+    @property
+    def scheduled(self) -> StatusCondition:
+        """An empty condition stands for a missing one."""
+        return next((c for c in self.conditions if c.type == "Scheduled"), StatusCondition())
+
+
+class Binding(Object, frozen=True, kw_only=True):
+    spec: BindingSpec
+    status: BindingStatus = BindingStatus()
+
+    @property
+    def wants_fresh_start(self) -> bool:
+        asked, done = self.spec.reschedule_triggered_at, self.status.last_scheduled_time
+        return asked is not None and done is not None and asked > done
+
+
+def binding_name(kind: str, name: str) -> str:
+    return f"{name.replace(':', '.')}-{kind}".lower()

@@ -1,0 +1,83 @@
+"""Member clusters."""
+
+from typing import ClassVar
+
+from kuberth.objects.meta import Fields, GroupKind, Int32, Object
+from kuberth.objects.node import Taint
+from kuberth.objects.pod import Condition
+from kuberth.objects.quantity import Quantity, ResourceList, check_amounts
+
+
+class Range(Fields, frozen=True):
+    name: str
+    min: Quantity = 0
+
+    def __post_init__(self) -> None:
+        check_amounts("min", {self.name: self.min})
+
+
+class ResourceModel(Fields, frozen=True):
+    grade: Int32 = 0
+    ranges: tuple[Range, ...] = ()
+
+
+class ClusterSpec(Fields, frozen=True):
+    sync_mode: str = ""
+    provider: str = ""
+    region: str = ""
+    zones: tuple[str, ...] = ()
+    taints: tuple[Taint, ...] = ()
+    resource_models: tuple[ResourceModel, ...] = ()
+
+
+class ApiResource(Fields, frozen=True):
+    kind: str = ""
+
+
+class ApiEnablement(Fields, frozen=True):
+    group_version: str = ""
+    resources: tuple[ApiResource, ...] = ()
+
+
+class Modeling(Fields, frozen=True):
+    grade: Int32 = 0
+    count: Int32 = 0
+
+
+class ResourceSummary(Fields, frozen=True):
+    allocatable: ResourceList = {}
+    allocated: ResourceList = {}
+    allocating: ResourceList = {}
+    allocatable_modelings: tuple[Modeling, ...] = ()
+
+    def __post_init__(self) -> None:
+        for field in ("allocatable", "allocated", "allocating"):
+            check_amounts(field, getattr(self, field))
+
+
+class ClusterStatus(Fields, frozen=True):
+    api_enablements: tuple[ApiEnablement, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    resource_summary: ResourceSummary = ResourceSummary()
+
+
+class Cluster(Object, frozen=True):
+    GROUP_KIND: ClassVar = GroupKind("cluster.karmada.io", "Cluster")
+    NAMESPACED: ClassVar = False
+
+    spec: ClusterSpec = ClusterSpec()
+    status: ClusterStatus = ClusterStatus()
+
+    @property
+    def terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def is_down(self) -> bool:
+        return any(c.type == "Ready" and c.status == "False" for c in self.status.conditions)
+
+    @property
+    def traits(self) -> tuple[object, ...]:
+        """All that the built-in filters read."""
+        apis = self.status.api_enablements
+        return self.metadata.labels, self.terminating, self.is_down, self.spec, apis

@@ -1,0 +1,124 @@
+"""Decisions and their reasons, as the public types."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kuberth.framework.answers import Obstacle
+from kuberth.framework.fleet_answers import (
+    ClusterCandidate,
+    FleetDecision,
+    FleetExplanation,
+    NodeCount,
+)
+from kuberth.karmada.binding import Binding, BindingSpec, Targets
+from kuberth.karmada.estimates import NO_ESTIMATES, Estimates
+from kuberth.karmada.outcome import Outcome
+from kuberth.karmada.placement import Strategy
+from kuberth.karmada.rules import Attempt
+from kuberth.karmada.scheduler import Scheduler
+from kuberth.karmada.spread import spreads
+from kuberth.karmada.verdict import rejections, scores
+
+_TERMINATING = Obstacle(plugin="Cluster", reason="cluster is deleting", detail="is being deleted")
+
+
+def decision_of(
+    binding: Binding, outcome: Outcome | None, node_counts: dict[str, NodeCount]
+) -> FleetDecision:
+    """Without an outcome, the binding stays as it is."""
+    spec, status, before = binding.spec, binding.status, binding.spec.targets
+    if outcome:
+        placed, reason, message = outcome.succeeded, outcome.reason.value, outcome.message
+        targets, term = outcome.targets, outcome.affinity_name
+    else:
+        condition = status.scheduled
+        placed, reason, message = condition.status == "True", condition.reason, condition.message
+        targets, term = before, status.scheduler_observing_affinity_name
+    is_divided = spec.placement and spec.placement.strategy is not Strategy.DUPLICATED
+    return FleetDecision(
+        kind=binding.kind,
+        namespace=binding.namespace,
+        name=binding.name,
+        placed=placed,
+        clusters=shown(spec, targets),
+        previous=shown(spec, before),
+        replicas=spec.replicas if is_divided and spec.has_replicas else None,
+        reason=reason,
+        message=None if placed else message or None,
+        node_counts=node_counts,
+        details={"scheduled": placed, "reason": reason, "clusters": targets, "affinityName": term},
+    )
+
+
+def shown(spec: BindingSpec, targets: Targets) -> dict[str, int | None]:
+    return {**targets} if spec.has_replicas else dict.fromkeys(targets)
+
+
+def node_counts(scheduler: Scheduler, binding: Binding, given: Estimates) -> dict[str, NodeCount]:
+    if not given.room:
+        return {}
+    general, rows = scheduler.room(binding), scheduler.fleet.table.rows
+    return {
+        name: NodeCount(estimated=int(general[rows[name]]), counted=counted)
+        for name, counted in given.room.items()
+        if counted >= 0 and name in rows
+    }
+
+
+def explain(
+    scheduler: Scheduler, binding: Binding, estimates: Estimates = NO_ESTIMATES
+) -> FleetExplanation:
+    """The candidates are those of the term that won, or else of the first that was tried."""
+    ignored = scheduler.why_ignored(binding)
+    trigger = None if ignored else scheduler.trigger(binding)
+    outcome = scheduler.decide(binding, estimates) if trigger else None
+    attempts = list(scheduler.attempts(binding))
+    won = len(outcome.refused_terms) if outcome and outcome.succeeded else 0
+    if trigger:
+        notes = [f"It is scheduled because {trigger.value}."]
+    else:
+        notes = [f"It is left as it is: {ignored or 'nothing that Karmada reacts to has changed'}."]
+    if outcome and attempts:
+        notes += _notes(attempts[won], outcome)
+    return FleetExplanation(
+        decision=decision_of(binding, outcome, node_counts(scheduler, binding, estimates)),
+        candidates=_candidates(scheduler, attempts[won], estimates) if attempts else {},
+        notes=tuple(notes),
+    )
+
+
+def _notes(attempt: Attempt, outcome: Outcome) -> Iterator[str]:
+    placement = attempt.placement
+    for term, refusal in outcome.refused_terms:
+        yield f"The affinity {term} fails: {refusal.message}"
+    if placement.cluster_affinities and outcome.succeeded:
+        yield f"It uses the affinity {attempt.term}."
+    if placement.spread_constraints and not spreads(placement):
+        yield "Its spread constraints choose nothing, as it has static weights."
+    if attempt.binding.spec.has_replicas:
+        if placement.strategy is Strategy.DUPLICATED:
+            yield "Each chosen cluster gets all the replicas, whether or not it has room."
+        elif placement.strategy is Strategy.STATIC and not attempt.gates.weights_respect_room:
+            yield "Static weights divide the replicas, whether or not a cluster has room."
+
+
+def _candidates(
+    scheduler: Scheduler, attempt: Attempt, estimates: Estimates
+) -> dict[str, ClusterCandidate]:
+    clusters, spec = attempt.clusters, attempt.binding.spec
+    obstacles = [[] if present else [_TERMINATING] for present in clusters.present]
+    for plugin, (where, reason, detail) in rejections(attempt, scheduler.plugins):
+        obstacle = Obstacle(plugin=plugin.name, reason=reason, detail=detail or reason)
+        for row in np.flatnonzero(where):
+            obstacles[row].append(obstacle)
+    rated, room = scores(attempt, scheduler.plugins), scheduler.room(attempt.binding, estimates)
+
+    def candidate(row: int) -> ClusterCandidate:
+        if obstacles[row]:
+            return ClusterCandidate(feasible=False, obstacles=tuple(obstacles[row]))
+        own = {name: 0 if column is None else int(column[row]) for name, column in rated.items()}
+        left = int(room[row]) if spec.replicas or spec.components else None
+        return ClusterCandidate(feasible=True, scores=own, total=sum(own.values()), room=left)
+
+    return {name: candidate(row) for row, name in enumerate(clusters.names)}

@@ -1,0 +1,44 @@
+"""What comes of scheduling a binding."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from kuberth.karmada.binding import Targets
+
+SUCCESS_MESSAGE = "Binding has been scheduled successfully."
+
+
+class Reason(StrEnum):
+    SUCCESS = "Success"
+    NO_CLUSTER_FIT = "NoClusterFit"
+    UNSCHEDULABLE = "Unschedulable"
+    ERROR = "SchedulerError"
+    QUOTA_EXCEEDED = "QuotaExceeded"
+    """Only a write can fail like this."""
+
+
+class Refusal(NamedTuple):
+    """Why one attempt failed."""
+
+    reason: Reason
+    message: str
+
+
+class Outcome(NamedTuple):
+    reason: Reason
+    message: str
+    targets: Targets
+    """What the binding should have now: after a failure, nothing or what it had."""
+    affinity_name: str
+    """What its status should name."""
+    refused_terms: tuple[tuple[str, Refusal], ...] = ()
+    """The terms of `clusterAffinities` that were tried in vain."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.reason is Reason.SUCCESS
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the spec is written. Otherwise it stays, and the binding is tried again."""
+        return self.reason in (Reason.SUCCESS, Reason.NO_CLUSTER_FIT)

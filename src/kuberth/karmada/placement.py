@@ -1,0 +1,111 @@
+"""Where a policy lets a workload go. Every field is read, in the order that Karmada writes them."""
+
+from enum import Enum
+from typing import Annotated
+
+from msgspec import Meta
+from msgspec.structs import force_setattr
+
+from kuberth.framework.fleet_columns import Expression, WrittenSelector
+from kuberth.objects.meta import Count, Fields
+from kuberth.objects.node import Toleration
+
+
+class FieldSelector(Fields, frozen=True):
+    match_expressions: tuple[Expression, ...] = ()
+
+
+class ClusterAffinity(Fields, frozen=True):
+    label_selector: WrittenSelector | None = None
+    field_selector: FieldSelector | None = None
+    cluster_names: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
+class Overflow(ClusterAffinity, frozen=True):
+    affinity_name: str = ""
+
+
+class Term(Overflow, frozen=True):
+    overflow_affinities: tuple[Overflow, ...] = ()
+
+
+class ClusterToleration(Toleration, frozen=True):
+    def __post_init__(self) -> None:
+        """Karmada accepts what an API server would refuse in a pod."""
+
+
+class Spread(Fields, frozen=True):
+    spread_by_field: str = ""
+    spread_by_label: str = ""
+    max_groups: Count = 0
+    min_groups: Count = 0
+
+
+class StaticWeight(Fields, frozen=True):
+    target_cluster: ClusterAffinity
+    weight: Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+
+class WeightPreference(Fields, frozen=True):
+    static_weight_list: tuple[StaticWeight, ...] = ()
+    dynamic_weight: str = ""
+
+
+class ReplicaScheduling(Fields, frozen=True):
+    replica_scheduling_type: str = ""
+    replica_division_preference: str = ""
+    weight_preference: WeightPreference | None = None
+
+    def __post_init__(self) -> None:
+        if not self.replica_scheduling_type:  # The API's default, which must also be written.
+            force_setattr(self, "replica_scheduling_type", "Divided")
+
+
+class GroupBy(Fields, frozen=True):
+    group_by_label_key: str
+
+
+class WorkloadAffinity(Fields, frozen=True):
+    affinity: GroupBy | None = None
+    anti_affinity: GroupBy | None = None
+
+
+class Strategy(Enum):
+    DUPLICATED = "Duplicated"
+    AGGREGATED = "Aggregated"
+    STATIC = "static weights"
+    DYNAMIC = "dynamic weights"
+    UNSUPPORTED = "unsupported"
+
+
+class Placement(Fields, frozen=True):
+    cluster_affinity: ClusterAffinity | None = None
+    cluster_affinities: tuple[Term, ...] = ()
+    cluster_tolerations: tuple[ClusterToleration, ...] = ()
+    spread_constraints: tuple[Spread, ...] = ()
+    replica_scheduling: ReplicaScheduling | None = None
+    workload_affinity: WorkloadAffinity | None = None
+
+    @property
+    def strategy(self) -> Strategy:
+        match self.replica_scheduling:
+            case None | ReplicaScheduling("Duplicated"):
+                return Strategy.DUPLICATED
+            case ReplicaScheduling("Divided", "Aggregated"):
+                return Strategy.AGGREGATED
+            case ReplicaScheduling("Divided", "Weighted", weights):
+                return Strategy.DYNAMIC if weights and weights.dynamic_weight else Strategy.STATIC
+        return Strategy.UNSUPPORTED
+
+    @property
+    def weights(self) -> WeightPreference | None:
+        return self.replica_scheduling.weight_preference if self.replica_scheduling else None
+
+    def term(self, name: str) -> Term | None:
+        return next((each for each in self.cluster_affinities if each.affinity_name == name), None)
+
+    def terms_from(self, name: str) -> list[str]:
+        """The names to try, in order. Karmada never goes back to an earlier term."""
+        names = [each.affinity_name for each in self.cluster_affinities]
+        return names[names.index(name) if name and name in names else 0 :] or [name]

@@ -1,0 +1,20 @@
+"""A workload goes only where all the placed members of its affinity group are."""
+
+from collections.abc import Iterator
+
+from kuberth.framework.fleet_columns import Rejection
+from kuberth.karmada.rules import Attempt, Plugin
+
+
+def _filter(attempt: Attempt) -> Iterator[Rejection]:
+    if group := attempt.binding.spec.workload_affinity_groups.affinity_group:
+        members, holders = attempt.groups.others("affinity", group, attempt.binding)
+        if members:
+            yield Rejection(
+                ~attempt.clusters.named(name for name in holders if holders[name] == members),
+                "ResourceBinding with the same affinity group does not target this cluster",
+                f"lacks a workload of the group {group}",
+            )
+
+
+PLUGIN = Plugin("WorkloadAffinity", _filter, spares_targets=True)

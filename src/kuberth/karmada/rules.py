@@ -1,0 +1,40 @@
+"""What a plugin is."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from kuberth.framework.columns import Column, Mask
+from kuberth.framework.fleet_columns import Rejection
+from kuberth.karmada.binding import Binding
+from kuberth.karmada.groups import GroupIndex
+from kuberth.karmada.placement import Placement
+from kuberth.karmada.settings import Gates
+from kuberth.karmada.table import ClusterTable
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One binding, tried under one of its affinity terms."""
+
+    binding: Binding
+    placement: Placement
+    term: str
+    """The name of that term. Without `clusterAffinities` it means nothing."""
+    targets: Mask | None
+    """The clusters that hold it now, if any do."""
+    clusters: ClusterTable
+    groups: GroupIndex
+    gates: Gates
+
+
+@dataclass(frozen=True, slots=True)
+class Plugin:
+    name: str
+    filter: Callable[[Attempt], Iterable[Rejection]] | None = None
+    score: Callable[[Attempt], Column | None] | None = None
+    """Weighted. None is 0 for every cluster."""
+    is_shared: bool = False
+    """Whether `filter` reads no more of a binding than its placement, term, resource type and
+    `is_workload`. Bindings that agree in those share its answer."""
+    spares_targets: bool = False
+    """Whether a cluster that holds the binding passes whatever `filter` says."""

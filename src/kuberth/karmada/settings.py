@@ -1,0 +1,51 @@
+"""What an operator chooses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from kuberth.framework.fleet_custom import CustomRule
+from kuberth.objects.pod import DEFAULT_SCHEDULER
+
+
+@dataclass(frozen=True, slots=True)
+class Gates:
+    resource_models: bool = True
+    components: bool = False
+    workload_affinity: bool = False
+    priority: bool = False
+    overcommit_protection: bool = False
+    failover: bool = False
+    policy_preemption: bool = False
+    # Karmada has none of the rest.
+    extended_spread: bool = False
+    weights_respect_room: bool = False
+    retry_on_room: bool = False
+
+
+GATES = {
+    "CustomizedClusterResourceModeling": "resource_models",
+    "MultiplePodTemplatesScheduling": "components",
+    "WorkloadAffinity": "workload_affinity",
+    "PriorityBasedScheduling": "priority",
+    "SchedulingOvercommitProtection": "overcommit_protection",
+    "Failover": "failover",
+    "PropagationPolicyPreemption": "policy_preemption",
+    "ExtendedSpreadConstraints": "extended_spread",
+    "StaticWeightsRespectRoom": "weights_respect_room",
+    "RetryWhenRoomFrees": "retry_on_room",
+}
+
+
+def gates_of(given: Mapping[str, bool]) -> Gates:
+    """Names that are not in GATES are the caller's to report."""
+    return Gates(**{field: given[name] for name, field in GATES.items() if name in given})
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    gates: Gates = Gates()
+    enabled_plugins: Sequence[str] = ("*",)
+    """The items of `--plugins`."""
+    custom: Sequence[CustomRule] = ()
+    empty_workload_propagation: bool = False
+    scheduler_name: str = DEFAULT_SCHEDULER

@@ -1,0 +1,58 @@
+"""Which of the feasible clusters the spread constraints choose."""
+
+from kuberth.karmada.candidates import Candidates
+from kuberth.karmada.outcome import Reason, Refusal
+from kuberth.karmada.placement import Placement, Spread, Strategy
+from kuberth.karmada.regions import by_region
+from kuberth.karmada.rules import Attempt
+from kuberth.karmada.topology import by_topology
+
+
+def spreads(placement: Placement) -> bool:
+    """Static weights override the constraints."""
+    weights = placement.weights
+    is_static = placement.strategy is Strategy.STATIC and (
+        not weights or weights.static_weight_list
+    )
+    return bool(placement.spread_constraints) and not is_static
+
+
+def choose(attempt: Attempt, candidates: Candidates, replicas: int) -> Candidates | Refusal:
+    placement = attempt.placement
+    if not spreads(placement):
+        return candidates
+    needed = 0 if placement.strategy is Strategy.DUPLICATED else replicas
+    by_field = {each.spread_by_field: each for each in placement.spread_constraints}
+    if attempt.gates.extended_spread and by_field.keys() - {"cluster", "region"}:
+        found = by_topology(attempt, candidates, needed)
+    elif "region" in by_field:
+        found = by_region(
+            attempt, candidates, by_field["region"], by_field.get("cluster", Spread())
+        )
+    elif "cluster" in by_field:
+        found = _by_cluster(candidates, by_field["cluster"], needed, placement.strategy)
+    else:
+        found = "just support cluster and region spread constraint"
+    return Refusal(Reason.ERROR, found) if isinstance(found, str) else candidates.only(found)
+
+
+def _by_cluster(
+    candidates: Candidates, spread: Spread, needed: int, strategy: Strategy
+) -> list[int] | str:
+    """The best ones. From the last of them on, each gives way to a roomier one until all fits."""
+    capacity = candidates.capacity[candidates.rows].tolist()
+    if len(capacity) < spread.min_groups:
+        return "the number of feasible clusters is less than spreadConstraint.MinGroups"
+    positions, size = list(range(len(capacity))), min(len(capacity), spread.max_groups)
+    total = sum(capacity[:size])
+    for place in reversed(range(size)):
+        if total >= needed or size == len(capacity):
+            break
+        other = capacity.index(max(capacity[size:]), size)
+        if (gain := capacity[other] - capacity[place]) > 0:
+            total += gain
+            for values in (positions, capacity):
+                values[place], values[other] = values[other], values[place]
+    if strategy is not Strategy.DUPLICATED and (total < needed or not size):
+        return f"no enough resource when selecting {size} clusters"
+    return positions[:size]

@@ -1,0 +1,93 @@
+"""The clusters as columns, and which of them an affinity picks."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from kuberth.framework.columns import LabelTable, Mask, frozen
+from kuberth.framework.fleet_columns import ClusterColumns, Expression
+from kuberth.framework.recent import Recent
+from kuberth.karmada.cluster import Cluster
+from kuberth.karmada.placement import ClusterAffinity
+from kuberth.objects.meta import fingerprint
+from kuberth.objects.node import Taint
+
+_AFFINITIES = 4096
+
+
+class ClusterTable(ClusterColumns[Cluster]):
+    """It holds until some cluster's `traits` change, so amounts are not read from it."""
+
+    def __init__(self, clusters: Iterable[Cluster]) -> None:
+        super().__init__(clusters)
+        self.fields = LabelTable([_fields(cluster) for cluster in self.objects])
+        self.down = self.where(cluster.is_down for cluster in self.objects)
+        self._matching = Recent[bytes, Mask](_AFFINITIES)
+        self._serving: dict[tuple[str, str], Mask] = {}
+
+    def matching(self, affinity: ClusterAffinity) -> Mask:
+        def match() -> Mask:
+            mask = np.ones(len(self), bool)
+            for passing, _ in self.demands(affinity):
+                mask &= passing
+            return frozen(mask)
+
+        return self._matching.recall(fingerprint(affinity), match)
+
+    def demands(self, affinity: ClusterAffinity) -> Iterator[tuple[Mask, str]]:
+        """For each part of an affinity, the clusters that pass, and what is said of the others."""
+        if affinity.exclude:
+            yield ~self.named(affinity.exclude), "is excluded"
+        if affinity.cluster_names:
+            yield self.named(affinity.cluster_names), "is not among the clusterNames"
+        try:
+            for each in affinity.label_selector.requirements() if affinity.label_selector else ():
+                yield self.labels[each.key].passing(each), f"its labels do not match {each}"
+            for field in (
+                affinity.field_selector.match_expressions if affinity.field_selector else ()
+            ):
+                yield self._passing(field)
+        except ValueError as error:
+            yield self.named(()), f"an invalid selector matches nothing: {error}"
+
+    def serving(self, api_version: str, kind: str) -> Mask:
+        if (mask := self._serving.get((api_version, kind))) is None:
+            mask = self._serving[api_version, kind] = self.where(
+                any(
+                    resource.kind == kind
+                    for api in cluster.status.api_enablements
+                    if api.group_version == api_version
+                    for resource in api.resources
+                )
+                for cluster in self.objects
+            )
+        return mask
+
+    @cached_property
+    def tainted(self) -> dict[tuple[Taint, ...], Mask]:
+        """The clusters with each list of taints."""
+        lists = [cluster.spec.taints for cluster in self.objects]
+        return {each: self.where(own == each for own in lists) for each in dict.fromkeys(lists)}
+
+    def _passing(self, field: Expression) -> tuple[Mask, str]:
+        if field.key != "zone":
+            wanted = field.checked()
+            return self.fields[field.key].passing(wanted), f"does not match {wanted}"
+        if field.operator in ("In", "NotIn"):
+            among = set(field.values)
+            mask = self.where(among.intersection(each.spec.zones) for each in self.objects)
+        else:
+            Expression(field.key, field.operator).checked()
+            mask = self.fields["zone"].present
+        detail = f"does not match zone {field.operator} ({','.join(field.values)})"
+        return (mask if field.operator in ("In", "Exists") else ~mask), detail
+
+
+def _fields(cluster: Cluster) -> dict[str, str]:
+    """Where a cluster in several zones must count once, it counts in the first."""
+    spec = cluster.spec
+    fields = {"provider": spec.provider, "region": spec.region}
+    return {key: value for key, value in fields.items() if value} | (
+        {"zone": spec.zones[0]} if spec.zones else {}
+    )

@@ -1,0 +1,78 @@
+"""Runs the filters and the scores."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from kuberth.framework.columns import Column, Mask, count
+from kuberth.framework.fleet_columns import Rejection
+from kuberth.karmada.rules import Attempt, Plugin
+
+_NO_TIER = 1000
+
+
+class Plan:
+    """All that follows from a placement and a term, for every binding that has them."""
+
+    def __init__(self, attempt: Attempt, plugins: Sequence[Plugin]) -> None:
+        self._own = [each for each in plugins if each.filter and not each.is_shared]
+        self._open = attempt.clusters.present
+        self._open_to_targets = attempt.clusters.present
+        for plugin in plugins:
+            for rejection in plugin.filter(attempt) if plugin.filter and plugin.is_shared else ():
+                self._open = self._open > rejection.where  # "and not", in one step
+                if not plugin.spares_targets:
+                    self._open_to_targets = self._open_to_targets > rejection.where
+        self.tiers = _tiers(attempt)
+        self.weights = _static_weights(attempt)
+
+    def feasible(self, attempt: Attempt) -> Mask:
+        mask = self._open
+        if attempt.targets is not None:
+            mask = mask | (attempt.targets & self._open_to_targets)
+        for _, rejection in rejections(attempt, self._own):
+            mask = mask > rejection.where
+        return mask
+
+
+def rejections(attempt: Attempt, plugins: Sequence[Plugin]) -> Iterator[tuple[Plugin, Rejection]]:
+    """What every filter says of every cluster."""
+    for plugin in plugins:
+        for each in plugin.filter(attempt) if plugin.filter else ():
+            if plugin.spares_targets and attempt.targets is not None:
+                each = each._replace(where=each.where > attempt.targets)
+            yield plugin, each
+
+
+def scores(attempt: Attempt, plugins: Sequence[Plugin]) -> dict[str, Column | None]:
+    return {plugin.name: plugin.score(attempt) for plugin in plugins if plugin.score}
+
+
+def no_fit_message(attempt: Attempt, plugins: Sequence[Plugin]) -> str:
+    """Each cluster counts for the first filter that rejects it."""
+    left, reasons = attempt.clusters.present, Counter[str]()
+    for _, rejection in rejections(attempt, plugins):
+        reasons[rejection.reason] += count(left & rejection.where)
+        left = left > rejection.where
+    why = ", ".join(sorted(f"{number} {reason}" for reason, number in reasons.items() if number))
+    return f"0/{len(attempt.clusters)} clusters are available: {why or 'no cluster exists'}."
+
+
+def _tiers(attempt: Attempt) -> Column:
+    placement, clusters = attempt.placement, attempt.clusters
+    term = None if placement.cluster_affinity else placement.term(attempt.term)
+    tiers = np.full(len(clusters), _NO_TIER if term else 0)
+    for tier, affinity in reversed(
+        list(enumerate((term, *term.overflow_affinities) if term else ()))
+    ):
+        tiers[clusters.matching(affinity)] = tier
+    return tiers
+
+
+def _static_weights(attempt: Attempt) -> Column:
+    """The largest of the rules that match a cluster."""
+    weights, written = np.zeros(len(attempt.clusters), np.int64), attempt.placement.weights
+    for rule in written.static_weight_list if written else ():
+        weights = np.maximum(weights, attempt.clusters.matching(rule.target_cluster) * rule.weight)
+    return weights
