@@ -1,0 +1,67 @@
+"""Find the fewest or cheapest nodes to add, so that every pending pod and new workload fits."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from kuberth.api.prices import prices_of
+from kuberth.api.size import read_shapes
+from kuberth.cli.console import progress_bar
+from kuberth.cli.go_flags import comma_separated
+from kuberth.cli.offline import Question, add_shared_arguments
+from kuberth.files.write import write_objects
+from kuberth.planning.sizing.shapes import Choice
+from kuberth.planning.sizing.size import size
+from kuberth.reports.size import sizing_data, sizing_page
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "new nodes", "Without --shapes or --like, they may copy any worker node of the cluster."
+    )
+    group.add_argument(
+        "--shapes",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a file or folder of Node manifests to choose from; repeatable",
+    )
+    for flag, metavar, text in (
+        ("--like", "NODE,...", "choose from the shapes of these existing nodes"),
+        ("--zones", "ZONE,...", "add nodes in these zones (default: those of the cluster)"),
+    ):
+        group.add_argument(
+            flag, type=comma_separated, action="extend", default=[], metavar=metavar, help=text
+        )
+    group.add_argument(
+        "--prices",
+        metavar="FILE",
+        help="find the cheapest nodes, by a CSV or YAML table of instance types and prices",
+    )
+    group.add_argument(
+        "--largest-first",
+        action="store_true",
+        help="suppose that the largest pods of each priority are created first, which packs better",
+    )
+    group.add_argument(
+        "--save-nodes",
+        metavar="FILE",
+        help="write the new nodes and their DaemonSet pods, for another command's -f; "
+        "with -, they take standard output and the answer goes to standard error",
+    )
+    add_shared_arguments(parser, check="a node has to be added, or a pod cannot be placed")
+
+
+def run(args: Namespace) -> int:
+    prices, question = prices_of(args.prices), Question(args)
+    choice = Choice(list(read_shapes(args.shapes, question.warn)), args.like, args.zones)
+    asked = question.world, question.settings, question.warn, choice, prices, args.largest_first
+    with progress_bar("trying", "sets of nodes") as advance:
+        sized = size(*asked, advance)
+    if args.save_nodes is not None:
+        write_objects(args.save_nodes, sized.objects)
+    question.answer(
+        lambda: sizing_page(sized, args.largest_first, every_pod=args.output != "table"),
+        lambda: sizing_data(sized.answer),
+        sys.stderr if args.save_nodes == "-" else sys.stdout,
+    )
+    return args.check and bool(sized.answer.additions or sized.answer.unplaced)

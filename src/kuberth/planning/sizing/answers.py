@@ -1,0 +1,51 @@
+"""What `size` answers. These types are public: add fields, and change none."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from kuberth.framework.answers import Decision
+
+
+class Addition(Struct, frozen=True, kw_only=True, rename="camel"):
+    """The new nodes of one shape in one zone."""
+
+    shape: str
+    """The name of the Node manifest, or of the existing node, that they copy."""
+    instance_type: str | None
+    zone: str | None
+    count: int
+    price: float | None
+    """Of each one."""
+    nodes: tuple[str, ...]
+
+
+class Misfit(Struct, frozen=True, kw_only=True):
+    """A pod that the new nodes do not help."""
+
+    pod: str
+    """As `namespace/name`."""
+    message: str
+    """kube-scheduler's reason, with the new nodes added."""
+    shapes: dict[str, tuple[str, ...]]
+    """What keeps it off one more node of each shape."""
+
+
+class Sizing(Struct, frozen=True, kw_only=True):
+    additions: tuple[Addition, ...]
+    cost: float | None
+    """Of the new nodes. None without prices."""
+    lower_bound: float
+    """No way of placing these pods costs less, or without prices needs fewer new nodes."""
+    placed: tuple[Decision, ...]
+    unplaced: tuple[Misfit, ...]
+    manifests: tuple[dict[str, Any], ...]
+    """The new nodes, with their CSINodes and the pods that they start with."""
+
+    @property
+    def count(self) -> int:
+        return sum(each.count for each in self.additions)
+
+    def __repr__(self) -> str:
+        pods = len(self.placed) + len(self.unplaced)
+        return f"<Sizing: {self.count} new node(s), {len(self.placed)} of {pods} pods placed>"

@@ -1,0 +1,123 @@
+"""A new node, with all that it brings: its DaemonSet and static pods, and its volume limits."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from kuberth.admission.controllers.daemonsets import node_of
+from kuberth.admission.controllers.run import run_controllers
+from kuberth.admission.pods import PodAdmission
+from kuberth.objects.errors import Warn
+from kuberth.objects.lineage import Identity, owner_of
+from kuberth.objects.meta import Metadata, Object
+from kuberth.objects.node import HOSTNAME, Node
+from kuberth.objects.pod import Pod, PodStatus
+from kuberth.objects.storage import CSINode
+from kuberth.objects.workloads import DaemonSet
+from kuberth.objects.world import World
+from kuberth.planning.roles import is_daemon, is_static
+from kuberth.planning.sizing.shapes import Offer
+from kuberth.pods.catalog import Catalog, PodInfo
+
+
+@dataclass(frozen=True)
+class Newcomer:
+    node: Node
+    drivers: CSINode | None
+    pods: Sequence[PodInfo]
+
+    def numbered(self, number: int) -> "Newcomer":
+        """A copy under a name of its own."""
+        meta, name = self.node.metadata, f"{self.node.name}-{number}"
+        node = replace(
+            self.node, metadata=replace(meta, name=name, labels=meta.labels | {HOSTNAME: name})
+        )
+        drivers = self.drivers and CSINode(
+            "storage.k8s.io/v1", "CSINode", Metadata(name=name), spec=self.drivers.spec
+        )
+        return Newcomer(node, drivers, [replace(p, pod=_on(p.pod, name)) for p in self.pods])
+
+    def fixtures(self) -> list[Object]:
+        return [self.node, self.drivers] if self.drivers else [self.node]
+
+
+def newcomers_of(
+    offers: Sequence[Offer], world: World, catalog: Catalog, warn: Warn
+) -> list[Newcomer]:
+    pods = _daemons(offers, world)
+    for offer, pod in _unexplained(offers, world, warn):
+        pods[offer.template.name].append(pod)
+    return [
+        Newcomer(
+            offer.template,
+            world.get(CSINode, offer.model.name) if offer.is_existing else None,
+            [catalog(_unpinned(pod)) for pod in pods[offer.template.name]],
+        )
+        for offer in offers
+    ]
+
+
+def _daemons(offers: Sequence[Offer], world: World) -> defaultdict[str, list[Pod]]:
+    """What the DaemonSets would start on each template. Loading has given their warnings."""
+    empty = World([*world.all(DaemonSet), *(offer.template for offer in offers)])
+    run_controllers(empty, {}, lambda _: None)
+    pods = defaultdict(list)
+    for pod in PodAdmission(world, lambda _: None).admit(empty.all(Pod)):
+        pods[node_of(pod)].append(pod)
+    return pods
+
+
+def _unexplained(offers: Sequence[Offer], world: World, warn: Warn) -> Iterator[tuple[Offer, Pod]]:
+    """Static pods, and the pods of DaemonSets that the input lacks, are judged by example."""
+    on_node: defaultdict[str, dict[object, Pod]] = defaultdict(dict)
+    samples: dict[Identity | None, Pod] = {}
+    for pod in world.all(Pod):
+        if pod.finished:
+            continue
+        if is_static(pod):
+            on_node[pod.spec.node_name][pod.key] = pod
+        elif is_daemon(pod) and not _is_known(owner := owner_of(pod), world):
+            on_node[node_of(pod)][owner] = samples[owner] = pod
+    if samples:
+        names = sorted(f"{owner[2]}/{owner[1]}" for owner in samples if owner)
+        warn(
+            f"{len(names)} DaemonSet(s), such as {names[0]}, are not in the input, "
+            "so their existing pods stand in for those of new nodes"
+        )
+    for offer in offers:
+        if offer.is_existing:
+            yield from ((offer, pod) for pod in on_node[offer.model.name].values())
+        else:
+            yield from ((offer, pod) for pod in samples.values() if _suits(pod, offer.template))
+
+
+def _is_known(owner: Identity | None, world: World) -> bool:
+    return owner is not None and isinstance(world.find(*owner), DaemonSet)
+
+
+def _suits(pod: Pod, node: Node) -> bool:
+    """The pod's node affinity names its own node, and no longer tells where else it would run."""
+    return pod.spec.node_selector.items() <= node.metadata.labels.items() and all(
+        taint.effect == "PreferNoSchedule" or any(t.tolerates(taint) for t in pod.spec.tolerations)
+        for taint in node.spec.taints
+    )
+
+
+def _unpinned(pod: Pod) -> Pod:
+    affinity = pod.spec.affinity
+    free = replace(affinity, node_affinity=replace(affinity.node_affinity, required=None))
+    return replace(
+        pod,
+        metadata=replace(pod.metadata, deletion_timestamp=None),
+        source=replace(pod.source, generated=False),
+        spec=replace(pod.spec, affinity=free),
+        status=PodStatus(),
+    )
+
+
+def _on(pod: Pod, node: str) -> Pod:
+    meta = pod.metadata
+    named = replace(meta, name=f"{meta.name}-{node}", uid=meta.uid and f"{meta.uid}-{node}")
+    return replace(pod, metadata=named, spec=replace(pod.spec, node_name=node))

@@ -1,0 +1,94 @@
+"""A linear program for HiGHS, with some variables that should be whole."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kuberth.framework.columns import Column, Rows
+
+# Limits on work and not on time, so that every run gives the same answer.
+_OPTIONS = {
+    "output_flag": False,
+    "threads": 1,
+    "mip_max_nodes": 200,
+    "mip_rel_gap": 1e-3,
+    "mip_allow_restart": False,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+}
+_BRANCH_UP_TO = 8000
+"""Coefficients. A larger program is left fractional."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    values: Column
+    bound: float
+    """No solution costs less."""
+
+
+class Program:
+    """Variables are at least zero."""
+
+    def __init__(self) -> None:
+        import highspy
+
+        self._solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
+        self._infeasible = highspy.HighsModelStatus.kInfeasible
+        for option, value in _OPTIONS.items():
+            self._solver.setOptionValue(option, value)
+        self._rows: list[tuple[Rows, Column, float]] = []
+
+    def variables(self, most: Column) -> Rows:
+        first = self._solver.getNumCol()
+        self._solver.addVars(len(most), np.zeros(len(most)), most.astype(float))
+        return np.arange(first, first + len(most))
+
+    def at_most(self, terms: Iterable[tuple[Rows, Column | float]], limit: float) -> None:
+        """Each term is some variables and their factors."""
+        parts = [(each, np.broadcast_to(factors, len(each))) for each, factors in terms]
+        variables, factors = map(np.concatenate, zip(*parts, strict=True))
+        self._rows.append((variables[factors != 0], factors[factors != 0], limit))
+
+    def confine(self, variables: Rows, least: Column, most: Column) -> None:
+        self._solver.changeColsBounds(len(variables), variables, least, most)
+
+    def minimise(self, variables: Rows, costs: Column, whole: bool = False) -> Solution | None:
+        solver = self._load()
+        everything = np.arange(solver.getNumCol())
+        objective = np.zeros(len(everything))
+        objective[variables] = costs
+        solver.changeColsCost(len(everything), everything, objective)
+        solver.run()
+        if solver.getModelStatus() == self._infeasible or not solver.getSolution().value_valid:
+            return None
+        values, bound = self._values(variables), solver.getInfo().objective_function_value
+        is_whole = np.allclose(values, np.rint(values), rtol=0, atol=1e-6)
+        if whole and not is_whole and solver.getNumNz() <= _BRANCH_UP_TO:
+            solver.changeColsIntegrality(len(variables), variables, np.ones(len(variables), "u1"))
+            solver.run()
+            if solver.getSolution().value_valid:
+                values, bound = self._values(variables), max(bound, solver.getInfo().mip_dual_bound)
+            solver.changeColsIntegrality(len(variables), variables, np.zeros(len(variables), "u1"))
+        return Solution(values, bound)
+
+    @property
+    def size(self) -> int:
+        return int(self._load().getNumNz())
+
+    def _values(self, variables: Rows) -> Column:
+        return np.array(self._solver.getSolution().col_value)[variables]
+
+    def _load(self) -> Any:
+        """Rows go in together, which is many times quicker than one by one."""
+        if self._rows:
+            variables, factors, limits = zip(*self._rows, strict=True)
+            ends, count = np.cumsum([0, *map(len, variables)]), len(limits)
+            matrix = ends[-1], ends[:-1], np.concatenate(variables), np.concatenate(factors)
+            self._solver.addRows(count, np.full(count, -np.inf), np.array(limits, float), *matrix)
+            self._rows.clear()
+        return self._solver

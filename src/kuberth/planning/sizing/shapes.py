@@ -1,0 +1,207 @@
+"""The nodes that can be added: each shape, in each zone that has it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+
+from msgspec.structs import replace
+
+from kuberth.admission.spelling import check_spelling
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.meta import Labels, Metadata, Object, fingerprint
+from kuberth.objects.node import HOSTNAME, ZONE, Node, NodeSpec, NodeStatus
+from kuberth.objects.quantity import milli, scheduler_units
+from kuberth.objects.world import World
+from kuberth.planning.prices import INSTANCE_TYPE, instance_type
+
+_OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
+_PLACE = re.compile(r"(.*/)?(zone|zone-id|region)")
+"""Clouds and storage drivers each have labels of their own for where a node is."""
+_CONTROL_PLANE = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+_FROM_KUBELET = "kubernetes.io/os", "kubernetes.io/arch"
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "node.cilium.io/agent-not-ready",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "karpenter.sh/disrupt",
+    "karpenter.sh/unregistered",
+)
+_MANY_VALUES = 8
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the user allows. With neither `shapes` nor `like`, that is every existing shape."""
+
+    shapes: Sequence[Node] = ()
+    like: Sequence[str] = ()
+    zones: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Offer:
+    model: Node
+    """The manifest or the existing node, as the user knows it."""
+    is_existing: bool
+    template: Node
+    """As a new one would join the cluster. Its name is the stem of theirs."""
+
+    @property
+    def zone(self) -> str:
+        return zone_of(self.template.metadata.labels)
+
+    @property
+    def bulk(self) -> tuple[float, ...]:
+        """Its cpu and memory, in scheduler units."""
+        amounts = self.template.allocatable
+        return tuple(float(scheduler_units(r, milli(amounts.get(r, 0)))) for r in ("cpu", "memory"))
+
+    @property
+    def priced(self) -> Node:
+        """The template's labels, under the name that an error should give."""
+        labels = self.template.metadata.labels
+        return replace(self.model, metadata=replace(self.model.metadata, labels=labels))
+
+
+def zone_of(labels: Labels) -> str:
+    return labels.get(ZONE) or labels.get(_OLD_ZONE, "")
+
+
+def shapes_among(objects: Iterable[Object], where: str, warn: Warn) -> list[Node]:
+    shapes = []
+    for obj in objects:
+        if not isinstance(obj, Node):
+            warn(f"{where}: only Nodes are shapes, so give its {obj.kind} objects to -f")
+            continue
+        if not obj.name:
+            raise obj.error("metadata.name", "is required of a shape")
+        if missing := {"cpu", "memory", "pods"} - obj.allocatable.keys():
+            raise obj.error(f"status.allocatable.{min(missing)}", "is required of a shape")
+        if obj.is_new:
+            check_spelling(obj, warn)
+        shapes.append(obj)
+    if not shapes:
+        raise InputError(f"{where}: holds no Node to take as a shape")
+    return shapes
+
+
+def offers_of(world: World, choice: Choice) -> list[Offer]:
+    nodes = sorted(world.all(Node), key=lambda node: node.name)
+    places = {zone_of(n.metadata.labels): _place_of(n.metadata.labels) for n in reversed(nodes)}
+    zones = list(dict.fromkeys(choice.zones))
+    found = list(_from_manifests(choice.shapes, nodes, zones, sorted(filter(None, places))))
+    if choice.like or not choice.shapes:
+        found += _from_cluster(nodes, choice.like, zones)
+    if not found:
+        raise InputError(
+            f"no shape is in {' or '.join(zones)}"
+            if choice.shapes
+            else "the input has no worker node to copy: give node shapes with --shapes"
+        )
+    taken = {re.sub(r"-\d+$", "", node.name) for node in nodes} | {node.name for node in nodes}
+    offers = []
+    for model, labels, zone in found:
+        if zone != zone_of(labels):
+            labels = _moved(labels, zone, places.get(zone))
+        name = _free_name(f"new-{instance_type(model) or model.name}"[:32], zone, taken)
+        is_existing = world.get(Node, model.name) is model
+        offers.append(Offer(model, is_existing, _template(model, name, labels)))
+    return offers
+
+
+def _from_manifests(
+    shapes: Sequence[Node], nodes: Sequence[Node], zones: Sequence[str], known: Sequence[str]
+) -> Iterator[tuple[Node, Labels, str]]:
+    usual = {"kubernetes.io/os": "linux"}
+    for key in _FROM_KUBELET:
+        if len(values := {node.metadata.labels.get(key, "") for node in nodes} - {""}) == 1:
+            usual[key] = values.pop()
+    named: dict[str, Node] = {}
+    for shape in shapes:
+        if named.setdefault(shape.name, shape) is not shape:
+            raise shape.error("metadata.name", "another shape has that name")
+        labels = usual | {INSTANCE_TYPE: instance_type(shape) or shape.name} | shape.metadata.labels
+        own = zone_of(labels)
+        for zone in [own] if own else zones or known or [""]:
+            if zone in zones or not zones:
+                yield shape, labels, zone
+
+
+def _from_cluster(
+    nodes: Sequence[Node], like: Sequence[str], zones: Sequence[str]
+) -> Iterator[tuple[Node, Labels, str]]:
+    if unknown := set(like) - {node.name for node in nodes}:
+        raise InputError(f"cannot copy the node {min(unknown)}: the input has no such node")
+    personal, named = _personal_keys(nodes), set(like)
+    families: defaultdict[bytes, list[tuple[Node, Labels]]] = defaultdict(list)
+    for node in nodes:
+        labels = {k: v for k, v in node.metadata.labels.items() if k not in personal}
+        families[_family(node, labels)].append((node, labels))
+    for family in families.values():
+        is_worker = not _CONTROL_PLANE & family[0][1].keys()
+        if any(node.name in named for node, _ in family) if like else is_worker:
+            # Machines of one type differ by a little memory, so count on the least.
+            family.sort(key=lambda pair: milli(pair[0].allocatable.get("memory", 0)))
+            family.sort(key=lambda pair: pair[0].name not in named)
+            by_zone = {zone_of(labels): (node, labels) for node, labels in reversed(family)}
+            for zone in zones or sorted(by_zone):
+                yield *by_zone.get(zone, family[0]), zone
+
+
+def _personal_keys(nodes: Collection[Node]) -> set[str]:
+    """The labels that name one machine, such as its ID."""
+    values: defaultdict[str, list[str]] = defaultdict(list)
+    for node in nodes:
+        for key, value in node.metadata.labels.items():
+            values[key].append(value)
+    return {HOSTNAME} | {
+        key
+        for key, found in values.items()
+        if len(set(found)) == len(found) > _MANY_VALUES
+        and not (key.endswith("instance-type") or _PLACE.fullmatch(key))
+    }
+
+
+def _family(node: Node, labels: Labels) -> bytes:
+    """What nodes of one shape have in common, in whichever zone."""
+    amounts = {name: f"{milli(amount):.1e}" for name, amount in node.allocatable.items()}
+    shared = labels.items() - _place_of(labels).items()
+    return fingerprint((sorted(shared), sorted(amounts.items()), _lasting(node)))
+
+
+def _place_of(labels: Labels) -> Labels:
+    return {key: value for key, value in labels.items() if _PLACE.fullmatch(key)}
+
+
+def _moved(labels: Labels, zone: str, place: Labels | None) -> Labels:
+    """`place` has the labels of a node in that zone, if there is one."""
+    old = zone_of(labels)
+    kept = {k: v for k, v in labels.items() if not k.endswith("zone-id")}
+    renamed = {key: zone for key, value in _place_of(kept).items() if value == old}
+    return kept | renamed | (place or {}) | {ZONE: zone}
+
+
+def _free_name(stem: str, zone: str, taken: set[str]) -> str:
+    name = re.sub(r"[^a-z0-9]+", "-", f"{stem}-{zone[:20]}".lower()).strip("-")
+    names = chain([name], (f"{name}-v{number}" for number in count(2)))
+    free = next(each for each in names if each not in taken)
+    taken.add(free)
+    return free
+
+
+def _lasting(node: Node) -> NodeSpec:
+    """A new node is neither cordoned nor unwell."""
+    return NodeSpec(
+        taints=tuple(t for t in node.spec.taints if not t.key.startswith(_PASSING_TAINTS))
+    )
+
+
+def _template(model: Node, name: str, labels: Labels) -> Node:
+    notes = model.metadata.annotations  # A plugin may read them.
+    metadata = Metadata(name=name, labels=labels | {HOSTNAME: name}, annotations=notes)
+    status = NodeStatus(capacity=model.status.capacity, allocatable=model.allocatable)
+    return Node("v1", "Node", metadata, spec=_lasting(model), status=status)

@@ -1,0 +1,175 @@
+"""The fewest or cheapest nodes to add, and how far that answer may be from the best."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+from msgspec.structs import replace
+
+from kuberth.framework.columns import Column, Rows
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.manifest import manifest
+from kuberth.objects.meta import Object
+from kuberth.objects.node import HOSTNAME, Node
+from kuberth.objects.pod import Pod
+from kuberth.objects.world import World
+from kuberth.planning.engine import planning_scheduler
+from kuberth.planning.prices import instance_type, node_prices
+from kuberth.planning.roles import is_daemon
+from kuberth.planning.sizing.answers import Addition, Misfit, Sizing
+from kuberth.planning.sizing.market import Market
+from kuberth.planning.sizing.model import Model
+from kuberth.planning.sizing.newcomers import newcomers_of
+from kuberth.planning.sizing.search import Search
+from kuberth.planning.sizing.shapes import Choice, Offer, offers_of
+from kuberth.planning.sizing.survey import survey
+from kuberth.planning.sizing.trials import Trial, Trials
+from kuberth.pods.catalog import Catalog, PodInfo
+from kuberth.pods.rules import DecisionError
+from kuberth.pods.scheduler import Scheduler, Settings
+from kuberth.pods.usage import Usage, usage_of
+
+_CROWDED_OUT = "would take it, but no set of nodes was found in which other pods leave it the room"
+
+
+@dataclass(frozen=True)
+class Sized:
+    """With what only reports need."""
+
+    answer: Sizing
+    objects: Sequence[Object]
+    before: Usage
+    after: Usage
+
+
+def size(
+    world: World,
+    settings: Settings,
+    warn: Warn,
+    choice: Choice,
+    prices: Mapping[str, float] | None = None,
+    largest_first: bool = False,
+    progress: Callable[[int], None] | None = None,
+) -> Sized:
+    if not world.all(Node) and not world.all(Pod):
+        raise InputError("the input has no nodes and no pods")
+    offers = offers_of(world, choice)
+    costs = None if prices is None else node_prices([each.priced for each in offers], prices)
+    if largest_first:
+        world = _largest_first(world, offers, settings)
+    scheduler = _scheduler(world, offers[0].template, settings, warn)
+    trials = Trials(scheduler, newcomers_of(offers, world, scheduler.catalog, warn), progress)
+    with trials.after(None):
+        before = usage_of(scheduler.cluster)
+
+    best, bound = _search(trials, offers, costs)
+
+    with trials.after(best):
+        after = usage_of(scheduler.cluster)
+    cost = None if costs is None else round(float(best.counts @ costs), 6)
+    objects = [
+        obj
+        for each in trials.newcomers(best.counts)
+        for obj in (*each.fixtures(), *(info.pod for info in each.pods))
+    ]
+    answer = Sizing(
+        additions=tuple(
+            Addition(
+                shape=offer.model.name,
+                instance_type=instance_type(offer.template) or None,
+                zone=offer.zone or None,
+                count=count,
+                price=None if costs is None else float(costs[number]),
+                nodes=tuple(each.node.name for each in trials.copies(number, count)),
+            )
+            for number, (offer, count) in enumerate(zip(offers, best.counts.tolist(), strict=True))
+            if count
+        ),
+        cost=cost,
+        lower_bound=math.ceil(bound - 1e-4) if cost is None else min(round(bound, 6), cost),
+        placed=tuple(best.placed.values()),
+        unplaced=_misfits(trials, best, offers),
+        manifests=tuple(map(manifest, objects)),
+    )
+    return Sized(answer, objects, before, after)
+
+
+def _scheduler(world: World, stand_in: Node, settings: Settings, warn: Warn) -> Scheduler:
+    """Unlike other plans, this one may start without a node."""
+    world = world.copy()
+    world.add(stand_in)
+    scheduler = planning_scheduler(world, settings, warn)
+    scheduler.cluster.world.remove(stand_in)
+    return scheduler
+
+
+def _search(trials: Trials, offers: Sequence[Offer], prices: Column | None) -> tuple[Trial, float]:
+    """The best trial, and a bound on what any nodes cost that hold the pods which it places."""
+    scheduler, start = trials.scheduler, trials.run(np.zeros(len(offers), np.intp))
+    if not start.unplaced:
+        return start, 0
+    with trials.after(None, probed=True) as probes:
+        needs = survey(scheduler, scheduler.pending, probes, strict=False)
+    if len(start.unplaced) <= needs.hopeless or not needs.groups:
+        return start, 0
+    keys = {term.key for pod in scheduler.pending for term in pod.traits.terms if not term.weight}
+    market = Market(offers, prices, needs, sorted(keys - {HOSTNAME}))
+    model = Model(needs, market.contenders)
+    best = Search(trials, model, market, start).run()
+    if not best.counts.any():
+        return best, 0
+    if len(best.unplaced) > needs.hopeless:
+        with trials.after(None, probed=True) as probes:
+            needs = survey(scheduler, list(best.placed), probes, strict=False)
+        model = Model(needs, market.contenders)
+    return best, model.bound(market.costs)
+
+
+def _misfits(trials: Trials, best: Trial, offers: Sequence[Offer]) -> tuple[Misfit, ...]:
+    if not best.unplaced:
+        return ()
+    known: dict[object, dict[str, tuple[str, ...]]] = {}
+    misfits = []
+    with trials.after(best, probed=True) as probes:
+        for pod, decision in best.unplaced.items():
+            if (key := (pod.traits, pod.demand, decision.message)) not in known:
+                known[key] = _obstacles(trials.scheduler, pod, offers, probes)
+            misfits.append(
+                Misfit(pod=pod.pod.key, message=decision.message or "", shapes=known[key])
+            )
+    return tuple(misfits)
+
+
+def _obstacles(
+    scheduler: Scheduler, pod: PodInfo, offers: Sequence[Offer], probes: Rows
+) -> dict[str, tuple[str, ...]]:
+    try:
+        rejections = scheduler.judge(pod).rejections
+    except DecisionError:
+        return {}  # The message says what failed.
+    found: dict[str, dict[str, None]] = {}
+    for offer, row in zip(offers, probes, strict=True):
+        details = [
+            each.describe(view, row[None]) for view, _, each in rejections if each.where[row]
+        ]
+        found.setdefault(offer.model.name, {}).update(dict.fromkeys(details or [_CROWDED_OUT]))
+    return {shape: tuple(details) for shape, details in found.items()}
+
+
+def _largest_first(world: World, offers: Sequence[Offer], settings: Settings) -> World:
+    """Creation times that queue the pending pods so. A pod that has only one node goes first."""
+    catalog, ordered = Catalog(settings.features), world.copy()
+    cpu, memory = np.maximum(np.mean([offer.bulk for offer in offers], axis=0), 1)
+
+    def bulk(pod: Pod) -> tuple[bool, bool, float]:
+        asks = catalog(pod).demand.requests
+        share = max(asks.get("cpu", 0) / cpu, asks.get("memory", 0) / memory)
+        return is_daemon(pod), any("/" in resource for resource in asks), share
+
+    pending = sorted((pod for pod in world.all(Pod) if not pod.is_bound), key=bulk, reverse=True)
+    for place, pod in enumerate(pending):
+        created = settings.now + timedelta(microseconds=place)
+        ordered.add(replace(pod, metadata=replace(pod.metadata, creation_timestamp=created)))
+    return ordered

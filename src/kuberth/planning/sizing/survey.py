@@ -1,0 +1,146 @@
+"""What some pods need and what the nodes have, as the scheduler's own rules tell it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kuberth.framework.columns import Column, Mask, Rows
+from kuberth.planning.sizing.limits import Limit, Limits, Members
+from kuberth.pods.catalog import PodInfo
+from kuberth.pods.census import Measure
+from kuberth.pods.plugins.node_resources_fit import NodeResourcesFit
+from kuberth.pods.rules import DecisionError
+from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.traits import Traits
+
+_GROUPS = 96
+"""With more groups than this, amounts are rounded down until enough of them coincide."""
+_BITS = 53, 6, 5, 4, 3, 2
+
+
+@dataclass(frozen=True)
+class Group:
+    """Pods that the model does not tell apart."""
+
+    size: int
+    asks: Column
+    """By resource: the least that any of them asks."""
+    total: Column
+    fits: Mask
+    """The nodes that may take one, in some order of placing."""
+    limits: tuple[int, ...]
+
+    def most(self, room: Column, rows: Rows) -> Column:
+        """How many of them each of those nodes could take, if it got no others."""
+        asked = self.asks > 0
+        copies = (room[rows][:, asked] // self.asks[asked]).min(axis=1, initial=self.size)
+        most: Column = copies * self.fits[rows]
+        return most
+
+
+@dataclass(frozen=True)
+class Survey:
+    groups: Sequence[Group]
+    hopeless: int
+    """The pods that no node takes, old or new. They are in no group."""
+    limits: Sequence[Limit]
+    room: Column
+    """A row for each node, and a column for each resource."""
+    existing: Rows
+    probes: Rows
+    """One empty node of each offer."""
+
+
+def survey(scheduler: Scheduler, pods: Sequence[PodInfo], probes: Rows, strict: bool) -> Survey:
+    """A strict one takes affinity as it stands, to tell which nodes would help next."""
+    cluster = scheduler.cluster
+    existing, reach = ~cluster.nodes.mask(probes), _Reach(scheduler, pods, strict)
+    alike: defaultdict[object, list[PodInfo]] = defaultdict(list)
+    for pod in pods:
+        is_unique = scheduler.profile(pod.traits).reads_whole_pod or scheduler.settings.extenders
+        alike[pod if is_unique else (pod.traits, pod.demand)].append(pod)
+    resources = ["pods", *sorted({name for pod in pods for name in pod.demand.requests})]
+    room = np.maximum(np.array([cluster.free[name] for name in resources], float).T, 0)
+
+    kinds: defaultdict[Traits, list[Group]] = defaultdict(list)
+    for first, *others in alike.values():
+        if (fits := reach(first)).any():
+            size, asks = 1 + len(others), _asks(scheduler, first, resources)
+            kinds[first.traits].append(Group(size, asks, size * asks, fits, ()))
+
+    def most(members: Members) -> Column:
+        joined = _joined([group for traits in members for group in kinds[traits]], ())
+        return joined.most(room, np.arange(len(room)))
+
+    hopeful = [pod for pod in pods if pod.traits in kinds]
+    limits = list(Limits(scheduler, existing, most, strict).on(hopeful))
+    groups = _merged(kinds, limits, probes)
+    hopeless = len(pods) - sum(group.size for group in groups)
+    return Survey(groups, hopeless, limits, room, np.flatnonzero(existing), probes)
+
+
+class _Reach:
+    """Leaves out the rejections that placing the other pods may lift."""
+
+    def __init__(self, scheduler: Scheduler, pods: Sequence[PodInfo], strict: bool) -> None:
+        self._scheduler = scheduler
+        self._company = [] if strict else list({pod.traits: None for pod in pods})
+        self._coming: dict[Measure, bool] = {}
+        self._masks: dict[bytes, Mask] = {}
+
+    def __call__(self, pod: PodInfo) -> Mask:
+        nodes = self._scheduler.cluster.nodes
+        try:
+            rejections = self._scheduler.judge(pod).rejections
+        except DecisionError:
+            return nodes.none
+        fits = nodes.all
+        for _, _, each in rejections:
+            if each.awaits is None or (each.lasting and not self._is_coming(each.awaits)):
+                fits = fits > each.where
+        return self._masks.setdefault(fits.tobytes(), fits)
+
+    def _is_coming(self, company: Measure) -> bool:
+        if company not in self._coming:
+            self._coming[company] = any(map(company.of, self._company))
+        return self._coming[company]
+
+
+def _asks(scheduler: Scheduler, pod: PodInfo, resources: Sequence[str]) -> Column:
+    fit = [p for p in scheduler.profile(pod.traits).filters if isinstance(p, NodeResourcesFit)]
+    amounts = pod.demand.requests | {"pods": 1}
+    return np.array([amounts.get(r, 0) * any(p.enforces(r) for p in fit) for r in resources], float)
+
+
+def _merged(kinds: dict[Traits, list[Group]], limits: Sequence[Limit], probes: Rows) -> list[Group]:
+    under: defaultdict[Traits, tuple[int, ...]] = defaultdict(tuple)
+    for number, limit in enumerate(limits):
+        for traits in limit.members:
+            under[traits] += (number,)
+    attempts = []
+    for bits in _BITS:
+        alike: defaultdict[tuple[tuple[int, ...], bytes, bytes], list[Group]] = defaultdict(list)
+        for traits, groups in kinds.items():
+            for group in groups:
+                fraction, exponent = np.frexp(group.asks)
+                rounded = np.ldexp(np.floor(fraction * 2**bits), exponent)
+                alike[under[traits], rounded.tobytes(), group.fits[probes].tobytes()].append(group)
+        attempts.append(alike)
+        if len(alike) <= _GROUPS:
+            break
+    # Where it is rules that set the groups apart, coarser amounts would gain little.
+    enough = max(_GROUPS, 1.5 * len(attempts[-1]))
+    finest = next(each for each in attempts if len(each) <= enough)
+    return [_joined(groups, key[0]) for key, groups in finest.items()]
+
+
+def _joined(groups: Sequence[Group], limits: tuple[int, ...]) -> Group:
+    return Group(
+        sum(group.size for group in groups),
+        np.min([group.asks for group in groups], axis=0),
+        np.sum([group.total for group in groups], axis=0),
+        np.any(list({id(group.fits): group.fits for group in groups}.values()), axis=0),
+        limits,
+    )

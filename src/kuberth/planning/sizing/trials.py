@@ -1,0 +1,100 @@
+"""Adds nodes to the cluster, and lets the scheduler place the pending pods."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from kuberth.framework.answers import Decision
+from kuberth.framework.columns import Rows
+from kuberth.objects.node import Node
+from kuberth.planning.sizing.newcomers import Newcomer
+from kuberth.pods.batch import Batch
+from kuberth.pods.catalog import PodInfo
+from kuberth.pods.scheduler import Scheduler
+
+Counts = Rows
+"""How many nodes of each offer."""
+
+# What a trial takes beside its placements, in the time of one placement.
+_PER_TRIAL, _PER_KIND, _PER_NODE, _PER_BOUND_POD = 20, 4, 0.2, 0.01
+
+
+@dataclass(frozen=True)
+class Trial:
+    counts: Counts
+    placed: dict[PodInfo, Decision]
+    unplaced: dict[PodInfo, Decision]
+
+
+class Trials:
+    """One scheduler serves them all, since settling the running pods is the dearest part."""
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        templates: Sequence[Newcomer],
+        progress: Callable[[int], None] | None,
+    ) -> None:
+        self.scheduler = scheduler
+        self.work = 0.0
+        """Counted and not timed, so that every run gives the same answer."""
+        self._templates = templates
+        self._progress = progress
+        self._copies: list[list[Newcomer]] = [[] for _ in templates]
+        self._pods = {(p.pod.namespace, p.pod.name): p for p in scheduler.pending}
+        self._kinds = len({pod.traits for pod in scheduler.pending})
+        self._done: dict[bytes, Trial] = {}
+
+    def run(self, counts: Counts) -> Trial:
+        if (key := counts.tobytes()) not in self._done:
+            with self._joined(self.newcomers(counts)):
+                decisions = [
+                    (self._pods[d.namespace, d.name], d) for d in Batch(self.scheduler).run()
+                ]
+            placed = {pod: each for pod, each in decisions if each.node}
+            unplaced = {pod: each for pod, each in decisions if not each.node}
+            self._done[key] = Trial(counts, placed, unplaced)
+            self.work += len(decisions) + _PER_KIND * self._kinds
+            if self._progress:
+                self._progress(len(self._done))
+        return self._done[key]
+
+    def newcomers(self, counts: Counts) -> list[Newcomer]:
+        return [
+            each for offer in np.flatnonzero(counts) for each in self.copies(offer, counts[offer])
+        ]
+
+    def copies(self, offer: int, count: int) -> list[Newcomer]:
+        copies = self._copies[offer]
+        copies += map(self._templates[offer].numbered, range(len(copies) + 1, count + 1))
+        return copies[:count]
+
+    @contextmanager
+    def after(self, trial: Trial | None, probed: bool = False) -> Iterator[Rows]:
+        """The cluster as a trial left it, perhaps with a spare node of each offer: their rows."""
+        scheduler, spare = self.scheduler, self._templates if probed else []
+        with self._joined([*(self.newcomers(trial.counts) if trial else ()), *spare]):
+            row_of = scheduler.cluster.nodes.row
+            for pod, decision in trial.placed.items() if trial else ():
+                scheduler.place(pod, row_of[decision.node or ""])
+            yield np.array([row_of[each.node.name] for each in spare], np.intp)
+
+    @contextmanager
+    def _joined(self, newcomers: Sequence[Newcomer]) -> Iterator[None]:
+        cluster = self.scheduler.cluster
+        fixtures = [obj for each in newcomers for obj in each.fixtures()]
+        for obj in fixtures:
+            cluster.world.add(obj)
+        self.scheduler.revise([Node.GROUP_KIND])
+        self.work += (
+            _PER_TRIAL + _PER_NODE * len(cluster.nodes) + _PER_BOUND_POD * len(cluster.row_of)
+        )
+        with cluster.trial():
+            for each in newcomers:
+                for pod in each.pods:
+                    cluster.bind(pod, cluster.nodes.row[each.node.name])
+            yield
+        for obj in fixtures:
+            cluster.world.remove(obj)
