@@ -1,0 +1,1 @@
+"""Open Cluster Management: which clusters a Placement selects."""

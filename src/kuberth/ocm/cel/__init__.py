@@ -1,0 +1,1 @@
+"""CEL selectors. Only `program` and `regex` import the engine, which is optional."""

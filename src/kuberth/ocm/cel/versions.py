@@ -1,0 +1,37 @@
+"""Kubernetes' semantic version functions."""
+
+from typing import Any
+
+from kuberth.ocm.cel.overloads import Opaque, Overload, opaque, ordering, succeeds, whole_match
+
+_SEMVER = "kubernetes.Semver"
+_NUMBER, _WORDS = "(0|[1-9][0-9]*)", r"[-0-9A-Za-z]+(?:\.[-0-9A-Za-z]+)*"
+_GRAMMAR = rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-({_WORDS}))?(?:\+{_WORDS})?"
+
+
+def _precedence(text: str) -> tuple[Any, ...]:
+    """A release follows its previews, and among their parts words follow numbers."""
+    *numbers, preview = whole_match(_GRAMMAR, text, "a semantic version").groups("")
+    parts = preview.split(".")
+    for number in filter(str.isdigit, (*numbers, *parts)):
+        if str(int(number)) != number or int(number) >= 2**64:
+            raise ValueError(f"{text[:60]!r} is not a semantic version")
+    ranks = [(0, int(part)) if part.isdigit() else (1, part) for part in parts]
+    return *map(int, numbers), not preview, ranks
+
+
+def _semver(text: str) -> Opaque:
+    _precedence(text)
+    return opaque(_SEMVER, text.partition("+")[0])
+
+
+def _number(name: str, place: int) -> Overload:
+    return Overload(_SEMVER, name, "", "int", lambda version: _precedence(version["text"])[place])
+
+
+OVERLOADS = [
+    Overload("", "semver", "string", _SEMVER, _semver),
+    Overload("", "isSemver", "string", "bool", succeeds(_precedence)),
+    *(_number(name, place) for place, name in enumerate(("major", "minor", "patch"))),
+    *ordering(_SEMVER, lambda version: _precedence(version["text"])),
+]

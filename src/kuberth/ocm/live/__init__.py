@@ -1,0 +1,1 @@
+"""What a controller needs beyond deciding: whom a change affects, and what to write."""
