@@ -79,8 +79,14 @@ def run(args: Namespace) -> int:
             world, origins, question.settings, question.warn, args.together, limit, advance
         )
     is_good = all(each.capacity.count >= (limit or 1) for each in found)
+    scheduler = found[0].scheduler
+    waiting = (
+        0 if args.after_schedule else len(scheduler.pending) - len(scheduler.cluster.nominated)
+    )
     question.answer(
-        lambda: capacity_page(found, args.together, is_good, with_maps=not question.as_table),
+        lambda: capacity_page(
+            found, args.together, is_good, waiting, with_maps=not question.as_table
+        ),
         lambda: [capacity_data(each) for each in found] if found[1:] else capacity_data(found[0]),
     )
     return args.check and not is_good

@@ -3,7 +3,7 @@
 import codecs
 import time
 from collections.abc import Iterator
-from http.client import HTTPException
+from http.client import HTTPException, InvalidURL
 from urllib import request
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
@@ -42,6 +42,8 @@ def read_url(url: str, warn: Warn) -> Iterator[Object]:
     except HTTPError as error:
         error.close()
         raise InputError(f"{name}: HTTP status {error.code}") from None
+    except InvalidURL:  # Its message quotes the query.
+        raise InputError(f"{name}: cannot download it: the address is not valid") from None
     except (OSError, ValueError, HTTPException) as error:
         cause = error.reason if isinstance(error, URLError) else error
         problem = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__

@@ -65,12 +65,12 @@ class Replay:
             elif pod.is_bound and not _stays(world, pod):
                 self.came_from[pod.key] = pod.spec.node_name
                 world.add(replace(pod, spec=unbound(pod.spec), status=_PENDING))
-            elif pod.status.nominated_node_name:
-                world.add(replace(pod, status=replace(pod.status, nominated_node_name="")))
             elif is_excluded and pod.is_bound:
-                # Its workload names the excluded node, so it is judged as a new pod of that one.
+                # Its workload names the excluded node, so its replacement would be turned away.
                 self.came_from[pod.key] = pod.spec.node_name
                 world.add(replace(pod, source=replace(pod.source, generated=True), status=_PENDING))
+            elif pod.status.nominated_node_name:
+                world.add(replace(pod, status=replace(pod.status, nominated_node_name="")))
         # They would count against the limits of the nodes that their pods have left.
         for attachment in list(world.all(VolumeAttachment)):
             world.remove(attachment)

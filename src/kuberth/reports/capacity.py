@@ -55,14 +55,13 @@ def _pod_data(pod: CopiedPod) -> dict[str, Any]:
 
 
 def capacity_page(
-    estimates: Sequence[Estimate], together: bool, is_good: bool, with_maps: bool
+    estimates: Sequence[Estimate], together: bool, is_good: bool, waiting: int, with_maps: bool
 ) -> Page:
     found = [each.capacity for each in estimates]
     answer = [line for each in found for line in _answer(each, together)]
-    if pending := len(estimates[0].scheduler.pending):
-        answer.append(
-            f"This keeps no room for {counted(pending, 'pending pod')}: --after-schedule does."
-        )
+    if waiting:
+        pods = counted(waiting, "pending pod")
+        answer.append(f"No room is kept for {pods}. To place those first, add --after-schedule.")
     tables = [*(_nodes(each) for each in found), _quotas(found)]
     maps = [_map(each) for each in estimates] if with_maps else []
     return Page("Capacity", answer, is_good, tables, maps)
