@@ -22,7 +22,7 @@ FindService = Callable[[str, str], Awaitable[bytes | None]]
 _Call = Callable[..., Awaitable[bytes]]
 
 _DIAL_SECONDS = 5
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
 
 
 class Estimators:

@@ -53,7 +53,10 @@ class Watcher:
         on_change: Callable[[Object | None, Object | None], None],
         *,
         field_selector: str = "",
+        resource: Resource | None = None,
     ) -> None:
+        """With a `resource`, a server that lacks it is at fault, and what is known stays."""
+        self._resource = resource
         self._api = api
         self._kind = kind
         self._on_change = on_change
@@ -110,7 +113,7 @@ class Watcher:
     async def _list(self) -> Resource | None:
         answered = len(self._refreshers)
         found: list[Object] = []
-        if resource := await locate(self._api, self._kind):
+        if resource := self._resource or await locate(self._api, self._kind):
             self._decode = ItemDecoder(resource)
             found, self._version = await list_all(
                 self._api, resource, self._cached_or_decoded, self._field_selector

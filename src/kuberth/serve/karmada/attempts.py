@@ -1,0 +1,159 @@
+"""One look at one binding: whether it needs scheduling, the decision, and the two writes."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Collection
+from contextlib import nullcontext
+from datetime import UTC, datetime
+
+from kuberth.karmada.binding import Binding
+from kuberth.karmada.estimates import NO_ESTIMATES, Estimates
+from kuberth.karmada.outcome import Outcome, Reason
+from kuberth.karmada.scheduler import Scheduler
+from kuberth.karmada.triggers import Trigger
+from kuberth.karmada.writes import spec_patch, status_patch
+from kuberth.kube.errors import KubeError, StatusError
+from kuberth.objects.errors import InputError
+from kuberth.serve.karmada.bindings import Bindings
+from kuberth.serve.karmada.entries import Entry, Key
+from kuberth.serve.karmada.estimating import Estimating
+from kuberth.serve.karmada.events import announce, listed
+from kuberth.serve.karmada.metrics import Metrics
+from kuberth.serve.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+
+class Attempts:
+    def __init__(
+        self,
+        runtime: Runtime,
+        scheduler: Scheduler,
+        bindings: Bindings,
+        deleted_clusters: Collection[str],
+        estimating: Estimating | None,
+        metrics: Metrics,
+    ) -> None:
+        self._runtime, self._scheduler, self._bindings = runtime, scheduler, bindings
+        self._deleted, self._estimating, self._metrics = deleted_clusters, estimating, metrics
+        # An estimator can count only the decisions that were made before it was asked.
+        takes_turns = estimating and scheduler.settings.gates.overcommit_protection
+        self._turn = asyncio.Lock() if takes_turns else nullcontext()
+        self._unreported: dict[Key, tuple[Entry, Outcome]] = {}
+        """Decisions that are in the spec, but not yet in the status."""
+
+    def forget(self, key: Key) -> None:
+        self._unreported.pop(key, None)
+
+    async def estimates(self, binding: Binding, always: bool = False) -> Estimates:
+        if self._estimating and (inquiry := self._scheduler.inquiry(binding, always)):
+            return await self._estimating.ask(inquiry)
+        return NO_ESTIMATES
+
+    async def run(self, entry: Entry) -> tuple[Entry, Outcome | None]:
+        """The binding as we left it, and the decision if there was one. Raises KubeError."""
+        if (owed := self._unreported.pop(entry.key, None)) and owed[0].inputs == entry.inputs:
+            entry = await self._report(entry, owed[1])
+        if trigger := self._trigger(entry.binding):
+            return await self._schedule(entry, trigger)
+        return await self._report(entry, await self._confirmed(entry)), None
+
+    def _trigger(self, binding: Binding) -> Trigger | None:
+        is_orphaned = any(target.name in self._deleted for target in binding.spec.clusters)
+        return self._scheduler.trigger(binding) or (Trigger.LOST_CLUSTER if is_orphaned else None)
+
+    async def _schedule(self, entry: Entry, trigger: Trigger) -> tuple[Entry, Outcome]:
+        start, has_failed, binding = time.monotonic(), True, entry.binding
+        try:
+            async with self._turn:
+                outcome = await self._decide(entry)
+                self._scheduler.fleet.assume(binding, outcome, datetime.now(UTC))
+            written, outcome = await self._write_spec(entry, outcome)
+            condition = binding.status.scheduled
+            said = condition.reason, condition.message
+            is_moved = written.version != entry.version or binding.wants_fresh_start
+            if is_moved or said != (outcome.reason, outcome.message) or self._runtime.dry_run:
+                self._tell(binding, outcome)
+            written = await self._report(written, outcome)
+            has_failed = not outcome.is_final
+            return written, outcome
+        finally:
+            self._metrics.attempted(trigger, has_failed, time.monotonic() - start)
+
+    async def _decide(self, entry: Entry) -> Outcome:
+        binding, problem = entry.binding, entry.problem
+        if not problem:
+            self._scheduler.fleet.expire(datetime.now(UTC))
+            try:
+                return self._scheduler.decide(binding, await self.estimates(binding))
+            except InputError as error:
+                problem = str(error)
+            except Exception as error:  # Its owner is told, and the other bindings go on.
+                log.exception("Cannot decide", extra={"binding": binding.key})
+                problem = f"the scheduler failed: {error!r}"
+        return _failure(binding, Reason.ERROR, problem)
+
+    async def _confirmed(self, entry: Entry) -> Outcome | None:
+        """A leader may have died between its two writes. If so, what it would have reported."""
+        binding, status = entry.binding, entry.binding.status
+        is_behind = status.scheduler_observed_generation != binding.metadata.generation
+        has_terms = binding.spec.placement and binding.spec.placement.cluster_affinities
+        is_unreported = status.scheduled.status != "True"
+        if not (is_unreported or (is_behind and has_terms)):
+            return None
+        outcome = await self._decide(entry)
+        is_news = is_unreported or outcome.affinity_name != status.scheduler_observing_affinity_name
+        is_same = outcome.succeeded and outcome.targets == binding.spec.targets
+        return outcome if is_news and is_same else None
+
+    async def _write_spec(self, entry: Entry, outcome: Outcome) -> tuple[Entry, Outcome]:
+        binding, fleet = entry.binding, self._scheduler.fleet
+        if self._runtime.dry_run or not (patch := spec_patch(binding, outcome)):
+            return entry, outcome
+        try:
+            return await self._bindings.patch(entry, patch), outcome
+        except KubeError as error:
+            fleet.remove_binding(binding)
+            if latest := self._bindings.entries.get(entry.key):
+                fleet.set_binding(latest.binding)
+            if not isinstance(error, StatusError) or error.status in (404, 409):
+                raise
+            is_over = (error.status, error.reason) == (403, Reason.QUOTA_EXCEEDED)
+            reason = Reason.QUOTA_EXCEEDED if is_over else Reason.ERROR
+            return entry, _failure(binding, reason, error.message)
+
+    async def _report(self, entry: Entry, outcome: Outcome | None) -> Entry:
+        binding = entry.binding
+        patch = status_patch(binding, outcome, datetime.now(UTC))
+        # The oldest control planes drop all but the conditions, so the rest would never settle.
+        is_dropped = entry.policy and not binding.status.scheduler_observed_generation
+        if (
+            self._runtime.dry_run
+            or not patch
+            or (is_dropped and "conditions" not in patch["status"])
+        ):
+            return entry
+        try:
+            return await self._bindings.patch(entry, patch, "status")
+        except KubeError:
+            if outcome and outcome.is_final and entry.key in self._bindings.entries:
+                self._unreported[entry.key] = entry, outcome
+            raise
+
+    def _tell(self, binding: Binding, outcome: Outcome) -> None:
+        runtime, about = self._runtime, {"binding": binding.key, "reason": outcome.reason.value}
+        announce(runtime.recorder, self._scheduler.settings.scheduler_name, binding, outcome)
+        level = logging.INFO if runtime.dry_run else logging.DEBUG
+        if outcome.succeeded:
+            verb = "would schedule" if runtime.dry_run else "scheduled"
+            moves = outcome.targets != binding.spec.targets
+            log.log(level, verb, extra=about | {"clusters": listed(outcome), "moves": moves})
+        else:
+            level = logging.WARNING if outcome.reason is Reason.ERROR else level
+            log.log(level, "cannot schedule", extra=about | {"error": outcome.message})
+
+
+def _failure(binding: Binding, reason: Reason, message: str) -> Outcome:
+    term = binding.status.scheduler_observing_affinity_name
+    return Outcome(reason, message[:4096], binding.spec.targets, term)

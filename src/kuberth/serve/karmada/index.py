@@ -1,0 +1,84 @@
+"""Finds the bindings that a change bears on, without a look at the others."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Generic, NamedTuple, TypeVar
+
+from kuberth.karmada.binding import Binding
+from kuberth.karmada.cluster import Cluster
+from kuberth.karmada.table import ClusterTable
+from kuberth.karmada.triggers import concerns
+from kuberth.objects.meta import fingerprint
+from kuberth.serve.karmada.entries import Entry, Key
+from kuberth.serve.karmada.policies import PolicyName
+
+T = TypeVar("T", bound=Hashable)
+
+
+class _Outlook(NamedTuple):
+    """Bindings that agree in this are concerned by the same clusters."""
+
+    affinities: bytes
+    term: str
+    is_behind: bool
+    is_refused: bool
+
+
+class _Shelves(Generic[T], dict[T, dict[Key, Binding]]):
+    def put(self, label: T, key: Key, binding: Binding) -> None:
+        self.setdefault(label, {})[key] = binding
+
+    def take(self, label: T, key: Key) -> None:
+        del self[label][key]
+        if not self[label]:
+            del self[label]
+
+
+class Index:
+    def __init__(self) -> None:
+        self._by_target = _Shelves[str]()
+        self._by_policy = _Shelves[PolicyName | None]()
+        self._by_outlook = _Shelves[_Outlook]()
+
+    def add(self, entry: Entry) -> None:
+        key, binding = entry.key, entry.binding
+        for cluster in binding.spec.targets:
+            self._by_target.put(cluster, key, binding)
+        for policy in (entry.policy, None) if entry.policy else ():
+            self._by_policy.put(policy, key, binding)
+        self._by_outlook.put(_outlook(binding), key, binding)
+
+    def remove(self, entry: Entry) -> None:
+        key, binding = entry.key, entry.binding
+        for cluster in binding.spec.targets:
+            self._by_target.take(cluster, key)
+        for policy in (entry.policy, None) if entry.policy else ():
+            self._by_policy.take(policy, key)
+        self._by_outlook.take(_outlook(binding), key)
+
+    def on(self, cluster: str) -> Iterable[Key]:
+        return self._by_target.get(cluster, ())
+
+    def following(self, policy: PolicyName | None) -> list[Binding]:
+        """None is any policy."""
+        return list(self._by_policy.get(policy, {}).values())
+
+    def concerned_by(self, cluster: Cluster) -> Iterator[Key]:
+        table = ClusterTable([cluster])
+        for bindings in self._by_outlook.values():
+            if concerns(next(iter(bindings.values())), table):
+                yield from bindings
+
+    def refused(self) -> Iterator[Key]:
+        for outlook, bindings in self._by_outlook.items():
+            if outlook.is_refused:
+                yield from bindings
+
+
+def _outlook(binding: Binding) -> _Outlook:
+    placement, status = binding.spec.placement, binding.status
+    return _Outlook(
+        fingerprint(placement and (placement.cluster_affinity, placement.cluster_affinities)),
+        status.scheduler_observing_affinity_name,
+        status.scheduler_observed_generation != binding.metadata.generation,
+        status.scheduled.status == "False",
+    )

@@ -1,0 +1,77 @@
+"""Where older control planes keep a binding's placement: in the policy that its labels name."""
+
+import asyncio
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kuberth.framework.fleet_views import view_of
+from kuberth.karmada.binding import Binding
+from kuberth.karmada.placement import Placement
+from kuberth.kube.api import Api
+from kuberth.kube.watcher import Watcher
+from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Fields, GroupKind, Object
+
+_NAMESPACED, _CLUSTER_WIDE = "PropagationPolicy", "ClusterPropagationPolicy"
+
+
+class PolicyName(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+
+class _Spec(Fields, frozen=True):
+    placement: Placement = Placement()
+
+
+class _Policy(Object, frozen=True):
+    spec: _Spec = _Spec()
+
+
+def policy_of(binding: Binding) -> PolicyName | None:
+    """None if the binding has a placement of its own, or names no policy."""
+    labels = binding.metadata.labels
+    if binding.spec.placement is not None:
+        return None
+    if name := labels.get("propagationpolicy.karmada.io/name"):
+        namespace = labels.get("propagationpolicy.karmada.io/namespace") or binding.namespace
+        return PolicyName(_NAMESPACED, namespace, name)
+    name = labels.get("clusterpropagationpolicy.karmada.io/name")
+    return PolicyName(_CLUSTER_WIDE, "", name) if name else None
+
+
+class Policies:
+    """They are watched only once a binding needs one. `on_change` gets None when all are new."""
+
+    def __init__(self, api: Api, on_change: Callable[[PolicyName | None], None]) -> None:
+        self._on_change = on_change
+        self._wanted = asyncio.Event()
+        self._is_synced = False
+        self._watchers = {
+            kind: Watcher(api, GroupKind("policy.karmada.io", kind), self._changed)
+            for kind in (_NAMESPACED, _CLUSTER_WIDE)
+        }
+
+    async def run(self) -> None:
+        await self._wanted.wait()
+        async with asyncio.TaskGroup() as tasks:
+            for watcher in self._watchers.values():
+                tasks.create_task(watcher.run())
+            while not all(watcher.is_synced for watcher in self._watchers.values()):
+                await asyncio.sleep(0.02)
+            self._is_synced = True
+            self._on_change(None)
+
+    def placement(self, policy: PolicyName) -> Placement | None:
+        """None until the policies have been listed. Raises InputError."""
+        self._wanted.set()
+        if not self._is_synced:
+            return None
+        if found := self._watchers[policy.kind].objects.get(policy[1:]):
+            return view_of(found, _Policy).spec.placement
+        raise InputError(f"there is no {policy.kind} {'/'.join(filter(None, policy[1:]))}")
+
+    def _changed(self, old: Object | None, new: Object | None) -> None:
+        if self._is_synced and (obj := new or old):
+            self._on_change(PolicyName(obj.kind, obj.namespace, obj.name))
