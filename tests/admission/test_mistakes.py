@@ -106,5 +106,5 @@ def test_a_quota_gets_a_warning_only_where_pods_are_added():
     quota = policy("ResourceQuota", "team", spec={"hard": {"pods": "1"}})
     assert warnings_of(quota, pod("stored"), bare_pod(nodeName="a")) == []
     assert warnings_of(quota, bare_pod()) == [
-        "ResourceQuotas are not evaluated, and may refuse new pods in: default"
+        "ResourceQuotas may refuse new pods, which count all the same, in: default"
     ]

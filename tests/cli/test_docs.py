@@ -12,7 +12,7 @@ import kuberth
 from kuberth.objects.kinds import VIEWS
 
 ROOT = Path(__file__).parents[2]
-NAMES = "commands", "configuration", "python", "plugins"
+NAMES = "commands", "configuration", "python", "plugins", "capacity", "simulate"
 PAGES = ["README.md", *(f"docs/{name}.md" for name in NAMES)]
 
 

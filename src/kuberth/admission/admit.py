@@ -65,4 +65,4 @@ def _warn_of_quotas(world: World, warn: Warn) -> None:
         waiting = (pod.namespace for pod in world.all(Pod) if pod.is_new and not pod.is_bound)
         if growing := quotas.intersection(waiting):
             names = ", ".join(sorted(growing))
-            warn(f"ResourceQuotas are not evaluated, and may refuse new pods in: {names}")
+            warn(f"ResourceQuotas may refuse new pods, which count all the same, in: {names}")
