@@ -59,6 +59,9 @@ def capacity_page(
 ) -> Page:
     found = [each.capacity for each in estimates]
     answer = [line for each in found for line in _answer(each, together)]
+    if len(found) > 1:
+        counts = some([f"{each.count:,} of {each.pods[0].name}" for each in found], False, 6)
+        answer.insert(0, f"More pods that fit, each kind on its own: {counts}.")
     if waiting:
         pods = counted(waiting, "pending pod")
         answer.append(f"No room is kept for {pods}. To place those first, add --after-schedule.")
