@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from kuberth.ocm.cel.document import Path
 from kuberth.ocm.cel.library import OVERLOADS
-from kuberth.ocm.cel.rewrite import CONVERTED, Path
+from kuberth.ocm.cel.rewrite import CONVERTED
 
 LIMIT = 1_000_000
 _CALLBACK = 10
@@ -24,16 +25,16 @@ class Meter:
         return self.weigh(part)
 
     def weigh(self, value: Any) -> bool:
-        """One for each item, and one for ten characters."""
+        """Two for each item, and one for ten characters."""
         self._pay(_CALLBACK)
         text = value if isinstance(value, str) else repr(value)
-        return self._pay(len(text) // 10 + (0 if text is value else text.count(",")))
+        return self._pay(len(text) // 10 + (0 if text is value else 2 * text.count(",")))
 
     def guess(self) -> bool:
         return self._pay(self.spent)
 
-    def turn(self, size: int) -> bool:
-        self.spent += _CALLBACK + size // 10
+    def turn(self, size: int, built: int) -> bool:
+        self.spent += _CALLBACK + size // 10 + built // 2
         return self.spent <= LIMIT
 
     def made(self, value: Any) -> Any:

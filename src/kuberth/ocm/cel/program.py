@@ -23,7 +23,7 @@ _CALLBACKS = {
     "read": (_T.BOOL, [_T.INT]),
     "weigh": (_T.BOOL, [_T.LIST]),
     "guess": (_T.BOOL, []),
-    "turn": (_T.BOOL, [_T.INT]),
+    "turn": (_T.BOOL, [_T.INT, _T.INT]),
     "made": (_T.STRING, [_T.STRING]),
     "scores": (_T.DYN, [_T.LIST]),
     "call": (_T.DYN, [_T.STRING, _T.LIST]),

@@ -11,7 +11,7 @@ from cel_expr_python import cel
 from kuberth.ocm.cel.overloads import Overload
 
 _MOST_REPEATS = 1000
-_UNICODE_CLASS = 1000
+_UNICODE_CLASS = 20_000
 
 
 @cache
@@ -48,10 +48,12 @@ def _find(text: str, pattern: str) -> str:
 
 def _match_cost(text: str, pattern: str) -> int:
     """Compiling goes by the pattern's size once it is written out, and matching by both sizes."""
-    counts = re.findall(r"\{(?:\d*,)?(\d{1,4}),?\}", pattern)[:_MOST_REPEATS]
-    repeats = min(math.prod(int(each) or 1 for each in counts), _MOST_REPEATS)
-    size = len(pattern) + _UNICODE_CLASS * pattern.lower().count(r"\p")
-    return size * repeats // 10 + (size + 4 * repeats) * (len(text) + 40) // 40
+    counts = re.findall(r"(\)?)\{(?:\d*,)?(\d{1,4}),?\}", pattern)[:_MOST_REPEATS]
+    outer = math.prod(int(times) or 1 for group, times in counts if group)
+    inner = max([1, *(int(times) for group, times in counts if not group)])
+    repeats = min(outer * inner, _MOST_REPEATS)
+    size = (len(pattern) + _UNICODE_CLASS * pattern.lower().count(r"\p")) * repeats
+    return size // 10 + (len(pattern) + 4 * repeats) * len(text) // 40
 
 
 def _find_cost(text: str, pattern: str, *_: int) -> int:

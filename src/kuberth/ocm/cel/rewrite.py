@@ -8,11 +8,11 @@ through a few functions. So those pay for the size of what they touch, by callin
 from collections.abc import Callable, Collection
 
 from kuberth.ocm.cel import wire
+from kuberth.ocm.cel.document import Path
 from kuberth.ocm.cel.library import OVERLOADS
 from kuberth.ocm.cel.wire import call, constant, every, fields, first, listed, message
 
 VARIABLE = "managedCluster"
-Path = tuple[str, ...]
 
 _ACCUMULATOR = b"@result"
 _LOOKUPS = (b"_[_]", b"_[?_]", b"_?._")
@@ -64,7 +64,7 @@ class Rewrite:
 
     def _loop(self, body: bytes, bound: frozenset[bytes]) -> bytes:
         bound |= {first(body, _ITEM), first(body, _TOTAL)}
-        turn = call("@turn", constant(len(first(body, _STEP))))
+        turn = _turn(len(first(body, _STEP)), first(body, _START), first(body, _TOTAL))
         body = _changed(body, [_CONDITION, _STEP, _RESULT], lambda part: self._expr(part, bound))
         return _changed(body, [_CONDITION], lambda condition: call("_&&_", turn, condition))
 
@@ -73,6 +73,7 @@ class Rewrite:
         if function == b"scores":
             self.scores.add(wire.text_of(written[1]))
             is_own = _path(written[0], bound) == ()
+            self.paths += [] if is_own else [("metadata", "name")]
             args = [self._expr(each, bound) for each in reversed(written[is_own:])]
             return call("@scores", listed(*args))
         if function in (b"optional.unwrap", b"unwrapOpt"):
@@ -122,14 +123,20 @@ def _weighing(variable: bytes) -> bytes:
     return call("_||_", plain, call("_||_", opened, call("@guess")))
 
 
+def _turn(size: int, start: bytes, total: bytes) -> bytes:
+    """The engine copies the list that a loop builds on each turn."""
+    is_list = total == _ACCUMULATOR and first(start, wire.LIST, None) is not None
+    return call("@turn", constant(size), call("size", wire.name(total)) if is_list else constant(0))
+
+
 def _unwrapped(optionals: bytes) -> bytes:
-    item, total = (message([(wire.NAME, message([(1, n)]))]) for n in (b"@item", _ACCUMULATOR))
+    item, total = wire.name(b"@item"), wire.name(_ACCUMULATOR)
     parts = {
         _ITEM: b"@item",
         _RANGE: optionals,
         _TOTAL: _ACCUMULATOR,
         _START: listed(),
-        _CONDITION: call("@turn", constant(0)),
+        _CONDITION: _turn(0, listed(), _ACCUMULATOR),
         _STEP: call("_+_", total, listed(item, unwrap=True)),
         _RESULT: total,
     }

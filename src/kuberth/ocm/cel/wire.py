@@ -47,8 +47,12 @@ def call(function: str, *args: bytes) -> bytes:
     return message([(CALL, message([(2, function.encode()), *((3, arg) for arg in args)]))])
 
 
-def method(receiver: bytes, name: str) -> bytes:
-    return message([(CALL, message([(1, receiver), (2, name.encode())]))])
+def name(variable: bytes) -> bytes:
+    return message([(NAME, message([(1, variable)]))])
+
+
+def method(receiver: bytes, function: str) -> bytes:
+    return message([(CALL, message([(1, receiver), (2, function.encode())]))])
 
 
 def listed(*items: bytes, unwrap: bool = False) -> bytes:

@@ -1,0 +1,80 @@
+"""What the rules are given, and what they give back."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from kuberth.framework.columns import Column, Mask
+from kuberth.framework.fleet_columns import Rejection
+from kuberth.ocm.hub import Hub
+from kuberth.ocm.kinds import Key
+from kuberth.ocm.placement import Placement
+
+MAX_SCORE = 100
+
+Stopwatch = Callable[[str, str], AbstractContextManager[object]]
+"""Entered around each `filter` and `prioritizer`, with its name, and each run of `cel`.
+
+It may raise, to give up for now. The runs of CEL that have ended are kept for the next attempt.
+"""
+
+
+def untimed(stage: str, name: str) -> AbstractContextManager[object]:
+    return nullcontext()
+
+
+class PlacementError(Exception):
+    """Something that keeps one placement from being decided, and stops no other."""
+
+    def __init__(
+        self, plugin: str, problem: object, *, misconfigured: bool = True, empties: bool = True
+    ) -> None:
+        super().__init__(f"{plugin}:{problem}" if misconfigured else str(problem))
+        self.misconfigured = misconfigured
+        """Whether the fault is in the placement itself."""
+        self.empties = empties and misconfigured
+        """Whether upstream would take its clusters away."""
+
+
+@dataclass
+class Attempt:
+    """One pass over one placement."""
+
+    placement: Placement
+    hub: Hub
+    now: float
+    stopwatch: Stopwatch = untimed
+    reads: set[Hashable] = field(default_factory=set)
+    """Each rule adds the parts of a cluster that its answer depends on."""
+    valid_until: float = math.inf
+    """When the answer may change by itself."""
+    warning: str = ""
+
+    @property
+    def key(self) -> Key:
+        return self.placement.namespace, self.placement.name
+
+    @cached_property
+    def held(self) -> Mask:
+        """The clusters that are in its decisions already."""
+        ids = self.hub.ids
+        return self.hub.tally.own(self.key).take(ids) > 0
+
+    def expires(self, times: Column) -> None:
+        self.valid_until = min(self.valid_until, float(times.min(initial=math.inf)))
+
+
+class Filtered(NamedTuple):
+    passing: Mask
+    rejections: Callable[[], Iterable[Rejection]] = tuple
+    """Put into words only for an explanation."""
+
+
+class Scores(NamedTuple):
+    values: Column
+    """Not weighted, and one for each feasible cluster."""
+    given: Mask | None = None
+    """Where the rule has an opinion, if not everywhere."""

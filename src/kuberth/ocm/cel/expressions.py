@@ -1,0 +1,160 @@
+"""Runs each expression once for all the placements that have it, and all clusters that look alike.
+
+An expression is shown only the parts of a cluster that it names. Clusters that are equal in those
+have one code, and an answer is kept for as long as its code is.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+import msgspec
+import numpy as np
+
+from kuberth.framework.columns import Column, Mask, Rows
+from kuberth.framework.recent import Recent
+from kuberth.objects.errors import InputError
+from kuberth.ocm.attempt import Attempt
+from kuberth.ocm.cel.document import Path, document, outline_of, pruned
+from kuberth.ocm.hub import Hub
+from kuberth.ocm.kinds import ManagedCluster
+from kuberth.ocm.tally import padded
+
+if TYPE_CHECKING:
+    from kuberth.ocm.cel.program import Program
+
+_REMEMBERED = 20_000
+_UNASKED = -1
+_MOST_OUTCOMES = 100
+
+
+class Projection:
+    """Some parts of every cluster, and some of its scores."""
+
+    def __init__(self, paths: frozenset[Path], scores: frozenset[str | None]) -> None:
+        self.outline = outline_of(paths)
+        self.scores = scores
+        self._forget()
+
+    def codes(self, hub: Hub, rows: Rows, documents: "_Documents") -> Rows:
+        if len(self.values) > 2 * len(hub.columns) + 100:
+            self._forget()
+        ids = hub.ids.take(rows)
+        self._codes = padded(self._codes, len(hub.tally))
+        self._seen = padded(self._seen, len(hub.tally))
+        is_stale = self._seen.take(ids) != hub.revisions.take(ids)
+        names = hub.columns.names
+        stale = [self._code(hub, names[row], documents) for row in rows[is_stale].tolist()]
+        self._codes[ids[is_stale]] = stale
+        self._seen[ids] = hub.revisions.take(ids)
+        return self._codes.take(ids)
+
+    def _code(self, hub: Hub, name: str, documents: "_Documents") -> int:
+        scores = {
+            each.name: each.status.scores
+            for each in (hub.scores.get(name, {}).values() if self.scores else ())
+            if each.name in self.scores or None in self.scores
+        }
+        value = msgspec.json.encode((pruned(documents.of(hub, name), self.outline), scores))
+        code = self._by_value.setdefault(value, len(self.values))
+        if code == len(self.values):
+            self.values.append(value)
+        return code
+
+    def _forget(self) -> None:
+        self.values: list[bytes] = []
+        self._by_value: dict[bytes, int] = {}
+        self._codes: Column = np.zeros(0, np.int32)
+        self._seen: Column = np.zeros(0, np.int32)
+
+
+class Expression:
+    def __init__(
+        self, text: str, program: "Program", projection: Projection, documents: "_Documents"
+    ) -> None:
+        self.projection = projection
+        self._text, self._program, self._documents = text, program, documents
+        self._outcomes = [""]
+        self._answers = np.zeros(0, np.int8)
+        self._values = projection.values
+
+    def answers(self, attempt: Attempt, among: Mask) -> Column:
+        """By row: 0 for a match, more for a reason, and less where it was not asked."""
+        rows = np.flatnonzero(among)
+        codes = self.projection.codes(attempt.hub, rows, self._documents)
+        if self._values is not self.projection.values:
+            self._values, self._answers = self.projection.values, self._answers[:0]
+        self._answers = padded(self._answers, len(self._values), _UNASKED)
+        for code in set(codes[self._answers.take(codes) == _UNASKED].tolist()):
+            with attempt.stopwatch("cel", ""):
+                outcome = self._program.run(*msgspec.json.decode(self._values[code]))
+                self._answers[code] = self._number(outcome)
+        answers = np.full(len(among), _UNASKED, np.int8)
+        answers[rows] = self._answers.take(codes)
+        return answers
+
+    def refusals(self, answers: Column) -> Iterator[tuple[Mask, str]]:
+        for number in np.unique(answers[answers > 0]).tolist():
+            yield answers == number, f"needs {self._text}: {self._outcomes[number]}"
+
+    def _number(self, outcome: str) -> int:
+        if outcome not in self._outcomes and len(self._outcomes) >= _MOST_OUTCOMES:
+            outcome = "it fails"
+        if outcome not in self._outcomes:
+            self._outcomes.append(outcome)
+        return self._outcomes.index(outcome)
+
+
+class Expressions:
+    """Belongs to one hub."""
+
+    def __init__(self) -> None:
+        self._known: Recent[str, Expression | str] = Recent(_REMEMBERED)
+        self._projections = WeakValueDictionary[object, Projection]()
+        self._documents = _Documents()
+
+    def compile(self, text: str, attempt: Attempt) -> Expression:
+        """Raises ValueError."""
+        found = self._known.get(text)
+        if found is None:
+            with attempt.stopwatch("compile", ""):
+                found = self._known.put(text, self._compile(text, _engine(attempt)))
+        if isinstance(found, str):
+            raise ValueError(f"compilation failed: {found}")
+        attempt.reads.add(found.projection)
+        attempt.reads.update(("scores", name) for name in found.projection.scores)
+        return found
+
+    def _compile(self, text: str, engine: type["Program"]) -> Expression | str:
+        try:
+            program = engine(text)
+        except ValueError as error:
+            return str(error)
+        reads = frozenset(program.paths), frozenset(program.scores)
+        projection = self._projections.setdefault(reads, Projection(*reads))
+        return Expression(text, program, projection, self._documents)
+
+
+class _Documents:
+    def __init__(self) -> None:
+        self._made: dict[str, tuple[ManagedCluster, dict[str, Any]]] = {}
+
+    def of(self, hub: Hub, name: str) -> dict[str, Any]:
+        cluster, known = hub.world.get(ManagedCluster, name), self._made.get(name)
+        assert cluster
+        if known is None or known[0] is not cluster:
+            if len(self._made) > 2 * len(hub.columns):
+                self._made.clear()
+            known = self._made[name] = cluster, document(cluster)
+        return known[1]
+
+
+def _engine(attempt: Attempt) -> type["Program"]:
+    try:
+        from kuberth.ocm.cel.program import Program
+    except ImportError as error:
+        raise InputError(
+            f"{attempt.placement.describe()}: celSelector needs the extra 'ocm' ({error}); "
+            "install it with `pip install 'PATH[ocm]'`, where PATH is kuberth's checkout"
+        ) from None
+    return Program

@@ -1,0 +1,83 @@
+"""Divides the selected clusters into decision groups, and those into PlacementDecisions."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from kuberth.framework.columns import Rows
+from kuberth.ocm import names
+from kuberth.ocm.attempt import Attempt, PlacementError
+from kuberth.ocm.kinds import GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PlacementDecision
+from kuberth.ocm.selectors import requirements_of
+
+T = TypeVar("T", Rows, list[str])
+
+DECISION_SIZE = 100
+
+
+class Group(NamedTuple):
+    number: int
+    name: str
+    decisions: dict[str, list[str]]
+    """The clusters of each PlacementDecision."""
+
+
+def divide(attempt: Attempt, rows: Rows) -> tuple[list[Group], PlacementError | None]:
+    """The clusters keep their order. After a fault, there are only the groups before it."""
+    groups: list[Group] = []
+    cluster_names, placement, made = attempt.hub.columns.names, attempt.placement.name, 0
+    try:
+        for name, members in _members(attempt, rows):
+            pages = _cut([cluster_names[row] for row in members.tolist()], DECISION_SIZE) or [[]]
+            decisions = {
+                decision_name(placement, n): page for n, page in enumerate(pages, made + 1)
+            }
+            groups.append(Group(len(groups), name, decisions))
+            made += len(pages)
+    except ValueError as error:
+        return groups, PlacementError("", error)
+    return groups, None
+
+
+def decision_name(placement: str, number: int) -> str:
+    return f"{placement}-decision-{number}"
+
+
+def as_published(decisions: Iterable[PlacementDecision]) -> list[Group]:
+    groups: dict[tuple[int, str], dict[str, list[str]]] = {}
+    for each in sorted(decisions, key=lambda each: (len(each.name), each.name)):
+        labels = each.metadata.labels
+        index = labels.get(GROUP_INDEX_LABEL, "")
+        number = int(index) if re.fullmatch("[0-9]{1,9}", index) else 0
+        groups.setdefault((number, labels.get(GROUP_NAME_LABEL, "")), {})[each.name] = each.clusters
+    return [Group(*group, groups[group]) for group in sorted(groups)]
+
+
+def clusters_of(groups: Sequence[Group]) -> list[str]:
+    return [name for group in groups for page in group.decisions.values() for name in page]
+
+
+def _members(attempt: Attempt, rows: Rows) -> Iterator[tuple[str, Rows]]:
+    strategy = attempt.placement.spec.decision_strategy.group_strategy
+    size, is_empty = _size(strategy.clusters_per_decision_group, len(rows)), not len(rows)
+    for group in strategy.decision_groups:
+        if problem := names.label_value(group.group_name):
+            raise ValueError(f"groupName {problem}")
+        requirements = requirements_of(group.group_cluster_selector, attempt)
+        is_in = requirements.passing(attempt.hub).take(rows)
+        yield from ((group.group_name, part) for part in _cut(rows[is_in], size))
+        rows = rows[~is_in]
+    yield from (("", part) for part in ([rows] if is_empty else _cut(rows, size)))
+
+
+def _size(written: int | str, selected: int) -> int:
+    if isinstance(written, str):
+        if not re.fullmatch(r"[+-]?(\d{1,99}\.?\d*|\.\d+)%", written, re.A):
+            raise ValueError(f"{written} invalid type: string is not a percentage")
+        written = math.ceil(float(written[:-1]) / 100 * selected)
+    return written if written > 0 else max(selected, 1)
+
+
+def _cut(items: T, size: int) -> list[T]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,0 +1,44 @@
+"""Takes a score from each cluster's AddOnPlacementScore, while that is valid."""
+
+import math
+
+import numpy as np
+
+from kuberth.framework.columns import Column, Rows
+from kuberth.ocm.attempt import Attempt, Scores
+from kuberth.ocm.hub import Hub
+from kuberth.ocm.placement import AddOnScore
+
+_MOST_NAMED = 50
+
+
+def name_of(source: AddOnScore) -> str:
+    return f"AddOn/{source.resource_name}/{source.score_name}"
+
+
+def add_on(source: AddOnScore, attempt: Attempt, rows: Rows) -> Scores:
+    hub, part = attempt.hub, ("scores", source.resource_name)
+    attempt.reads.add(part)
+    values, ends = (
+        each.take(rows) for each in hub.shared(source, part, lambda: _read(hub, source))
+    )
+    expired = attempt.now > ends
+    attempt.expires(ends[~expired])
+    if expired.any():
+        names = hub.columns.names
+        which = (f"{names[row]}/{source.resource_name}" for row in rows[expired][:_MOST_NAMED])
+        attempt.warning = (
+            f"AddOnPlacementScores {' '.join(which)} expired in plugin {name_of(source)}"
+        )
+    return Scores(values * ~expired)
+
+
+def _read(hub: Hub, source: AddOnScore) -> tuple[Column, Column]:
+    names = hub.columns.names
+    values, ends = np.zeros(len(names), np.int64), np.full(len(names), math.inf)
+    for row, cluster in enumerate(names):
+        if found := hub.scores.get(cluster, {}).get(source.resource_name):
+            status = found.status
+            values[row] = {s.name: s.value for s in status.scores}.get(source.score_name, 0)
+            ends[row] = status.valid_until.timestamp() if status.valid_until else math.inf
+    return values, ends

@@ -1,0 +1,56 @@
+"""A placement chooses among the members of the sets that are bound to its namespace."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kuberth.framework.columns import Mask
+from kuberth.framework.fleet_columns import Rejection
+from kuberth.objects.selectors import NOTHING, Selector
+from kuberth.ocm.attempt import Attempt, Filtered, PlacementError
+from kuberth.ocm.hub import Hub
+from kuberth.ocm.kinds import SET_LABEL, ManagedClusterSet
+from kuberth.ocm.selectors import Requirements
+
+NAME = "ClusterSets"
+
+
+def bound_sets(hub: Hub, namespace: str) -> list[str]:
+    named = hub.bindings.get(namespace, ())
+    return sorted(name for name in named if hub.world.get(ManagedClusterSet, name))
+
+
+def membership(cluster_set: ManagedClusterSet) -> Requirements:
+    """Raises ValueError."""
+    selector = cluster_set.spec.cluster_selector
+    if selector.selector_type != "LabelSelector":
+        return Requirements(Selector.of({SET_LABEL: cluster_set.name}).requirements)
+    if selector.label_selector is None:
+        return Requirements(NOTHING.requirements)
+    return Requirements(tuple(selector.label_selector.requirements()))
+
+
+def available(attempt: Attempt, sets: tuple[str, ...]) -> Filtered:
+    hub = attempt.hub
+    present = hub.columns.present
+    members = hub.shared(("sets", sets), "sets", lambda: _members(hub, sets))
+
+    def rejections() -> Iterator[Rejection]:
+        yield Rejection(~present, "cluster is being deleted")
+        usable = f"it may use {', '.join(sets)}" if sets else "it may use none"
+        yield Rejection(~members, "cluster is in none of the placement's sets", usable)
+
+    return Filtered(members & present, rejections)
+
+
+def _members(hub: Hub, sets: tuple[str, ...]) -> Mask:
+    members = np.zeros(len(hub.columns), bool)
+    for name in sets:
+        cluster_set = hub.world.get(ManagedClusterSet, name)
+        assert cluster_set
+        try:
+            members |= membership(cluster_set).passing(hub)
+        except ValueError as error:
+            problem = f"ManagedClusterSet {name} has a bad selector: {error}"
+            raise PlacementError(NAME, problem, misconfigured=False) from None
+    return members

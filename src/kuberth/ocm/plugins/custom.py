@@ -1,0 +1,34 @@
+"""Users' plugins. One that fails stops only the placement that it failed on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kuberth.framework.columns import Mask, Rows
+from kuberth.framework.fleet_custom import CustomRule
+from kuberth.objects.errors import InputError
+from kuberth.ocm.attempt import MAX_SCORE, Attempt, Filtered, PlacementError, Scores
+
+ANYTHING = "anything"
+"""What a plugin may read."""
+
+
+def custom_filter(rule: CustomRule, attempt: Attempt, among: Mask) -> Filtered:
+    with _running(rule, attempt):
+        rejections = rule.filter(attempt.placement, attempt.hub.for_plugins)
+    for each in rejections:
+        among = among & ~each.where
+    return Filtered(among, lambda: rejections)
+
+
+def custom_scores(rule: CustomRule, attempt: Attempt, rows: Rows) -> Scores:
+    with _running(rule, attempt):
+        return Scores(rule.score(attempt.placement, attempt.hub.for_plugins, -MAX_SCORE).take(rows))
+
+
+@contextmanager
+def _running(rule: CustomRule, attempt: Attempt) -> Iterator[None]:
+    attempt.reads.add(ANYTHING)
+    try:
+        yield
+    except InputError as error:
+        raise PlacementError(rule.name, error, misconfigured=False) from error

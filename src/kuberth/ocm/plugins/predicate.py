@@ -1,0 +1,67 @@
+"""A cluster must match one of the predicates, in all of its parts."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from kuberth.framework.columns import Mask
+from kuberth.framework.fleet_columns import Rejection
+from kuberth.objects.errors import InputError
+from kuberth.ocm.attempt import Attempt, Filtered, PlacementError
+from kuberth.ocm.cel.expressions import Expression, Expressions
+from kuberth.ocm.hub import Hub
+from kuberth.ocm.selectors import Requirements, requirements_of
+
+NAME = "Predicate"
+_REASON = "cluster matches no predicate"
+
+
+def compile_predicates(
+    attempt: Attempt, expressions: Expressions
+) -> list[tuple[Requirements, list[Expression]]]:
+    try:
+        return [
+            (
+                requirements_of(selector := each.required_cluster_selector, attempt),
+                [
+                    expressions.compile(text, attempt)
+                    for text in selector.cel_selector.cel_expressions
+                ],
+            )
+            for each in attempt.placement.spec.predicates
+        ]
+    except InputError:  # The engine is not installed, which is no fault of the placement.
+        raise
+    except ValueError as error:
+        raise PlacementError(NAME, error) from None
+
+
+def matching(
+    attempt: Attempt, among: Mask, predicates: list[tuple[Requirements, list[Expression]]]
+) -> Filtered:
+    if not predicates:
+        return Filtered(among)
+    matched = np.zeros_like(among)
+    refusals: list[tuple[int, Callable[[], Iterable[tuple[Mask, str]]]]] = []
+    for index, (requirements, expressions) in enumerate(predicates):
+        passing = among & ~matched & requirements.passing(attempt.hub)
+        refusals.append((index, partial(_unmet, requirements, attempt.hub)))
+        for expression in expressions:
+            answers = expression.answers(attempt, passing)
+            refusals.append((index, partial(expression.refusals, answers)))
+            passing = answers == 0
+        matched |= passing
+
+    def rejections() -> Iterator[Rejection]:
+        for index, refused in refusals:
+            which = f"predicates[{index}]: " if len(predicates) > 1 else ""
+            for where, detail in refused():
+                yield Rejection(where & among & ~matched, _REASON, which + detail)
+
+    return Filtered(matched, rejections)
+
+
+def _unmet(requirements: Requirements, hub: Hub) -> Iterator[tuple[Mask, str]]:
+    for kind, requirement, meeting in requirements.parts(hub):
+        yield ~meeting, f"needs the {kind} {requirement}"

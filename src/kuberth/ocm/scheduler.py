@@ -1,0 +1,84 @@
+"""Decides one placement: what its PlacementDecisions and its status should hold."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from kuberth.ocm import conditions
+from kuberth.ocm.attempt import Attempt, PlacementError, Stopwatch, untimed
+from kuberth.ocm.conditions import Condition
+from kuberth.ocm.groups import Group, as_published, clusters_of, divide
+from kuberth.ocm.hub import Hub
+from kuberth.ocm.kinds import PlacementDecision
+from kuberth.ocm.placement import Placement
+from kuberth.ocm.score_order import by_score
+from kuberth.ocm.settings import KEEP_LAST_GOOD, SORT_BY_SCORE, Settings
+from kuberth.ocm.verdict import Judge, Verdict
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    groups: list[Group]
+    selected: int
+    misconfigured: Condition
+    satisfied: Condition
+    fault: PlacementError | None = None
+    is_kept: bool = False
+    """Whether its decisions stay as they are, because of the fault."""
+    scores: dict[str, int] = {}
+    """To record in the decisions."""
+    is_rescored: bool = False
+
+
+class Scheduler:
+    def __init__(self, hub: Hub, settings: Settings) -> None:
+        self.hub = hub
+        self.settings = settings
+        self.judge = Judge(settings)
+
+    def decide(
+        self,
+        placement: Placement,
+        now: datetime,
+        published: Collection[PlacementDecision] | None = None,
+        stopwatch: Stopwatch = untimed,
+    ) -> Outcome:
+        """It changes nothing. `published` is for a caller who knows better than the hub."""
+        attempt, gates = (
+            Attempt(placement, self.hub, now.timestamp(), stopwatch),
+            self.settings.gates,
+        )
+        published = self.hub.decisions(attempt.key) if published is None else published
+        verdict = self.judge(attempt)
+        rows, scores, is_rescored = verdict.selected, dict[str, int](), False
+        if gates.get(SORT_BY_SCORE) and placement.spec.sort_by == "Score" and not verdict.fault:
+            try:
+                rows, scores, is_rescored = by_score(verdict, published)
+            except PlacementError as error:
+                verdict.fault, rows = error, rows[:0]
+                verdict.selected = rows
+        groups, group_fault = divide(attempt, rows)
+        fault = (
+            verdict.fault
+            if verdict.fault and not verdict.fault.empties
+            else group_fault or verdict.fault
+        )
+        misconfigured = conditions.misconfigured(fault)
+        if fault and published and (gates.get(KEEP_LAST_GOOD) or not fault.empties):
+            groups = as_published(published)
+            satisfied = conditions.satisfied(verdict, kept_after=fault)
+            selected = len(set(clusters_of(groups)))
+            return Outcome(verdict, groups, selected, misconfigured, satisfied, fault, is_kept=True)
+        satisfied = conditions.satisfied(verdict, kept_after=None)
+        return Outcome(
+            verdict, groups, len(rows), misconfigured, satisfied, fault, False, scores, is_rescored
+        )
+
+    def assume(self, outcome: Outcome) -> None:
+        """Later decisions count it as written."""
+        hub, verdict = self.hub, outcome.verdict
+        if outcome.fault:
+            ids = hub.tally.ids(clusters_of(outcome.groups))
+        else:
+            ids = hub.ids.take(verdict.selected)
+        hub.tally.hold(verdict.attempt.key, ids)

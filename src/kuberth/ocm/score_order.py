@@ -1,0 +1,39 @@
+"""`sortBy: Score`: decisions in the order of their scores, which change at a limited rate."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from kuberth.framework.columns import Rows
+from kuberth.ocm.attempt import PlacementError
+from kuberth.ocm.kinds import PlacementDecision
+from kuberth.ocm.verdict import Verdict
+
+_UNITS = {"s": 1, "m": 60, "h": 3600}
+
+
+def by_score(
+    verdict: Verdict, published: Collection[PlacementDecision]
+) -> tuple[Rows, dict[str, int], bool]:
+    """The selected rows in order, the scores to record, and whether those are new."""
+    attempt, rows = verdict.attempt, verdict.selected
+    limit = _seconds(attempt.placement.spec.score_rate_limit or "1m")
+    totals = verdict.totals.take(np.searchsorted(verdict.feasible, rows))
+    scores = dict(zip((verdict.names[row] for row in rows), totals.tolist(), strict=True))
+    recorded = {c.cluster_name: c.score for each in published for c in each.status.decisions}
+    last = attempt.placement.status.last_score_update_time
+    is_same_selection = scores.keys() == recorded.keys()
+    if last and is_same_selection and scores != recorded and attempt.now < last.timestamp() + limit:
+        attempt.valid_until = min(attempt.valid_until, last.timestamp() + limit)
+        scores = {name: recorded[name] for name in scores}
+    order = np.argsort(-np.array(list(scores.values()), float), kind="stable")
+    return rows.take(order), scores, scores != recorded or last is None
+
+
+def _seconds(text: str) -> int:
+    if not (parts := re.fullmatch("([0-9]{1,12})([hms])", text)):
+        raise PlacementError(
+            "", f"scoreRateLimit: {text[:40]!r} is not a time such as 30s, 5m or 1h"
+        )
+    return int(parts[1]) * _UNITS[parts[2]]

@@ -1,0 +1,18 @@
+"""What a scheduler is told once: its gates and users' plugins."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from kuberth.framework.fleet_custom import CustomRule
+
+GATES = SPREAD_POLICY, SORT_BY_SCORE, KEEP_LAST_GOOD = (
+    "SpreadPolicy",
+    "SortByScore",
+    "KeepLastGoodDecision",
+)
+
+
+class Settings(NamedTuple):
+    gates: Mapping[str, bool] = {}
+    """Each is off unless it is here. Those of other schedulers are passed over."""
+    plugins: tuple[CustomRule, ...] = ()

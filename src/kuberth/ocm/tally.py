@@ -1,0 +1,54 @@
+"""Which clusters each placement holds, and how many decisions hold each cluster."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kuberth.ocm.kinds import Key
+
+Ids = NDArray[np.int32]
+_NONE: Ids = np.zeros(0, np.int32)
+
+
+def padded(array: NDArray[Any], size: int, fill: int = 0) -> NDArray[Any]:
+    """The same array, unless it is too short."""
+    if len(array) >= size:
+        return array
+    return np.concatenate(
+        [array, np.full(max(size - len(array), len(array) // 4), fill, array.dtype)]
+    )
+
+
+class Tally:
+    """Rows shift as clusters come and go, so each name gets an id. A departed one still counts."""
+
+    def __init__(self) -> None:
+        self._ids: dict[str, int] = {}
+        self._held: dict[Key, Ids] = {}
+        self._counts = np.zeros(1, np.int64)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def ids(self, names: Iterable[str]) -> Ids:
+        known = self._ids
+        ids = np.array([known.setdefault(name, len(known)) for name in names], np.int32)
+        self._counts = padded(self._counts, len(known))
+        return ids
+
+    def hold(self, key: Key, ids: Ids) -> None:
+        """These replace what it held."""
+        self._counts -= self.own(key)
+        self._held.pop(key, None)
+        if len(ids):
+            self._held[key] = ids
+            self._counts += self.own(key)
+
+    def own(self, key: Key) -> NDArray[np.int64]:
+        """By id. An old decision may name a cluster twice."""
+        return np.bincount(self._held.get(key, _NONE), minlength=len(self._counts))
+
+    def others(self, key: Key) -> NDArray[np.int64]:
+        return self._counts - self.own(key)
