@@ -3,15 +3,19 @@
 import argparse
 import gc
 import json
+import re
+import subprocess
 import sys
 from itertools import count
 
 import pytest
 
+from kuberth import __version__
 from kuberth.cli import serve_pods
 from kuberth.files.read import read_document
 from kuberth.serve.options import Address, ClientOptions, ElectionOptions
 from tests import builders as b
+from tests.controlplane.binaries import binary
 from tests.pods.legacy.test_translation import BINDER, policy, v1alpha1, weighted
 
 PACKING = policy(priorities=weighted(MostRequestedPriority=7))
@@ -101,6 +105,34 @@ def test_the_name_of_the_scheduler(launch):
     launched = launch("--config", b.config(b.profile("written")), "--scheduler-name=given")
     assert (names(launched), launched.options.election.name) == (["given"], "given")
     assert names(launch("--config", b.config(b.profile("a"), b.profile("b")))) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        b.config(b.profile("gpu")),
+        b.config(b.profile("gpu"), b.profile("other")),
+        v1alpha1(schedulerName="gpu"),
+    ],
+)
+def test_a_name_gives_the_same_lease_from_a_file_as_from_the_flag(launch, config):
+    assert launch("--config", config).options.election.name == "gpu"
+    assert launch("--scheduler-name=gpu").options.election.name == "gpu"
+
+
+@pytest.mark.controlplane
+def test_every_flag_of_kube_scheduler_is_known():
+    text = subprocess.check_output([binary("kube-scheduler"), "--help"], text=True)
+    flags = set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)", text, re.M))
+    serve_pods.add_arguments(parser := argparse.ArgumentParser())
+    assert len(flags) > 50
+    assert flags - parser._option_string_actions.keys() == set()
+
+
+def test_flags_that_ask_for_what_it_does_anyway_get_no_warning(run, write):
+    flags = "--emulated-version=kube=1.34", "--pod-max-in-unschedulable-pods-duration=5m"
+    assert write(*flags) == write()
+    assert run("serve", "pods", "--version").out == f"kuberth {__version__}\n"
 
 
 def test_the_file_takes_effect_and_flags_override_it(launch):
@@ -226,6 +258,8 @@ def test_the_real_kube_scheduler_takes_a_translation(plane, write, tmp_path):
         (["--config", b.config(b.profile(bind=b.disable("*")))], "DefaultBinder"),
         (["--config", v1alpha1(healthzBindAddress=":10251")], "--port"),
         (["--feature-gates=Unknown=true"], "Unknown"),
+        (["--emulated-version=1.32"], "--emulated-version"),
+        (["--pod-max-in-unschedulable-pods-duration=1m"], "--pod-max-in-unschedulable"),
         (["--failure-domains=zone"], "--failure-domains"),
         (["--policy-configmap-namespace=x"], "--policy-configmap-namespace"),
         (["--policy-config-file", PACKING, "--algorithm-provider=DefaultProvider"], "-provider"),
@@ -244,6 +278,14 @@ def test_it_stands_in_for_kube_scheduler_when_told_to(write):
     assert write(*flags)[::2] == (0, "")
 
 
+@pytest.mark.parametrize("flag", ["--leader-elect=false", "--lock-object-namespace=other"])
+def test_the_advice_on_kube_schedulers_lease_works(write, flag):
+    flags = ["--scheduler-name=default-scheduler", flag]
+    advice = write(*flags).err.partition(", or use ")[2].split()
+    assert advice
+    assert write(*flags, *advice)[::2] == (0, "")
+
+
 @pytest.mark.parametrize(
     ("flags", "problem"),
     [
@@ -260,6 +302,8 @@ def test_it_stands_in_for_kube_scheduler_when_told_to(write):
         (["--config", b.config(extenders=[BINDER]), "--policy-config-file=p"], "keep one"),
         (["--config", v1alpha1(healthzBindAddress="10251")], "healthzBindAddress"),
         (["--config", v1alpha1(healthzBindAddress=":99999")], "healthzBindAddress"),
+        (["--emulated-version=latest"], "--emulated-version"),
+        (["--pod-max-in-unschedulable-pods-duration=5"], "--pod-max-in-unschedulable"),
         (["--scheduler-name="], "--scheduler-name"),
         (["--algorithm-provider=Typo"], "--algorithm-provider"),
         (["--use-legacy-policy-config"], "needs --policy-config-file"),

@@ -1,23 +1,27 @@
-"""ai-scheduler's flags for choosing an algorithm."""
+"""ai-scheduler's flags for choosing an algorithm, and kube-scheduler's for acting as of old."""
 
 import dataclasses
-from argparse import ArgumentParser, Namespace
+import re
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
 from typing import Any, get_args
 
 from msgspec.structs import replace
 
 from kuberth.api.configuration import Configuration
-from kuberth.cli.go_flags import SWITCH
+from kuberth.cli.go_flags import SWITCH, comma_separated, duration
 from kuberth.files.read import only_mapping
 from kuberth.objects.decode import plain
 from kuberth.objects.errors import InputError, Warn
 from kuberth.pods.config import ExtensionPoints, SchedulerConfig
 from kuberth.pods.legacy.v1alpha1 import PolicyConfigMap, PolicyFile, Provider
+from kuberth.pods.live.backlog import PARKED_SECONDS
 from kuberth.serve.options import ClientOptions
 
 _POLICY_KEY = "policy.cfg"
 _WEIGHT = "--hard-pod-affinity-symmetric-weight"
+_PARKED = "--pod-max-in-unschedulable-pods-duration"
+_MODELLED = "1.34"
 
 
 def add_legacy_arguments(parser: ArgumentParser) -> None:
@@ -34,11 +38,27 @@ def add_legacy_arguments(parser: ArgumentParser) -> None:
     add("--use-legacy-policy-config", **SWITCH, help="prefer the file to the ConfigMap")
     add(_WEIGHT, type=int, metavar="N", help="InterPodAffinity's hardPodAffinityWeight, 0 to 100")
     add("--failure-domains", metavar="A,B", help="has no effect")
+    add(_PARKED, type=duration, help=SUPPRESS)
+    add("--emulated-version", type=_versions, action="extend", default=[], help=SUPPRESS)
+
+
+def _versions(text: str) -> list[str]:
+    versions = [each.removeprefix("kube=").removeprefix("v") for each in comma_separated(text)]
+    if not all(re.fullmatch(r"[0-9]+\.[0-9]+", each) for each in versions):
+        raise ArgumentTypeError(f"{text!r} is not MAJOR.MINOR or kube=MAJOR.MINOR")
+    return versions
+
+
+def warn_of_idle_flags(args: Namespace, warn: Warn) -> None:
+    if args.failure_domains is not None:
+        warn("--failure-domains has no effect")
+    if args.pod_max_in_unschedulable_pods_duration not in (None, PARKED_SECONDS):
+        warn(f"{_PARKED} has no effect: pods are tried again within {PARKED_SECONDS:g}s")
+    if set(args.emulated_version) - {_MODELLED}:
+        warn(f"--emulated-version has no effect: decisions are those of Kubernetes {_MODELLED}")
 
 
 def with_algorithm(written: Configuration, args: Namespace, warn: Warn) -> Configuration:
-    if args.failure_domains is not None:
-        warn("--failure-domains has no effect")
     if args.policy_configmap_namespace and not args.policy_configmap:
         warn("--policy-configmap-namespace has no effect without --policy-configmap")
     if not (sources := _sources(args)):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from kuberth import __version__
 from kuberth.api.configuration import Configuration, read_configuration
 from kuberth.api.setup import Setup, set_up
 from kuberth.cli import legacy_flags
@@ -51,6 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="write the configuration in effect as v1, and exit; - is standard output",
     )
+    group.add_argument("--version", action="version", version=f"{NAME} {__version__}")
     add_runtime_arguments(parser, Options(election=ElectionOptions(name=NAME)))
     legacy_flags.add_legacy_arguments(parser)
 
@@ -84,11 +86,14 @@ def run(args: Namespace) -> int:
 def configure(args: Namespace, warn: Warn) -> Launch:
     written = legacy_flags.with_algorithm(read_configuration(args.config, warn), args, warn)
     where = written.where
-    options = options_of(written, args, args.scheduler_name or NAME)
+    # Schedulers of different pods must not wait for one Lease, however they got their names.
+    name = _named(written.config, args.scheduler_name, where).profiles[0].scheduler_name
+    options = options_of(written, args, name)
     gates = parse_gates(",".join(args.feature_gates))
     config = written.resolve(warn, partial(legacy_flags.read_policy_config_map, options.client))
     config = legacy_flags.with_affinity_weight(_named(config, args.scheduler_name, where), args)
     warn_of_idle_fields(config, where, warn)
+    legacy_flags.warn_of_idle_flags(args, warn)
     config = in_effect(config, options)
     _check_lease(config, options, args.leader_elect_resource_name is not None, warn)
     setup = set_up(Configuration(where, config), args.plugin, gates, args.seed, None, warn)
@@ -112,10 +117,11 @@ def _check_lease(config: SchedulerConfig, options: Options, by_flag: bool, warn:
     takes_lease = lease.enabled and (lease.namespace, lease.name) == _KUBE_SCHEDULERS_LEASE
     takes_pods = any(each.scheduler_name == DEFAULT_SCHEDULER for each in config.profiles)
     if takes_pods and not takes_lease:
+        flags = "--leader-elect-resource-namespace={} --leader-elect-resource-name={}"
         warn(
             f"serving {DEFAULT_SCHEDULER} without kube-scheduler's Lease: if kube-scheduler runs, "
-            "both will place the same pods; stop it, or add "
-            "--leader-elect-resource-name=kube-scheduler"
+            "both will place the same pods; stop it, or use --leader-elect "
+            + flags.format(*_KUBE_SCHEDULERS_LEASE)
         )
     elif takes_lease and not takes_pods:
         problem = (
