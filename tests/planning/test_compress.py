@@ -5,7 +5,7 @@ import pytest
 
 import kuberth
 from kuberth.api.moving import compress
-from tests.builders import HOSTNAME, apart, budget, node, pod, pod_term
+from tests.builders import HOSTNAME, ZONE, apart, budget, node, pod, pod_term, spread
 from tests.planning.running import owned, random_cluster
 
 TYPE = "node.kubernetes.io/instance-type"
@@ -62,6 +62,19 @@ def test_prices_keep_two_cheap_nodes_over_one_dear_one():
     plan = compress(world, prices={"small": 1, "big": 5})
     assert plan.removed == ("c",)
     assert (plan.cost.before, plan.cost.saving, plan.cost.lower_bound) == (7, 5, 2)
+
+
+def test_a_spread_pod_changes_zone_for_a_cheaper_node():
+    nodes = [node(name, zone=name, labels={TYPE: name}) for name in ("dear", "cheap")]
+    web = owned("web", "dear", topologySpreadConstraints=[spread(ZONE, "web")])
+    plan = compress(kuberth.load(*nodes, web), prices={"dear": 9, "cheap": 1})
+    assert (plan.removed, plan.cost.after, causes(plan)) == (("dear",), 1, {"cheap": "NoRoom"})
+
+
+def test_of_nodes_that_cost_nothing_the_fewest_stay():
+    nodes = [node(n, cpu, labels={TYPE: "own"}) for n, cpu in zip("abc", "224", strict=True)]
+    world = kuberth.load(*nodes, owned("p", "a", "2"), owned("q", "b", "2"))
+    assert compress(world, prices={"own": 0}).removed == ("a", "b")
 
 
 def test_the_limit_counts_empty_nodes_too():

@@ -22,6 +22,8 @@ from kuberth.pods.usage import Usage
 
 _DISCOUNT = 0.01
 """Off the cost of the best node to keep: enough to break ties, and little more."""
+_UPKEEP = 1e-4
+"""Added to every cost, as a share of the highest, so that free nodes are not kept idly."""
 _UNPROVEN = "Unproven", "its pods may fit elsewhere: run compress again after this plan"
 
 
@@ -41,9 +43,13 @@ def compress(
 
     needs = workload.needs_of_a_plan()
     needs = Needs(np.vstack([needs.supply, ones]), np.append(needs.wanted, len(nodes) - limit))
-    proposed = cover(costs * (1 - _DISCOUNT * merits), needs, forced).chosen
+    weights = costs + _UPKEEP * (costs.max() or 1)
+    proposed = cover(weights * (1 - _DISCOUNT * merits), needs, forced).chosen
     search = Search(Rehearsal(mover, workload, allowances), candidates, costs, merits, limit)
     plan = search.refined(search.workable(~proposed))
+    basics, cost = workload.needs_of_any_placement(), None
+    if prices is not None:
+        plan = search.cheapened(plan, basics)
 
     reasons |= plan.reasons
     otherwise = _UNPROVEN
@@ -54,7 +60,6 @@ def compress(
         for row in np.flatnonzero(~plan.closed).tolist()
         for cause, reason in [reasons.get(row, otherwise)]
     )
-    basics, cost = workload.needs_of_any_placement(), None
     if prices is not None:
         before, after = float(costs.sum()), float(costs[~plan.closed].sum())
         least = min(cover(costs, basics, forced).bound, after)

@@ -19,6 +19,13 @@ class Needs:
     """A row for each need, and a column for each node. All of them together meet every need."""
     wanted: Column
 
+    def stand_ins(self, chosen: Mask, row: int) -> Mask:
+        """The other nodes with which the needs are still met, each in place of this chosen one."""
+        rest = self.supply[:, chosen].sum(axis=1) - self.supply[:, row]
+        lacking = self.wanted * (1 - _TOLERANCE) - rest
+        enough: Mask = np.all(self.supply >= lacking[:, None], axis=0)
+        return enough > chosen
+
 
 @dataclass(frozen=True)
 class Cover:

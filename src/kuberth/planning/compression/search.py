@@ -1,12 +1,13 @@
 """Finds a set of nodes that can all go: a solver proposes one, and the scheduler tests it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows, count
+from kuberth.planning.compression.covering import Needs
 from kuberth.planning.compression.protection import Reason
 from kuberth.planning.compression.rehearsal import Rehearsal
 from kuberth.planning.compression.survey import no_room, survey
@@ -16,6 +17,9 @@ from kuberth.pods.usage import Usage, usage_of
 
 # Refining stops after this many decisions, or as many as there are pods if that is more.
 _REFINING = 20_000
+_SMALL = _REFINING // 10
+"""A plan with no more moves than this can be played again for the sake of one node."""
+_STAND_INS = 20
 _PATIENCE = 3
 
 
@@ -38,6 +42,7 @@ class Search:
         self._rehearsal = rehearsal
         self._mover = rehearsal.mover
         self._cluster = rehearsal.mover.cluster
+        self._costs = costs
         self._limit = limit
         rows = np.flatnonzero(candidates)
         # From the least room for its cost to the most.
@@ -81,7 +86,7 @@ class Search:
             rows = plan.spare[:at_once] or self._untried(plan)[:1]
             if not rows or self._rehearsal.decisions + len(plan.steps) > allowance:
                 break
-            if not plan.spare and len(plan.steps) > _REFINING // 10:
+            if not plan.spare and len(plan.steps) > _SMALL:
                 break
             match self._attempt(plan.closed | self._cluster.nodes.mask(rows)):
                 case Plan() as better:
@@ -93,6 +98,31 @@ class Search:
                     at_once = len(rows) // 2
         plan.reasons = self._refuted | plan.reasons
         return plan
+
+    def cheapened(self, plan: Plan, needs: Needs) -> Plan:
+        """Swap nodes that stay for cheaper ones, which the proposal's rules of thumb can miss."""
+        allowance = self._rehearsal.decisions + _REFINING
+        swaps = self._swaps(plan, needs)
+        while self._rehearsal.decisions + 2 * len(plan.steps) < allowance:
+            if (closed := next(swaps, None)) is None:
+                break
+            allowance -= len(plan.steps) // 4 + 1  # Even one that fails at once orders the pods.
+            if isinstance(cheaper := self._attempt(closed), Plan):
+                self._refuted.clear()
+                plan = self.refined(cheaper)
+                swaps = self._swaps(plan, needs)
+        return plan
+
+    def _swaps(self, plan: Plan, needs: Needs) -> Iterator[Mask]:
+        """What would be closed after each swap that the sums allow, the largest saving first."""
+        costs, kept = self._costs, ~plan.closed
+        pairs = [
+            (row, int(other))
+            for row in (self._open(plan.closed) if len(plan.steps) <= _SMALL else ())
+            for other in self._best(needs.stand_ins(kept, row) & (costs < costs[row]))[:_STAND_INS]
+        ]
+        pairs.sort(key=lambda pair: costs[pair[1]] - costs[pair[0]])
+        return (plan.closed ^ self._cluster.nodes.mask(pair) for pair in pairs)
 
     def _untried(self, plan: Plan) -> list[int]:
         return [row for row in self._open(plan.closed) if row not in self._refuted]
