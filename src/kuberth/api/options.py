@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, TypedDict
 
-from kuberth.api.setup import set_up
+from kuberth.api.setup import Setup, set_up
+from kuberth.framework.fleet_plugins import ClusterPlugin
 from kuberth.pods.scheduler import Settings
 from kuberth.pods.sdk import PodPlugin
 
@@ -19,7 +20,7 @@ class InputWarning(UserWarning):
 
 class Options(TypedDict, total=False):
     config: Path | Mapping[str, Any] | None
-    plugins: Iterable[str | type[PodPlugin]]
+    plugins: Iterable[str | type[PodPlugin] | type[ClusterPlugin]]
     feature_gates: Mapping[str, bool] | None
     seed: int | None
     now: datetime | None
@@ -30,6 +31,10 @@ def warn(message: str) -> None:
 
 
 def settings_of(options: Options) -> Settings:
+    return setup_of(options).settings
+
+
+def setup_of(options: Options, with_fleets: bool = False) -> Setup:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     return set_up(
@@ -39,4 +44,5 @@ def settings_of(options: Options) -> Settings:
         options.get("seed"),
         options.get("now"),
         warn,
-    ).settings
+        with_fleets,
+    )

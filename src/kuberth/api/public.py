@@ -2,21 +2,27 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Unpack
 
-from kuberth.admission.admit import admit
+from kuberth.api.fleets import open_fleets, read_with_fleets
 from kuberth.api.mappings import read_mapping
-from kuberth.api.options import Options, Path, settings_of, warn
+from kuberth.api.options import Options, Path, settings_of, setup_of, warn
 from kuberth.api.saving import as_input, save
-from kuberth.api.subjects import find_pod
+from kuberth.api.subjects import find_pod, find_subject
 from kuberth.files.read import read_objects
 from kuberth.framework.answers import Decision, Explanation
+from kuberth.framework.fleet import FleetScheduler
+from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
 from kuberth.objects import world as objects
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
 from kuberth.objects.manifest import manifest
 from kuberth.objects.meta import GroupKind, Name, Object
+from kuberth.objects.pod import DEFAULT_SCHEDULER
+from kuberth.planning.fleets.hub import admit_with_fleets, joined, own_pods_only
+from kuberth.planning.fleets.table import FleetSettings
 from kuberth.pods import explain as explaining
 from kuberth.pods.batch import Batch
 from kuberth.pods.scheduler import Scheduler
@@ -42,13 +48,41 @@ class World:
         return f"<World: {', '.join(sizes)}>"
 
 
+class FleetOptions(Options, total=False):
+    members: Mapping[str, World]
+    enabled_plugins: Sequence[str]
+    enable_empty_workload_propagation: bool
+    scheduler_name: str
+
+
+def fleet_settings_of(options: FleetOptions) -> FleetSettings:
+    rest: Any = dict(options)
+    members = dict(rest.pop("members", None) or {})
+    if not all(isinstance(each, World) for each in members.values()):
+        raise InputError("members: expected a World for each cluster's name")
+    enabled = convert(rest.pop("enabled_plugins", ["*"]), list[str], "enabled_plugins")
+    keeps_empty = bool(rest.pop("enable_empty_workload_propagation", False))
+    name = convert(rest.pop("scheduler_name", DEFAULT_SCHEDULER), Name, "scheduler_name")
+    return replace(
+        setup_of(rest, with_fleets=True).fleet,
+        members={cluster: world._contents for cluster, world in members.items()},
+        enabled_plugins=enabled,
+        empty_workload_propagation=keeps_empty,
+        scheduler_name=name,
+    )
+
+
 class Schedule:
     """What `schedule` decided."""
 
-    def __init__(self, batch: Batch) -> None:
-        self._batch = batch
+    def __init__(
+        self, world: objects.World, batch: Batch, fleets: Sequence[FleetScheduler]
+    ) -> None:
+        self._before, self._batch, self._fleets = world, batch, fleets
         self.decisions: Sequence[Decision] = batch.run()
         """One for each pending pod, in the order decided."""
+        self.fleet_decisions: Sequence[FleetDecision] = [d for f in fleets for d in f.schedule()]
+        """One for each binding or placement that needed deciding."""
 
     @property
     def unplaced(self) -> list[Decision]:
@@ -57,11 +91,13 @@ class Schedule:
     @cached_property
     def world(self) -> World:
         """The objects afterwards."""
-        return World(self._batch.world())
+        return World(joined(self._before, self._batch.world(), self._fleets))
 
     def __repr__(self) -> str:
         pods = len(self.decisions)
-        return f"<Schedule: {pods - len(self.unplaced)} of {pods} pods placed>"
+        placed = [each.placed for each in self.fleet_decisions]
+        others = f", and {sum(placed)} of {len(placed)} on clusters" if placed else ""
+        return f"<Schedule: {pods - len(self.unplaced)} of {pods} pods placed{others}>"
 
 
 def load(*sources: Path | Mapping[str, Any] | World) -> World:
@@ -81,7 +117,7 @@ def load(*sources: Path | Mapping[str, Any] | World) -> World:
                     f"got {type(source).__name__}; pass several as load(*sources)"
                 )
 
-    return World(admit(read(), warn))
+    return World(admit_with_fleets(read(), warn))
 
 
 def load_cluster(
@@ -89,19 +125,31 @@ def load_cluster(
 ) -> World:
     """Read a live cluster, found as kubectl would. `kinds` are further ones, as a plugin's are."""
     from kuberth.kube.connection import connect
-    from kuberth.kube.reading import read_cluster
 
     further = map(GroupKind.parse, convert(kinds, list[Name], "kinds"))
     connection = connect(None if kubeconfig is None else os.fspath(kubeconfig), context)
-    return World(admit(read_cluster(connection, further, warn), warn))
+    return World(admit_with_fleets(read_with_fleets(connection, further, warn), warn))
 
 
-def schedule(world: World, **options: Unpack[Options]) -> Schedule:
-    """Place every pending pod, each decision seeing the earlier ones."""
-    return Schedule(Batch(Scheduler(world._contents, settings_of(options), warn)))
+def schedule(world: World, **options: Unpack[FleetOptions]) -> Schedule:
+    """Place every pending pod, binding and placement, each decision seeing the earlier ones."""
+    contents, settings = world._contents, fleet_settings_of(options)
+    batch = Batch(Scheduler(own_pods_only(contents), settings.pods, warn))
+    return Schedule(contents, batch, open_fleets(contents, settings, warn))
 
 
 def explain(world: World, subject: str, **options: Unpack[Options]) -> Explanation:
     """Judge one pod alone: `Pod/NAMESPACE/NAME`, or a workload such as `Deployment/shop/web`."""
     pod = find_pod(world._contents, subject)
     return explaining.explain(Scheduler(world._contents, settings_of(options), warn), pod)
+
+
+def explain_fleet(world: World, subject: str, **options: Unpack[FleetOptions]) -> FleetExplanation:
+    """Judge one binding or placement alone. A propagated workload stands for its binding."""
+    fleets = open_fleets(world._contents, fleet_settings_of(options), warn)
+    if (found := find_subject(fleets, subject)) is None:
+        raise InputError(
+            f"{subject}: the input has no such binding, placement or propagated object"
+        )
+    fleet, name = found
+    return fleet.explain(name)

@@ -10,6 +10,7 @@ from kuberth.framework.loading import find_entry_point, load_plugin
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import GroupKind
+from kuberth.planning.fleets.table import FLEET_GATES, FleetSettings
 from kuberth.pods.config import SchedulerConfig
 from kuberth.pods.extenders import Extender
 from kuberth.pods.features import features_of
@@ -18,7 +19,11 @@ from kuberth.pods.registry import DEFAULT_PLUGINS, Entry
 from kuberth.pods.scheduler import Settings
 
 if TYPE_CHECKING:
+    from kuberth.framework.fleet_plugins import ClusterPlugin
+    from kuberth.framework.fleet_rules import CustomRule
     from kuberth.pods.sdk import PodPlugin
+
+    Plugin = str | type[PodPlugin] | type[ClusterPlugin]
 
 
 @dataclass(frozen=True)
@@ -28,22 +33,32 @@ class Setup:
     """The further kinds that plugins read."""
     annotations: frozenset[str] = field(default_factory=frozenset)
     """The keys of the annotations that plugins read."""
+    fleet_gates: Mapping[str, bool] = field(default_factory=dict)
+    cluster_rules: Sequence["CustomRule"] = ()
+
+    @property
+    def fleet(self) -> FleetSettings:
+        return FleetSettings(self.settings, self.fleet_gates, self.cluster_rules)
 
 
 def set_up(
     config: ConfigSource | Configuration | None,
-    plugins: Iterable["str | type[PodPlugin]"],
+    plugins: Iterable["Plugin"],
     feature_gates: Mapping[str, bool],
     seed: int | None,
     now: datetime | None,
     warn: Warn,
+    with_fleets: bool = False,
 ) -> Setup:
+    """Only `with_fleets` are the gates and plugins of fleet schedulers accepted."""
     if now is not None and now.tzinfo is None:
         raise InputError("now: the time needs a zone, as in 2026-01-31T12:00:00Z")
     configuration = read_configuration(config, warn)
     where, written = configuration.where, configuration.resolve(warn)
-    features = features_of(convert(dict(feature_gates), dict[str, bool], "feature_gates"), warn)
-    given = _load(plugins)
+    gates = convert(dict(feature_gates), dict[str, bool], "feature_gates")
+    fleet_gates = {name: gates.pop(name) for name in FLEET_GATES & gates.keys() if with_fleets}
+    features, given = features_of(gates, warn), _load(plugins)
+    rules = _take_cluster_rules(given) if with_fleets and given else []
     listed = written.enabled_plugins()
     unknown = sorted(listed - given.keys() - DEFAULT_PLUGINS.keys())
     installed = {name: found for name in unknown if (found := find_entry_point(name))}
@@ -53,10 +68,12 @@ def set_up(
     profiles = Profiles(written, where, features, entries, everywhere, warn).build()
     extenders = _connect(written, where, warn) if written.extenders else ()
     settings = Settings(profiles, now or datetime.now(UTC), features, extenders, seed)
-    return Setup(settings, kinds, annotations)
+    kinds = kinds.union(*(rule.kinds for rule in rules))
+    annotations = annotations.union(*(rule.annotations for rule in rules))
+    return Setup(settings, kinds, annotations, fleet_gates, rules)
 
 
-def _load(plugins: Iterable["str | type[PodPlugin]"]) -> dict[str, object]:
+def _load(plugins: Iterable["Plugin"]) -> dict[str, object]:
     if isinstance(plugins, str | type):
         raise InputError("plugins: expected a list")
     classes: dict[str, object] = {}
@@ -68,6 +85,14 @@ def _load(plugins: Iterable["str | type[PodPlugin]"]) -> dict[str, object]:
         if classes.setdefault(name, found) is not found:
             raise InputError(f"plugin {name}: two plugins have that name")
     return classes
+
+
+def _take_cluster_rules(classes: dict[str, object]) -> list["CustomRule"]:
+    from kuberth.framework.fleet_plugins import ClusterPlugin
+    from kuberth.framework.fleet_rules import CustomRule
+
+    own = [n for n, each in classes.items() if ClusterPlugin in getattr(each, "__mro__", ())]
+    return [CustomRule(name, classes.pop(name)) for name in own]
 
 
 def _register(

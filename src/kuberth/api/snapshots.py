@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from kuberth.admission.slimming import slim
 from kuberth.admission.spelling import check_spelling
+from kuberth.api.fleets import typed
 from kuberth.api.saving import SECRET
 from kuberth.api.setup import Setup
 from kuberth.files.snapshots import stamp
 from kuberth.files.write import write_objects
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import GroupKind, Object
+from kuberth.planning.fleets.table import FLEET_ANNOTATIONS, FLEET_OF
 
 
 def save_snapshot(
@@ -25,13 +27,16 @@ def save_snapshot(
     for obj in objects:
         if obj.is_new and type(obj) is not Object:
             check_spelling(obj, warnings.append)  # A misspelt field is about to vanish.
-    kinds = (VIEWS.keys() | setup.kinds) - {SECRET}
+        elif obj.is_new and (fleet := FLEET_OF.get(obj.group_kind)):
+            fleet.load().check(obj, warnings.append)
+    kinds = (VIEWS.keys() | FLEET_OF.keys() | setup.kinds) - {SECRET}
+    annotations = FLEET_ANNOTATIONS | setup.annotations
     left_out = Counter[GroupKind]()
 
     def kept() -> Iterator[Object]:
         for obj in objects:
             if obj.group_kind in kinds:
-                yield slim(obj, setup.annotations)
+                yield slim(typed(obj), annotations)
             else:
                 left_out[obj.group_kind] += 1
 

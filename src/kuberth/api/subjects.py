@@ -1,9 +1,16 @@
-"""Finds the pod that a name such as `Pod/shop/web-0` or `deploy/web` stands for."""
+"""Finds what a name such as `Pod/shop/web-0`, `deploy/web` or `rb/web-deployment` stands for."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from kuberth.objects.errors import InputError
 from kuberth.objects.lineage import lineage
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
+from kuberth.planning.fleets.table import FLEETS
+
+if TYPE_CHECKING:
+    from kuberth.framework.fleet import FleetScheduler
 
 _SHORT = {
     "Pod": "po",
@@ -22,6 +29,43 @@ KINDS = {
 }
 
 
+_FLEET_KINDS = {
+    name: kind.lower()
+    for fleet in FLEETS
+    for kind, short in fleet.short_names.items()
+    for name in (kind.lower(), f"{kind.lower()}s", short)
+}
+
+
+def find_subject(
+    fleets: Sequence["FleetScheduler"], subject: str
+) -> tuple["FleetScheduler", str] | None:
+    """A binding or placement, and its scheduler. None if the name may yet stand for a pod."""
+    written, *path = subject.split("/")
+    if len(path) not in (1, 2) or not all(path):
+        return None
+    word, (*namespace, name) = written.lower().partition(".")[0], path
+    kinds = word, word.removesuffix("s"), KINDS.get(word, "").lower(), _FLEET_KINDS.get(word)
+    found = {
+        named: (fleet, own)
+        for fleet in fleets
+        for named, own in fleet.subjects().items()
+        if named.name == name
+        and named.kind.lower() in kinds
+        and namespace in ([], [named.namespace])
+    }
+    if len(found) > 1:
+        raise InputError(f"{subject}: could be {' or '.join(sorted(map(str, found)))}")
+    if not found and word in _FLEET_KINDS:
+        from difflib import get_close_matches
+
+        known = {named.name: own for fleet in fleets for named, own in fleet.subjects().items()}
+        close = get_close_matches(name, list(known)[:20_000], 1, 0.7)
+        hint = f"; did you mean {known[close[0]]}?" if close else ""
+        raise InputError(f"{subject}: the input has no such {written}{hint}")
+    return next(iter(found.values()), None)
+
+
 def find_pod(world: World, subject: str) -> Pod:
     """A workload stands for one of its pods: a pending one, if there is any."""
     written, *path = subject.split("/")
@@ -29,7 +73,10 @@ def find_pod(world: World, subject: str) -> Pod:
         raise InputError(f"{subject}: expected KIND/NAMESPACE/NAME, such as Pod/default/web-0")
     kind = KINDS.get(written.lower().partition(".")[0])
     if kind is None:
-        raise InputError(f"{subject}: cannot explain a {written}, only: {', '.join(_SHORT)}")
+        others = (kind for fleet in FLEETS for kind in fleet.short_names)
+        raise InputError(
+            f"{subject}: cannot explain a {written}, only: {', '.join([*_SHORT, *others])}"
+        )
     *namespace, name = path
     if kind == "Pod" and namespace and (pod := world.get(Pod, name, namespace[0])):
         pods = [pod]

@@ -3,24 +3,31 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import msgspec
 
-from kuberth.admission.admit import admit
+from kuberth.api.fleets import open_fleets
 from kuberth.api.setup import set_up
 from kuberth.cli.console import say, show
+from kuberth.cli.fleet_flags import with_flags
 from kuberth.cli.scheduler_flags import add_scheduler_arguments
 from kuberth.cli.sources import add_source_arguments, read_sources
 from kuberth.framework.gates import parse_gates
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import Time
 from kuberth.objects.node import Node
+from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
+from kuberth.planning.fleets.hub import admit_with_fleets, own_pods_only, templates_of_fleets
+from kuberth.planning.fleets.table import FLEET_OF, fleets_in
 from kuberth.pods.scheduler import Scheduler, Settings
 from kuberth.reports.data import render
 from kuberth.reports.page import Page, page_text
 from kuberth.reports.text import printable
+
+if TYPE_CHECKING:
+    from kuberth.framework.fleet import FleetScheduler
 
 
 def add_shared_arguments(
@@ -60,18 +67,29 @@ class Question:
         self.as_table: bool = args.output in ("table", "wide")
         self._output: str = args.output
         self._warnings: dict[str, None] = {}
+        with_fleets = getattr(args, "with_fleets", False)  # From `add_fleet_arguments`.
         gates = parse_gates(",".join(args.feature_gates))
-        self._setup = set_up(args.config, args.plugin, gates, args.seed, args.now, self.warn)
-        self.world = admit(read_sources(args, self._setup.kinds, self.warn), self.warn)
-        if not self.world.all(Node):
+        self._setup = set_up(
+            args.config, args.plugin, gates, args.seed, args.now, self.warn, with_fleets
+        )
+        kinds = self._setup.kinds
+        self.world = admit_with_fleets(read_sources(args, kinds, self.warn, with_fleets), self.warn)
+        self.fleet_settings = self._setup.fleet
+        if with_fleets:
+            self.fleet_settings = with_flags(self.fleet_settings, args, kinds, self.warn)
+        is_about_pods = not (with_fleets and fleets_in(self.world)) or bool(
+            own_pods_only(self.world).all(Pod)
+        )
+        if is_about_pods and not self.world.all(Node):
             self.warn(
                 "the input has no nodes: add the output of `kubectl get nodes -o json` with -f"
             )
         if any(kind.kind == "KubeSchedulerConfiguration" for kind in self.world.kinds()):
             self.warn("a KubeSchedulerConfiguration has no effect with -f: give it to --config")
-        read = VIEWS.keys() | self._setup.kinds
-        unread = sorted(set(self.world.kinds()) - read, key=str)
-        self._skipped = {str(kind): len(self.world.of_kind(kind)) for kind in unread}
+        unread = set(self.world.kinds()) - VIEWS.keys() - kinds
+        if with_fleets and (unread := unread - FLEET_OF.keys()):
+            unread -= {obj.group_kind for obj in templates_of_fleets(self.world)}
+        self._skipped = {str(k): len(self.world.of_kind(k)) for k in sorted(unread, key=str)}
         if self._skipped:
             counts = ", ".join(f"{count} {kind}" for kind, count in self._skipped.items())
             say("note", f"skipped what placement does not read: {counts}")
@@ -86,7 +104,11 @@ class Question:
         return self._setup.settings
 
     def scheduler(self, world: World) -> Scheduler:
-        return Scheduler(world, self.settings, self.warn)
+        return Scheduler(own_pods_only(world), self.settings, self.warn)
+
+    def fleets(self) -> list["FleetScheduler"]:
+        """A new scheduler for each fleet in the world."""
+        return open_fleets(self.world, self.fleet_settings, self.warn)
 
     def answer(
         self,

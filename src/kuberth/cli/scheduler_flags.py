@@ -11,7 +11,7 @@ def add_scheduler_arguments(parser: ArgumentParser) -> _ArgumentGroup:
         action="append",
         default=[],
         metavar="NAME=BOOL,...",
-        help="kube-scheduler's feature gates; one that is not modelled gets a warning",
+        help="the scheduler's feature gates; one that is not modelled gets a warning",
     )
     group.add_argument(
         "--seed", type=int, metavar="N", help="break ties in another order than by node name"

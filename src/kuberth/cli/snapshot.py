@@ -22,11 +22,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    setup = set_up(args.config, args.plugin, {}, None, None, _warn)
+    setup = set_up(args.config, args.plugin, {}, None, None, _warn, with_fleets=True)
     if setup.settings.extenders:
         _warn("extenders will be sent only the fields that the snapshot keeps")
     gaps: list[str] = []
-    objects = read_sources(args, setup.kinds, gaps.append)
+    objects = read_sources(args, setup.kinds, gaps.append, with_fleets=True)
     left_out = save_snapshot(args.file, objects, setup, gaps)
     for gap in gaps:
         _warn(gap)

@@ -1,8 +1,10 @@
 """Where an offline command's objects come from: files, a live cluster, or both."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 
+from kuberth.api.fleets import read_with_fleets
 from kuberth.cli.console import progress_bar, say
 from kuberth.files.read import read_objects
 from kuberth.objects.errors import InputError, Warn
@@ -31,7 +33,9 @@ def add_source_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def read_sources(args: Namespace, further_kinds: Iterable[GroupKind], warn: Warn) -> list[Object]:
+def read_sources(
+    args: Namespace, further_kinds: Iterable[GroupKind], warn: Warn, with_fleets: bool = False
+) -> list[Object]:
     # Files come first, so that a mistake in one is reported without waiting for the cluster.
     written = list(_counting(read_objects(args.filename, warn)))
     is_named = args.kubeconfig is not None or args.context is not None
@@ -55,7 +59,26 @@ def read_sources(args: Namespace, further_kinds: Iterable[GroupKind], warn: Warn
     from kuberth.kube.reading import read_cluster
 
     with progress_bar("reading the cluster", "objects") as advance:
-        return read_cluster(connection, further_kinds, warn, advance) + written
+        read = read_with_fleets if with_fleets else read_cluster
+        return read(connection, further_kinds, warn, advance) + written
+
+
+def read_member(
+    source: str, kubeconfig: str | None, further_kinds: Iterable[GroupKind], warn: Warn
+) -> list[Object]:
+    """A file or folder if there is one of that name, and otherwise a context's cluster."""
+    if source == "-" or os.path.lexists(source):
+        return list(_counting(read_objects([source], warn)))
+
+    from kuberth.kube.connection import connect
+    from kuberth.kube.reading import read_cluster
+
+    try:
+        connection = connect(kubeconfig, source)
+    except InputError as error:
+        raise InputError(f"--member: {source} is neither a file nor a context: {error}") from None
+    with progress_bar(f"reading {source}", "objects") as advance:
+        return read_cluster(connection, further_kinds, warn, advance)
 
 
 def _lacks_namespace(obj: Object) -> bool:

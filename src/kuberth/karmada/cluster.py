@@ -39,7 +39,7 @@ class ApiEnablement(Fields, frozen=True):
     resources: tuple[ApiResource, ...] = ()
 
 
-class Modeling(Fields, frozen=True):
+class Modeling(Fields, frozen=True, omit_defaults=False):
     grade: Int32 = 0
     count: Int32 = 0
 
@@ -75,6 +75,13 @@ class Cluster(Object, frozen=True):
     @property
     def is_down(self) -> bool:
         return any(c.type == "Ready" and c.status == "False" for c in self.status.conditions)
+
+    @property
+    def topology(self) -> dict[str, str]:
+        """Where a cluster in several zones must count once, it counts in the first."""
+        spec = self.spec
+        fields = {"provider": spec.provider, "region": spec.region, "zone": "".join(spec.zones[:1])}
+        return {key: value for key, value in fields.items() if value}
 
     @property
     def traits(self) -> tuple[object, ...]:

@@ -7,9 +7,9 @@ import numpy as np
 from kuberth.framework.columns import Column
 from kuberth.karmada.amounts import LARGEST, amount, request_of, total_of
 from kuberth.karmada.binding import Component, Requirements
-from kuberth.karmada.cluster import Cluster, ResourceSummary
+from kuberth.karmada.cluster import Cluster, Modeling, ResourceSummary
 from kuberth.karmada.models import ModelNodes
-from kuberth.objects.quantity import Quantity, milli, whole
+from kuberth.objects.quantity import Quantity, format_amount, milli, whole
 
 UNLIMITED = 2**31 - 1
 
@@ -63,6 +63,19 @@ class Room:
             np.maximum(np.minimum(free, allocatable, out=free), -LARGEST, out=free)
         if self.models:
             self.models.place(components, times)
+
+    def summary(self, row: int) -> ResourceSummary:
+        """What one cluster would report once all that was taken runs there."""
+        before = self._summaries[row]
+        allocated, allocating = dict(before.allocated), dict(before.allocating)
+        for resource, (sizes, free) in self._columns.items():
+            if free[row] != free_in(before, resource):
+                allocated[resource] = format_amount(resource, int(sizes[row] - free[row]))
+                allocating.pop(resource, None)
+        grades = before.allocatable_modelings
+        if self.models and self.models.modelled[row] and allocated != before.allocated:
+            grades = tuple(Modeling(*each) for each in self.models.counts_by_grade(row).items())
+        return ResourceSummary(before.allocatable, allocated, allocating, grades)
 
     def _column(self, resource: str) -> tuple[Column, Column]:
         if (found := self._columns.get(resource)) is None:

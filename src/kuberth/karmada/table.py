@@ -21,7 +21,7 @@ class ClusterTable(ClusterColumns[Cluster]):
 
     def __init__(self, clusters: Iterable[Cluster]) -> None:
         super().__init__(clusters)
-        self.fields = LabelTable([_fields(cluster) for cluster in self.objects])
+        self.fields = LabelTable([cluster.topology for cluster in self.objects])
         self.down = self.where(cluster.is_down for cluster in self.objects)
         self._matching = Recent[bytes, Mask](_AFFINITIES)
         self._serving: dict[tuple[str, str], Mask] = {}
@@ -82,12 +82,3 @@ class ClusterTable(ClusterColumns[Cluster]):
             mask = self.fields["zone"].present
         detail = f"does not match zone {field.operator} ({','.join(field.values)})"
         return (mask if field.operator in ("In", "Exists") else ~mask), detail
-
-
-def _fields(cluster: Cluster) -> dict[str, str]:
-    """Where a cluster in several zones must count once, it counts in the first."""
-    spec = cluster.spec
-    fields = {"provider": spec.provider, "region": spec.region}
-    return {key: value for key, value in fields.items() if value} | (
-        {"zone": spec.zones[0]} if spec.zones else {}
-    )

@@ -16,6 +16,7 @@ from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 
 _ESSENTIAL = (Node.GROUP_KIND, Pod.GROUP_KIND)
+_UNSERVED = "are not served by this cluster"
 _LACKING = "the pods that they still lack"
 _SPREADING = "the default spreading of their pods"
 _ATTACH_LIMITS = "nodes' limits on attached volumes"
@@ -50,9 +51,14 @@ def read_cluster(
     further_kinds: Iterable[GroupKind],
     warn: Warn,
     advance: Callable[[int], None] | None = None,
+    optional_kinds: Iterable[GroupKind] = (),
 ) -> list[Object]:
-    """The objects of every kind that has a view, and of the further kinds. It only reads."""
-    kinds = list(dict.fromkeys([*VIEWS, *sorted(further_kinds)]))
+    """The objects of every kind that has a view, and of the further kinds. It only reads.
+
+    Nothing is said of an optional kind that the cluster does not have.
+    """
+    expected = dict.fromkeys([*VIEWS, *sorted(further_kinds)])
+    kinds = list(expected | dict.fromkeys(optional_kinds))
     reader = _Reader(connection, advance)
     try:
         results = reader.read(kinds)
@@ -62,6 +68,8 @@ def read_cluster(
         raise InputError(f"cannot read the cluster at {connection.server}: {problem}") from None
     objects = []
     for kind, result in zip(kinds, results, strict=True):
+        if result == _UNSERVED and kind not in expected:
+            continue
         if isinstance(result, str):
             ignored = _IGNORED_WITHOUT.get(kind.kind) if kind in VIEWS else None
             warn(f"{kind} objects {result}, so the answer ignores {ignored or 'them'}")
@@ -113,7 +121,7 @@ class _Reader:
                 raise
             if error.status == 403:
                 return "may not be listed with these credentials"
-        return "are not served by this cluster"
+        return _UNSERVED
 
     def _take(self, decode: ItemDecoder, item: Item) -> Object:
         self._count += 1

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from kuberth.framework.answers import Candidate, Decision, Explanation
+from kuberth.framework.fleet_answers import ClusterCandidate, FleetDecision, FleetExplanation
 
 
 def render(document: object, output: str) -> bytes:
@@ -29,6 +30,36 @@ def explanation_entry(explanation: Explanation) -> dict[str, Any]:
         "rejected": explanation.rejected,
         "suggestions": explanation.suggestions,
     }
+
+
+def fleet_entry(decision: FleetDecision) -> dict[str, Any]:
+    entry: dict[str, Any] = {
+        "kind": decision.kind,
+        "namespace": decision.namespace,
+        "name": decision.name,
+        "decision": decision.details,
+    }
+    if decision.message:
+        entry["message"] = decision.message
+    if decision.node_counts:
+        entry["nodeCounts"] = decision.node_counts
+    return entry
+
+
+def fleet_explanation_entry(explanation: FleetExplanation) -> dict[str, Any]:
+    candidates = {name: _cluster(each) for name, each in explanation.candidates.items()}
+    return fleet_entry(explanation.decision) | {
+        "candidates": candidates,
+        "notes": explanation.notes,
+    }
+
+
+def _cluster(candidate: ClusterCandidate) -> dict[str, Any]:
+    if not candidate.feasible:
+        reasons = list(dict.fromkeys(each.reason for each in candidate.obstacles))
+        return {"feasible": False, "reasons": reasons, "obstacles": candidate.obstacles}
+    room = {} if candidate.room is None else {"room": candidate.room}
+    return {"feasible": True, "scores": candidate.scores, "total": candidate.total} | room
 
 
 def _entry(decision: Decision) -> dict[str, Any]:

@@ -1,0 +1,56 @@
+"""What the offline commands need of a scheduler that places things on clusters."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
+from kuberth.objects.meta import Labels
+from kuberth.objects.world import World
+
+Placements = dict[str, dict[str, int | None]]
+"""For each `FleetDecision.subject`, the replicas by cluster. None where there is no count."""
+
+
+class Named(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        """As `FleetDecision.subject`."""
+        return "/".join(filter(None, self))
+
+
+class ClusterLoad(NamedTuple):
+    name: str
+    labels: Labels
+    topology: Mapping[str, str]
+    """Those of `region`, `provider` and `zone` that it has."""
+    allocatable: Mapping[str, int]
+    """CPU in millicores, and all else in whole units."""
+    requested: Mapping[str, int]
+
+
+class FleetScheduler(Protocol):
+    """For one world, which it never changes. After `schedule`, every answer includes that run."""
+
+    def subjects(self) -> Mapping[Named, str]:
+        """The subject that each name stands for: its own, and that of what it places."""
+
+    def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:
+        """Decide all that the real scheduler would, each decision seeing the earlier ones."""
+
+    def explain(self, subject: str) -> FleetExplanation:
+        """Judge one alone."""
+
+    def clusters(self) -> Sequence[ClusterLoad]:
+        """In the order of their names."""
+
+    def placements(self) -> Placements:
+        """Of every subject, whether or not it was decided."""
+
+    def afterwards(self, world: World) -> World:
+        """A copy of a world, which is its own or one that others changed, with its changes."""
+
+    def without(self, clusters: Collection[str]) -> World:
+        """Its world once these are lost, as the other controllers would hand it to a scheduler."""

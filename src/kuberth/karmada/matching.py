@@ -1,0 +1,71 @@
+"""Which policy governs a template."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from kuberth.karmada.policy import Policy, ResourceSelector
+from kuberth.karmada.templates import Template
+from kuberth.objects.meta import Object
+
+POLICY_NAMESPACE = "propagationpolicy.karmada.io/namespace"
+POLICY_NAME = "propagationpolicy.karmada.io/name"
+CLUSTER_POLICY_NAME = "clusterpropagationpolicy.karmada.io/name"
+
+Claim = tuple[str, str]
+"""A policy's namespace, which a cluster policy lacks, and its name."""
+
+
+def claim_on(obj: Object) -> Claim | None:
+    """The policy that took a template or made a binding. Old releases say it in labels."""
+    for marks in (obj.metadata.annotations, obj.metadata.labels):
+        if marks.get(POLICY_NAME) and marks.get(POLICY_NAMESPACE):
+            return marks[POLICY_NAMESPACE], marks[POLICY_NAME]
+        if marks.get(CLUSTER_POLICY_NAME):
+            return "", marks[CLUSTER_POLICY_NAME]
+    return None
+
+
+class Policies:
+    def __init__(self, policies: Iterable[Policy]) -> None:
+        self.by_claim = {
+            (each.namespace, each.name): each
+            for each in policies
+            if not each.metadata.deletion_timestamp
+        }
+        self._selectors = defaultdict[tuple[str, ...], list[tuple[Policy, ResourceSelector]]](list)
+        for policy in self.by_claim.values():
+            for each in policy.spec.resource_selectors:
+                namespace = policy.namespace or each.namespace
+                self._selectors[each.api_version, each.kind, namespace, each.name] += [
+                    (policy, each)
+                ]
+
+    def matching(self, template: Template) -> list[Policy]:
+        """The best first: by namespaced before cluster-wide, priority, precision and name.
+
+        Where the template's labels are unknown, they are taken to match.
+        """
+        ranked = sorted(self._matches(template), key=lambda pair: _rank(*pair))
+        return list({id(policy): policy for policy, _ in ranked}.values())
+
+    def _matches(self, template: Template) -> Iterator[tuple[Policy, ResourceSelector]]:
+        api_version, kind, namespace, name, obj = template
+        for place in {namespace, ""}:
+            for called in (name, ""):
+                for policy, selector in self._selectors.get((api_version, kind, place, called), ()):
+                    if obj is None or selector.accepts(obj.metadata.labels):
+                        yield policy, selector
+
+
+def preemptor(holder: Policy, matching: Iterable[Policy]) -> Policy | None:
+    """The best policy that asks to take a template from its holder, and may."""
+
+    def standing(policy: Policy) -> tuple[bool, int]:
+        return bool(policy.namespace), policy.spec.priority
+
+    willing = (each for each in matching if each.spec.preemption == "Always")
+    return next((each for each in willing if standing(each) > standing(holder)), None)
+
+
+def _rank(policy: Policy, selector: ResourceSelector) -> tuple[bool, int, int, str]:
+    return not policy.namespace, -policy.spec.priority, -selector.precision, policy.name

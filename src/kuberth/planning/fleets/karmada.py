@@ -1,0 +1,242 @@
+"""Karmada, offline: its controllers derive the bindings, and its scheduler places them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from kuberth.framework.fleet import ClusterLoad, Named, Placements
+from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
+from kuberth.framework.fleet_views import patched, view_of
+from kuberth.karmada.amounts import amounts_of
+from kuberth.karmada.binding import CLUSTER_RESOURCE_BINDING, RESOURCE_BINDING, Binding
+from kuberth.karmada.cluster import Cluster
+from kuberth.karmada.detector import Detector
+from kuberth.karmada.estimates import NO_ESTIMATES, Estimates
+from kuberth.karmada.explain import decision_of, explain, node_counts, shown
+from kuberth.karmada.matching import Policies
+from kuberth.karmada.outcome import Outcome
+from kuberth.karmada.policy import CLUSTER_POLICY, POLICY, Policy
+from kuberth.karmada.scheduler import Scheduler
+from kuberth.karmada.settings import Settings, gates_of
+from kuberth.karmada.templates import Template, templates_in
+from kuberth.karmada.writes import spec_patch, status_patch, targets_patch
+from kuberth.objects.errors import Warn
+from kuberth.objects.meta import GroupKind, Object
+from kuberth.objects.node import Node
+from kuberth.objects.workloads import Workload
+from kuberth.objects.world import World
+from kuberth.planning.fleets.table import FleetSettings
+
+if TYPE_CHECKING:
+    from kuberth.planning.fleets.karmada_members import Members
+
+_BINDINGS = RESOURCE_BINDING, CLUSTER_RESOURCE_BINDING
+VIEWS: dict[GroupKind, type[Object]] = {
+    Cluster.GROUP_KIND: Cluster,
+    **dict.fromkeys(_BINDINGS, Binding),
+    **dict.fromkeys((POLICY, CLUSTER_POLICY), Policy),
+}
+
+
+def check(obj: Object, warn: Warn) -> None:
+    if VIEWS[obj.group_kind] is Policy:
+        from kuberth.karmada.validation import check_policy
+
+        check_policy(view_of(obj, Policy), warn)
+
+
+def templates(world: World) -> Iterator[Object]:
+    """A control plane without nodes runs none of its stored workloads either."""
+    policies, is_hub = _policies(world), not world.all(Node)
+    for each in templates_in(world):
+        if each.obj and (_is_bound(world, each) or policies.matching(each)):
+            yield each.obj
+    if is_hub:
+        yield from (obj for obj in world if isinstance(obj, Workload) and not obj.is_new)
+
+
+def _is_bound(world: World, template: Template) -> bool:
+    namespace, name = template.binding_key
+    return any(world.find(kind, name, namespace) for kind in _BINDINGS)
+
+
+def _policies(world: World) -> Policies:
+    found = (obj for kind in (POLICY, CLUSTER_POLICY) for obj in world.of_kind(kind))
+    return Policies(view_of(obj, Policy) for obj in found)
+
+
+class Karmada:
+    """A `FleetScheduler`."""
+
+    def __init__(self, world: World, settings: FleetSettings, warn: Warn) -> None:
+        self._world, self._settings, self._warn = world, settings, warn
+        self._gates = gates = gates_of(settings.gates)
+        own = Settings(
+            gates,
+            settings.enabled_plugins,
+            settings.custom,
+            settings.empty_workload_propagation,
+            settings.scheduler_name,
+        )
+        self._scheduler = Scheduler(own, warn)
+        self._fleet = fleet = self._scheduler.fleet
+        for obj in world.of_kind(Cluster.GROUP_KIND):
+            fleet.set_cluster(view_of(obj, Cluster))
+        for kind in {kind for rule in settings.custom for kind in rule.kinds}:
+            for obj in world.of_kind(kind):
+                fleet.set_object(obj)
+
+        stored = (view_of(obj, Binding) for kind in _BINDINGS for obj in world.of_kind(kind))
+        detector = Detector(world, _policies(world), stored, gates, warn)
+        self._changed = {_subject(binding) for binding in detector.run()}
+        self._templates = detector.templates
+        self._bindings = {_subject(binding): binding for binding in detector.bindings.values()}
+        self._outcomes: dict[str, Outcome] = {}
+        """Not yet written into `_bindings`."""
+        for binding in self._bindings.values():
+            fleet.set_binding(binding)
+        self._warn_of_gaps(detector)
+
+    def subjects(self) -> Mapping[Named, str]:
+        named = {}
+        for subject, each in self._bindings.items():
+            resource = each.spec.resource
+            named[Named(resource.kind, resource.namespace, resource.name)] = subject
+            named[Named(each.kind, each.namespace, each.name)] = subject
+        return named
+
+    def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:
+        decisions: dict[str, FleetDecision] = {}
+        waiting = self._queue()
+        while waiting:
+            refused, freed = list[str](), False
+            for subject in waiting:
+                binding = self._bindings[subject]
+                estimates = self._estimates(binding)
+                outcome = self._scheduler.decide(binding, estimates)
+                if outcome.succeeded or subject not in decisions:
+                    counts = node_counts(self._scheduler, binding, estimates)
+                    decisions.pop(subject, None)
+                    decisions[subject] = decision_of(binding, outcome, counts)
+                    self._outcomes[subject] = outcome
+                    freed |= self._carry_out(binding, outcome) and bool(refused)
+                if not outcome.is_final:
+                    refused.append(subject)
+                if progress:
+                    progress(len(decisions))
+            waiting = refused if freed and self._gates.retry_on_room else []
+        return list(decisions.values())
+
+    def explain(self, subject: str) -> FleetExplanation:
+        binding = self._current(subject)
+        return explain(self._scheduler, binding, self._estimates(binding))
+
+    def clusters(self) -> Sequence[ClusterLoad]:
+        room, loads = self._fleet.room, []
+        for row, name in enumerate(self._fleet.table.names):
+            cluster = self._fleet.clusters[name]
+            sizes = amounts_of(cluster.status.resource_summary.allocatable)
+            used = {resource: n - int(room.free(resource)[row]) for resource, n in sizes.items()}
+            loads.append(ClusterLoad(name, cluster.metadata.labels, cluster.topology, sizes, used))
+        return loads
+
+    def placements(self) -> Placements:
+        return {
+            subject: shown(binding.spec, (self._outcomes.get(subject) or binding.spec).targets)
+            for subject, binding in self._bindings.items()
+        }
+
+    def afterwards(self, world: World) -> World:
+        world = world.copy()
+        for subject in self._bindings:
+            if subject in self._changed or subject in self._outcomes:
+                world.add(patched(self._current(subject)))
+        for row, name in enumerate(self._fleet.table.names):
+            cluster, summary = self._fleet.clusters[name], self._fleet.room.summary(row)
+            if summary != cluster.status.resource_summary:
+                cleared = {"status": {"resourceSummary": {"allocating": None}}}
+                written = {"status": {"resourceSummary": msgspec.to_builtins(summary)}}
+                world.add(patched(cluster, cleared, written))
+        return world
+
+    def without(self, clusters: Collection[str]) -> World:
+        """Eviction takes a cluster out of each binding, which leaves that short of replicas."""
+        world = self.afterwards(self._world)
+        for name in set(clusters) & self._fleet.clusters.keys():
+            world.remove(self._fleet.clusters[name])
+        for binding in map(self._current, self._bindings):
+            targets = binding.spec.targets
+            if (left := {n: targets[n] for n in targets if n not in clusters}) != targets:
+                world.add(patched(binding, targets_patch(left)))
+        return world
+
+    def _current(self, subject: str) -> Binding:
+        binding = self._bindings[subject]
+        if outcome := self._outcomes.pop(subject, None):
+            spec = spec_patch(binding, outcome)
+            status = status_patch(binding, outcome, self._settings.pods.now)
+            binding = self._bindings[subject] = view_of(patched(binding, spec, status), Binding)
+            self._changed.add(subject)
+        return binding
+
+    def _queue(self) -> list[str]:
+        """By priority if that gate is on, then by age, and then in input order."""
+        waiting: list[tuple[int, datetime, str]] = []
+        ignored = defaultdict[str, list[str]](list)
+        for subject in self._bindings:
+            binding = self._current(subject)
+            if why := self._scheduler.why_ignored(binding):
+                if binding.spec.placement:  # One without only follows another binding.
+                    ignored[why].append(subject)
+            elif self._scheduler.trigger(binding):
+                priority = binding.spec.schedule_priority.priority if self._gates.priority else 0
+                created = binding.metadata.creation_timestamp or self._settings.pods.now
+                waiting.append((-priority, created, subject))
+        for why, (first, *others) in ignored.items():
+            more = f" (and {len(others):,} more)" if others else ""
+            self._warn(f"{first}{more} is left as it is: {why}")
+        return [subject for *_, subject in sorted(waiting, key=lambda each: each[:2])]
+
+    @cached_property
+    def _members(self) -> "Members | None":
+        if not self._settings.members:
+            return None
+        from kuberth.planning.fleets.karmada_members import Members
+
+        return Members(self._settings, self._templates, self._warn)
+
+    def _estimates(self, binding: Binding) -> Estimates:
+        if self._members and (inquiry := self._scheduler.inquiry(binding, always=True)):
+            return self._members.count(binding, inquiry)
+        return NO_ESTIMATES
+
+    def _carry_out(self, binding: Binding, outcome: Outcome) -> bool:
+        if self._members:
+            self._members.carry_out(binding, outcome.targets)
+        return self._fleet.carry_out(binding, outcome)
+
+    def _warn_of_gaps(self, detector: Detector) -> None:
+        if self._bindings and not self._fleet.clusters:
+            self._warn(
+                "the input has no Karmada clusters: add the output of "
+                "`kubectl get clusters -o json` with -f"
+            )
+        if not self._world.all(Node):
+            for key, each in detector.templates.items():
+                if (
+                    isinstance(each.obj, Workload)
+                    and each.obj.is_new
+                    and key not in detector.bindings
+                ):
+                    self._warn(f"{each.obj.describe()}: no propagation policy selects it")
+
+
+def _subject(binding: Binding) -> str:
+    return f"{binding.kind}/{binding.key}"
+
+
+scheduler = Karmada

@@ -1,0 +1,94 @@
+"""One member cluster's nodes, as the replicas that a fleet scheduler sends come and go."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from typing import NamedTuple
+
+from kuberth.admission.binding import Binder
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.lineage import identity, lineage
+from kuberth.objects.node import Node
+from kuberth.objects.storage import PersistentVolumeClaim
+from kuberth.objects.world import World
+from kuberth.planning.copies import count_copies
+from kuberth.planning.engine import planning_scheduler
+from kuberth.planning.members import Member
+from kuberth.planning.quotas import allowances
+from kuberth.planning.templates import Copyable, templates_of
+from kuberth.pods.batch import Batch
+from kuberth.pods.scheduler import Settings
+
+
+class Part(NamedTuple):
+    """One kind of pod in a set."""
+
+    origin: Copyable
+    replicas: int
+
+
+class MemberCluster:
+    def __init__(self, name: str, world: World, settings: Settings, warn: Warn) -> None:
+        if not world.all(Node):
+            raise InputError(f"member {name}: its input has no nodes")
+        self._warn: Warn = lambda message: warn(f"member {name}: {message}")
+        self._scheduler = planning_scheduler(world, settings, self._warn)
+        self._cluster = self._scheduler.cluster
+        self._numbers = count()
+        Batch(self._scheduler).run()  # The pods that wait there already come first.
+
+    def count(self, parts: Sequence[Part]) -> int:
+        """How many more sets the nodes and the quotas take."""
+        if not (members := self._members(parts)):
+            return 0
+        most = min((line.sets for line in allowances(self._cluster.world, members)), default=None)
+        return 0 if most == 0 else count_copies(self._scheduler, members, most)
+
+    def start(self, parts: Sequence[Part], sets: int) -> None:
+        """Place as many of them as fit."""
+        members = self._members(parts)
+        for _ in range(sets if members else 0):
+            if not all(self._place(each) for each in members for _ in range(each.replicas)):
+                return
+
+    def stop(self, kind: str, namespace: str, name: str, pods: int) -> None:
+        """Take some of a workload's pods off their nodes, the last ones first."""
+        cluster = self._cluster
+        own = [
+            info
+            for info in cluster.row_of
+            if info.pod.namespace == namespace and (kind, name) in lineage(cluster.world, info.pod)
+        ]
+        for info in own[-pods:]:
+            cluster.unbind(info)
+            cluster.world.remove(info.pod)
+
+    def _members(self, parts: Sequence[Part]) -> list[Member]:
+        """There are none if the cluster would refuse the pods."""
+        world = self._cluster.world
+        try:
+            templates = templates_of(world, (part.origin for part in parts), self._warn)
+        except InputError as error:
+            self._warn(f"has room for none of {error}")
+            return []
+        for owner in (each.owner for each in templates):
+            if owner and not world.find(*identity(owner)):  # The default spreading looks it up.
+                world.add(owner)
+                self._scheduler.revise([owner.group_kind])
+        pairs = zip(templates, parts, strict=True)
+        return [replace(each.member, replicas=part.replicas) for each, part in pairs]
+
+    def _place(self, member: Member) -> bool:
+        scheduler, world = self._scheduler, self._cluster.world
+        pod = member.copy(next(self._numbers))
+        if claims := member.claims_of(pod):
+            binder = Binder(world, scheduler.warn_once)
+            for claim in claims:
+                world.add(claim)
+                binder.settle(claim)
+            scheduler.revise([PersistentVolumeClaim.GROUP_KIND])
+        info = scheduler.catalog(pod)
+        if (row := scheduler.decide(info).row) is not None:
+            scheduler.place(info, row)
+            world.add(pod)  # Quotas count it.
+        return row is not None

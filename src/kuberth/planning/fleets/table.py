@@ -1,0 +1,117 @@
+"""The fleet schedulers. One is imported only for a world that has its kinds."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import TYPE_CHECKING, Protocol, cast
+
+from kuberth.objects.errors import Warn
+from kuberth.objects.meta import GroupKind, Object
+from kuberth.objects.pod import DEFAULT_SCHEDULER
+from kuberth.objects.world import World
+from kuberth.pods.scheduler import Settings
+
+if TYPE_CHECKING:
+    from kuberth.framework.fleet import FleetScheduler
+    from kuberth.framework.fleet_rules import CustomRule
+
+
+@dataclass(frozen=True)
+class FleetSettings:
+    pods: Settings
+    """For the nodes of `members`. It also has the time."""
+    gates: Mapping[str, bool] = field(default_factory=dict)
+    custom: Sequence["CustomRule"] = ()
+    members: Mapping[str, World] = field(default_factory=dict)
+    """By the cluster's name. It may name clusters that a world has lost."""
+    enabled_plugins: Sequence[str] = ("*",)
+    empty_workload_propagation: bool = False
+    scheduler_name: str = DEFAULT_SCHEDULER
+
+
+class FleetModule(Protocol):
+    """What the module of a `Fleet` has."""
+
+    VIEWS: Mapping[GroupKind, type[Object]]
+    """A snapshot keeps what these decode."""
+
+    def check(self, obj: Object, warn: Warn) -> None:
+        """Refuse a manifest of one of its kinds, as the hub would."""
+
+    def templates(self, world: World) -> Iterable[Object]:
+        """The objects that are meant for member clusters, and so make no pods on the hub."""
+
+    def scheduler(self, world: World, settings: FleetSettings, warn: Warn) -> "FleetScheduler": ...
+
+
+@dataclass(frozen=True)
+class Fleet:
+    name: str
+    module: str
+    cluster_kind: GroupKind
+    namespaced: Collection[GroupKind]
+    cluster_scoped: Collection[GroupKind]
+    """Beside `cluster_kind`."""
+    short_names: Mapping[str, str]
+    """For the kinds of its subjects, as kubectl has them."""
+    gates: Collection[str]
+    annotations: Collection[str] = ()
+    """The keys that it reads, which a snapshot must keep."""
+    counts_replicas: bool = False
+    """Whether it reads `members`, and the settings after that one."""
+
+    @property
+    def kinds(self) -> list[GroupKind]:
+        return [self.cluster_kind, *self.namespaced, *self.cluster_scoped]
+
+    def load(self) -> FleetModule:
+        return cast("FleetModule", import_module(self.module))
+
+
+FLEETS = (
+    Fleet(
+        "Karmada",
+        "kuberth.planning.fleets.karmada",
+        GroupKind("cluster.karmada.io", "Cluster"),
+        namespaced=(
+            GroupKind("work.karmada.io", "ResourceBinding"),
+            GroupKind("policy.karmada.io", "PropagationPolicy"),
+        ),
+        cluster_scoped=(
+            GroupKind("work.karmada.io", "ClusterResourceBinding"),
+            GroupKind("policy.karmada.io", "ClusterPropagationPolicy"),
+        ),
+        short_names={"ResourceBinding": "rb", "ClusterResourceBinding": "crb"},
+        gates=(
+            "CustomizedClusterResourceModeling",
+            "ExtendedSpreadConstraints",
+            "Failover",
+            "MultiplePodTemplatesScheduling",
+            "PriorityBasedScheduling",
+            "PropagationPolicyPreemption",
+            "RetryWhenRoomFrees",
+            "SchedulingOvercommitProtection",
+            "StaticWeightsRespectRoom",
+            "WorkloadAffinity",
+        ),
+        annotations=(
+            "clusterpropagationpolicy.karmada.io/name",
+            "policy.karmada.io/applied-placement",
+            "propagationpolicy.karmada.io/name",
+            "propagationpolicy.karmada.io/namespace",
+        ),
+        counts_replicas=True,
+    ),
+)
+
+FLEET_OF = {kind: fleet for fleet in FLEETS for kind in fleet.kinds}
+FLEET_GATES = frozenset(gate for fleet in FLEETS for gate in fleet.gates)
+FLEET_ANNOTATIONS = frozenset(key for fleet in FLEETS for key in fleet.annotations)
+
+
+def fleets_in(world: World) -> list[Fleet]:
+    return [fleet for fleet in FLEETS if any(map(world.of_kind, fleet.kinds))]
+
+
+def fleet_schedulers(world: World, settings: FleetSettings, warn: Warn) -> list["FleetScheduler"]:
+    return [fleet.load().scheduler(world, settings, warn) for fleet in fleets_in(world)]
