@@ -31,6 +31,10 @@ _MOST_OUTCOMES = 100
 class Projection:
     """Some parts of every cluster, and some of its scores."""
 
+    _codes: Column
+    _seen: Column
+    """By a cluster's id: the revision that its code is for."""
+
     def __init__(self, paths: frozenset[Path], scores: frozenset[str | None]) -> None:
         self.outline = outline_of(paths)
         self.scores = scores
@@ -64,8 +68,8 @@ class Projection:
     def _forget(self) -> None:
         self.values: list[bytes] = []
         self._by_value: dict[bytes, int] = {}
-        self._codes: Column = np.zeros(0, np.int32)
-        self._seen: Column = np.zeros(0, np.int32)
+        self._codes = np.zeros(0, np.int32)
+        self._seen = np.zeros(0, np.int32)
 
 
 class Expression:

@@ -16,7 +16,8 @@ NAME = "ClusterSets"
 
 
 def bound_sets(hub: Hub, namespace: str) -> list[str]:
-    named = hub.bindings.get(namespace, ())
+    """Only the debug server is asked about no namespace, which stands for all."""
+    named = hub.bindings.get(namespace, ()) if namespace else set().union(*hub.bindings.values())
     return sorted(name for name in named if hub.world.get(ManagedClusterSet, name))
 
 

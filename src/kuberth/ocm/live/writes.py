@@ -1,0 +1,154 @@
+"""What to write for an outcome, in an order that is safe to stop anywhere."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime
+from itertools import count
+from typing import Any, NamedTuple
+
+from kuberth.objects.meta import Labels
+from kuberth.ocm.groups import decision_name
+from kuberth.ocm.kinds import (
+    GROUP,
+    GROUP_INDEX_LABEL,
+    GROUP_NAME_LABEL,
+    PLACEMENT_LABEL,
+    Choice,
+    PlacementDecision,
+)
+from kuberth.ocm.placement import Placement
+from kuberth.ocm.scheduler import Outcome
+
+_LABELS = PLACEMENT_LABEL, GROUP_NAME_LABEL, GROUP_INDEX_LABEL
+
+
+class Page(NamedTuple):
+    """What one PlacementDecision holds."""
+
+    labels: Labels
+    choices: tuple[Choice, ...]
+
+    @staticmethod
+    def of(decision: PlacementDecision) -> "Page":
+        labels = decision.metadata.labels
+        return Page({k: labels[k] for k in _LABELS if k in labels}, decision.status.decisions)
+
+    def status(self) -> dict[str, Any]:
+        return {
+            "decisions": [
+                {"clusterName": name, "reason": reason} | ({"score": score} if score else {})
+                for name, reason, score in (
+                    (c.cluster_name, c.reason, c.score) for c in self.choices
+                )
+            ]
+        }
+
+
+Step = tuple[str, Page | None]
+"""A decision's name and its new content. None deletes it."""
+
+
+def pages_of(outcome: Outcome) -> dict[str, Page]:
+    placement, scores = outcome.verdict.attempt.placement.name, outcome.scores
+    return {
+        name: Page(
+            dict(zip(_LABELS, (placement, group.name, str(group.number)), strict=True)),
+            tuple(Choice(cluster, "", scores.get(cluster, 0)) for cluster in clusters),
+        )
+        for group in outcome.groups
+        for name, clusters in group.decisions.items()
+    }
+
+
+def steps(
+    placement: str, published: Collection[PlacementDecision], wanted: dict[str, Page]
+) -> Iterator[Step]:
+    """A decision lets go of a cluster that stays selected only once another one has it.
+
+    Where decisions wait for each other in a ring, a spare one holds some clusters meanwhile. It
+    is surplus like any other, so whoever carries on after a crash deletes it in turn.
+    """
+    pages = {
+        each.name: Page.of(each)
+        for each in published
+        if each.name in wanted or not each.metadata.deletion_timestamp
+    }
+    pending = {name: None for name in wanted | pages if pages.get(name) != wanted.get(name)}
+    if not pending:
+        return
+    staying = {cluster for page in wanted.values() for cluster in _clusters(page)}
+    holders: dict[str, set[str]] = defaultdict(set)
+    for name, page in pages.items():
+        for cluster in _clusters(page):
+            holders[cluster].add(name)
+    taken = {*wanted, *(each.name for each in published)}
+    spares = (name for n in count(1) if (name := decision_name(placement, n)) not in taken)
+
+    def stranded(name: str) -> set[str]:
+        leaving = _clusters(pages.get(name)) - _clusters(wanted.get(name))
+        return {cluster for cluster in leaving & staying if len(holders[cluster]) == 1}
+
+    def write(name: str, page: Page | None) -> Step:
+        for cluster in _clusters(pages.pop(name, None)):
+            holders[cluster].remove(name)
+        if page:
+            pages[name] = page
+            due.extend(sorted({other for each in _clusters(page) for other in holders[each]}))
+            for cluster in _clusters(page):
+                holders[cluster].add(name)
+        return name, page
+
+    due = deque(pending)
+    while pending:
+        if not due:
+            stuck, spare = next(iter(pending)), next(spares)
+            labels, choices = pages[stuck]
+            held = stranded(stuck)
+            yield write(spare, Page(labels, tuple(c for c in choices if c.cluster_name in held)))
+            pending[spare] = None
+        elif (name := due.popleft()) in pending and not stranded(name):
+            del pending[name]
+            yield write(name, wanted.get(name))
+
+
+def new_decision(placement: Placement, name: str, page: Page) -> dict[str, Any]:
+    version = f"{GROUP}/v1beta1"
+    owner = {"apiVersion": version, "kind": "Placement", "name": placement.name}
+    flags = {"uid": placement.metadata.uid, "controller": True, "blockOwnerDeletion": True}
+    metadata = {"name": name, "namespace": placement.namespace, "labels": page.labels}
+    return {
+        "apiVersion": version,
+        "kind": "PlacementDecision",
+        "metadata": metadata | ({"ownerReferences": [owner | flags]} if flags["uid"] else {}),
+    }
+
+
+def status_changes(outcome: Outcome, now: datetime) -> dict[str, Any]:
+    """A merge patch for the placement's status. Empty if that is right already."""
+    status = outcome.verdict.attempt.placement.status
+    stamp = f"{now.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    conditions = {each.get("type"): each for each in status.conditions}
+    for each in (outcome.misconfigured, outcome.satisfied):
+        old, fields = conditions.get(each.type, {}), each.fields()
+        since = old.get("lastTransitionTime") if old.get("status") == fields["status"] else None
+        conditions[each.type] = {"type": each.type, **fields, "lastTransitionTime": since or stamp}
+    groups = [
+        {
+            "decisionGroupIndex": group.number,
+            "decisionGroupName": group.name,
+            "decisions": list(group.decisions),
+            "clusterCount": sum(map(len, group.decisions.values())),
+        }
+        for group in outcome.groups
+    ]
+    fields_now = {
+        "numberOfSelectedClusters": (status.number_of_selected_clusters, outcome.selected),
+        "decisionGroups": (status.decision_groups, groups),
+        "conditions": (status.conditions, list(conditions.values())),
+    }
+    changes: dict[str, Any] = {key: new for key, (old, new) in fields_now.items() if old != new}
+    return changes | ({"lastScoreUpdateTime": stamp} if outcome.is_rescored else {})
+
+
+def _clusters(page: Page | None) -> set[str]:
+    return {choice.cluster_name for choice in page.choices} if page else set()

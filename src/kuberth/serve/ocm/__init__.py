@@ -1,0 +1,1 @@
+"""Stand-ins for Open Cluster Management's placement controller and its debug server."""

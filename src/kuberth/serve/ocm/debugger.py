@@ -1,0 +1,102 @@
+"""What /debug/placements/ answers."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import msgspec
+
+from kuberth.kube.api import Api
+from kuberth.objects.decode import convert, plain
+from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Object, Source
+from kuberth.ocm.attempt import Attempt
+from kuberth.ocm.kinds import GROUP, PlacementDecision, placement_of
+from kuberth.ocm.placement import Placement
+from kuberth.ocm.settings import Settings
+from kuberth.ocm.verdict import Judge, Verdict
+from kuberth.serve.ocm.caches import Caches
+from kuberth.serve.ocm.debug_result import debug_result
+from kuberth.serve.ocm.pace import OutOfTimeError, Slice, SlowLane
+from kuberth.serve.routes import Access
+
+Require = Callable[[Access], Awaitable[None]]
+"""Raises unless the caller may."""
+
+
+class RefusalError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Debugger:
+    def __init__(self, api: Api, settings: Settings) -> None:
+        self.caches = Caches(api, settings, self._changed)
+        self._hub = self.caches.hub
+        self._judge = Judge(settings)
+        self._lane = SlowLane()
+
+    async def answer(self, method: str, rest: str, body: bytes, require: Require) -> object:
+        """`rest` is what follows /debug/placements/."""
+        if method == "POST":
+            placement = _posted(body)
+            await self._admit(require, "create", placement.namespace)
+        elif method == "GET":
+            namespace, name = _key(rest)
+            # Before the search, so that nobody learns the names in another's namespace.
+            await self._admit(require, "get", namespace)
+            if not (found := self._hub.world.get(Placement, name, namespace)):
+                raise RefusalError(404, f"placement '{name}' not found")
+            placement = found
+        else:
+            raise RefusalError(405, f"method {method} not allowed")
+        verdict = await self._verdict(placement)
+        if verdict.fault and not verdict.fault.misconfigured:
+            raise RefusalError(500, str(verdict.fault))
+        return debug_result(verdict)
+
+    async def _admit(self, require: Require, verb: str, namespace: str) -> None:
+        await require(Access(verb, GROUP, "placements", namespace, ""))
+        if not self.caches.is_synced:
+            raise RefusalError(503, "the caches are not filled yet")
+
+    async def _verdict(self, placement: Placement) -> Verdict:
+        while True:
+            stopwatch = Slice()
+            try:
+                return self._judge(Attempt(placement, self._hub, time.time(), stopwatch))
+            except OutOfTimeError:
+                await asyncio.sleep(self._lane.next_turn(stopwatch) - time.monotonic())
+
+    def _changed(self, old: Object | None, new: Object | None) -> None:
+        for key in {placement_of(x) for x in (old, new) if isinstance(x, PlacementDecision)}:
+            self._hub.hold(key, self._hub.decisions(key))
+
+
+def _key(rest: str) -> tuple[str, str]:
+    namespace, slash, name = rest.partition("/")
+    if "/" in name:
+        raise RefusalError(400, f'unexpected key format: "{rest}"')
+    if not (namespace and slash):
+        raise RefusalError(400, "invalid debug path: namespace and name required")
+    return namespace, name
+
+
+def _posted(body: bytes) -> Placement:
+    """No API server has given it defaults, so a weight that is left out is 0."""
+    try:
+        data: Any = plain(body, "body") or {}
+        if isinstance(data, dict):
+            data.pop("<source>", None)
+        convert(data, Placement, "body")
+    except (InputError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise RefusalError(400, f"failed to unmarshal placement JSON: {error}") from None
+    policy = (data.get("spec") or {}).get("prioritizerPolicy") or {}
+    for each in filter(None, policy.get("configurations") or ()):
+        each["weight"] = each.get("weight") or 0
+        if (coordinate := each.get("scoreCoordinate")) is not None:
+            coordinate["type"] = coordinate.get("type") or ""
+    source = Source("", msgspec.Raw(msgspec.json.encode(data)))
+    return msgspec.structs.replace(convert(data, Placement, "body"), source=source)
