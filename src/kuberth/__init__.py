@@ -6,6 +6,8 @@ The names in `__all__` are the whole public interface. Every module of the packa
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from kuberth.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from kuberth.api.options import InputWarning
     from kuberth.api.public import (
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
     )
     from kuberth.objects.errors import InputError
     from kuberth.pods.sdk import Nodes, Pod, PodPlugin, Reject
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Candidate",

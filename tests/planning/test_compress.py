@@ -82,7 +82,7 @@ def test_the_limit_counts_empty_nodes_too():
     plan = compress(world, max_limit=2)
     assert (len(plan.removed), plan.moves) == (2, ())
     assert set(causes(plan).values()) == {"LimitReached"}
-    with pytest.raises(kuberth.InputError, match="must not be negative"):
+    with pytest.raises(kuberth.InputError, match="not negative"):
         compress(world, max_limit=-1)
 
 

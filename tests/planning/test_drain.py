@@ -43,6 +43,14 @@ def test_pods_that_belong_to_the_node_stay():
     assert result.staying == ("default/agent", "default/static", "default/leaving")
 
 
+def test_an_owner_that_is_no_controller_makes_no_replacement():
+    owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": "run", "uid": "run"}
+    stored = pod("p", on="a", meta={"ownerReferences": [owner]})
+    assert causes(drained(stored)) == {"p": "NoController"}
+    assert drained(stored, force=True).deleted == ("default/p",)
+    assert routes(drained(new(stored))) == [("p", "b", 1)]
+
+
 def test_the_more_important_pod_gets_the_room_and_preempts_nobody():
     result = drained(owned("low", "a", "2"), owned("high", "a", "2", priority=9), owned("x", "b"))
     assert routes(result) == [("high", "b", 1)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from kuberth.pods import census, room, scheduler
+from kuberth.pods import room
 from kuberth.pods.batch import Batch
 from kuberth.pods.explain import explain
 from kuberth.pods.scheduler import Scheduler
@@ -35,10 +35,8 @@ def test_compiled_rules_decide_as_the_plain_pass(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(40, 50))
 def test_full_caches_change_no_decision(seed, monkeypatch):
     plain = decisions(seed, shortcuts=False)
-    monkeypatch.setattr(census, "_TALLIES", 2)
     monkeypatch.setattr(room, "_ROOMS", 1)
-    monkeypatch.setattr(scheduler, "_RANKINGS", 1)
-    assert decisions(seed) == plain
+    assert decisions(seed, kinds_kept=1) == plain
 
 
 @pytest.mark.parametrize("seed", range(50, 60))

@@ -9,6 +9,7 @@ from kuberth.admission.budgets import compute_budgets
 from kuberth.admission.claims import add_ephemeral_claims
 from kuberth.admission.controllers.run import run_controllers
 from kuberth.admission.intake import Intake
+from kuberth.admission.nodes import taint_unready_nodes
 from kuberth.admission.operators import warn_of_operators
 from kuberth.admission.pods import PodAdmission
 from kuberth.objects.errors import Warn
@@ -39,6 +40,7 @@ def admit(objects: Iterable[Object], warn: Warn) -> World:
     add_ephemeral_claims(world)
     bind_claims(world, warn)
     compute_budgets(world, intake.originals)
+    taint_unready_nodes(world)
     _label_namespaces(world)
     _warn_of_quotas(world, warn)
     warn_of_operators(world, warn)

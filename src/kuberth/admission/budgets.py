@@ -1,7 +1,7 @@
 """The disruption controller's work on budgets that it has not seen yet."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from msgspec.structs import replace
 
@@ -43,6 +43,22 @@ def compute_budgets(world: World, edited: Container[Identity]) -> None:
             desired_healthy=needed,
         )
         world.add(replace(budget, status=status))
+
+
+def credit_budgets(world: World, started: Iterable[Pod]) -> None:
+    """Count pods that have become healthy."""
+    budgets = [b for b in world.all(PodDisruptionBudget) if b.is_new or b.status.desired_healthy]
+    index = LabelIndex(started if budgets else ())
+    for budget in budgets:
+        if more := len(index.select(budget.namespace, selector_of(budget.spec.selector))):
+            status = budget.status
+            lacking = max(status.desired_healthy - status.current_healthy, 0)
+            status = replace(
+                status,
+                current_healthy=status.current_healthy + more,
+                disruptions_allowed=status.disruptions_allowed + max(more - lacking, 0),
+            )
+            world.add(replace(budget, status=status))
 
 
 def _needed(spec: BudgetSpec, pods: list[Pod], owners: Owners, world: World) -> int:

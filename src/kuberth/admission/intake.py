@@ -11,6 +11,7 @@ from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
+from kuberth.objects.teams import POOL, TEAM_VIEWS
 from kuberth.objects.world import World
 
 
@@ -32,10 +33,12 @@ class Intake:
             view, meta = type(obj), obj.metadata
             if view is not Object:
                 if not meta.name or bool(meta.namespace) != view.NAMESPACED:
-                    obj = self.sequence[index] = self._with_full_name(obj)
+                    obj = self.sequence[index] = self._with_full_name(obj, view.NAMESPACED)
                 # Pods are many, so they are checked later, once for each distinct spec.
                 if view is not Pod and not meta.uid:
                     check_spelling(obj, self._warn)
+            elif (kind := obj.group_kind) in TEAM_VIEWS:
+                obj = self.sequence[index] = self._with_full_name(obj, kind != POOL)
             earlier = add(obj)
             if earlier is not None and view is not Object:
                 self._supersede(earlier, obj)
@@ -48,9 +51,9 @@ class Intake:
                 self.originals.pop(identity(later), None)
         self.world.add(apply(earlier, later, self._warn))
 
-    def _with_full_name(self, obj: Object) -> Object:
+    def _with_full_name(self, obj: Object, namespaced: bool) -> Object:
         name = obj.name or self._generate_name(obj)
-        namespace = (obj.namespace or "default") if obj.NAMESPACED else ""
+        namespace = (obj.namespace or "default") if namespaced else ""
         return replace(obj, metadata=replace(obj.metadata, name=name, namespace=namespace))
 
     def _generate_name(self, obj: Object) -> str:

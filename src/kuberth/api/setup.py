@@ -51,7 +51,7 @@ def set_up(
     with_fleets: bool = False,
 ) -> Setup:
     """Only `with_fleets` are the gates and plugins of fleet schedulers accepted."""
-    if now is not None and now.tzinfo is None:
+    if now is not None and not (isinstance(now, datetime) and now.tzinfo):
         raise InputError("now: the time needs a zone, as in 2026-01-31T12:00:00Z")
     configuration = read_configuration(config, warn)
     where, written = configuration.where, configuration.resolve(warn)

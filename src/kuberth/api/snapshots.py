@@ -13,6 +13,7 @@ from kuberth.files.snapshots import stamp
 from kuberth.files.write import write_objects
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import GroupKind, Object
+from kuberth.objects.teams import TEAM_VIEWS
 from kuberth.planning.fleets.table import FLEET_ANNOTATIONS, FLEET_OF
 
 
@@ -29,7 +30,7 @@ def save_snapshot(
             check_spelling(obj, warnings.append)  # A misspelt field is about to vanish.
         elif obj.is_new and (fleet := FLEET_OF.get(obj.group_kind)):
             fleet.load().check(obj, warnings.append)
-    kinds = (VIEWS.keys() | FLEET_OF.keys() | setup.kinds) - {SECRET}
+    kinds = (VIEWS.keys() | TEAM_VIEWS.keys() | FLEET_OF.keys() | setup.kinds) - {SECRET}
     annotations = FLEET_ANNOTATIONS | setup.annotations
     left_out = Counter[GroupKind]()
 

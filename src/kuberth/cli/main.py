@@ -24,6 +24,7 @@ _COMMANDS = {
     "compress": "plan which nodes can go",
     "size": "find the fewest or cheapest nodes to add",
     "compare": "place the same pods under several scheduler configurations",
+    "pools": "show what each resource pool has, lends and borrows",
     "snapshot": "save what placement needs of a cluster, without secrets",
     "serve": "run as a controller on a live API server",
     "version": "print the version",

@@ -18,6 +18,7 @@ from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import Time
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.teams import TEAM_VIEWS
 from kuberth.objects.world import World
 from kuberth.planning.fleets.hub import admit_with_fleets, own_pods_only, templates_of_fleets
 from kuberth.planning.fleets.table import FLEET_OF, fleets_in
@@ -86,7 +87,7 @@ class Question:
             )
         if any(kind.kind == "KubeSchedulerConfiguration" for kind in self.world.kinds()):
             self.warn("a KubeSchedulerConfiguration has no effect with -f: give it to --config")
-        unread = set(self.world.kinds()) - VIEWS.keys() - kinds
+        unread = set(self.world.kinds()) - VIEWS.keys() - TEAM_VIEWS.keys() - kinds
         if with_fleets and (unread := unread - FLEET_OF.keys()):
             unread -= {obj.group_kind for obj in templates_of_fleets(self.world)}
         self._skipped = {str(k): len(self.world.of_kind(k)) for k in sorted(unread, key=str)}

@@ -34,6 +34,8 @@ def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterato
                     yield obj
         except RecursionError:
             raise InputError(f"{name_of(path)}: is nested too deeply") from None
+        if empty and path == "-":  # A gate in CI must not pass because the generator failed.
+            raise InputError(f"{name_of(path)} holds no Kubernetes objects")
         if empty:
             warn(f"{name_of(path)} holds no Kubernetes objects")
 

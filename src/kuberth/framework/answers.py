@@ -17,6 +17,12 @@ class Decision(Struct, frozen=True, kw_only=True, gc=False):
     """The pods that it evicts, as `namespace/name`."""
     message: str | None = None
     """kube-scheduler's reason, when there is no `node`."""
+    gpus: tuple[int, ...] = ()
+    """Which of the node's GPUs it gets, whole or in part."""
+    pool: str | None = None
+    """Its own pool, if pools govern it."""
+    lender: str | None = None
+    """The pool of its node, if that is another."""
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
@@ -52,6 +58,14 @@ class Suggestion(Struct, frozen=True, kw_only=True):
     nodes: tuple[str, ...]
 
 
+class PoolTrial(Struct, frozen=True, kw_only=True):
+    """What one pool had to offer a pod."""
+
+    pool: str
+    tried: bool
+    result: str
+
+
 class Explanation(Struct, frozen=True, kw_only=True):
     """One pod, judged alone against the world."""
 
@@ -62,3 +76,35 @@ class Explanation(Struct, frozen=True, kw_only=True):
     """For a pod that fits nowhere: the smallest first."""
     current_node: str | None = None
     """Where the pod already runs. It is judged as if it did not."""
+    pools: tuple[PoolTrial, ...] = ()
+    """Its own first. Empty if pools do not govern it."""
+
+
+Quantities = dict[str, str]
+
+
+class Loan(Struct, frozen=True, kw_only=True):
+    borrower: str
+    pods: int
+    requests: Quantities
+
+
+class PoolStatus(Struct, frozen=True, kw_only=True):
+    name: str
+    nodes: tuple[str, ...]
+    capacity: Quantities
+    allocatable: Quantities
+    requests: Quantities
+    """Of all the pods on its nodes: `deserved`, `shared` and `system` together."""
+    deserved: Quantities
+    """Its own pods on its nodes."""
+    shared: Quantities
+    """Other pools' pods on its nodes."""
+    borrowed: Quantities
+    """Its own pods on other pools' nodes."""
+    system: Quantities
+    """The pods on its nodes that pools do not govern."""
+    free: Quantities
+    pending: Quantities
+    loans: tuple[Loan, ...]
+    """Who has what is `shared`."""

@@ -14,6 +14,7 @@ from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.teams import TEAM_VIEWS
 
 _ESSENTIAL = (Node.GROUP_KIND, Pod.GROUP_KIND)
 _UNSERVED = "are not served by this cluster"
@@ -58,7 +59,7 @@ def read_cluster(
     Nothing is said of an optional kind that the cluster does not have.
     """
     expected = dict.fromkeys([*VIEWS, *sorted(further_kinds)])
-    kinds = list(expected | dict.fromkeys(optional_kinds))
+    kinds = list(expected | dict.fromkeys([*TEAM_VIEWS, *optional_kinds]))
     reader = _Reader(connection, advance)
     try:
         results = reader.read(kinds)

@@ -17,7 +17,8 @@ from kuberth.objects.storage import PersistentVolumeClaim
 from kuberth.planning.headroom import ENDLESS, Headroom
 from kuberth.planning.members import Member
 from kuberth.pods.catalog import PodInfo
-from kuberth.pods.scheduler import Outcome, Scheduler
+from kuberth.pods.outcome import Outcome
+from kuberth.pods.scheduler import Scheduler
 from kuberth.pods.verdict import Verdict
 
 MOST_PLACED = 1_000_000
@@ -73,7 +74,8 @@ def place_copies(
             return Copies(sets, [headroom.on_nodes], stop)
         if sets == limit and deepest <= _DEEPEST_RUN:
             model = scheduler.catalog(members[0].copy(0))
-            if rows := scheduler.decide_run(model, sets * replicas):
+            rows = scheduler.decide_run(model, sets * replicas)
+            if len(rows) == sets * replicas:  # A run does not borrow from other pools.
                 return Copies(sets, [np.bincount(rows, minlength=len(headroom.on_nodes))], None)
     return _Filling(scheduler, members).run(limit, progress)
 

@@ -6,8 +6,8 @@ from kuberth.admission.controllers.daemonsets import node_of
 from kuberth.objects.errors import InputError
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.roles import is_daemon, is_static
 from kuberth.objects.world import World
-from kuberth.planning.roles import is_daemon, is_static
 
 
 def without_nodes(world: World, names: Collection[str]) -> World:

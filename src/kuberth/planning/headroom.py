@@ -9,7 +9,6 @@ import numpy as np
 
 from kuberth.framework.columns import Column
 from kuberth.pods.catalog import PodInfo
-from kuberth.pods.census import Measure
 from kuberth.pods.plan import Plan, views_for
 from kuberth.pods.plugins.closed import Closed
 from kuberth.pods.plugins.inter_pod_affinity import InterPodAffinity
@@ -18,7 +17,7 @@ from kuberth.pods.plugins.node_volume_limits import NodeVolumeLimits
 from kuberth.pods.rules import FilterPlugin, ResourceFilter
 from kuberth.pods.scheduler import Scheduler
 from kuberth.pods.verdict import Verdict
-from kuberth.pods.view import Shift, View, share
+from kuberth.pods.view import Shift, Sum, View, share
 
 ENDLESS = 2**40
 """A node that takes this many is taken to have no limit."""
@@ -34,7 +33,7 @@ class _Stacked:
         self._pod = pod
         self._counts = counts
 
-    def shift(self, of: str | Measure) -> Shift:
+    def shift(self, of: Sum) -> Shift:
         return self._counts * share(self._pod, of)
 
     def change(self, row: int, pods: Sequence[PodInfo]) -> Sequence[PodInfo]:

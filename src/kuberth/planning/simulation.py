@@ -1,6 +1,6 @@
 """Takes every pod that can move off its node, and places them all afresh."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
@@ -14,15 +14,13 @@ from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import owner_of
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Condition, Pod, PodSpec, PodStatus
+from kuberth.objects.roles import is_daemon, is_static
 from kuberth.objects.storage import VolumeAttachment
 from kuberth.objects.workloads import Workload
 from kuberth.objects.world import World
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.exclusion import without_nodes
-from kuberth.planning.roles import is_daemon, is_static
 from kuberth.pods.batch import Batch
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.queue import Queue
 from kuberth.pods.scheduler import Settings
 
 _PENDING = PodStatus(phase="Pending")
@@ -85,28 +83,8 @@ class Replay:
         tied = {pod for pod in pending if pod.traits.pinned_to or is_daemon(pod.pod)}
         for pods in ([p for p in pending if p in tied], [p for p in pending if p not in tied]):
             scheduler.pending = pods
-            if self.switches.retry:
-                self.decisions += Batch(scheduler).run(progress)
-            else:
-                self.decisions += self._once_each(pods, progress)
+            self.decisions += Batch(scheduler, self.switches.retry).run(progress)
         scheduler.pending = pending
-
-    def _once_each(
-        self, pods: Sequence[PodInfo], progress: Callable[[int], None] | None
-    ) -> list[Decision]:
-        scheduler, decisions = self.scheduler, list[Decision]()
-        queue = Queue(pods, scheduler.settings.now)
-        while queue.advance():
-            pod = queue.pop()
-            scheduler.carry_out(pod, outcome := scheduler.decide(pod))
-            node = None if outcome.row is None else scheduler.cluster.nodes.names[outcome.row]
-            meta, message = pod.pod.metadata, outcome.message or None
-            decisions.append(
-                Decision(namespace=meta.namespace, name=meta.name, node=node, message=message)
-            )
-            if progress:
-                progress(len(decisions))
-        return decisions
 
     @property
     def unplaced(self) -> list[Decision]:

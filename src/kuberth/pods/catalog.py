@@ -1,12 +1,16 @@
 """Finds the pods that look alike to the scheduler, so that they can share their work."""
 
+from collections.abc import Collection
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kuberth.objects.meta import fingerprint
-from kuberth.objects.pod import Pod, PodSpec
-from kuberth.pods.demand import Demand, demand_of
+from kuberth.objects.pod import DEFAULT_SCHEDULER, Pod, PodSpec
+from kuberth.objects.roles import STATIC_ANNOTATIONS, is_daemon, is_static
+from kuberth.objects.teams import POOL_ANNOTATION
+from kuberth.pods.demand import FRACTION, Demand, demand_of, fraction_of
 from kuberth.pods.features import Features
 from kuberth.pods.traits import Traits, pinned_to
 
@@ -14,6 +18,8 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 _REMEMBERED = 1 << 14
+_ANNOTATIONS = (POOL_ANNOTATION, FRACTION, *STATIC_ANNOTATIONS)
+_POOL_SCHEDULERS = ("kuberth", "ai-scheduler")
 
 
 class PodInfo(Struct, frozen=True, eq=False, gc=False):
@@ -31,8 +37,13 @@ class _Summary(Struct, frozen=True, gc=False):
 
 
 class Catalog:
-    def __init__(self, features: Features) -> None:
+    def __init__(
+        self, features: Features, schedulers: Collection[str] = (), live: bool = False
+    ) -> None:
+        """Pools govern the pods of these `schedulers`, and offline any pod that names a pool."""
         self._features = features
+        self._schedulers = {*schedulers} if live else {*schedulers, *_POOL_SCHEDULERS}
+        self._is_live = live
         self._specs: dict[PodSpec, _Summary] = {}
         self._demands: dict[bytes, Demand] = {}
         self._traits: dict[tuple[bytes, bytes], Traits] = {}
@@ -47,10 +58,22 @@ class Catalog:
             meta.deletion_timestamp is None,
             summary.claims_by_pod_name and meta.name,
             pinned_to(pod),
+            meta.annotations and [meta.annotations.get(key) for key in _ANNOTATIONS],
         )
         key = summary.constraints, fingerprint(identity)
-        traits = self._traits.get(key) or _remember(self._traits, key, Traits(pod))
-        return PodInfo(pod, traits, self._demand(pod) if _has_run(pod) else summary.demand)
+        traits = self._traits.get(key) or _remember(self._traits, key, Traits(pod, self._pool(pod)))
+        demand = self._demand(pod) if _has_run(pod) else summary.demand
+        if traits.gpu_fraction is not None and not self._is_live:
+            demand = self._shared(replace(demand, held=demand.held | {FRACTION: fraction_of(pod)}))
+        return PodInfo(pod, traits, demand)
+
+    def _pool(self, pod: Pod) -> str | None:
+        if is_daemon(pod) or is_static(pod) or pinned_to(pod):
+            return None
+        named = pod.metadata.annotations.get(POOL_ANNOTATION)
+        if (pod.spec.scheduler_name or DEFAULT_SCHEDULER) in self._schedulers:
+            return named or ""
+        return None if self._is_live else named
 
     def _summarise(self, pod: Pod) -> _Summary:
         spec = pod.spec
@@ -76,7 +99,9 @@ class Catalog:
         return _remember(self._specs, spec, _Summary(fingerprint(constraints), demand, ephemeral))
 
     def _demand(self, pod: Pod) -> Demand:
-        demand = demand_of(pod, self._features)
+        return self._shared(demand_of(pod, self._features))
+
+    def _shared(self, demand: Demand) -> Demand:
         key = fingerprint(demand)
         return self._demands.get(key) or _remember(self._demands, key, demand)
 

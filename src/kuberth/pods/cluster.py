@@ -14,7 +14,11 @@ from kuberth.objects.node import Node
 from kuberth.objects.world import World
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.census import Census
+from kuberth.pods.demand import FRACTION, GPU, WHOLE, Demand
+from kuberth.pods.devices import Devices, Indexes
+from kuberth.pods.gangs.table import Gangs
 from kuberth.pods.nodes import NodeTable
+from kuberth.pods.pools.table import Pools
 from kuberth.pods.terms import TermIndex
 
 T = TypeVar("T")
@@ -66,6 +70,12 @@ class Cluster:
         self.closed: Mask = self.nodes.none
         """Nodes that a plan has cordoned. Replace the mask, and never write to it."""
         self.priorities = Counter[int]()
+        self.mix = Counter[Demand]()
+        """How many pods, bound or pending, ask for each demand."""
+        self.devices = Devices(len(nodes))
+        self.pools = Pools(world, self.nodes, self.row_of)
+        self.gangs = Gangs()
+        self.gangs.read(world)
         self.clock = 0
         """Advances with every change."""
         self.changed_at = np.zeros(len(nodes), np.int64)
@@ -74,8 +84,10 @@ class Cluster:
         self._updates: list[Update] | None = None
         self._derived: dict[Callable[[Cluster], Any], Any] = {}
 
-    def bind(self, pod: PodInfo, row: int) -> None:
+    def bind(self, pod: PodInfo, row: int, devices: Indexes | None = None) -> None:
         self.row_of[pod] = row
+        if GPU in pod.demand.held or FRACTION in pod.demand.held:
+            self.devices.take(pod, row, devices)
         self.pods_on[row].append(pod)
         self._account(pod, row, 1)
         if self._undo is not None:
@@ -83,10 +95,18 @@ class Cluster:
 
     def unbind(self, pod: PodInfo) -> None:
         row = self.row_of.pop(pod)
-        self.pods_on[row].remove(pod)
+        pods = self.pods_on[row]
+        del pods[-1 if pods[-1] is pod else pods.index(pod)]  # Trials undo from the end.
         self._account(pod, row, -1)
+        devices = self.devices.release(pod, row) if pod in self.devices.of else None
         if self._undo is not None:
-            self._undo.append(partial(self.bind, pod, row))
+            self._undo.append(partial(self.bind, pod, row, devices))
+
+    def left(self, resource: str) -> Column:
+        """What is free, with fractions counted against the GPUs."""
+        free = self.free[resource]
+        is_shared = resource == GPU and self.devices.is_sharing
+        return free + self.free[FRACTION] / WHOLE if is_shared else free
 
     def nominate(self, pod: PodInfo, row: int | None) -> None:
         """Keep room for a pending pod against those of no higher priority. None gives it up."""
@@ -140,6 +160,9 @@ class Cluster:
             nominated = ((pod, new_row[row]) for pod, row in self.nominated.items())
             self.nominated = {pod: row for pod, row in nominated if row != _GONE}
             self.census.renumber(new_row, len(nodes))
+            held, self.devices = self.devices.of, Devices(len(nodes))
+            for pod, devices in held.items():
+                self.devices.take(pod, self.row_of[pod], devices)
         self.drop_indexes()
 
     def drop_indexes(self) -> None:
@@ -148,6 +171,8 @@ class Cluster:
         self.census.drop_tallies()
         self.priorities = +self.priorities
         self.terms = TermIndex(self.world)
+        self.pools = Pools(self.world, self.nodes, self.row_of)
+        self.gangs.read(self.world)
         for traits in (*self.census.everyone(), *(pod.traits for pod in self.nominated)):
             self.terms.add(traits.terms)
         self.clock += 1
@@ -188,5 +213,9 @@ class Cluster:
         self.priorities[traits.priority] += sign
         if traits.terms:
             self.terms.add(traits.terms)
+        if traits.gang and not traits.terminating:
+            self.gangs.count(traits.gang, pod, sign)
+        if self.pools.objects:
+            self.pools.count(traits, row, sign)
         self.clock += 1
         self.changed_at[row] = self.clock

@@ -1,6 +1,9 @@
 """What a pod asks of a node's resources."""
 
+import math
+import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 from msgspec import Struct
 
@@ -16,6 +19,12 @@ LARGEST = 2**56
 PADDED = {"cpu": "padded cpu", "memory": "padded memory"}
 """Scores count a container without a request as a small one. These resources keep that sum."""
 
+GPU = "nvidia.com/gpu"
+FRACTION = "gpu-fraction"
+"""The annotation that asks for part of one GPU, and the resource that holds it, out of WHOLE."""
+WHOLE = 1_000_000
+
+_DECIMAL = re.compile(r"([0-9]{1,9}\.?[0-9]{0,20}|\.[0-9]{1,20})([eE][-+]?[0-9]{1,2})?")
 _PADDING = {"cpu": 100, "memory": 200 * 2**20 * 1000}
 
 
@@ -31,6 +40,17 @@ class Demand(Struct, frozen=True, eq=False, gc=False):
     """What NodeResourcesFit scores: padded, and blind to pod-level requests."""
     held: Amounts
     """What the pod takes once it is bound: a pod slot, padded amounts, a resize under way."""
+
+    @property
+    def has_gpus(self) -> bool:
+        return GPU in self.held or FRACTION in self.held
+
+    @property
+    def largest_first(self) -> tuple[int, ...]:
+        """A key to sort by. Resources beyond CPU and memory are the scarcest, and count most."""
+        asks = self.requests
+        gpus = asks.get(GPU, 0) * WHOLE + self.held.get(FRACTION, 0)
+        return -gpus, -len(asks), -asks.get("cpu", 0), -asks.get("memory", 0)
 
 
 def demand_of(pod: Pod, features: Features) -> Demand:
@@ -50,6 +70,20 @@ def demand_of(pod: Pod, features: Features) -> Demand:
         padded = _total(spec, [padding | amounts for amounts in resized], pod_level)
     extra = {name: padded[resource] for resource, name in PADDED.items() if resource in padded}
     return Demand(requests, rated, {**held, **extra, "pods": 1})
+
+
+def fraction_of(pod: Pod) -> int:
+    """Zero without the annotation."""
+    written = pod.metadata.annotations.get(FRACTION)
+    if written is None:
+        return 0
+    path = f"metadata.annotations[{FRACTION}]"
+    share = Decimal(written) if _DECIMAL.fullmatch(written) else 0
+    if not 0 < share <= 1:
+        raise pod.error(path, f"expected a number above 0 and at most 1, got {written!r}")
+    if any(milli(each.resources.requests.get(GPU, 0)) for each in pod.spec.containers):
+        raise pod.error(path, f"cannot be combined with a request for {GPU}")
+    return math.ceil(share * WHOLE)
 
 
 def _thousandths(resources: ResourceList) -> Amounts:

@@ -1,5 +1,7 @@
 """Judges one pod alone, and keeps all that the decision was made from."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -8,7 +10,11 @@ from kuberth.framework.columns import Column
 from kuberth.objects.pod import Pod
 from kuberth.pods.advice import suggestions
 from kuberth.pods.catalog import PodInfo
+from kuberth.pods.decisions import decision_of
+from kuberth.pods.gangs.placing import place_gang
 from kuberth.pods.obstacles import Obstacles
+from kuberth.pods.outcome import Outcome
+from kuberth.pods.pools.trials import pool_trials
 from kuberth.pods.rules import DecisionError
 from kuberth.pods.scheduler import Scheduler
 from kuberth.pods.verdict import Verdict
@@ -19,17 +25,24 @@ def explain(scheduler: Scheduler, pod: Pod) -> Explanation:
     row = cluster.nodes.row.get(pod.spec.node_name)
     known = [*cluster.nominated, *(cluster.pods_on[row] if row is not None else ())]
     info = next((each for each in known if each.pod is pod), None)
-    return explain_known(scheduler, info or scheduler.catalog(pod))
+    info = info or scheduler.catalog(pod)
+    waiting = (each for each in scheduler.pending if each not in cluster.row_of)
+    gang = info.traits.gang
+    return explain_known(
+        scheduler, info, [p for p in waiting if p.traits.gang == gang] if gang else ()
+    )
 
 
-def explain_known(scheduler: Scheduler, info: PodInfo) -> Explanation:
-    """For a pod as the cluster holds it."""
+def explain_known(
+    scheduler: Scheduler, info: PodInfo, fellows: Sequence[PodInfo] = ()
+) -> Explanation:
+    """For a pod as the cluster holds it, with the pending pods of its gang."""
     cluster, pod = scheduler.cluster, info.pod
     with cluster.trial():
         if info in cluster.row_of:
             cluster.unbind(info)
         try:
-            explanation = _explain(scheduler, info)
+            explanation = _explain(scheduler, info, fellows)
         except DecisionError as error:
             scheduler.warn_once(str(error))
             failed = Decision(namespace=pod.namespace, name=pod.name, message=str(error))
@@ -37,26 +50,34 @@ def explain_known(scheduler: Scheduler, info: PodInfo) -> Explanation:
     return replace(explanation, current_node=pod.spec.node_name if pod.is_bound else None)
 
 
-def _explain(scheduler: Scheduler, pod: PodInfo) -> Explanation:
-    verdict = scheduler.judge(pod)
-    scores = scheduler.scores(verdict)
-    outcome = scheduler.conclude(verdict, verdict.best(scores))
-    names = scheduler.cluster.nodes.names
-    node = None if outcome.row is None else names[outcome.row]
+def _explain(scheduler: Scheduler, pod: PodInfo, fellows: Sequence[PodInfo]) -> Explanation:
+    cluster = scheduler.cluster
+    weighing = scheduler.weigh(pod, explaining=True)
+    _, verdict, scores, outcome = weighing
     obstacles = Obstacles(verdict)
     return Explanation(
-        decision=Decision(
-            namespace=pod.pod.namespace,
-            name=pod.pod.name,
-            node=None if outcome.victims else node,
-            nominated_node=node if outcome.victims else None,
-            victims=tuple(victim.pod.key for victim in outcome.victims),
-            message=outcome.message or None,
-        ),
-        candidates=_candidates(verdict, scores, names),
+        decision=_decision(scheduler, pod, outcome, fellows),
+        candidates=_candidates(verdict, scores, cluster.nodes.names),
         rejected=obstacles.described(),
-        suggestions=() if verdict.feasible.any() else suggestions(scheduler, obstacles),
+        suggestions=() if weighing.fitting.any() else suggestions(scheduler, obstacles),
+        pools=tuple(pool_trials(cluster, pod, weighing.fitting, outcome)),
     )
+
+
+def _decision(
+    scheduler: Scheduler, pod: PodInfo, outcome: Outcome, fellows: Sequence[PodInfo]
+) -> Decision:
+    """A pod that fits alone is still refused if its gang does not."""
+    cluster, gang = scheduler.cluster, pod.traits.gang
+    if gang and outcome.row is not None and cluster.gangs.is_short(gang):
+        members = [pod, *(each for each in fellows if each.pod is not pod.pod)]
+        if isinstance(found := place_gang(scheduler, gang, members), Outcome):
+            outcome = found
+    with cluster.trial():
+        if outcome.row is not None and not outcome.victims and pod.demand.has_gpus:
+            cluster.bind(pod, outcome.row, scheduler.devices_for(pod, outcome.row))
+        decision = decision_of(pod, outcome, cluster)
+    return replace(decision, node=None, message=outcome.message) if outcome.victims else decision
 
 
 def _candidates(

@@ -1,8 +1,10 @@
-"""The pods that one priority may evict, on every node, as matrices."""
+"""The pods that one rank of pod may evict, on every node, as matrices."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +15,20 @@ from kuberth.pods.budgets import Budgets
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.census import Measure
 from kuberth.pods.cluster import Cluster
-from kuberth.pods.view import Shift, share
+from kuberth.pods.traits import Gang
+from kuberth.pods.view import Shift, Sum, share
 
 Value = Callable[[PodInfo], float]
+
+_BORROWED = -(2**31)
+
+
+class Rank(NamedTuple):
+    """All about a preemptor that decides whom it may evict."""
+
+    priority: int
+    pool: int | None
+    gang: Gang | None
 
 
 class Lineup:
@@ -24,12 +37,14 @@ class Lineup:
     A matrix has a line for each place in that order, and a column for each node.
     """
 
-    def __init__(self, cluster: Cluster, priority: int, now: datetime) -> None:
+    def __init__(self, cluster: Cluster, rank: Rank, now: datetime) -> None:
         self._cluster = cluster
-        self._priority = priority
+        self._rank = rank
         self._now = now
         self._clock = -1
         self._budgets: dict[str, tuple[PodDisruptionBudget, set[int]]] = {}
+        self._gangs: dict[Gang, tuple[frozenset[PodInfo], set[int]]] = {}
+        self._breakers: dict[int, set[PodInfo]] = {}
         self._matrices = Recent[object, tuple[Value, Column]](24)
         self.pods: list[list[PodInfo]] = [[] for _ in cluster.pods_on]
         self.length = np.zeros(len(self.pods), np.intp)
@@ -40,8 +55,18 @@ class Lineup:
     def started(self, pod: PodInfo) -> float:
         return (pod.pod.status.start_time or self._now).timestamp()
 
-    def importance(self, pod: PodInfo) -> tuple[int, float]:
-        return -pod.traits.priority, self.started(pod)
+    def priority(self, pod: PodInfo) -> int:
+        """On the nodes where it may preempt, all but the pods of the preemptor's pool borrow."""
+        pool = self._rank.pool
+        borrows = pool is not None and self._cluster.pools.home(pod.traits) != pool
+        return _BORROWED if borrows else pod.traits.priority
+
+    def importance(self, pod: PodInfo) -> tuple[int, bool, int, float]:
+        is_essential = bool(pod.traits.gang) and self._breaks_gang(pod)
+        return -self.priority(pod), not is_essential, -pod.traits.priority, self.started(pod)
+
+    def _breaks_gang(self, pod: PodInfo) -> bool:
+        return pod in self._breakers.get(self._cluster.row_of.get(pod, -1), ())
 
     def catch_up(self) -> None:
         cluster = self._cluster
@@ -51,6 +76,12 @@ class Lineup:
             if cluster.world.get(PodDisruptionBudget, budget.name, budget.namespace) is not budget:
                 rows |= covered
                 del self._budgets[key]
+        for gang, (members, covered) in list(self._gangs.items()):
+            if members.symmetric_difference(cluster.gangs.placed(gang)):
+                rows |= covered
+                del self._gangs[gang]
+        if self._rank.pool is not None:
+            rows = {row for row in rows if cluster.pools.of_node[row] == self._rank.pool}
         for row in rows:
             self._line_up(row)
         if (depth := int(self.length.max(initial=0))) > self.depth:
@@ -60,24 +91,51 @@ class Lineup:
             for row in rows:
                 matrix[:, row] = self._values(value, row)
 
-    def shares(self, of: str | Measure) -> Column:
+    def shares(self, of: Sum) -> Column:
         return self._matrix(of, partial(share, of=of))
 
     def priorities(self) -> Column:
-        return self._matrix(("priority",), lambda pod: pod.traits.priority)
+        return self._matrix(("priority",), self.priority)
+
+    def broken_gangs(self, gone: Mask) -> Column:
+        """For each node, how many of these evictions would break a gang."""
+        if not self._breakers:
+            return np.zeros(len(self.pods))
+        broken: Column = (self._matrix(("gang",), self._breaks_gang) * gone).sum(axis=0)
+        return broken
 
     def start_times(self) -> Column:
         return self._matrix(("start",), self.started)
 
     def _line_up(self, row: int) -> None:
         budgets = self._cluster.derived(Budgets)
-        lower = [pod for pod in self._cluster.pods_on[row] if pod.traits.priority < self._priority]
+        lower = [pod for pod in self._cluster.pods_on[row] if self._may_evict(pod, row)]
+        self._find_breakers(row, lower)
         lower.sort(key=self.importance)
         violates = dict(zip(lower, budgets.violators(lower), strict=True))
         self.pods[row] = sorted(lower, key=violates.__getitem__, reverse=True)
         self.length[row], self.violators[row] = len(lower), sum(violates.values())
         for budget in (budget for pod in lower for budget in budgets.charged_for(pod)):
             self._budgets.setdefault(budget.key, (budget, set()))[1].add(row)
+
+    def _may_evict(self, pod: PodInfo, row: int) -> bool:
+        traits, rank, gangs = pod.traits, self._rank, self._cluster.gangs
+        if traits.gang:
+            if traits.gang == rank.gang:
+                return False
+            if traits.gang not in self._gangs:
+                self._gangs[traits.gang] = frozenset(gangs.placed(traits.gang)), set()
+            self._gangs[traits.gang][1].add(row)
+        if rank.pool is not None and (home := self._cluster.pools.home(traits)) != rank.pool:
+            return home is not None
+        return (gangs.top_priority(pod) if traits.gang else traits.priority) < rank.priority
+
+    def _find_breakers(self, row: int, pods: list[PodInfo]) -> None:
+        """A gang's spare pods are taken to be its least important."""
+        self._breakers.pop(row, None)
+        members = sorted((pod for pod in pods if pod.traits.gang), key=self.importance)[::-1]
+        if breakers := set(compress(members, self._cluster.gangs.breakers(members))):
+            self._breakers[row] = breakers
 
     def _matrix(self, key: object, value: Value) -> Column:
         def make() -> tuple[Value, Column]:
@@ -107,9 +165,9 @@ class Evicted:
     def __init__(self, lineup: Lineup, nodes: Mask) -> None:
         self._lineup = lineup
         self.gone: Mask = (np.arange(lineup.depth)[:, None] < lineup.length) & nodes
-        self._shifts: dict[str | Measure, Column] = {}
+        self._shifts: dict[Sum, Column] = {}
 
-    def shift(self, of: str | Measure) -> Shift:
+    def shift(self, of: Sum) -> Shift:
         if of not in self._shifts:
             self._shifts[of] = -(self._lineup.shares(of) * self.gone).sum(axis=0)
         return self._shifts[of]

@@ -17,6 +17,7 @@ class Plan:
         self._pod = pod
         self._cluster = cluster
         self._aimed = cluster.terms.aimed_at(pod.traits)
+        self._devices = cluster.devices.shared
         self.filters: list[tuple[FilterPlugin, Sequence[Rejection] | Check]] = [
             (plugin, rule)
             for plugin in profile.filters
@@ -24,8 +25,12 @@ class Plan:
         ]
 
     def is_current(self) -> bool:
-        """It is outdated once a pod is bound that aims a new affinity term at these pods."""
-        return self._cluster.terms.aimed_at(self._pod.traits) == self._aimed
+        """It is outdated by a new affinity term aimed at these pods, or a newly shared device."""
+        cluster = self._cluster
+        return (
+            cluster.devices.shared is self._devices
+            and cluster.terms.aimed_at(self._pod.traits) == self._aimed
+        )
 
     @cached_property
     def scorers(self) -> list[tuple[ScorePlugin, int, Scores | Rating]]:
@@ -63,10 +68,10 @@ def views_for(pod: PodInfo, view: View) -> list[View]:
 
     With them, so that their room is kept. Without, as the pod may not count on their coming.
     """
-    cluster, priority = view.cluster, pod.traits.priority
+    cluster = view.cluster
     nominees = {
         other: row
         for other, row in cluster.nominated.items()
-        if other is not pod and other.traits.priority >= priority
+        if other is not pod and not cluster.pools.outranks(pod.traits, other.traits, row)
     }
     return [view.supposing(Added(nominees, len(cluster.nodes))), view] if nominees else [view]

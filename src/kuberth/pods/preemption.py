@@ -12,7 +12,7 @@ from kuberth.framework.recent import Recent
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
 from kuberth.pods.extenders import Eviction, Extender
-from kuberth.pods.lineup import Evicted, Lineup
+from kuberth.pods.lineup import Evicted, Lineup, Rank
 from kuberth.pods.plan import views_for
 from kuberth.pods.verdict import Verdict, count_reasons, unavailable
 from kuberth.pods.view import View
@@ -35,18 +35,32 @@ class Preemptor:
     def __init__(self, cluster: Cluster, now: datetime) -> None:
         self._cluster = cluster
         self._now = now
-        self._lineups = Recent[int, Lineup](2)
+        self._lineups = Recent[Rank, Lineup](2 * len(cluster.pools.names))
 
     def attempt(self, verdict: Verdict, extenders: Sequence[Extender]) -> Preemption | NoPreemption:
         """For a pod that fits nowhere."""
-        cluster, pod, priority = self._cluster, verdict.pod, verdict.pod.traits.priority
+        found = self._search(verdict, extenders)
+        if isinstance(found, NoPreemption):
+            return found
+        return Preemption(found.row, self._cluster.gangs.with_their_gangs(found.victims))
+
+    def has_candidates(self, pod: PodInfo) -> bool:
+        """False only if there is surely nobody whom the pod may evict."""
+        cluster, priority = self._cluster, pod.traits.priority
+        home = cluster.pools.home(pod.traits)
+        return any(pods for level, pods in cluster.priorities.items() if level < priority) or (
+            home is not None and cluster.pools.has_borrowers(home)
+        )
+
+    def _search(self, verdict: Verdict, extenders: Sequence[Extender]) -> Preemption | NoPreemption:
+        cluster, pod = self._cluster, verdict.pod
         if reason := self._why_ineligible(verdict):
             return NoPreemption(f"not eligible due to {reason}.", keeps_nomination=True)
-        anyone_lower = any(pods for level, pods in cluster.priorities.items() if level < priority)
-        if not anyone_lower or not verdict.resolvable.any():
+        if not self.has_candidates(pod) or not verdict.resolvable.any():
             return self._failure(verdict, cluster.nodes.none, Counter())
 
-        lineup = self._lineups.recall(priority, lambda: Lineup(cluster, priority, self._now))
+        rank = Rank(pod.traits.priority, cluster.pools.home(pod.traits), pod.traits.gang)
+        lineup = self._lineups.recall(rank, lambda: Lineup(cluster, rank, self._now))
         lineup.catch_up()
         tried = verdict.resolvable & (lineup.length > 0)
         evicted = Evicted(lineup, tried)
@@ -74,11 +88,17 @@ class Preemptor:
         if pod.traits.spec.preemption_policy == "Never":
             return "preemptionPolicy=Never"
         row = self._cluster.nominated.get(pod)
-        if row is not None and verdict.resolvable[row]:
-            for other in self._cluster.pods_on[row]:
-                if other.traits.priority < pod.traits.priority and _is_being_preempted(other):
-                    return "a terminating pod on the nominated node"
+        if row is not None and verdict.resolvable[row] and self.awaits_victims(pod):
+            return "a terminating pod on the nominated node"
         return None
+
+    def awaits_victims(self, pod: PodInfo) -> bool:
+        cluster = self._cluster
+        row = cluster.nominated.get(pod)
+        return row is not None and any(
+            _is_being_preempted(other) and cluster.pools.outranks(pod.traits, other.traits, row)
+            for other in cluster.pods_on[row]
+        )
 
     @staticmethod
     def _failure(verdict: Verdict, tried: Mask, reasons: Counter[str]) -> NoPreemption:
@@ -114,9 +134,10 @@ class Preemptor:
             row, keys = cluster.nodes.row[name], {victim.key for victim in offers[name].victims}
             victims = [each for each in cluster.pods_on[row] if each.pod.key in keys]
             victims.sort(key=lineup.importance)
-            burden = sum(victim.traits.priority + 2**31 for victim in victims)
-            top, started = lineup.importance(victims[0])
-            cost = offers[name].violations, -top, burden, len(victims), -started, row
+            burden = sum(lineup.priority(victim) + 2**31 for victim in victims)
+            top, started = lineup.priority(victims[0]), lineup.started(victims[0])
+            broken = sum(cluster.gangs.breakers(victims))
+            cost = offers[name].violations, top, broken, burden, len(victims), -started, row
             return cost, Preemption(row, victims)
 
         return min(map(priced, offers))[1]
@@ -131,10 +152,12 @@ def _is_being_preempted(pod: PodInfo) -> bool:
 
 
 def _cheapest(lineup: Lineup, gone: Mask, fits: Mask) -> int:
-    """The fewest broken budgets, then the least important victims, then the latest started."""
+    """By broken budgets, the top victim, broken gangs, all victims, and the latest started."""
     violations = (gone & (np.arange(lineup.depth)[:, None] < lineup.violators)).sum(axis=0)
     top = np.where(gone, lineup.priorities(), -np.inf).max(axis=0)
-    rows = _least(np.flatnonzero(fits), violations[fits], top[fits])
+    rows = _least(
+        np.flatnonzero(fits), violations[fits], top[fits], lineup.broken_gangs(gone)[fits]
+    )
     gone, priorities = gone[:, rows], lineup.priorities()[:, rows]
     # The offset keeps every victim a cost, whatever its priority.
     burden = ((priorities + 2**31) * gone).sum(axis=0)

@@ -15,9 +15,18 @@ from kuberth.pods.config import (
     SchedulerConfig,
 )
 from kuberth.pods.features import Features
+from kuberth.pods.plugins.gpu_sharing import GpuSharing
+from kuberth.pods.plugins.resource_pools import ResourcePools
 from kuberth.pods.plugins.unmodelled import Unmodelled
-from kuberth.pods.registry import DEFAULT_PLUGINS, Entry
-from kuberth.pods.rules import BindPlugin, FilterPlugin, Plugin, ReservePlugin, ScorePlugin
+from kuberth.pods.registry import DEFAULT_PLUGINS, OPTIONAL_PLUGINS, Entry
+from kuberth.pods.rules import (
+    BindPlugin,
+    DevicePlugin,
+    FilterPlugin,
+    Plugin,
+    ReservePlugin,
+    ScorePlugin,
+)
 
 P = TypeVar("P", bound=Plugin)
 
@@ -45,6 +54,10 @@ class Profile:
     def reads_whole_pod(self) -> bool:
         return any(plugin.READS_WHOLE_POD for plugin in self.filters)
 
+    @cached_property
+    def packer(self) -> DevicePlugin | None:
+        return next((each for each, _ in self.scorers if isinstance(each, DevicePlugin)), None)
+
 
 @dataclass(frozen=True)
 class Profiles:
@@ -67,7 +80,7 @@ class Profiles:
         ]
 
     def _profile(self, written: ProfileConfig, where: str) -> Profile:
-        known = DEFAULT_PLUGINS | dict(self.extra)
+        known = DEFAULT_PLUGINS | OPTIONAL_PLUGINS | dict(self.extra)
         points = written.plugins
         missing = self._check_names(points, known, where)
         defaults = [
@@ -90,7 +103,12 @@ class Profiles:
         filters = at("pre_enqueue", FilterPlugin) + at("filter", FilterPlugin)
         return Profile(
             written.scheduler_name or DEFAULT_SCHEDULER,
-            [Unmodelled(missing, self.features), *(plugin for plugin, _ in filters)],
+            [
+                Unmodelled(missing, self.features),
+                ResourcePools(None, self.features),
+                *(plugin for plugin, _ in filters),
+                GpuSharing(None, self.features),
+            ],
             at("score", ScorePlugin),
             [plugin for plugin, _ in at("reserve", ReservePlugin)],
             any(ref.name == "DefaultPreemption" for ref in running["post_filter"]),
@@ -148,7 +166,7 @@ class Profiles:
 def kubelet_profile(features: Features) -> Profile:
     plugins = [DEFAULT_PLUGINS[name].make({}, features, "") for name in _KUBELET_CHECKS]
     checks = [plugin for plugin in plugins if isinstance(plugin, FilterPlugin)]
-    return Profile("kubelet", [Unmodelled([], features), *checks])
+    return Profile("kubelet", [Unmodelled([], features), *checks, GpuSharing(None, features)])
 
 
 def _overlay(defaults: list[PluginRef], changes: PluginSet) -> list[PluginRef]:

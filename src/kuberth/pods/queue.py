@@ -9,6 +9,7 @@ from itertools import count
 
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.census import Measure
+from kuberth.pods.gangs.table import Gangs
 from kuberth.pods.traits import Traits
 
 
@@ -16,14 +17,17 @@ class Queue:
     """By priority, then creation time, then input order.
 
     A refused pod is parked. When something happens that could help it, it goes behind the other
-    pods of its priority, as in kube-scheduler.
+    pods of its priority, as in kube-scheduler. A pod that has to borrow goes behind all the others.
     """
 
-    def __init__(self, pods: Iterable[PodInfo], now: datetime) -> None:
+    def __init__(self, pods: Iterable[PodInfo], now: datetime, gangs: Gangs | None = None) -> None:
         def order(pod: PodInfo) -> tuple[int, datetime]:
             return -pod.traits.priority, pod.pod.metadata.creation_timestamp or now
 
         self._fresh = sorted(pods, key=order)
+        if gangs and gangs.any_placed():
+            self._fresh.sort(key=lambda pod: not gangs.is_half_placed(pod.traits.gang))
+        self._borrowers: list[tuple[int, int, PodInfo]] = []
         self._next = 0
         self._again: list[tuple[int, int, PodInfo]] = []
         self._arrivals = count()
@@ -38,13 +42,16 @@ class Queue:
             self._evicted_for = None
             self._wake(list(self._parked))
             self._awaiting.clear()
-        return self._next < len(self._fresh) or bool(self._again)
+        return self._next < len(self._fresh) or bool(self._again or self._borrowers)
 
     def pop(self) -> PodInfo:
         if self._is_fresh_next():
             self._next += 1
             return self._fresh[self._next - 1]
-        return heapq.heappop(self._again)[-1]
+        return heapq.heappop(self._again or self._borrowers)[-1]
+
+    def has_only_borrowers(self) -> bool:
+        return self._next == len(self._fresh) and not self._again
 
     def run(self) -> list[PodInfo]:
         """The pods at the head that look alike, if placing them can wake no other. Pops none."""
@@ -52,7 +59,7 @@ class Queue:
             return []
         fresh, end = self._fresh, self._next + 1
         traits, demand = fresh[self._next].traits, fresh[self._next].demand
-        if self._awaiting and self._awaited(traits):
+        if traits.gang or (self._awaiting and self._awaited(traits)):
             return []
         while end < len(fresh) and fresh[end].demand is demand and fresh[end].traits is traits:
             end += 1
@@ -62,8 +69,9 @@ class Queue:
         """Pop that many of the run."""
         self._next += pods
 
-    def push(self, pod: PodInfo) -> None:
-        heapq.heappush(self._again, (-pod.traits.priority, next(self._arrivals), pod))
+    def push(self, pod: PodInfo, borrows: bool = False) -> None:
+        heap = self._borrowers if borrows else self._again
+        heapq.heappush(heap, (-pod.traits.priority, next(self._arrivals), pod))
 
     def park(self, pod: PodInfo, awaits: Iterable[Measure]) -> None:
         self._parked[pod] = None

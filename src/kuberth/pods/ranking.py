@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kuberth.framework.columns import Column
+from kuberth.framework.columns import Column, Mask
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
 from kuberth.pods.plan import Plan, views_for, without
@@ -48,17 +48,27 @@ class Ranking:
                 fixed += weight * rule
         return fixed
 
-    def best(self, pod: PodInfo) -> int | None:
+    def fitting(self, pod: PodInfo) -> Mask:
+        return self._unrated(pod) > OUT
+
+    def _unrated(self, pod: PodInfo) -> Column:
         view = self._view
-        if not view.nodes.names:
-            return None
-        total = self._rooms.scores(pod) + self._fixed
+        total: Column = self._rooms.scores(pod) + self._fixed
         if self._checks or view.cluster.nominated:
             found = (rejection for check in self._checks for rejection in check(pod, view))
             passing = without(view.nodes.all, found)
             if view.cluster.nominated:
                 passing = passing & self.plan.passing(pod, views_for(pod, view)[:-1])
             np.putmask(total, ~passing, OUT)
+        return total
+
+    def best(self, pod: PodInfo, within: Mask | None = None) -> int | None:
+        view = self._view
+        if not view.nodes.names:
+            return None
+        total = self._unrated(pod)
+        if within is not None:
+            np.putmask(total, ~within, OUT)
         if self._ratings:
             feasible = self._feasible = Feasible.of(total > OUT, self._feasible)
             for weight, rating in self._ratings if feasible.count > 1 else ():
@@ -72,13 +82,15 @@ class Ranking:
         """Whether placing one of these pods changes the answer for that node alone."""
         return not (self._checks or self._ratings or self._view.cluster.nominated)
 
-    def repeat(self, pod: PodInfo, count: int) -> list[int]:
+    def repeat(self, pod: PodInfo, count: int, within: Mask | None = None) -> list[int]:
         """Where `count` copies of a self-contained pod would go, one after the other.
 
         A node's score then depends only on how many copies it has, so one pass over all nodes for
         each such number serves every copy. The list is shorter if the room runs out.
         """
         total = self._rooms.scores(pod) + self._fixed
+        if within is not None:
+            np.putmask(total, ~within, OUT)
         layers: list[Column] = []
         copies = [0] * len(total)
         rows: list[int] = []

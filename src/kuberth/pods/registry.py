@@ -71,3 +71,6 @@ DEFAULT_PLUGINS = dict(
         _name_only("DefaultBinder", "bind"),
     ]
 )
+
+OPTIONAL_PLUGINS: dict[str, Entry] = {}
+"""Ours, which run only in the profiles that enable them."""

@@ -182,6 +182,12 @@ class ReservePlugin(Plugin):
         """The pod will not run there after all."""
 
 
+class DevicePlugin(Plugin):
+    def device(self, pod: PodInfo, cluster: Cluster, row: int) -> int:
+        """Which GPU of the node a pod with a fraction is about to get."""
+        raise NotImplementedError
+
+
 class BindPlugin(Plugin):
     """Only a live scheduler calls these, from several threads at once."""
 

@@ -4,9 +4,8 @@ import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from kuberth.framework.columns import Column, Mask
@@ -14,28 +13,32 @@ from kuberth.framework.recent import Recent
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import GroupKind
 from kuberth.objects.node import Node
-from kuberth.objects.pod import Pod
 from kuberth.objects.policy import PodDisruptionBudget
+from kuberth.objects.teams import POD_GROUP, POOL
 from kuberth.objects.world import World
 from kuberth.pods.budgets import Budgets
 from kuberth.pods.catalog import Catalog, PodInfo
-from kuberth.pods.census import Measure
 from kuberth.pods.cluster import Cluster
-from kuberth.pods.demand import Demand
+from kuberth.pods.demand import FRACTION, Demand
+from kuberth.pods.devices import Indexes
 from kuberth.pods.extenders import Extender
 from kuberth.pods.features import Features
+from kuberth.pods.outcome import FULL_REACH, Outcome, Reach
 from kuberth.pods.plan import Plan
 from kuberth.pods.plugins.unmodelled import NotModelled
+from kuberth.pods.pools.lending import lenders
 from kuberth.pods.preemption import NoPreemption, Preemptor
 from kuberth.pods.profile import Profile, kubelet_profile
 from kuberth.pods.ranking import Ranking
 from kuberth.pods.room import Rooms
 from kuberth.pods.rules import DecisionError, Hold
+from kuberth.pods.settling import settle
 from kuberth.pods.traits import Traits
 from kuberth.pods.verdict import Verdict
 from kuberth.pods.view import View
 
 _WARNINGS = 4096
+_BEAR_ON_VICTIMS = frozenset((Node.GROUP_KIND, PodDisruptionBudget.GROUP_KIND, POOL, POD_GROUP))
 
 
 @dataclass(frozen=True)
@@ -49,25 +52,21 @@ class Settings:
     """Ties go to the first node by name, or in the order that a seed shuffles them into."""
     shortcuts: bool = True
     """Without them every pod takes the plain pass, and must land on the same node."""
+    live: bool = False
+    """Then no GPU is shared, and pools govern only the pods of these profiles."""
     kinds_kept: int = 256
     """For how many kinds of pod the prepared rules and counts are kept."""
 
 
-class Outcome(Struct, frozen=True, gc=False):
-    row: int | None = None
-    """The node that takes the pod, once the victims are gone if there are any."""
-    victims: Sequence[PodInfo] = ()
-    message: str = ""
-    """Why no node takes it as things stand."""
-    keeps_nomination: bool = False
-    awaits: frozenset[Measure] = frozenset()
-    """Placing a pod that counts in one of these may help."""
-    awaits_room: bool = False
-    """Whether another pod's leaving may help."""
-    rejected_by: frozenset[str] = frozenset()
-    """The plugins and extenders that rejected a node."""
-    cause: Literal["Unschedulable", "SchedulingGated", "SchedulerError"] = "Unschedulable"
-    """As the PodScheduled condition has it. Autoscalers add nodes for the first."""
+class Weighing(NamedTuple):
+    """The plain pass for one pod, with all that an explanation shows."""
+
+    fitting: Mask
+    """In any pool that the pod may use."""
+    verdict: Verdict
+    """With only the pool that was chosen left feasible."""
+    scores: dict[str, Column]
+    outcome: Outcome
 
 
 class Scheduler:
@@ -76,45 +75,24 @@ class Scheduler:
     def __init__(self, world: World, settings: Settings, warn: Warn) -> None:
         self.settings = settings
         self.cluster = Cluster(world.copy(), self._in_order(world), 2 * settings.kinds_kept)
-        self.catalog = Catalog(settings.features)
+        self.catalog = Catalog(
+            settings.features, [p.name for p in settings.profiles], settings.live
+        )
         self._warn = warn
         self._warned = Recent[str, bool](_WARNINGS)
         self._profiles = {profile.name: profile for profile in settings.profiles}
         self._kubelet = kubelet_profile(settings.features)
         self._rooms: dict[Profile, Rooms] = {}
         self._rankings = Recent[Traits, Ranking](settings.kinds_kept)
-        self._refusals = Recent[tuple[Traits, Demand, int], Outcome](settings.kinds_kept)
-        self._preemptor = Preemptor(self.cluster, settings.now)
-        self.pending = self._settle()
+        self._refusals = Recent[tuple[Traits, Demand, Reach, int], Outcome](settings.kinds_kept)
+        self.preemptor = Preemptor(self.cluster, settings.now)
+        self.pending = settle(self.cluster, self.catalog, warn)
 
     def _in_order(self, world: World) -> list[Node]:
         nodes = sorted(world.all(Node), key=lambda node: node.name)
         if self.settings.seed is not None:
             random.Random(self.settings.seed).shuffle(nodes)
         return nodes
-
-    def _settle(self) -> list[PodInfo]:
-        """Put the bound pods on their nodes, and return those that wait for one."""
-        cluster, row_of = self.cluster, self.cluster.nodes.row
-        pending, strays = [], []
-        for pod in cluster.world.all(Pod):
-            if pod.finished:
-                continue
-            if not pod.is_bound:
-                if not pod.terminating:
-                    pending.append(self.catalog(pod))
-                    if pod.status.nominated_node_name in row_of:
-                        cluster.nominate(pending[-1], row_of[pod.status.nominated_node_name])
-            elif pod.spec.node_name in row_of:
-                cluster.bind(self.catalog(pod), row_of[pod.spec.node_name])
-            else:
-                strays.append(pod)
-        if strays:
-            self._warn(
-                f"{len(strays)} pod(s) are on nodes that are not in the input, and hold no room: "
-                f"the first is {strays[0].key} on {strays[0].spec.node_name}"
-            )
-        return pending
 
     def revise(self, kinds: Collection[GroupKind]) -> None:
         """Take in the changes that were made to these kinds in `cluster.world`, pods apart."""
@@ -123,30 +101,35 @@ class Scheduler:
             self._rooms.clear()
         else:
             self.cluster.drop_indexes()
-        if Node.GROUP_KIND in kinds or PodDisruptionBudget.GROUP_KIND in kinds:
-            self._preemptor = Preemptor(self.cluster, self.settings.now)
+        if not _BEAR_ON_VICTIMS.isdisjoint(kinds):
+            self.preemptor = Preemptor(self.cluster, self.settings.now)
         self._rankings.clear()
         self._refusals.clear()
 
-    def decide(self, pod: PodInfo) -> Outcome:
+    def decide(self, pod: PodInfo, reach: Reach = FULL_REACH) -> Outcome:
         """Changes nothing."""
         if not self._may_take_shortcut(pod):
-            return self._decide_plainly(pod)
-        ranking = self._ranking(pod)
-        row = ranking.best(pod)
+            return self._decide_plainly(pod, reach)
+        ranking, pools = self._ranking(pod), self.cluster.pools
+        home = pools.home(pod.traits)
+        row = ranking.best(pod, None if home is None else pools.members[home])
         if row is not None:
             return Outcome(row)
+        if home is not None and not self._may_preempt(pod, reach, hopeful=True):
+            lender = self._lender(pod, ranking.fitting(pod), reach)
+            if isinstance(lender, int):
+                return Outcome(ranking.best(pod, pools.members[lender]))
+            if lender:
+                return lender
         if ranking.plan.profile.reads_whole_pod:
-            return self._decide_plainly(pod)
+            return self._decide_plainly(pod, reach)
         # A refusal changes nothing, so the next pod like this one gets the same.
-        key = pod.traits, pod.demand, self.cluster.clock
-        return self._refusals.recall(key, lambda: self._decide_plainly(pod))
+        key = pod.traits, pod.demand, reach, self.cluster.clock
+        return self._refusals.recall(key, lambda: self._decide_plainly(pod, reach))
 
-    def _decide_plainly(self, pod: PodInfo) -> Outcome:
+    def _decide_plainly(self, pod: PodInfo, reach: Reach) -> Outcome:
         try:
-            verdict = self.judge(pod)
-            contested = verdict.feasible.sum() > 1
-            return self.conclude(verdict, verdict.best(self.scores(verdict) if contested else {}))
+            return self.weigh(pod, reach).outcome
         except DecisionError as error:
             self.warn_once(str(error))
             return Outcome(message=str(error), keeps_nomination=True, cause="SchedulerError")
@@ -155,8 +138,10 @@ class Scheduler:
         """The nodes for up to `count` pods like this one in a row, if a shortcut can tell."""
         if not self._may_take_shortcut(pod):
             return []
-        ranking = self._ranking(pod)
-        return ranking.repeat(pod, count) if ranking.is_self_contained() else []
+        ranking, pools = self._ranking(pod), self.cluster.pools
+        home = pools.home(pod.traits)
+        within = None if home is None else pools.members[home]
+        return ranking.repeat(pod, count, within) if ranking.is_self_contained() else []
 
     def allowed(self, pod: PodInfo) -> Mask:
         """The nodes that would take the pod if they had no others."""
@@ -167,13 +152,50 @@ class Scheduler:
         verdict.consult(self._extenders(pod))
         return verdict
 
-    def scores(self, verdict: Verdict) -> dict[str, Column]:
-        return verdict.scores(self._extenders(verdict.pod))
+    def weigh(self, pod: PodInfo, reach: Reach = FULL_REACH, explaining: bool = False) -> Weighing:
+        """A pod tries its own pool, then preempts there, and then borrows."""
+        whole = verdict = self.judge(pod)
+        home = self.cluster.pools.home(pod.traits)
+        if home is not None:
+            verdict = self._confined(whole, home)
+        if not verdict.feasible.any():
+            outcome = self._refusal(verdict, reach)
+            if home is None or outcome.victims or self.preemptor.awaits_victims(pod):
+                return Weighing(whole.feasible, verdict, {}, outcome)
+            lender = self._lender(pod, whole.feasible, reach)
+            if not isinstance(lender, int):
+                outcome = lender or replace(outcome, awaits_room=bool(whole.resolvable.any()))
+                return Weighing(whole.feasible, verdict, {}, outcome)
+            verdict = self._confined(whole, lender)
+        contested = explaining or verdict.feasible.sum() > 1
+        scores = verdict.scores(self._extenders(pod)) if contested else {}
+        return Weighing(whole.feasible, verdict, scores, Outcome(verdict.best(scores)))
 
-    def conclude(self, verdict: Verdict, row: int | None) -> Outcome:
+    def _confined(self, verdict: Verdict, pool: int) -> Verdict:
+        pools = self.cluster.pools
+        detail = f"has room, but the pool {pools.names[pool]} comes first"
+        return verdict.confined(pools.members[pool], "node(s) were in another pool", detail)
+
+    def _lender(self, pod: PodInfo, fitting: Mask, reach: Reach) -> int | Outcome | None:
+        """The pool to borrow from, or the outcome of having to wait for one."""
+        found = lenders(self.cluster, pod, fitting) if reach.borrows else []
+        names = self.cluster.pools.names
+        waiting = Outcome(awaits_lender=names[found[0]], keeps_nomination=True) if found else None
+        return next((pool for pool in found if names[pool] not in reach.busy), waiting)
+
+    def _may_preempt(self, pod: PodInfo, reach: Reach, hopeful: bool = False) -> bool:
+        """With `hopeful`, only if there may be a victim."""
+        pools = self.cluster.pools
+        home = pools.home(pod.traits)
+        return (
+            reach.evicts
+            and self.profile(pod.traits).preempts
+            and (home is None or not pools.rules[home].disable_preemption)
+            and (not hopeful or self.preemptor.has_candidates(pod))
+        )
+
+    def _refusal(self, verdict: Verdict, reach: Reach) -> Outcome:
         """Where no node fits, try preemption and word the refusal."""
-        if row is not None:
-            return Outcome(row)
         message = verdict.message()
         if isinstance(verdict.refusal, NotModelled):
             self.warn_once(f"{verdict.pod.pod.describe()} is left unplaced: {message}", message)
@@ -187,9 +209,9 @@ class Scheduler:
             awaits_room=bool(verdict.resolvable.any()),
             rejected_by=frozenset(plugin for plugin, _ in standing),
         )
-        if not verdict.plan.profile.preempts or not self.cluster.nodes:
+        if not self._may_preempt(verdict.pod, reach) or not self.cluster.nodes:
             return replace(refused, keeps_nomination=True)
-        found = self._preemptor.attempt(verdict, self._extenders(verdict.pod))
+        found = self.preemptor.attempt(verdict, self._extenders(verdict.pod))
         if isinstance(found, NoPreemption):
             message = f"{message} preemption: {found.reason}"
             return replace(refused, message=message, keeps_nomination=found.keeps_nomination)
@@ -211,7 +233,7 @@ class Scheduler:
     def outrank(self, pod: PodInfo, row: int) -> list[PodInfo]:
         """A pod that preempts on a node takes the nominations of lesser pods. Returns those."""
         nominees = [other for other, at in self.cluster.nominated.items() if at == row]
-        lesser = [other for other in nominees if other.traits.priority < pod.traits.priority]
+        lesser = [o for o in nominees if self.cluster.pools.outranks(pod.traits, o.traits, row)]
         for other in lesser:
             self.cluster.nominate(other, None)
         return lesser
@@ -223,7 +245,14 @@ class Scheduler:
             cluster.on_undo(plugin.unreserve, pod, cluster.nodes.names[row])
         if pod in cluster.nominated:
             cluster.nominate(pod, None)
-        cluster.bind(pod, row)
+        cluster.bind(pod, row, self.devices_for(pod, row) if pod.traits.gpu_fraction else None)
+
+    def devices_for(self, pod: PodInfo, row: int) -> Indexes | None:
+        """None leaves the choice to best fit."""
+        packer = self.profile(pod.traits).packer
+        if packer is None or FRACTION not in pod.demand.held:
+            return None
+        return (packer.device(pod, self.cluster, row),)
 
     def withdraw(self, pod: PodInfo, node: str) -> None:
         """Tell the plugins that a pod which was placed will not run there."""

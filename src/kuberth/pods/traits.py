@@ -9,6 +9,8 @@ from kuberth.objects.affinity import PodAffinity, PodAffinityTerm
 from kuberth.objects.disks import Disk
 from kuberth.objects.pod import DEFAULT_SCHEDULER, Pod
 from kuberth.objects.selectors import EVERYTHING, Selector, selector_of
+from kuberth.objects.teams import POD_GROUP_LABEL
+from kuberth.pods.demand import FRACTION
 
 Mark = tuple[Hashable, ...]
 """Something that a pod bears, such as a label or a host port. The census indexes pods by these."""
@@ -21,6 +23,14 @@ class HostPort(NamedTuple):
     protocol: str
     number: int
     address: str
+
+
+class Gang(NamedTuple):
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
 
 
 class Term(Struct, frozen=True, cache_hash=True, gc=False):
@@ -46,11 +56,14 @@ class Traits:
         "claims",
         "controller",
         "disks",
+        "gang",
+        "gpu_fraction",
         "host_ports",
         "labels",
         "marks",
         "namespace",
         "pinned_to",
+        "pool",
         "priority",
         "scheduler_name",
         "spec",
@@ -58,7 +71,7 @@ class Traits:
         "terms",
     )
 
-    def __init__(self, pod: Pod) -> None:
+    def __init__(self, pod: Pod, pool: str | None) -> None:
         # One pod's spec stands for all, so its resources and node name mean nothing here.
         self.spec = spec = pod.spec
         self.namespace = pod.namespace
@@ -68,6 +81,12 @@ class Traits:
         self.priority = spec.priority or 0
         self.scheduler_name = spec.scheduler_name or DEFAULT_SCHEDULER
         self.pinned_to = pinned_to(pod)
+        self.pool = pool
+        """The name that it gives, which may be empty. None if pools do not govern it."""
+        group = self.labels.get(POD_GROUP_LABEL)
+        self.gang = Gang(pod.namespace, group) if group and not self.pinned_to else None
+        self.gpu_fraction = pod.metadata.annotations.get(FRACTION)
+        """As written. Offline, the demand has the amount."""
         self.host_ports = tuple(
             HostPort(port.protocol or "TCP", port.host_port, port.host_ip or ANY_ADDRESS)
             for container in (*(c for c in spec.init_containers if c.is_sidecar), *spec.containers)

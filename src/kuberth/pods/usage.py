@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kuberth.framework.columns import Column
 from kuberth.objects.node import Node
 from kuberth.pods.cluster import Cluster
+from kuberth.pods.demand import GPU
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ class Usage:
 def usage_of(cluster: Cluster) -> Usage:
     nodes = cluster.nodes
     offered = {resource for node in nodes.objects for resource in node.allocatable}
-    others = (cluster.free.keys() & offered) - {"cpu", "memory", "pods"}
-    in_use = (r for r in others if (cluster.free[r] < nodes.allocatable(r)).any())
+    others = ({*cluster.free, GPU} & offered) - {"cpu", "memory", "pods"}
+    in_use = (r for r in others if (cluster.left(r) < nodes.allocatable(r)).any())
     sizes = {
         r: nodes.allocatable(r).astype(float) for r in ("cpu", "memory", *sorted(in_use), "pods")
     }
-    return Usage(nodes.objects, sizes, {r: size - cluster.free[r] for r, size in sizes.items()})
+    return Usage(nodes.objects, sizes, {r: size - cluster.left(r) for r, size in sizes.items()})

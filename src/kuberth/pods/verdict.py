@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from copy import copy
 
 import numpy as np
 from msgspec.structs import replace
@@ -63,6 +64,16 @@ class Verdict:
                 lasting = lasting | (hit & rejection.beyond_preemption(view))
         if self.feasible is not before:
             self.resolvable = self.resolvable | (before & ~self.feasible & ~lasting)
+
+    def confined(self, nodes: Mask, reason: str, detail: str) -> "Verdict":
+        """The same, with no other nodes to choose from or to preempt on."""
+        twin, view = copy(self), self.views[-1]
+        passed_over = Rejection(self.feasible > nodes, reason, detail, lasting=True)
+        twin.reasons = dict(self.reasons)
+        twin.rejections = [*self.rejections, (view, "ResourcePools", passed_over)]
+        twin._charge([passed_over], view, False)
+        twin.resolvable = self.resolvable & nodes
+        return twin
 
     def consult(self, extenders: Sequence[Extender]) -> None:
         """Let each extender strike off more of the feasible nodes."""

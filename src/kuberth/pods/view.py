@@ -1,6 +1,6 @@
 """The cluster as a rule sees it: as it is, or with pods supposed onto or off each node."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -12,11 +12,15 @@ from kuberth.pods.cluster import Cluster
 from kuberth.pods.nodes import Topology
 
 Shift = Column | int
+Sum = str | Measure | Callable[[PodInfo], int]
+"""What nodes sum over their pods: a resource, a measure, or any function of a pod."""
 
 
-def share(pod: PodInfo, of: str | Measure) -> int:
-    """What a pod adds to its node's sum of a resource or a measure."""
-    return pod.demand.held.get(of, 0) if isinstance(of, str) else of.of(pod.traits)
+def share(pod: PodInfo, of: Sum) -> int:
+    """What a pod adds to its node's sum."""
+    if isinstance(of, str):
+        return pod.demand.held.get(of, 0)
+    return of.of(pod.traits) if isinstance(of, Measure) else of(pod)
 
 
 class Supposition(Protocol):
@@ -25,8 +29,8 @@ class Supposition(Protocol):
     That answers "what if, on this node alone?" for all nodes in one pass of array arithmetic.
     """
 
-    def shift(self, of: str | Measure) -> Shift:
-        """How each node's sum of a resource or a measure changes."""
+    def shift(self, of: Sum) -> Shift:
+        """How each node's sum changes."""
 
     def change(self, row: int, pods: Sequence[PodInfo]) -> Sequence[PodInfo]:
         """A node's pods after the change."""
@@ -39,7 +43,7 @@ class Added:
         self._pods = pods
         self._size = size
 
-    def shift(self, of: str | Measure) -> Shift:
+    def shift(self, of: Sum) -> Shift:
         shift = np.zeros(self._size, np.int64)
         np.add.at(shift, list(self._pods.values()), [share(pod, of) for pod in self._pods])
         return shift
@@ -55,7 +59,7 @@ class Copies:
         self._pod = pod
         self._count = count
 
-    def shift(self, of: str | Measure) -> Shift:
+    def shift(self, of: Sum) -> Shift:
         return self._count * share(self._pod, of)
 
     def change(self, row: int, pods: Sequence[PodInfo]) -> Sequence[PodInfo]:
@@ -80,7 +84,7 @@ class View:
         free = self.cluster.free[resource]
         return free - self.shift(resource) if self.suppositions else free
 
-    def shift(self, of: str | Measure) -> Shift:
+    def shift(self, of: Sum) -> Shift:
         return sum(supposition.shift(of) for supposition in self.suppositions)
 
     def count(self, measure: Measure) -> Column:

@@ -55,7 +55,7 @@ def _answer(plan: Compression) -> list[str]:
     if gone:
         lines = [f"{gone:,} of {counted(gone + kept, 'node')} can go: {moving(plan.moves)}."]
     else:
-        lines = [f"None of the {counted(kept, 'node')} can go."]
+        lines = ["No node can go."]
     if kept == bound:
         lines.append(f"No placement needs fewer than the {kept:,} that stay.")
     else:

@@ -25,6 +25,8 @@ def explanation_entry(explanation: Explanation) -> dict[str, Any]:
     entry = _entry(explanation.decision)
     if explanation.current_node:
         entry["currentNode"] = explanation.current_node
+    if explanation.pools:
+        entry["pools"] = explanation.pools
     return entry | {
         "candidates": {name: _candidate(each) for name, each in explanation.candidates.items()},
         "rejected": explanation.rejected,
@@ -63,15 +65,20 @@ def _cluster(candidate: ClusterCandidate) -> dict[str, Any]:
 
 
 def _entry(decision: Decision) -> dict[str, Any]:
+    made: dict[str, Any] = {
+        "node": decision.node,
+        "nominatedNode": decision.nominated_node,
+        "victims": decision.victims,
+    }
+    if decision.gpus:
+        made["gpus"] = decision.gpus
+    if decision.pool:
+        made |= {"pool": decision.pool, "lender": decision.lender}
     entry = {
         "kind": decision.kind,
         "namespace": decision.namespace,
         "name": decision.name,
-        "decision": {
-            "node": decision.node,
-            "nominatedNode": decision.nominated_node,
-            "victims": decision.victims,
-        },
+        "decision": made,
     }
     if decision.message:
         entry["message"] = decision.message

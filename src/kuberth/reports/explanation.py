@@ -15,6 +15,8 @@ def explanation_text(explanations: Sequence[Explanation], wide: bool) -> str:
 
 def _blocks(explanation: Explanation, wide: bool) -> Iterator[list[str]]:
     yield list(_answer(explanation))
+    if explanation.pools:
+        yield table(["POOL", "RESULT"], [(each.pool, each.result) for each in explanation.pools])
     yield _ranking(explanation, wide)
     if explanation.rejected:
         yield ["Rejected:", *_rejected(explanation.rejected, wide)]
@@ -31,7 +33,8 @@ def _answer(explanation: Explanation) -> Iterator[str]:
     if decision.node:
         fitting = sum(candidate.feasible for candidate in explanation.candidates.values())
         nodes = counted(len(explanation.candidates), "node")
-        yield f"{subject} goes to {decision.node}. It fits {fitting:,} of {nodes}."
+        loan = f", borrowed from the pool {decision.lender}" if decision.lender else ""
+        yield f"{subject} goes to {decision.node}{loan}. It fits {fitting:,} of {nodes}."
     elif decision.nominated_node:
         victims = ", ".join(decision.victims)
         yield f"{subject} fits on {decision.nominated_node} only by evicting {victims}."

@@ -66,8 +66,16 @@ class PlacementReport:
         return decision.namespace, *lineage(self._cluster.world, self._pod(decision))[-1]
 
     def _by_pod(self) -> Table:
-        rows = sorted((each.namespace, each.name, each.node) for each in self._placed)
-        return Table("Placed pods", ["NAMESPACE", "POD", "NODE"], rows, "pod")
+        pods = sorted(self._placed, key=lambda each: (each.namespace, each.name))
+        columns: dict[str, Sequence[str | None]] = {
+            "NAMESPACE": [each.namespace for each in pods],
+            "POD": [each.name for each in pods],
+            "NODE": [each.node for each in pods],
+            "GPUS": [",".join(map(str, each.gpus)) for each in pods],
+            "BORROWS FROM": [each.lender for each in pods],
+        }
+        shown = {name: [c or "-" for c in cells] for name, cells in columns.items() if any(cells)}
+        return Table("Placed pods", list(shown), list(zip(*shown.values(), strict=True)), "pod")
 
     def _by_workload(self) -> Table:
         nodes: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
@@ -118,6 +126,8 @@ class PlacementReport:
 
     def _advice(self, group: Sequence[Decision]) -> list[str]:
         subject = "it" if len(group) == 1 else group[0].name
+        if self._cluster.gangs.is_short(self._scheduler.catalog(self._pod(group[0])).traits.gang):
+            return []  # What would fit one pod need not fit its gang.
         explanation = explain(self._scheduler, self._pod(group[0]))
         if suggestions := explanation.suggestions[:_SUGGESTIONS_SHOWN]:
             return [f"To fit {subject}: {suggestion_line(s, self._wide)}" for s in suggestions]

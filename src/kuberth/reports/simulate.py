@@ -10,8 +10,8 @@ from kuberth.objects.manifest import manifests_as_json
 from kuberth.objects.meta import Object
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.roles import is_daemon, is_static
 from kuberth.objects.world import World
-from kuberth.planning.roles import is_daemon, is_static
 from kuberth.planning.simulation import Replay, key_of
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.usage import Usage, usage_of

@@ -31,8 +31,8 @@ def compress(
     mover: Mover, keep: Protections, prices: Mapping[str, float] | None, limit: int
 ) -> tuple[Compression, Usage]:
     """With the usage afterwards. The cluster is left as it was."""
-    if limit < 0:
-        raise InputError(f"the limit on nodes to remove must not be negative, got {limit}")
+    if not isinstance(limit, int) or limit < 0:
+        raise InputError(f"the limit on nodes must be a whole number, and not negative: {limit}")
     nodes, allowances = mover.cluster.nodes, Allowances(mover.cluster.world)
     ones = np.ones(len(nodes))
     costs = ones if prices is None else node_prices(nodes.objects, prices)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from kuberth.objects.lineage import owner_of
 from kuberth.objects.node import CORDON, Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.roles import is_daemon, is_static
 from kuberth.planning.moving.eviction import SAFE_TO_EVICT, Overrides, annotated, objections
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.waves import Allowances
-from kuberth.planning.roles import is_daemon, is_static
 
 Reason = tuple[str, str]
 """A cause, and its details."""

@@ -52,5 +52,5 @@ class Rehearsal:
             )
             for place, (traits, pod) in enumerate(examples.items())
         }
-        pods.sort(key=lambda p: (rank[p.traits][:3], mover.size_order(p), rank[p.traits][3]))
+        pods.sort(key=lambda p: (rank[p.traits][:3], p.demand.largest_first, rank[p.traits][3]))
         return (list(tier) for _, tier in groupby(pods, lambda pod: rank[pod.traits][0]))

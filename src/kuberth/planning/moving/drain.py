@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from kuberth.framework.columns import Mask
 from kuberth.objects.errors import InputError
+from kuberth.objects.roles import is_daemon
 from kuberth.objects.selectors import EVERYTHING, Selector
 from kuberth.planning.moving.answers import Blocker, Drain, Move
 from kuberth.planning.moving.eviction import Overrides, goes_with_node, is_uncontrolled, objections
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.waves import Allowances, Waves
-from kuberth.planning.roles import is_daemon
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.nodes import NodeTable
 
@@ -25,7 +25,7 @@ class DrainRules:
 
 def chosen_nodes(nodes: NodeTable, names: Collection[str], selector: Selector | None) -> Mask:
     if bool(names) == bool(selector):
-        raise InputError("name the nodes to drain, or give a selector, but not both")
+        raise InputError(f"name the nodes to drain, or give a selector{', not both' * bool(names)}")
     if selector:
         if not (matching := nodes.labels.passing(selector.requirements)).any():
             raise InputError(f"no node has the labels {selector}")

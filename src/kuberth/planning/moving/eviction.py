@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from kuberth.objects.lineage import owner_of
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
+from kuberth.objects.roles import is_daemon, is_static
 from kuberth.objects.workloads import Job, ReplicaSet, ReplicationController, StatefulSet
 from kuberth.objects.world import World
 from kuberth.planning.moving.answers import Cause
-from kuberth.planning.roles import is_daemon, is_static
 
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 _KEEPING = {
@@ -34,7 +34,8 @@ def goes_with_node(pod: Pod) -> bool:
 
 
 def is_uncontrolled(pod: Pod) -> bool:
-    return owner_of(pod) is None
+    """As kubectl, but a hand-written reference need not mark its owner as the controller."""
+    return owner_of(pod) is None or not (pod.metadata.controller or pod.is_new)
 
 
 def objections(pod: Pod, world: World, overrides: Overrides) -> Iterator[tuple[Cause, str]]:

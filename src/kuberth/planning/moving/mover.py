@@ -19,7 +19,8 @@ from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.moving.answers import Blocker, Cause, Move
 from kuberth.planning.moving.eviction import goes_with_node
 from kuberth.pods.catalog import PodInfo
-from kuberth.pods.scheduler import Outcome, Settings
+from kuberth.pods.outcome import Outcome
+from kuberth.pods.scheduler import Settings
 
 
 class Step(NamedTuple):
@@ -48,12 +49,7 @@ class Mover:
 
     def in_order(self, pods: Iterable[PodInfo]) -> list[PodInfo]:
         """By priority, and then the largest first, as those are the hardest to fit."""
-        return sorted(pods, key=lambda pod: (-pod.traits.priority, *self.size_order(pod)))
-
-    @staticmethod
-    def size_order(pod: PodInfo) -> tuple[int, ...]:
-        asks = pod.demand.requests
-        return -len(asks), -asks.get("cpu", 0), -asks.get("memory", 0)
+        return sorted(pods, key=lambda pod: (-pod.traits.priority, pod.demand.largest_first))
 
     def relocate(self, pods: Sequence[PodInfo]) -> Iterator[Step]:
         """Evict all at once, then place each. The caller may open nodes between the steps."""

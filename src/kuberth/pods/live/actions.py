@@ -47,3 +47,10 @@ class Nominate(Action, frozen=True):
     """Say on which node room is kept for the pod: on none, if the name is empty."""
 
     node: str
+
+
+class Caution(Action, frozen=True):
+    """Tell the pod's owner of a mistake that does not keep it from being placed."""
+
+    reason: str
+    message: str

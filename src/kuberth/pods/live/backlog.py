@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, Generic, Literal, TypeVar
 
-from kuberth.pods.scheduler import Outcome
+from kuberth.pods.outcome import Outcome
 
 K = TypeVar("K", bound=Hashable)
 Stage = Literal["active", "backoff", "unschedulable", "gated", "placed"]
@@ -23,6 +23,11 @@ class Ticket(Generic[K]):
     profile: str
     priority: int
     created: float
+    pool: str = ""
+    """The name that the pod gives."""
+    queue: str | None = ""
+    """While it is active: the pool in whose queue it stands, or None if it goes before all."""
+    is_borrowing: bool = False
     stage: Stage = "placed"
     attempts: int = 0
     first_tried: float = 0.0
@@ -34,13 +39,21 @@ class Ticket(Generic[K]):
 
 
 class Backlog(Generic[K]):
-    """A pod has a ticket until it is bound or gone, so that its attempts are remembered."""
+    """A pod has a ticket until it is bound or gone, so that its attempts are remembered.
 
-    def __init__(self, first_backoff: float, longest_backoff: float) -> None:
+    Each pool has its own queue of active pods, and the queues take turns.
+    """
+
+    def __init__(
+        self, first_backoff: float, longest_backoff: float, home: Callable[[str], str] = str
+    ) -> None:
+        """`home` gives the pool of the pods that give a name."""
+        self._home = home
         self._first_backoff = first_backoff
         self._longest_backoff = longest_backoff
         self._turns = count()
-        self._active: list[tuple[Any, int, Ticket[K]]] = []
+        self._active: dict[str | None, list[tuple[Any, int, Ticket[K]]]] = {}
+        self._own = Counter[str]()
         self._timers: list[tuple[Any, int, Ticket[K]]] = []
         self._parked: dict[Outcome, dict[Ticket[K], None]] = {}
         """By what they wait for, so that a change is held against each kind of refusal once."""
@@ -54,28 +67,49 @@ class Backlog(Generic[K]):
     def add(self, ticket: Ticket[K], now: float) -> None:
         self.tickets[ticket.key] = ticket
         self.sizes[ticket.stage] += 1
-        self._activate(ticket, "UnschedulablePodAdd", now)
+        self.activate(ticket, "UnschedulablePodAdd", now)
 
     def remove(self, key: K) -> None:
         if ticket := self.tickets.pop(key, None):
             self._leave(ticket)
 
     def pop(self, now: float) -> Ticket[K] | None:
-        """The highest priority, and then whichever has been active longest."""
+        """From the next queue: the highest priority, and then whichever has waited longest."""
         while self._timers and self._timers[0][0] <= now:
             _, turn, ticket = heapq.heappop(self._timers)
             if turn == ticket.turn:
                 late = "BackoffComplete" if ticket.stage == "backoff" else "UnschedulableTimeout"
-                self._activate(ticket, late, now)
+                self.activate(ticket, late, now)
         while self._active:
-            _, turn, ticket = heapq.heappop(self._active)
+            name = None if None in self._active else next(iter(self._active))
+            queue = self._active.pop(name)
+            _, turn, ticket = heapq.heappop(queue)
+            if queue:
+                self._active[name] = queue
             if turn == ticket.turn:
-                self._enter(ticket, "placed")
-                ticket.first_tried = ticket.first_tried if ticket.attempts else now
-                ticket.last_tried = now
-                ticket.attempts += 1
+                self.try_now(ticket, now)
                 return ticket
         return None
+
+    def try_now(self, ticket: Ticket[K], now: float) -> None:
+        """Take it out of whichever stage it is in."""
+        was_borrowing = ticket.is_borrowing
+        self._enter(ticket, "placed")
+        ticket.first_tried = ticket.first_tried if ticket.attempts else now
+        ticket.last_tried = now
+        ticket.attempts += not was_borrowing
+
+    def busy(self) -> frozenset[str]:
+        """The pools that have active pods of their own."""
+        return frozenset(self._own)
+
+    def queue_behind(self, ticket: Ticket[K], lender: str, now: float) -> None:
+        """It goes after that pool's own pods, and so stays in the attempt that it is in."""
+        self._stand(ticket, lender, True, "", now)
+
+    def hurry(self, ticket: Ticket[K], now: float) -> None:
+        if ticket.stage == "active":
+            self._stand(ticket, None, False, "", now)
 
     def due(self) -> float:
         """When `pop` may next give a pod, if nothing changes."""
@@ -113,14 +147,23 @@ class Backlog(Generic[K]):
 
     def _resume(self, ticket: Ticket[K], event: str, now: float) -> None:
         if ticket.backoff_ends <= now:
-            self._activate(ticket, event, now)
+            self.activate(ticket, event, now)
         else:
             self._enter(ticket, "backoff", event)
             self._push(self._timers, ticket.backoff_ends, ticket)
 
-    def _activate(self, ticket: Ticket[K], event: str, now: float) -> None:
+    def activate(self, ticket: Ticket[K], event: str, now: float) -> None:
+        self._stand(ticket, self._home(ticket.pool), False, event, now)
+
+    def _stand(
+        self, ticket: Ticket[K], queue: str | None, borrows: bool, event: str, now: float
+    ) -> None:
         self._enter(ticket, "active", event)
-        self._push(self._active, (-ticket.priority, now, ticket.created), ticket)
+        ticket.queue, ticket.is_borrowing = queue, borrows
+        if queue is not None and not borrows:
+            self._own[queue] += 1
+        rank = borrows, -ticket.priority, now, ticket.created
+        self._push(self._active.setdefault(queue, []), rank, ticket)
 
     def _enter(self, ticket: Ticket[K], stage: Stage, event: str = "") -> None:
         self._leave(ticket)
@@ -131,7 +174,11 @@ class Backlog(Generic[K]):
 
     def _leave(self, ticket: Ticket[K]) -> None:
         self.sizes[ticket.stage] -= 1
-        ticket.turn = -1
+        if ticket.stage == "active" and ticket.queue is not None and not ticket.is_borrowing:
+            self._own[ticket.queue] -= 1
+            if not self._own[ticket.queue]:
+                del self._own[ticket.queue]
+        ticket.turn, ticket.is_borrowing = -1, False
         if refusal := ticket.refusal:
             ticket.refusal = None
             self.rejections.subtract((ticket.profile, plugin) for plugin in refusal.rejected_by)

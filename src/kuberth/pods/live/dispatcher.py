@@ -1,6 +1,7 @@
 """Takes in what the watches show, and decides for one pending pod after another."""
 
 import math
+import traceback
 from collections.abc import Iterable, Sequence
 from dataclasses import replace as replace_field
 from datetime import UTC, datetime
@@ -8,20 +9,25 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from kuberth.objects.errors import InputError, Warn
-from kuberth.objects.meta import fingerprint
+from kuberth.objects.meta import Object, fingerprint
 from kuberth.objects.pod import Condition, Pod
+from kuberth.objects.teams import POD_GROUP_LABEL
 from kuberth.objects.world import World
 from kuberth.pods.budgets import Budgets
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Update
+from kuberth.pods.gangs.placing import place_gang, too_few
 from kuberth.pods.live import hints
-from kuberth.pods.live.actions import Action, Bind, ClaimVolumes, Evict, Nominate, Refuse
+from kuberth.pods.live.actions import Action, Bind, Caution, ClaimVolumes, Evict, Nominate, Refuse
 from kuberth.pods.live.backlog import Backlog, Ticket
 from kuberth.pods.live.mirror import Change, Mirror, PodKey, key_of
 from kuberth.pods.live.volumes import VolumeWait, has_unbound_claims
+from kuberth.pods.outcome import FULL_REACH, Outcome, Reach
 from kuberth.pods.plugins.volume_binding import VolumeBinding
 from kuberth.pods.rules import DecisionError
-from kuberth.pods.scheduler import Outcome, Scheduler, Settings
+from kuberth.pods.scheduler import Scheduler, Settings
+from kuberth.pods.settling import unknown_pool
+from kuberth.pods.traits import Gang
 
 # A pod that has not started yet is younger than every one that has.
 _NOT_YET = datetime(9999, 1, 1, tzinfo=UTC)
@@ -32,9 +38,9 @@ class Dispatcher:
     """`now` is in seconds on any steady clock. Collect the actions with `take`."""
 
     def __init__(self, settings: Settings, backoff: tuple[float, float], warn: Warn) -> None:
-        self.scheduler = Scheduler(World(), replace_field(settings, now=_NOT_YET), warn)
+        self.scheduler = Scheduler(World(), replace_field(settings, now=_NOT_YET, live=True), warn)
         self.mirror = Mirror(self.scheduler)
-        self.backlog = Backlog[PodKey](*backoff)
+        self.backlog = Backlog[PodKey](*backoff, lambda name: self._cluster.pools.named(name))
         self.hints = hints.Hints(settings.profiles)
         self._cluster = self.scheduler.cluster
         self._names = {profile.name for profile in settings.profiles}
@@ -65,6 +71,8 @@ class Dispatcher:
         for change in pods:
             pod = change.new
             self._set_pod(key_of(change.either), pod if isinstance(pod, Pod) else None, now)
+        if self.mirror.unbound and (others or any(_is_in_gang(each.either) for each in pods)):
+            self._hurry_half_placed(now)
         changed, self._volumes_changed = self._volumes_changed, False
         for key, wait in list(self._waits.items()):
             if key in self._waits and (changed or now >= wait.deadline):
@@ -76,17 +84,74 @@ class Dispatcher:
         if ticket is None:
             return None
         pod = self.mirror.pods[ticket.key]
+        reach = Reach(busy=self.backlog.busy()) if self._cluster.pools else FULL_REACH
         try:
             if pod.pod.source.problem:
                 raise DecisionError(f"the pod cannot be read: {pod.pod.source.problem}")
-            outcome = self.scheduler.decide(pod)
-            if outcome.row is None or outcome.victims:
-                self._refuse(pod, outcome, now)
-            else:
+            if not self._cluster.pools.knows(ticket.pool):
+                self._actions.append(Caution(pod, "UnknownPool", unknown_pool(ticket.pool)))
+            gang = pod.traits.gang
+            if gang and self._cluster.gangs.is_short(gang) and not pod.traits.spec.scheduling_gates:
+                return pod, self._decide_gang(pod, gang, reach, now)
+            outcome = self.scheduler.decide(pod, reach)
+        except Exception as error:  # Whatever fails for one pod must not stop all the others.
+            return pod, self._fail(pod, self._problem(error), now)
+        return pod, self._carry_out(pod, outcome, now)
+
+    def pending_of(self, gang: Gang | None) -> list[PodInfo]:
+        mirror, tickets = self.mirror, self.backlog.tickets
+        keys = mirror.unbound.get(gang, ()) if gang else ()
+        pods = (mirror.pods[key] for key in keys if key in tickets and key not in mirror.assumed)
+        return [
+            pod for pod in pods if not (pod.pod.source.problem or pod.pod.spec.scheduling_gates)
+        ]
+
+    def _problem(self, error: Exception) -> str:
+        if isinstance(error, DecisionError | InputError):
+            return str(error)
+        self.scheduler.warn_once("".join(traceback.format_exception(error)))
+        return f"the scheduler failed: {error!r}"
+
+    def _carry_out(self, pod: PodInfo, outcome: Outcome, now: float) -> Outcome:
+        if outcome.awaits_lender:
+            self.backlog.queue_behind(self._ticket(pod), outcome.awaits_lender, now)
+        elif outcome.row is None or outcome.victims:
+            self._refuse(pod, outcome, now)
+        else:
+            try:
                 self._place(pod, outcome.row, now)
-        except (DecisionError, InputError) as error:
-            outcome = self._fail(pod, str(error), now)
-        return pod, outcome
+            except InputError as error:
+                return self._fail(pod, str(error), now)
+        return outcome
+
+    def _decide_gang(self, pod: PodInfo, gang: Gang, reach: Reach, now: float) -> Outcome:
+        """All the pending pods of the gang are decided at once, whatever their stage."""
+        if refusal := too_few(self.scheduler, gang, len(self.mirror.unbound[gang])):
+            return self._carry_out(pod, refusal, now)
+        pending = self.pending_of(gang)
+        found = place_gang(self.scheduler, gang, pending, reach.busy)
+        outcomes = dict.fromkeys(pending, found) if isinstance(found, Outcome) else dict(found)
+        if evicts := any(outcome.victims for outcome in outcomes.values()):
+            # None is bound until the victims have gone, but all have their room kept.
+            waiting = Outcome(message=f"the PodGroup {gang} waits for evictions", awaits_room=True)
+            kept = {p: replace(waiting, row=o.row, victims=o.victims) for p, o in outcomes.items()}
+            outcomes = kept | {each: waiting for each in pending if each not in kept}
+        for member, outcome in outcomes.items():
+            if member is not pod:
+                self.backlog.try_now(self._ticket(member), now)
+            (self._refuse if evicts else self._carry_out)(member, outcome, now)
+        for spare in (each for each in pending if each not in outcomes):
+            self.backlog.activate(self._ticket(spare), "UnschedulablePodUpdate", now)
+        return outcomes.get(pod) or next(iter(outcomes.values()))
+
+    def _hurry_half_placed(self, now: float) -> None:
+        """A gang whose binding was cut short is finished before anything can take its room."""
+        for gang in filter(self._cluster.gangs.is_half_placed, self.mirror.unbound):
+            for pod in self.pending_of(gang):
+                self.backlog.hurry(self._ticket(pod), now)
+
+    def _ticket(self, pod: PodInfo) -> Ticket[PodKey]:
+        return self.backlog.tickets[key_of(pod.pod)]
 
     def failed(self, action: Action, problem: str, now: float) -> None:
         """Report a failed Bind only once it is certain that the pod was not bound."""
@@ -130,7 +195,8 @@ class Dispatcher:
             self.backlog.wake(hints.for_arrival(info), "assignedPodAdd", now)
         elif (profile := info.traits.scheduler_name) in self._names:
             created = (pod.metadata.creation_timestamp or _NOT_YET).timestamp()
-            self.backlog.add(Ticket(key, profile, info.traits.priority, created), now)
+            pool = info.traits.pool or ""
+            self.backlog.add(Ticket(key, profile, info.traits.priority, created, pool), now)
 
     def _may_be_bound(self, pod: Pod) -> bool:
         key = key_of(pod)
@@ -154,6 +220,7 @@ class Dispatcher:
         if node and (differs or node != was_on):
             self.backlog.wake(hints.for_arrival(info), "assignedPodAdd", now)
         if key in self.backlog.tickets and _wishes(pod) != _wishes(before.pod):
+            self.backlog.tickets[key].pool = info.traits.pool or ""
             self.backlog.wake_one(key, now)
 
     def _drop(self, key: PodKey, now: float) -> None:
@@ -278,6 +345,10 @@ class Dispatcher:
                 self._set_pod(key_of(watched), watched, now)
 
 
+def _is_in_gang(pod: Object) -> bool:
+    return POD_GROUP_LABEL in pod.metadata.labels
+
+
 def _is_same(first: Pod, second: Pod) -> bool:
     return first.metadata.uid == second.metadata.uid
 
@@ -293,7 +364,7 @@ def _as_preempted(pod: Pod) -> Pod:
 
 def _footprint(pod: PodInfo) -> object:
     """All that can change about a bound pod and bear on another."""
-    return pod.demand.held, pod.traits.labels, pod.traits.terminating
+    return pod.demand.held, pod.traits.labels, pod.traits.terminating, pod.traits.pool
 
 
 def _wishes(pod: Pod) -> bytes:

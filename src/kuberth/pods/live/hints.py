@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable
 from kuberth.objects import policy, storage, workloads
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.node import Node
+from kuberth.objects.teams import POD_GROUP, POOL
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.custom import CustomPlugin
+from kuberth.pods.gangs.placing import RULE
 from kuberth.pods.live.mirror import Change
+from kuberth.pods.outcome import Outcome
 from kuberth.pods.profile import Profile
 from kuberth.pods.registry import DEFAULT_PLUGINS
-from kuberth.pods.scheduler import Outcome
 
 Hint = Callable[[Outcome], bool]
 
@@ -30,16 +32,18 @@ _READS: dict[str, tuple[type[Object], ...]] = {
 }
 # A node that goes takes its domains and its pods with it.
 _COUNT_PODS = frozenset(("InterPodAffinity", "PodTopologySpread", "VolumeRestrictions"))
+_OURS = frozenset((*DEFAULT_PLUGINS, RULE, "GpuSharing", "ResourcePools"))
 
 
 class Hints:
     def __init__(self, profiles: Iterable[Profile]) -> None:
         reads = {name: [view.GROUP_KIND for view in views] for name, views in _READS.items()}
+        reads[RULE] = [POD_GROUP]
         for profile in profiles:
             for plugin in (*profile.filters, *(scorer for scorer, _ in profile.scorers)):
                 if isinstance(plugin, CustomPlugin):
                     reads[plugin.name] = list(map(GroupKind.parse, plugin.plugin.kinds))
-        always = (Node.GROUP_KIND, policy.PodDisruptionBudget.GROUP_KIND)
+        always = (Node.GROUP_KIND, POOL, policy.PodDisruptionBudget.GROUP_KIND)
         self._readers = {
             kind: frozenset(name for name in reads if kind in reads[name])
             for kinds in (always, *reads.values())
@@ -53,6 +57,8 @@ class Hints:
 
     def for_object(self, change: Change) -> Hint:
         old, new = change
+        if change.either.group_kind == POOL:
+            return lambda refusal: True
         if not isinstance(change.either, Node):
             readers = self._readers[change.either.group_kind]
             return lambda refusal: not readers.isdisjoint(refusal.rejected_by)
@@ -75,7 +81,7 @@ def for_departure(refusal: Outcome) -> bool:
 
 def _is_foreign(refusal: Outcome) -> bool:
     """A user's plugin or an extender may have read anything about nodes and their pods."""
-    return not DEFAULT_PLUGINS.keys() >= refusal.rejected_by
+    return not refusal.rejected_by <= _OURS
 
 
 def _what_filters_read(node: Node) -> object:

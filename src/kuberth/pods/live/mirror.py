@@ -10,8 +10,10 @@ from kuberth.objects.meta import GroupKind, Object, Source, fingerprint
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.policy import PodDisruptionBudget
+from kuberth.objects.teams import TEAM_VIEWS, written_spec
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.traits import Gang
 
 PodKey = tuple[str, str]
 
@@ -43,6 +45,8 @@ class Mirror:
         self._residents: defaultdict[str, set[PodKey]] = defaultdict(set)
         """By the node's name, whether or not we know such a node."""
         self._departures = 0
+        self.unbound: defaultdict[Gang, dict[PodKey, None]] = defaultdict(dict)
+        """The pods of each gang that the watch shows on no node."""
         self.pods: dict[PodKey, PodInfo] = {}
         self.assumed: dict[PodKey, str] = {}
         """Pods that hold room on a node that the watch does not yet show them on."""
@@ -84,6 +88,9 @@ class Mirror:
     def add(self, pod: Pod, assumed: str = "", nominated: str = "") -> PodInfo:
         key, row_of = key_of(pod), self._cluster.nodes.row
         info = self.pods[key] = self._scheduler.catalog(pod)
+        self._cluster.mix[info.demand] += 1
+        if info.traits.gang and not pod.spec.node_name:
+            self.unbound[info.traits.gang][key] = None
         if node := pod.spec.node_name or assumed:
             self._residents[node].add(key)
             if not pod.spec.node_name:
@@ -96,7 +103,14 @@ class Mirror:
 
     def remove(self, key: PodKey) -> None:
         self.vacate(key)
-        del self.pods[key]
+        pod, mix = self.pods.pop(key), self._cluster.mix
+        mix[pod.demand] -= 1
+        if not mix[pod.demand]:
+            del mix[pod.demand]
+        if (gang := pod.traits.gang) and not pod.pod.spec.node_name:
+            del self.unbound[gang][key]
+            if not self.unbound[gang]:
+                del self.unbound[gang]
         self._departures += 1
 
     def assume(self, pod: PodInfo, row: int) -> None:
@@ -124,6 +138,8 @@ def _has_spec_of(new: Object | None, old: PodDisruptionBudget) -> bool:
 
 def _substance(obj: Object | None) -> object:
     """Of a kind with a view, only that counts: most updates are heartbeats and counters."""
+    if obj and obj.group_kind in TEAM_VIEWS:
+        return obj.metadata.uid, written_spec(obj)
     if obj is None or type(obj) is Object:
         return obj and obj.metadata
     meta = replace(obj.metadata, resource_version="")

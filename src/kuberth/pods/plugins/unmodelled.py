@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
+from kuberth.pods.demand import FRACTION, fraction_of
 from kuberth.pods.features import Features
 from kuberth.pods.rules import FilterPlugin, Hold, Rejection
 
@@ -31,5 +32,8 @@ class Unmodelled(FilterPlugin):
             yield f"dynamic resource allocation (DRA) in spec.resourceClaims ({names})"
         if any(toleration.operator in ("Lt", "Gt") for toleration in spec.tolerations):
             yield "the operators Lt and Gt in spec.tolerations"
+        if pod.traits.gpu_fraction is not None and FRACTION not in pod.demand.held:
+            fraction_of(pod.pod)  # An amount that is wrong is the first thing to hear of.
+            yield f"the annotation {FRACTION}, which on a live cluster needs a device plugin"
         for name in self.args:
             yield f"the plugin {name} in its scheduler profile"

@@ -6,10 +6,10 @@ from hashlib import sha256
 from html import escape
 from importlib.resources import files
 
-from kuberth import __version__
 from kuberth.reports.html.payload import payload
 from kuberth.reports.page import Page, Table, table_lines
 from kuberth.reports.text import counted, printable
+from kuberth.version import __version__
 
 _STYLES = "page.css", "map.css", "table.css"
 _SCRIPTS = "elements.js", "map.js", "order.js", "table.js", "page.js"

@@ -14,14 +14,17 @@ from kuberth.kube.watcher import Undecodable, Watcher
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.teams import POOL
 from kuberth.pods.config import SchedulerConfig
 from kuberth.pods.explain import explain_known
 from kuberth.pods.live.actions import Action
 from kuberth.pods.live.dispatcher import Dispatcher
 from kuberth.pods.live.mirror import Change
 from kuberth.pods.live.salvage import salvage
+from kuberth.pods.live.survey import Survey, survey
 from kuberth.reports.data import explanation_entry
 from kuberth.serve.pods.metrics import Metrics
+from kuberth.serve.pods.pools import PoolReporter
 from kuberth.serve.pods.writer import Writer
 from kuberth.serve.routes import Access, Route
 from kuberth.serve.runtime import Runtime
@@ -59,6 +62,7 @@ class PodController:
             self._failed,
             self._stirred.set,
         )
+        self._pools = PoolReporter(runtime, self._watchers[POOL], self._survey)
         self._may_watch = asyncio.Event()
         if not config.delay_cache_until_active:
             self._may_watch.set()
@@ -77,6 +81,7 @@ class PodController:
             while self._unsynced():
                 await asyncio.sleep(0.02)
             log.info("caches are synced", extra={"pods": len(self._pods.objects)})
+            tasks.create_task(self._pools.run(lambda: self._is_leading))
             while True:
                 await self._take_turn()
 
@@ -140,12 +145,16 @@ class PodController:
         self._metrics.take_stock(dispatcher)
         return dispatcher.take(), dispatcher.due()
 
+    async def _survey(self, last: Survey | None) -> Survey:
+        return await self._on_thread(lambda: survey(self._dispatcher, last))
+
     async def _explain(self, path: Mapping[str, str]) -> object | None:
         def explain() -> object | None:
             dispatcher, key = self._dispatcher, (path["namespace"], path["name"])
             if (pod := dispatcher.mirror.pods.get(key)) is None:
                 return None
-            entry = explanation_entry(explain_known(dispatcher.scheduler, pod))
+            fellows = dispatcher.pending_of(pod.traits.gang)
+            entry = explanation_entry(explain_known(dispatcher.scheduler, pod, fellows))
             if ticket := dispatcher.backlog.tickets.get(key):
                 entry["queue"] = {"stage": ticket.stage, "attempts": ticket.attempts}
             return entry

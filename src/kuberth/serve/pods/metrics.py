@@ -10,7 +10,7 @@ from kuberth.pods.catalog import PodInfo
 from kuberth.pods.live.actions import Bind
 from kuberth.pods.live.backlog import Stage
 from kuberth.pods.live.dispatcher import Dispatcher
-from kuberth.pods.scheduler import Outcome
+from kuberth.pods.outcome import Outcome
 
 _QUEUES: tuple[Stage, ...] = ("active", "backoff", "unschedulable", "gated")
 _MOST_ATTEMPTS = 15
@@ -50,7 +50,7 @@ class Metrics(Collector):
         registry.register(self)
 
     def decided(self, pod: PodInfo, outcome: Outcome, seconds: float) -> None:
-        if outcome.cause == "SchedulingGated":
+        if outcome.cause == "SchedulingGated" or outcome.awaits_lender:
             return
         self._algorithm_time.observe(seconds)
         if outcome.row is not None and not outcome.victims:

@@ -9,7 +9,7 @@ from kuberth.kube.errors import KubeError
 from kuberth.kube.watcher import Watcher
 from kuberth.objects.errors import InputError
 from kuberth.pods.extenders import Extender
-from kuberth.pods.live.actions import Action, Bind, ClaimVolumes, Evict, Nominate, Refuse
+from kuberth.pods.live.actions import Action, Bind, Caution, ClaimVolumes, Evict, Nominate, Refuse
 from kuberth.pods.rules import DecisionError
 from kuberth.serve.pods.binder import Binder
 from kuberth.serve.pods.eviction import evict
@@ -83,6 +83,8 @@ class Writer:
                     action.message,
                     controller=action.pod.traits.scheduler_name,
                 )
+            case Caution():
+                runtime.recorder.record(pod, "Warning", action.reason, "Scheduling", action.message)
             case Nominate():
                 self._statuses.nominate(pod, action.node)
 

@@ -5,6 +5,7 @@ from kuberth.objects.pod import Pod
 
 _MIRROR = "kubernetes.io/config.mirror"
 _SOURCE = "kubernetes.io/config.source"
+STATIC_ANNOTATIONS = _MIRROR, _SOURCE
 
 
 def is_daemon(pod: Pod) -> bool:

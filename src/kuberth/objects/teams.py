@@ -1,0 +1,74 @@
+"""The custom kinds of AI clusters: ai-scheduler's Pools, and PodGroups.
+
+The world holds them as plain objects, so that one which is invalid can still be told of its fault.
+"""
+
+import re
+from typing import TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from kuberth.objects.decode import convert, plain
+from kuberth.objects.meta import Count, Fields, GroupKind, Object
+from kuberth.objects.selectors import LabelSelector, selector_of
+
+POOL = GroupKind("resource.aibee.cn", "Pool")
+POOL_ANNOTATION = "resource.aibee.cn/pool"
+POD_GROUP = GroupKind("scheduling.x-k8s.io", "PodGroup")
+POD_GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
+
+_VALUE = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
+_LABEL_VALUE = re.compile(f"({_VALUE})?", re.ASCII)
+_LABEL_KEY = re.compile(rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_VALUE}", re.ASCII)
+
+
+class _NodeSelector(LabelSelector, frozen=True, forbid_unknown_fields=True):
+    """Labels that are written as in a pod's nodeSelector must not pass for an empty selector."""
+
+
+class PoolSpec(Fields, frozen=True):
+    node_selector: _NodeSelector | None = None
+    disable_preemption: bool = False
+    disable_borrowing: bool = False
+    disable_sharing: bool = False
+    borrowing_pools: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for each in selector_of(self.node_selector).requirements if self.node_selector else ():
+            if not _LABEL_KEY.fullmatch(each.key):
+                raise ValueError(f"nodeSelector: {each.key!r} is not a label's key")
+            for value in each.values:
+                if not _LABEL_VALUE.fullmatch(value):
+                    raise ValueError(f"nodeSelector: {value!r} is not a label's value")
+
+
+class PodGroupSpec(Fields, frozen=True):
+    min_member: Count = 1
+
+
+class Pool(Fields, frozen=True):
+    spec: PoolSpec = PoolSpec()
+
+
+class PodGroup(Fields, frozen=True):
+    spec: PodGroupSpec = PodGroupSpec()
+
+
+class _Outline(Fields, frozen=True):
+    spec: Raw = Raw(b"{}")
+
+
+_outline = msgspec.json.Decoder(_Outline).decode
+
+View = TypeVar("View", Pool, PodGroup)
+
+TEAM_VIEWS: dict[GroupKind, type[Pool | PodGroup]] = {POOL: Pool, POD_GROUP: PodGroup}
+
+
+def viewed(obj: Object, view: type[View]) -> View:
+    return convert(plain(obj.source.raw, obj.describe()), view, obj.describe())
+
+
+def written_spec(obj: Object) -> bytes:
+    return bytes(_outline(obj.source.raw).spec)

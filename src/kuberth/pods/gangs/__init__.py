@@ -1,0 +1,1 @@
+"""Gangs: at least so many pods of a PodGroup are placed, or none."""

@@ -1,0 +1,1 @@
+"""Resource pools: teams own nodes, lend the idle ones, and take them back."""
