@@ -4,7 +4,6 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGrou
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from msgspec import field
 
@@ -16,6 +15,7 @@ from kuberth.files.read import read_document
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Fields
+from kuberth.ocm.validation import unknown_fields
 from kuberth.serve.options import (
     Address,
     AuthenticationOptions,
@@ -153,14 +153,6 @@ def _election(args: Namespace, lease: _Lease) -> ElectionOptions:
 def _read_config(path: str) -> _Config:
     document = read_document(path)
     config = convert(document, _Config, path)
-    _warn_of_idle_fields(document, config, f"{path}: ")
+    for field_path, _ in unknown_fields(document, config):
+        say("warning", f"{path}: {field_path} has no effect")
     return config
-
-
-def _warn_of_idle_fields(written: dict[str, Any], read: Fields, prefix: str) -> None:
-    known = dict(zip(read.__struct_encode_fields__, read.__struct_fields__, strict=True))
-    for key, value in written.items():
-        if key not in known:
-            say("warning", f"{prefix}{key} has no effect")
-        elif value and isinstance(inner := getattr(read, known[key]), Fields):
-            _warn_of_idle_fields(value, inner, f"{prefix}{key}.")

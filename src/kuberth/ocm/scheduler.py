@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from kuberth.ocm import conditions
+from kuberth.ocm import conditions, names
 from kuberth.ocm.attempt import Attempt, PlacementError, Stopwatch, untimed
 from kuberth.ocm.conditions import Condition
 from kuberth.ocm.groups import Group, as_published, clusters_of, divide
@@ -57,12 +57,11 @@ class Scheduler:
             except PlacementError as error:
                 verdict.fault, rows = error, rows[:0]
                 verdict.selected = rows
-        groups, group_fault = divide(attempt, rows)
-        fault = (
-            verdict.fault
-            if verdict.fault and not verdict.fault.empties
-            else group_fault or verdict.fault
-        )
+        groups, fault = divide(attempt, rows)
+        if verdict.fault and not (fault and verdict.fault.empties):
+            fault = verdict.fault
+        if names.label_value(placement.name):
+            groups = []  # No decision could carry it as a label.
         misconfigured = conditions.misconfigured(fault)
         if fault and published and (gates.get(KEEP_LAST_GOOD) or not fault.empties):
             groups = as_published(published)

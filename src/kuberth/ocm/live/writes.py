@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from kuberth.objects.meta import Labels
-from kuberth.ocm.groups import decision_name
+from kuberth.ocm.groups import Group, decision_name
 from kuberth.ocm.kinds import (
     GROUP,
     GROUP_INDEX_LABEL,
@@ -48,14 +48,13 @@ Step = tuple[str, Page | None]
 """A decision's name and its new content. None deletes it."""
 
 
-def pages_of(outcome: Outcome) -> dict[str, Page]:
-    placement, scores = outcome.verdict.attempt.placement.name, outcome.scores
+def pages_of(placement: str, groups: list[Group], scores: dict[str, int]) -> dict[str, Page]:
     return {
         name: Page(
             dict(zip(_LABELS, (placement, group.name, str(group.number)), strict=True)),
             tuple(Choice(cluster, "", scores.get(cluster, 0)) for cluster in clusters),
         )
-        for group in outcome.groups
+        for group in groups
         for name, clusters in group.decisions.items()
     }
 

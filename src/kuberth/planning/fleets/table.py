@@ -68,6 +68,8 @@ class Fleet:
         return cast("FleetModule", import_module(self.module))
 
 
+_OCM = "cluster.open-cluster-management.io"
+
 FLEETS = (
     Fleet(
         "Karmada",
@@ -101,6 +103,21 @@ FLEETS = (
             "propagationpolicy.karmada.io/namespace",
         ),
         counts_replicas=True,
+    ),
+    Fleet(
+        "Open Cluster Management",
+        "kuberth.planning.fleets.ocm",
+        GroupKind(_OCM, "ManagedCluster"),
+        namespaced=(
+            GroupKind(_OCM, "AddOnPlacementScore"),
+            GroupKind(_OCM, "ManagedClusterSetBinding"),
+            GroupKind(_OCM, "Placement"),
+            GroupKind(_OCM, "PlacementDecision"),
+        ),
+        cluster_scoped=(GroupKind(_OCM, "ManagedClusterSet"),),
+        short_names={"Placement": "placement"},
+        gates=("KeepLastGoodDecision", "SortByScore", "SpreadPolicy"),
+        annotations=(f"{_OCM}/experimental-scheduling-disable",),
     ),
 )
 

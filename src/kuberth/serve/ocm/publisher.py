@@ -13,7 +13,6 @@ from kuberth.kube.decoding import Item, ItemDecoder
 from kuberth.kube.errors import StatusError
 from kuberth.kube.resources import Resource
 from kuberth.objects.meta import Fields, Object
-from kuberth.ocm import names
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import GROUP, PLACEMENT_LABEL, Key, PlacementDecision
 from kuberth.ocm.live.writes import Page, Step, new_decision, pages_of, status_changes, steps
@@ -78,8 +77,8 @@ class Publisher:
         self, outcome: Outcome, published: Collection[PlacementDecision], now: datetime
     ) -> None:
         placement, key = outcome.verdict.attempt.placement, outcome.verdict.attempt.key
-        is_writable = not outcome.is_kept and not names.label_value(placement.name)
-        plan = list(steps(placement.name, published, pages_of(outcome))) if is_writable else []
+        pages = pages_of(placement.name, outcome.groups, outcome.scores)
+        plan = [] if outcome.is_kept else list(steps(placement.name, published, pages))
         changes = status_changes(outcome, now)
         if plan or changes:
             _log(outcome, plan, self._runtime.dry_run)

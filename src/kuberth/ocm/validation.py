@@ -1,0 +1,70 @@
+"""What a hub would refuse in a manifest, and the fields that it would drop."""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from msgspec import Struct
+
+from kuberth.objects.decode import plain
+from kuberth.objects.errors import Warn
+from kuberth.objects.meta import Object
+from kuberth.ocm.kinds import ManagedClusterSet
+from kuberth.ocm.placement import Placement, PlacementSpec
+
+_GROUP_NAME = "[a-zA-Z0-9][-A-Za-z0-9_.]{0,61}[a-zA-Z0-9]"
+_NAME_RULE = "a label's value, of at least two characters"
+_GROUP_SIZE = "(100|[1-9][0-9]?)%|[1-9][0-9]*"
+_EFFECTS = "NoSelect", "PreferNoSelect", "NoSelectIfNew"
+
+
+def check_manifest(view: Object, warn: Warn) -> None:
+    if isinstance(view, Placement | ManagedClusterSet):
+        written = plain(view.source.raw, view.describe()).get("spec")
+        for path, meant in unknown_fields(written, view.spec, "spec."):
+            if path != "spec.managedNamespaces":
+                advice = f"; did you mean {meant}?" if meant else ""
+                warn(f"{view.describe()}: {path}: unknown field, ignored{advice}")
+    for path, holds, rule in _rules(view.spec) if isinstance(view, Placement) else ():
+        if not holds:
+            raise view.error(f"spec.{path}", f"must be {rule}")
+
+
+def unknown_fields(written: object, read: object, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """The path of each key that was not read, and a known key that looks like it."""
+    if isinstance(written, list) and isinstance(read, tuple):
+        for index, pair in enumerate(zip(written, read, strict=True)):
+            yield from unknown_fields(*pair, f"{prefix[:-1]}[{index}].")
+    elif isinstance(written, dict) and isinstance(read, Struct):
+        known = dict(zip(read.__struct_encode_fields__, read.__struct_fields__, strict=True))
+        for key, value in written.items():
+            if key in known:
+                yield from unknown_fields(value, getattr(read, known[key]), f"{prefix}{key}.")
+            else:
+                yield f"{prefix}{key}", "".join(get_close_matches(str(key)[:100], known, 1))
+
+
+def _rules(spec: PlacementSpec) -> Iterator[tuple[str, object, str]]:
+    for index, each in enumerate(spec.prioritizer_policy.configurations):
+        path, coordinate = f"prioritizerPolicy.configurations[{index}]", each.score_coordinate
+        yield f"{path}.weight", -10 <= each.weight <= 10, "from -10 to 10"
+        yield f"{path}.scoreCoordinate", coordinate, "given"
+        if coordinate:
+            path = f"{path}.scoreCoordinate"
+            yield f"{path}.type", coordinate.type in ("BuiltIn", "AddOn"), "BuiltIn or AddOn"
+            if source := coordinate.add_on:
+                yield f"{path}.addOn.resourceName", source.resource_name, "given"
+                yield f"{path}.addOn.scoreName", source.score_name, "given"
+    for index, toleration in enumerate(spec.tolerations):
+        is_known = toleration.effect in ("", *_EFFECTS)
+        yield f"tolerations[{index}].effect", is_known, f"one of {', '.join(_EFFECTS)}"
+    path, strategy = "decisionStrategy.groupStrategy", spec.decision_strategy.group_strategy
+    size = strategy.clusters_per_decision_group
+    is_size = isinstance(size, int) or re.fullmatch(_GROUP_SIZE, size)
+    yield f"{path}.clustersPerDecisionGroup", is_size, "a number, or from 1% to 100%"
+    for index, group in enumerate(strategy.decision_groups):
+        is_name = re.fullmatch(_GROUP_NAME, group.group_name)
+        yield f"{path}.decisionGroups[{index}].groupName", is_name, _NAME_RULE
+    yield "sortBy", spec.sort_by in ("", "ClusterName", "Score"), "ClusterName or Score"
+    is_time = re.fullmatch("([0-9]+[hms])?", spec.score_rate_limit)
+    yield "scoreRateLimit", is_time, "a time such as 30s, 5m or 1h"

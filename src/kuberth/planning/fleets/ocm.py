@@ -1,0 +1,220 @@
+"""Open Cluster Management, offline: every Placement is decided, as when its controller starts."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from kuberth.framework.fleet import ClusterLoad, Named, Placements
+from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
+from kuberth.framework.fleet_views import patched
+from kuberth.objects.decode import from_manifest
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.meta import Object
+from kuberth.objects.quantity import milli, scheduler_units
+from kuberth.objects.world import World
+from kuberth.ocm import hub, kinds
+from kuberth.ocm.cautions import cautions
+from kuberth.ocm.explain import decision_of, explain
+from kuberth.ocm.groups import Group, clusters_of
+from kuberth.ocm.hub import Hub, typed
+from kuberth.ocm.kinds import SET_LABEL, Key, ManagedCluster, PlacementDecision
+from kuberth.ocm.live.writes import new_decision, pages_of, status_changes
+from kuberth.ocm.placement import Placement, left_alone
+from kuberth.ocm.scheduler import Outcome, Scheduler
+from kuberth.ocm.settings import Settings
+from kuberth.ocm.validation import check_manifest
+from kuberth.planning.fleets.table import FleetSettings
+
+_TOPOLOGY = {
+    "region": ("region.open-cluster-management.io", "topology.kubernetes.io/region"),
+    "provider": ("platform.open-cluster-management.io", "cloud"),
+    "zone": ("topology.kubernetes.io/zone",),
+}
+
+
+class _WholeSpec(kinds.ClusterSpec, frozen=True):
+    hub_accepts_client: Any = None
+    lease_duration_seconds: Any = None
+    managed_cluster_client_configs: Any = None
+
+
+class _WholeStatus(kinds.ClusterStatus, frozen=True):
+    conditions: Any = None
+    managed_namespaces: Any = None
+    version: Any = None
+
+
+class _WholeCluster(ManagedCluster, frozen=True):
+    """CEL may read any of it, so a snapshot keeps it all."""
+
+    spec: _WholeSpec = _WholeSpec()
+    status: _WholeStatus = _WholeStatus()
+
+
+VIEWS = hub.VIEWS | {ManagedCluster.GROUP_KIND: _WholeCluster}
+
+
+def check(obj: Object, warn: Warn) -> None:
+    check_manifest(typed(obj), warn)
+
+
+def templates(world: World) -> Iterable[Object]:
+    return ()
+
+
+class _Result(NamedTuple):
+    """All that is kept of an outcome, whose columns would fill the memory."""
+
+    groups: list[Group] | None
+    """None if the decisions stay as they are."""
+    scores: dict[str, int]
+    status: dict[str, Any]
+
+
+class OpenClusterManagement:
+    """A `FleetScheduler`."""
+
+    def __init__(self, world: World, settings: FleetSettings, warn: Warn) -> None:
+        self._world, self._now, self._warn = world, settings.pods.now, warn
+        read = [*VIEWS, *(kind for rule in settings.custom for kind in rule.kinds)]
+        objects = (obj for kind in dict.fromkeys(read) for obj in world.of_kind(kind))
+        self._hub = Hub(_admitted(typed(obj), self._now) for obj in objects)
+        self._scheduler = Scheduler(self._hub, Settings(settings.gates, tuple(settings.custom)))
+        self._keys = {
+            f"Placement/{each.key}": (each.namespace, each.name)
+            for each in self._hub.world.all(Placement)
+        }
+        self._results: dict[Key, _Result] = {}
+        """Not yet written into the hub."""
+        self._changes: dict[tuple[str, str, str], tuple[Object, bool]] = {}
+        """The objects that were, and whether each still exists."""
+        self._warned: set[str] = set()
+
+    def subjects(self) -> Mapping[Named, str]:
+        return {Named("Placement", *key): subject for subject, key in self._keys.items()}
+
+    def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:
+        """The oldest goes first, and then they go in input order."""
+        placements, decisions = map(self._current, self._keys.values()), []
+        for placement in sorted(
+            placements, key=lambda p: p.metadata.creation_timestamp or self._now
+        ):
+            if why := left_alone(placement):
+                self._warn(f"{placement.describe()} is left as it is: {why}")
+                continue
+            outcome = self._decide(placement)
+            key = outcome.verdict.attempt.key
+            if outcome.fault:
+                self._warn(f"{placement.describe()}: {str(outcome.fault).lstrip(':')}")
+            decisions.append(decision_of(outcome, self._held(key)))
+            self._scheduler.assume(outcome)
+            groups = None if outcome.is_kept else outcome.groups
+            self._results[key] = _Result(groups, outcome.scores, status_changes(outcome, self._now))
+            if progress:
+                progress(len(decisions))
+        return decisions
+
+    def explain(self, subject: str) -> FleetExplanation:
+        key = self._keys[subject]
+        return explain(self._decide(self._current(key)), self._held(key))
+
+    def clusters(self) -> Sequence[ClusterLoad]:
+        return [
+            ClusterLoad(each.name, each.metadata.labels, _topology(each), dict(_sizes(each)), {})
+            for each in self._hub.clusters
+        ]
+
+    def placements(self) -> Placements:
+        return {subject: self._held(key) for subject, key in self._keys.items()}
+
+    def afterwards(self, world: World) -> World:
+        world = world.copy()
+        for key in list(self._results):
+            self._current(key)
+        for cluster in self._hub.world.all(ManagedCluster):
+            world.add(Object(cluster.api_version, cluster.kind, cluster.metadata, cluster.source))
+        for obj, exists in self._changes.values():
+            if exists:
+                world.add(obj)
+            elif world.find(obj.group_kind, obj.name, obj.namespace):
+                world.remove(obj)
+        return world
+
+    def without(self, clusters: Collection[str]) -> World:
+        """Decisions go on naming a lost cluster until their placement is decided again."""
+        world = self.afterwards(self._world)
+        for name in clusters:
+            if cluster := world.find(ManagedCluster.GROUP_KIND, name):
+                world.remove(cluster)
+        return world
+
+    def _decide(self, placement: Placement) -> Outcome:
+        outcome = self._scheduler.decide(placement, self._now)
+        if outcome.fault and isinstance(cause := outcome.fault.__cause__, InputError):
+            raise cause  # From a user's plugin.
+        for caution in cautions(outcome.verdict, self._scheduler.settings):
+            if caution not in self._warned:
+                self._warned.add(caution)
+                self._warn(f"{placement.describe()}: {caution}")
+        return outcome
+
+    def _held(self, key: Key) -> dict[str, int | None]:
+        if (result := self._results.get(key)) and result.groups is not None:
+            return dict.fromkeys(clusters_of(result.groups))
+        return dict.fromkeys(name for each in self._hub.decisions(key) for name in each.clusters)
+
+    def _current(self, key: Key) -> Placement:
+        placement = self._hub.world.get(Placement, key[1], key[0])
+        assert placement
+        if not (result := self._results.pop(key, None)):
+            return placement
+        if result.groups is not None:
+            pages = pages_of(placement.name, result.groups, result.scores)
+            for surplus in [each for each in self._hub.decisions(key) if each.name not in pages]:
+                self._note(surplus, exists=False)
+            for name, page in pages.items():
+                old = self._hub.world.get(PlacementDecision, name, placement.namespace)
+                patch = {"metadata": {"labels": page.labels}, "status": page.status()}
+                new = new_decision(placement, name, page) | {"status": patch["status"]}
+                self._note(patched(old, patch) if old else from_manifest(new))
+        self._note(patched(placement, {"status": result.status}))
+        return self._current(key)
+
+    def _note(self, obj: Object, exists: bool = True) -> None:
+        self._changes[obj.kind, obj.namespace, obj.name] = obj, exists
+        if exists:
+            self._hub.put(typed(obj))
+        else:
+            self._hub.remove(obj)
+
+
+def _admitted(view: Object, now: datetime) -> Object:
+    """As the hub's webhook would leave a cluster."""
+    if not isinstance(view, ManagedCluster):
+        return view
+    patches: list[dict[str, Any]] = []
+    if view.is_new and not view.metadata.labels.get(SET_LABEL):
+        patches.append({"metadata": {"labels": {SET_LABEL: "default"}}})
+    if not all(taint.time_added for taint in view.spec.taints):
+        stamp = {"timeAdded": now.replace(microsecond=0).isoformat().replace("+00:00", "Z")}
+        patches.append(
+            {"spec": {"taints": [stamp | t for t in msgspec.to_builtins(view.spec.taints)]}}
+        )
+    return typed(patched(view, *patches)) if patches else view
+
+
+def _topology(cluster: ManagedCluster) -> dict[str, str]:
+    known = cluster.metadata.labels | cluster.claims
+    return {name: known[k] for name, keys in _TOPOLOGY.items() for k in keys[::-1] if k in known}
+
+
+def _sizes(cluster: ManagedCluster) -> Iterator[tuple[str, int]]:
+    for resource, quantity in cluster.status.allocatable.items():
+        with suppress(ValueError):  # Go takes a suffix without digits.
+            yield resource, scheduler_units(resource, milli(quantity))
+
+
+scheduler = OpenClusterManagement
