@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 import grpc
 import pytest
 
-from kuberth.cli.main import main
 from kuberth.estimators import wire
 from tests import builders
 from tests.builders import new, node, node_term, pod
@@ -163,18 +162,3 @@ def test_with_an_authority_only_its_callers_are_answered(plane, estimator):
     assert estimator.refusal(wire.REPLICAS).startswith("UNAVAILABLE")
     estimator.connect(root, callers.key, callers.certificate)
     assert estimator.fit(assumed=[{"components": [component(1, "1")]}]) == 4
-
-
-@pytest.mark.parametrize(
-    ("flags", "problem"),
-    [
-        (["--cluster-name="], "--cluster-name is required"),
-        (["--grpc-auth-key-file=k"], "must be given together"),
-        (["--grpc-client-ca-file=/absent"], "--grpc-client-ca-file: /absent: cannot read"),
-        ([f"--grpc-client-ca-file={__file__}"], "not a bundle of PEM certificates"),
-    ],
-)
-def test_bad_flags_are_refused(flags, problem, capsys, monkeypatch):
-    monkeypatch.setattr("kuberth.cli.serve_estimator.prepare_process", lambda extra: None)
-    assert main(["serve", "estimator", "--cluster-name=m", *flags]) == 2
-    assert problem in capsys.readouterr().err

@@ -5,13 +5,13 @@ import logging
 from collections.abc import Iterable, Mapping
 
 from kuberth.estimators.options import EstimatorOptions
-from kuberth.framework.fleet_answers import FleetExplanation
 from kuberth.karmada.explain import explain
 from kuberth.karmada.outcome import Reason
 from kuberth.karmada.settings import Settings
 from kuberth.kube.errors import KubeError, StatusError
 from kuberth.kube.workqueue import NotYetError, Retries, WorkQueue
 from kuberth.objects.errors import InputError
+from kuberth.reports.data import fleet_explanation_entry
 from kuberth.serve.karmada.attempts import Attempts
 from kuberth.serve.karmada.bindings import Bindings, resource_at
 from kuberth.serve.karmada.clusters import Clusters
@@ -159,30 +159,11 @@ class KarmadaController:
         try:
             if not problem:
                 estimates = await self._attempts.estimates(binding, always=True)
-                return _as_json(explain(self._scheduler, binding, estimates))
+                return fleet_explanation_entry(explain(self._scheduler, binding, estimates))
         except InputError as error:
             problem = str(error)
         named = {"kind": binding.kind, "namespace": binding.namespace, "name": binding.name}
         return named | {"message": problem}
-
-
-def _as_json(explanation: FleetExplanation) -> dict[str, object]:
-    decision = explanation.decision
-    candidates = {
-        name: {"feasible": True, "scores": each.scores, "total": each.total, "room": each.room}
-        if each.feasible
-        else {"feasible": False, "reasons": [obstacle.reason for obstacle in each.obstacles]}
-        for name, each in explanation.candidates.items()
-    }
-    return {
-        "kind": decision.kind,
-        "namespace": decision.namespace,
-        "name": decision.name,
-        "decision": decision.details,
-        **({"message": decision.message} if decision.message else {}),
-        "candidates": candidates,
-        "notes": explanation.notes,
-    }
 
 
 def _key_in(path: Mapping[str, str]) -> Key:

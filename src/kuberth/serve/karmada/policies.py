@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from kuberth.framework.fleet_views import view_of
 from kuberth.karmada.binding import Binding
+from kuberth.karmada.matching import CLUSTER_POLICY_NAME, POLICY_NAME, POLICY_NAMESPACE
 from kuberth.karmada.placement import Placement
+from kuberth.karmada.policy import CLUSTER_POLICY, POLICY, Policy
 from kuberth.kube.api import Api
 from kuberth.kube.watcher import Watcher
 from kuberth.objects.errors import InputError
-from kuberth.objects.meta import Fields, GroupKind, Object
-
-_NAMESPACED, _CLUSTER_WIDE = "PropagationPolicy", "ClusterPropagationPolicy"
+from kuberth.objects.meta import Object
 
 
 class PolicyName(NamedTuple):
@@ -21,24 +21,16 @@ class PolicyName(NamedTuple):
     name: str
 
 
-class _Spec(Fields, frozen=True):
-    placement: Placement = Placement()
-
-
-class _Policy(Object, frozen=True):
-    spec: _Spec = _Spec()
-
-
 def policy_of(binding: Binding) -> PolicyName | None:
     """None if the binding has a placement of its own, or names no policy."""
     labels = binding.metadata.labels
     if binding.spec.placement is not None:
         return None
-    if name := labels.get("propagationpolicy.karmada.io/name"):
-        namespace = labels.get("propagationpolicy.karmada.io/namespace") or binding.namespace
-        return PolicyName(_NAMESPACED, namespace, name)
-    name = labels.get("clusterpropagationpolicy.karmada.io/name")
-    return PolicyName(_CLUSTER_WIDE, "", name) if name else None
+    if name := labels.get(POLICY_NAME):
+        namespace = labels.get(POLICY_NAMESPACE) or binding.namespace
+        return PolicyName(POLICY.kind, namespace, name)
+    name = labels.get(CLUSTER_POLICY_NAME)
+    return PolicyName(CLUSTER_POLICY.kind, "", name) if name else None
 
 
 class Policies:
@@ -49,8 +41,7 @@ class Policies:
         self._wanted = asyncio.Event()
         self._is_synced = False
         self._watchers = {
-            kind: Watcher(api, GroupKind("policy.karmada.io", kind), self._changed)
-            for kind in (_NAMESPACED, _CLUSTER_WIDE)
+            each.kind: Watcher(api, each, self._changed) for each in (POLICY, CLUSTER_POLICY)
         }
 
     async def run(self) -> None:
@@ -69,7 +60,7 @@ class Policies:
         if not self._is_synced:
             return None
         if found := self._watchers[policy.kind].objects.get(policy[1:]):
-            return view_of(found, _Policy).spec.placement
+            return view_of(found, Policy).placement
         raise InputError(f"there is no {policy.kind} {'/'.join(filter(None, policy[1:]))}")
 
     def _changed(self, old: Object | None, new: Object | None) -> None:
