@@ -45,12 +45,14 @@ __all__ = [
     "Suggestion",
     "World",
     "explain",
+    "drain",
+    "compress",
     "load",
     "load_cluster",
     "schedule",
 ]
 
-_HOMES = ("objects.errors", "framework.answers", "pods.sdk", "api.options", "api.public")
+_HOMES = ("objects.errors", "framework.answers", "pods.sdk", "api.options", "api.public", "api.moving")
 
 
 def __getattr__(name: str) -> Any:

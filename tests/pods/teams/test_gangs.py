@@ -1,0 +1,101 @@
+import pytest
+
+import kuberth
+from kuberth.pods.live.actions import Evict, Nominate
+from tests import builders as b
+from tests.pods.live.driver import Driver
+from tests.pods.teams.teams import gang, group, node, pod, pool
+
+NODES = node("a1"), node("a2"), node("a3")
+
+
+def run(*objects):
+    return kuberth.schedule(kuberth.load(*objects)).decisions
+
+
+def placed(*objects):
+    return sorted(each.name for each in run(*objects) if each.node)
+
+
+def victims(*objects):
+    return sorted(name[8:] for each in run(*objects) for name in each.victims)
+
+
+def test_all_of_the_least_or_none():
+    assert placed(*NODES, *gang("g", 5, least=2)) == ["g0", "g1", "g2"]
+    refused = run(*NODES, *gang("g", 4))
+    assert [each.node for each in refused] == [None] * 4
+    assert "only 3 of the 4 pods that the PodGroup default/g needs" in refused[0].message
+
+
+def test_two_gangs_do_not_share_out_the_room():
+    (first, *g), (second, *h) = gang("g", 2), gang("h", 2)
+    assert placed(*NODES[:2], first, second, g[0], h[0], g[1], h[1]) == ["g0", "g1"]
+
+
+def test_a_gang_waits_for_its_group_and_its_pods():
+    member = pod("g0", None, gang="g")
+    assert "there is no PodGroup default/g" in run(*NODES, member)[0].message
+    assert "needs 2 pods, and has only 1" in run(*NODES, member, group("g", 2))[0].message
+    with pytest.raises(kuberth.InputError, match=r"PodGroup default/g: spec\.minMember"):
+        run(*NODES, member, group("g", -1))
+
+
+def test_large_members_go_first_unless_small_ones_suffice():
+    sizes = [pod("s", None, "2", gang="g"), pod("l", None, "4", gang="g")]
+    assert placed(node("a1"), node("a2", "2"), group("g", 2), *sizes) == ["l", "s"]
+    assert placed(node("a1"), group("g", 2), *sizes, pod("t", None, "2", gang="g")) == ["s", "t"]
+
+
+def test_a_gang_evicts_only_if_it_then_fits():
+    busy = *NODES[:2], pod("x", None, on="a1"), pod("y", None, on="a2")
+    assert victims(*busy, *gang("g", 2, priority=1)) == ["x", "y"]
+    assert victims(*busy, *gang("g", 3, priority=1)) == []
+
+
+def test_reclaim_spares_gangs_while_it_can_and_then_takes_one_whole():
+    world = pool("a"), pool("b"), *NODES, node("b1")
+    guests = *gang("g", 3, "b", on=["a1", "a2", "b1"]), pod("z", "b", on="a3", priority=99)
+    assert victims(*world, *guests, pod("p", "a")) == ["z"]
+    assert victims(*world, *guests, pod("p", "a"), pod("q", "a")) == ["g0", "g1", "g2", "z"]
+    elastic = *gang("g", 2, "b", on=["a1", "a2"]), *gang("h", 2, "b", least=1, on=["a3", "b1"])
+    assert victims(*world, *elastic, pod("p", "a")) == ["h0"]
+
+
+def test_a_gang_borrows_whole():
+    world = pool("a"), pool("b"), node("a1"), node("b1"), *gang("g", 2, "a")
+    assert placed(*world) == ["g0", "g1"]
+    assert placed(*world, pod("own", "b")) == ["own"]
+
+
+def test_explain_minds_the_gang():
+    explanation = kuberth.explain(kuberth.load(*NODES, *gang("g", 4)), "Pod/g0")
+    assert explanation.decision.node is None
+    assert "only 3 of the 4" in explanation.decision.message
+
+
+def test_a_half_bound_gang_is_finished_first():
+    world = *NODES[:2], pod("urgent", None, priority=9, preemptionPolicy="Never")
+    assert placed(*world, *gang("g", 2, on=["a1"])) == ["g1"]
+    assert Driver(*world, *gang("g", 2, on=["a1"])).binds() == {"g1": "a2"}
+
+
+def test_live_the_last_pod_or_the_group_sets_a_gang_off():
+    own, *members = gang("g", 2)
+    for last, others in (members[1], [own, members[0]]), (own, members):
+        driver = Driver(*NODES, *others)
+        assert driver.binds() == {}
+        driver.show(last)
+        assert driver.binds(after=1) == {"g0": "a1", "g1": "a2"}
+
+
+def test_live_a_gang_holds_its_room_until_its_victims_have_gone():
+    low = b.pod("low", "4", on="a1")
+    driver = Driver(*NODES[:2], low, *gang("g", 2, priority=1))
+    actions = driver.run()
+    assert {each.node for each in actions if isinstance(each, Nominate)} == {"a1", "a2"}
+    assert [v.name for each in actions if isinstance(each, Evict) for v in each.victims] == ["low"]
+    driver.show(b.pod("thief", "4"), node("a2", zone="1"))
+    assert driver.binds(after=10) == {}
+    driver.delete(low)
+    assert driver.binds(after=10).keys() == {"g0", "g1"}

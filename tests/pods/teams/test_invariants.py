@@ -1,0 +1,169 @@
+"""Random arrivals, departures and edits of pools, judged by plain sums of the tests' own."""
+
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from kuberth.api.setup import set_up
+from kuberth.pods.batch import Batch
+from kuberth.pods.live.actions import Bind, Evict
+from kuberth.pods.live.survey import survey
+from kuberth.pods.scheduler import Scheduler
+from tests.pods.crowds import loaded
+from tests.pods.live.driver import Driver
+from tests.pods.teams.teams import GROUP, POOL, gang, node, pod, pool
+
+TEAMS, CPUS = "abc", 4
+NODES = [f"{team}{n}" for team in TEAMS + "x" for n in range(2)]
+SWITCHES = "disablePreemption", "disableBorrowing", "disableSharing"
+
+
+def name_of(obj):
+    return obj["metadata"]["name"]
+
+
+def cpu_of(obj):
+    return int(obj["spec"]["containers"][0]["resources"]["requests"]["cpu"])
+
+
+def gang_of(obj):
+    return obj["metadata"].get("labels", {}).get(GROUP)
+
+
+def random_pool(rng, name):
+    lenders = rng.sample([*TEAMS, ""], rng.choice([0, 0, 1, 2]))
+    return pool(name, borrowingPools=lenders, **{each: rng.random() < 0.2 for each in SWITCHES})
+
+
+def random_job(rng, name):
+    home, cpu, priority = rng.choice([*TEAMS, None]), str(rng.randint(1, 4)), rng.choice([0, 5, 9])
+    if rng.random() < 0.6:
+        return [pod(name, home, cpu, priority=priority)]
+    size = rng.randint(2, 4)
+    return gang(f"{name}-", size, home, cpu, rng.randint(2, size), priority=priority)
+
+
+class Story:
+    """Stands in for the API server, and for controllers that make evicted pods again."""
+
+    def __init__(self, seed):
+        self.rng = random.Random(seed)
+        self.pools = {name: random_pool(self.rng, name) for name in TEAMS}
+        self.pods, self.least, self.evictions = {}, {}, 0
+        self.driver = Driver(*map(node, NODES), *self.pools.values())
+
+    def change(self, step):
+        rng, driver, roll = self.rng, self.driver, self.rng.random()
+        if roll < 0.6:
+            for obj in random_job(rng, f"j{step}"):
+                driver.show(obj)
+                if obj["kind"] == "Pod":
+                    self.pods[name_of(obj)] = obj
+                else:
+                    self.least[name_of(obj)] = obj["spec"]["minMember"]
+        elif roll < 0.8 and self.pods:
+            job = rng.choice(list(self.pods)).partition("-")[0]
+            driver.delete(
+                *(self.pods.pop(n) for n in list(self.pods) if n.partition("-")[0] == job)
+            )
+        elif roll < 0.85 and self.pools:
+            driver.delete(self.pools.pop(rng.choice(list(self.pools))))
+        else:
+            name = rng.choice(TEAMS)
+            self.pools[name] = random_pool(rng, name)
+            driver.show(self.pools[name])
+
+    def settle(self):
+        for _ in range(40):
+            actions = [each for each in self.driver.run(after=11) if isinstance(each, Bind | Evict)]
+            if not actions:
+                return
+            for action in actions:
+                if isinstance(action, Bind):
+                    obj = self.pods[action.pod.pod.name]
+                    assert self.may_use(self.home(obj), self.pool_of(action.node))
+                    obj["spec"]["nodeName"] = action.node
+                    self.driver.show(obj)
+            for victim in (v for each in actions if isinstance(each, Evict) for v in each.victims):
+                self.driver.delete(obj := self.pods[victim.name])
+                del obj["spec"]["nodeName"]
+                self.evictions += 1
+                obj["metadata"]["uid"] = f"again-{self.evictions}"
+                self.driver.show(obj)
+        pytest.fail("evictions do not come to an end")
+
+    def home(self, obj):
+        name = obj["metadata"]["annotations"].get(POOL)
+        return name if name in self.pools else ""
+
+    def pool_of(self, name):
+        return name[0] if name[0] in self.pools else ""
+
+    def may_use(self, home, host):
+        if home == host or not home:
+            return home == host
+        terms = self.pools[home]["spec"]
+        shares = not host or not self.pools[host]["spec"]["disableSharing"]
+        return (
+            shares and not terms["disableBorrowing"] and host in (terms["borrowingPools"] or [host])
+        )
+
+    def check(self):
+        bound = [obj for obj in self.pods.values() if "nodeName" in obj["spec"]]
+        used, owned, sums = Counter(), Counter(), Counter()
+        for obj in bound:
+            on, home, cpu = obj["spec"]["nodeName"], self.home(obj), cpu_of(obj)
+            used[on] += cpu
+            owned[on] += cpu * (home == self.pool_of(on))
+            sums[home, self.pool_of(on)] += cpu * 1000
+        assert max(used.values(), default=0) <= CPUS
+        running = Counter(map(gang_of, bound))
+        assert all(running[name] == 0 or running[name] >= n for name, n in self.least.items())
+
+        for obj in (each for each in self.pods.values() if each not in bound):
+            home, name = self.home(obj), gang_of(obj)
+            if home and not self.pools[home]["spec"]["disablePreemption"]:
+                slots = sum((CPUS - owned[on]) // cpu_of(obj) for on in NODES if on[0] == home)
+                assert slots < (self.least[name] if name and not running[name] else 1)
+
+        for account in survey(self.driver.dispatcher, None).accounts[1:]:
+            name = account.name
+            assert account.deserved["cpu"] == sums[name, name]
+            assert account.shared["cpu"] == sum(n for (h, at), n in sums.items() if h != at == name)
+            assert account.borrowed["cpu"] == sum(
+                n for (h, at), n in sums.items() if name == h != at
+            )
+            assert (
+                account.free["cpu"] == sum(CPUS - used[on] for on in NODES if on[0] == name) * 1000
+            )
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_invariants_hold_whenever_the_scheduler_has_settled(seed):
+    story = Story(seed)
+    for step in range(0, 60, 2):
+        story.change(step)
+        story.change(step + 1)
+        story.settle()
+        story.check()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_offline_gangs_are_whole_and_shortcuts_change_nothing(seed):
+    rng = random.Random(seed)
+    objects = [*map(node, NODES), *(random_pool(rng, name) for name in TEAMS)]
+    objects += [pod(f"on-{name}", rng.choice(TEAMS), "2", on=name) for name in NODES]
+    objects += [pod(f"run-{n}", "a", "100m") for n in range(12)]
+    objects += [obj for n in range(12) for obj in random_job(rng, f"j{n}")]
+    settings = set_up(None, (), {}, None, None, print).settings
+    quick, plain = (
+        Batch(Scheduler(loaded(objects), replace(settings, shortcuts=each), print)).run()
+        for each in (True, False)
+    )
+    assert quick == plain
+    assert len(quick) == sum(o["kind"] == "Pod" and "nodeName" not in o["spec"] for o in objects)
+    running = Counter(each.name.rstrip("0123") for each in quick if each.node)
+    for group in (obj for obj in objects if obj["kind"] == "PodGroup"):
+        assert not 0 < running[name_of(group)] < group["spec"]["minMember"]

@@ -1,0 +1,91 @@
+"""The whole story of pools and gangs, on a real API server."""
+
+from pathlib import Path
+
+import yaml
+
+from tests import builders as b
+from tests.controlplane.client import ApiError
+from tests.controlplane.processes import eventually, free_ports
+from tests.pods.teams.teams import gang, node, pod, pool
+from tests.serve.pods.test_faults import BINDING, ELECTED
+from tests.serve.running import call
+
+CRDS = Path(__file__).parents[3] / "deploy/helm/kuberth/crds"
+
+
+def define(live):
+    def is_served(kind):
+        try:
+            return live.api.list(*kind) == []
+        except (ApiError, KeyError):
+            return False
+
+    known = live.api.list("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+    for definition in (yaml.safe_load(path.read_text()) for path in CRDS.iterdir()):
+        if definition["metadata"]["name"] not in [each["metadata"]["name"] for each in known]:
+            live.create(definition)
+    for kind in (
+        ("resource.aibee.cn/v1alpha1", "Pool"),
+        ("scheduling.x-k8s.io/v1alpha1", "PodGroup"),
+    ):
+        eventually(lambda kind=kind: is_served(kind), "a definition was served")
+
+
+def has_status(live, name, **cpu):
+    def holds():
+        status = live.api.get(pool(name)).get("status", {})
+        return all(status.get(field, {}).get("cpu") == amount for field, amount in cpu.items())
+
+    live.until(holds, f"the pool {name} had {cpu}")
+
+
+def test_borrow_reclaim_gang_deletion_and_a_killed_leader(live, proxy):
+    define(live)
+    urgent = b.resource("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000)
+    live.create(urgent, pool("a"), pool("b"), *map(node, ["a1", "a2", "a3", "b1"]))
+    leader = live.start(*ELECTED, kubeconfig=proxy.kubeconfig())
+    live.create(*(pod(f"guest{n}", "b", priorityClassName="urgent") for n in range(2)))
+    assert (live.node_of("guest0"), live.node_of("guest1")) == ("b1", "a1")
+    has_status(live, "a", shared="4", free="8")
+    has_status(live, "b", deserved="4", borrowed="4")
+
+    # The gang needs all of its pool, and the leader dies with one of its pods unbound.
+    proxy.hold(BINDING[0], "/pods/g2/binding$")
+    live.create(*gang("g", 3, "a"))
+    assert live.condition("guest1", "DisruptionTarget")["status"] == "True"
+    live.create(pod("guest2", "b", priorityClassName="urgent"))
+    live.condition("guest2")
+    assert live.bound().keys() == {"guest0", "guest1"}
+    live.until(lambda: "deletionTimestamp" in live.pod("guest1")["metadata"], "it was evicted")
+    live.api.delete(pod("guest1", "b"))
+    live.node_of("g0"), live.node_of("g1")
+    leader.kill()
+    assert "g2" not in live.bound()
+
+    (port,) = free_ports(1)
+    live.start(*ELECTED, f"--port={port}", "--address=127.0.0.1")
+    assert {live.node_of(f"g{n}") for n in range(3)} == {"a1", "a2", "a3"}
+    has_status(live, "a", deserved="12", shared="0", free="0")
+    metrics = call(port, "/metrics").text
+    assert 'scheduler_pool_resource_details{pool="a",resource="cpu",type="used"} 12000' in metrics
+    assert 'scheduler_pool_nodes{node="b1",pool="b"} 1' in metrics
+
+    # Without its pool, a team's nodes and pods are the default pool's, which lends.
+    live.api.delete(pool("a"))
+    live.api.delete(pod("g0", "a"))
+    assert live.node_of("guest2").startswith("a")
+    has_status(live, "b", borrowed="4")
+
+
+def test_mistakes_raise_events(live):
+    define(live)
+    broken = pool("c", nodeSelector={"team": "c"})
+    greedy = pool("d", nodeSelector=b.selector(team="a"), borrowingPools=["nobody"])
+    live.create(pool("a"), broken, greedy, node("a1"), pod("p", "typo"))
+    live.start()
+    assert live.node_of("p") == "a1"
+    assert "names no pool (typo)" in live.event("p", "UnknownPool")["note"]
+    assert "spec.nodeSelector" in live.event("c", "InvalidPool")["note"]
+    assert "no pool named nobody" in live.event("d", "UnknownLender")["note"]
+    assert "the pools a and d select it" in live.event("a1", "PoolConflict")["note"]
