@@ -13,6 +13,7 @@ from kuberth.objects.kinds import VIEWS
 
 ROOT = Path(__file__).parents[2]
 NAMES = "commands", "configuration", "python", "plugins", "capacity", "simulate"
+NAMES += "drain", "compress", "pools"
 PAGES = ["README.md", *(f"docs/{name}.md" for name in NAMES)]
 
 
@@ -31,10 +32,11 @@ def readers_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("block", [block for page in PAGES for block in blocks(page, "console")])
 def test_shown_output(run, block):
-    command, shown = block.split("\n", 1)
-    status, out, err = run(*shlex.split(command.partition("kuberth ")[2]))
-    assert (status, err) == (0, "")
-    assert doctest.OutputChecker().check_output(shown, out, doctest.ELLIPSIS), out
+    for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+        command, shown = step.split("\n", 1)
+        status, out, err = run(*shlex.split(command.partition("kuberth ")[2]))
+        assert (status, err) == (0, "")
+        assert doctest.OutputChecker().check_output(shown, out, doctest.ELLIPSIS), out
 
 
 @pytest.mark.parametrize("block", [block for page in PAGES for block in blocks(page, "sh")])
