@@ -1,10 +1,16 @@
-"""Say where the pods of some nodes would go, or what blocks them. Nothing is changed."""
+"""Say where all that runs on some nodes or clusters would go, or what blocks it.
+
+Nothing is changed.
+"""
 
 from argparse import ArgumentParser, Namespace
 
+from kuberth.cli.fleet_plans import add_cluster_arguments, baseline_of, is_about_clusters, refuse
 from kuberth.cli.go_flags import SWITCH
 from kuberth.cli.offline import Question, add_shared_arguments
 from kuberth.objects.selector_text import parse_selector
+from kuberth.objects.selectors import Selector
+from kuberth.planning.fleets.domains import chosen_clusters, kind_in, names_of
 from kuberth.planning.moving.drain import DrainRules, chosen_nodes, drain
 from kuberth.planning.moving.eviction import Overrides
 from kuberth.planning.moving.mover import Mover
@@ -16,38 +22,62 @@ _SWITCHES = {
     "--delete-emptydir-data": "evict pods that have emptyDir volumes",
     "--disable-eviction": "delete the pods, which bypasses disruption budgets",
     "--evict-annotated": "evict pods that are annotated as not to be disrupted, as kubectl does",
+    "--ignore-daemonsets": "leave DaemonSet pods where they are; if false, they block "
+    "(default: true)",
 }
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("nodes", nargs="*", metavar="NODE", help="the nodes to drain together")
-    parser.add_argument("-l", "--selector", metavar="LABELS", help="drain the nodes that match")
-    parser.add_argument("--pod-selector", metavar="LABELS", help="evict only the pods that match")
-    overrides = parser.add_argument_group("overrides")
-    for flag, text in _SWITCHES.items():
-        overrides.add_argument(flag, **SWITCH, default=False, help=text)
-    overrides.add_argument(
-        "--ignore-daemonsets",
-        **SWITCH,
-        default=True,
-        help="leave DaemonSet pods where they are; if false, they block (default: true)",
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="the nodes to drain together, or the clusters, as Cluster/NAME or ManagedCluster/NAME",
     )
+    parser.add_argument(
+        "-l", "--selector", metavar="LABELS", help="drain the nodes or clusters that match"
+    )
+    parser.add_argument("--pod-selector", metavar="LABELS", help="evict only the pods that match")
+    add_cluster_arguments(parser)
+    overrides = parser.add_argument_group("overrides, for nodes")
+    for flag, text in _SWITCHES.items():
+        overrides.add_argument(flag, **SWITCH, help=text)
     add_shared_arguments(parser, check="anything blocks the drain")
 
 
 def run(args: Namespace) -> int:
     selector = parse_selector(args.selector, "--selector")
     rules = DrainRules(
-        Overrides(args.force, args.delete_emptydir_data, args.evict_annotated),
-        args.ignore_daemonsets,
+        Overrides(bool(args.force), bool(args.delete_emptydir_data), bool(args.evict_annotated)),
+        args.ignore_daemonsets is not False,
         budgets=not args.disable_eviction,
         pods=parse_selector(args.pod_selector, "--pod-selector"),
     )
     question = Question(args)
+    if is_about_clusters(question, args, is_implied=any(map(kind_in, args.names))):
+        return _drain_clusters(question, args, selector)
     mover = Mover(question.world, question.settings, question.warn)
     before = usage_of(mover.cluster)
-    result = drain(mover, chosen_nodes(mover.cluster.nodes, args.nodes, selector), rules)
+    result = drain(mover, chosen_nodes(mover.cluster.nodes, args.names, selector), rules)
     question.answer(
         lambda: drain_page(result, before, usage_of(mover.cluster)), lambda: drain_data(result)
     )
     return args.check and not result.feasible
+
+
+def _drain_clusters(question: Question, args: Namespace, selector: Selector | None) -> int:
+    from kuberth.planning.fleets import losses
+    from kuberth.reports import fleet_plans as reports
+
+    flags = "--pod-selector", *_SWITCHES
+    given = {flag: getattr(args, flag[2:].replace("-", "_")) is not None for flag in flags}
+    refuse(given, "is for nodes, and this question is about clusters")
+    baseline = baseline_of(question, args)
+    lost = chosen_clusters(baseline.clusters, args.names, selector)
+    plan, after = losses.drain(baseline, lost)
+    in_full = question.wide or not question.as_table
+    question.answer(
+        lambda: reports.drain_page(names_of(lost), plan, baseline, after, in_full),
+        lambda: {"clusters": names_of(lost), **reports.plan_data(plan)},
+    )
+    return args.check and not plan.feasible

@@ -1,6 +1,6 @@
 """What the offline commands need of a scheduler that places things on clusters."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from typing import NamedTuple, Protocol
 
 from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
@@ -31,6 +31,11 @@ class ClusterLoad(NamedTuple):
     requested: Mapping[str, int]
 
 
+class Aftermath(NamedTuple):
+    decisions: list[FleetDecision]
+    clusters: list[ClusterLoad]
+
+
 class FleetScheduler(Protocol):
     """For one world, which it never changes. After `schedule`, every answer includes that run."""
 
@@ -52,5 +57,9 @@ class FleetScheduler(Protocol):
     def afterwards(self, world: World) -> World:
         """A copy of a world, which is its own or one that others changed, with its changes."""
 
-    def without(self, clusters: Collection[str]) -> World:
-        """Its world once these are lost, as the other controllers would hand it to a scheduler."""
+    def lose(self, clusters: Collection[str], subjects: Set[str]) -> Aftermath:
+        """Decide these subjects again as if the clusters were deleted, and then forget it all.
+
+        Call it after `schedule`, with at least the subjects that the clusters hold. One that
+        gets no decision stays on its other clusters, and needs no more.
+        """

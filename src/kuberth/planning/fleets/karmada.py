@@ -1,14 +1,16 @@
 """Karmada, offline: its controllers derive the bindings, and its scheduler places them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
+from copy import copy
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
-from kuberth.framework.fleet import ClusterLoad, Named, Placements
+from kuberth.framework.fleet import Aftermath, ClusterLoad, Named, Placements
 from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
 from kuberth.framework.fleet_views import patched, view_of
 from kuberth.karmada.amounts import amounts_of
@@ -23,12 +25,13 @@ from kuberth.karmada.policy import CLUSTER_POLICY, POLICY, Policy
 from kuberth.karmada.scheduler import Scheduler
 from kuberth.karmada.settings import Settings, gates_of
 from kuberth.karmada.templates import Template, templates_in
-from kuberth.karmada.writes import spec_patch, status_patch, targets_patch
+from kuberth.karmada.writes import spec_patch, status_patch
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.node import Node
 from kuberth.objects.workloads import Workload
 from kuberth.objects.world import World
+from kuberth.planning.fleets.karmada_eviction import evicted, is_everywhere, unattended
 from kuberth.planning.fleets.table import FleetSettings
 
 if TYPE_CHECKING:
@@ -74,32 +77,35 @@ class Karmada:
 
     def __init__(self, world: World, settings: FleetSettings, warn: Warn) -> None:
         self._world, self._settings, self._warn = world, settings, warn
-        self._gates = gates = gates_of(settings.gates)
-        own = Settings(
-            gates,
-            settings.enabled_plugins,
-            settings.custom,
-            settings.empty_workload_propagation,
-            settings.scheduler_name,
-        )
-        self._scheduler = Scheduler(own, warn)
-        self._fleet = fleet = self._scheduler.fleet
-        for obj in world.of_kind(Cluster.GROUP_KIND):
-            fleet.set_cluster(view_of(obj, Cluster))
-        for kind in {kind for rule in settings.custom for kind in rule.kinds}:
-            for obj in world.of_kind(kind):
-                fleet.set_object(obj)
-
+        self._gates = gates_of(settings.gates)
+        self._open(view_of(obj, Cluster) for obj in world.of_kind(Cluster.GROUP_KIND))
         stored = (view_of(obj, Binding) for kind in _BINDINGS for obj in world.of_kind(kind))
-        detector = Detector(world, _policies(world), stored, gates, warn)
+        detector = Detector(world, _policies(world), stored, self._gates, warn)
         self._changed = {_subject(binding) for binding in detector.run()}
         self._templates = detector.templates
         self._bindings = {_subject(binding): binding for binding in detector.bindings.values()}
         self._outcomes: dict[str, Outcome] = {}
         """Not yet written into `_bindings`."""
         for binding in self._bindings.values():
-            fleet.set_binding(binding)
+            self._fleet.set_binding(binding)
         self._warn_of_gaps(detector)
+
+    def _open(self, clusters: Iterable[Cluster]) -> None:
+        settings = self._settings
+        own = Settings(
+            self._gates,
+            settings.enabled_plugins,
+            settings.custom,
+            settings.empty_workload_propagation,
+            settings.scheduler_name,
+        )
+        self._scheduler = Scheduler(own, self._warn)
+        self._fleet = self._scheduler.fleet
+        for cluster in clusters:
+            self._fleet.set_cluster(cluster)
+        for kind in {kind for rule in settings.custom for kind in rule.kinds}:
+            for obj in self._world.of_kind(kind):
+                self._fleet.set_object(obj)
 
     def subjects(self) -> Mapping[Named, str]:
         named = {}
@@ -110,8 +116,13 @@ class Karmada:
         return named
 
     def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:
+        return self._decide(self._due(), progress)
+
+    def _decide(
+        self, subjects: Iterable[str], progress: Callable[[int], None] | None = None
+    ) -> list[FleetDecision]:
         decisions: dict[str, FleetDecision] = {}
-        waiting = self._queue()
+        waiting = sorted(subjects, key=self._turn)
         while waiting:
             refused, freed = list[str](), False
             for subject in waiting:
@@ -163,16 +174,27 @@ class Karmada:
                 world.add(patched(cluster, cleared, written))
         return world
 
-    def without(self, clusters: Collection[str]) -> World:
-        """Eviction takes a cluster out of each binding, which leaves that short of replicas."""
-        world = self.afterwards(self._world)
-        for name in set(clusters) & self._fleet.clusters.keys():
-            world.remove(self._fleet.clusters[name])
-        for binding in map(self._current, self._bindings):
-            targets = binding.spec.targets
-            if (left := {n: targets[n] for n in targets if n not in clusters}) != targets:
-                world.add(patched(binding, targets_patch(left)))
-        return world
+    def lose(self, clusters: Collection[str], subjects: Set[str]) -> Aftermath:
+        twin, names = copy(self), enumerate(self._fleet.table.names)
+        twin._open(self._reporting(row, name) for row, name in names if name not in clusters)
+        twin._bindings, twin._outcomes, refused = {}, {}, []
+        is_plain = not (self._settings.custom or self._gates.workload_affinity)
+        for subject in filter(subjects.__contains__, self._bindings):
+            binding = self._current(subject)
+            if why := self._scheduler.why_ignored(binding):
+                refused += unattended(binding, clusters, why)
+            elif not (is_plain and is_everywhere(binding, clusters)):
+                left = evicted(binding, clusters)
+                if left is not binding or twin._scheduler.trigger(binding):
+                    twin._bindings[subject] = left
+        for subject in self._bindings if self._gates.workload_affinity else ():
+            twin._fleet.set_binding(evicted(self._current(subject), clusters))
+        return Aftermath([*refused, *twin._decide(twin._bindings)], [*twin.clusters()])
+
+    def _reporting(self, row: int, name: str) -> Cluster:
+        """Once all that was sent to it runs."""
+        cluster, summary = self._fleet.clusters[name], self._fleet.room.summary(row)
+        return replace(cluster, status=replace(cluster.status, resource_summary=summary))
 
     def _current(self, subject: str) -> Binding:
         binding = self._bindings[subject]
@@ -183,9 +205,14 @@ class Karmada:
             self._changed.add(subject)
         return binding
 
-    def _queue(self) -> list[str]:
+    def _turn(self, subject: str) -> tuple[int, datetime]:
         """By priority if that gate is on, then by age, and then in input order."""
-        waiting: list[tuple[int, datetime, str]] = []
+        binding = self._bindings[subject]
+        priority = binding.spec.schedule_priority.priority if self._gates.priority else 0
+        return -priority, binding.metadata.creation_timestamp or self._settings.pods.now
+
+    def _due(self) -> list[str]:
+        waiting = []
         ignored = defaultdict[str, list[str]](list)
         for subject in self._bindings:
             binding = self._current(subject)
@@ -193,13 +220,11 @@ class Karmada:
                 if binding.spec.placement:  # One without only follows another binding.
                     ignored[why].append(subject)
             elif self._scheduler.trigger(binding):
-                priority = binding.spec.schedule_priority.priority if self._gates.priority else 0
-                created = binding.metadata.creation_timestamp or self._settings.pods.now
-                waiting.append((-priority, created, subject))
+                waiting.append(subject)
         for why, (first, *others) in ignored.items():
             more = f" (and {len(others):,} more)" if others else ""
             self._warn(f"{first}{more} is left as it is: {why}")
-        return [subject for *_, subject in sorted(waiting, key=lambda each: each[:2])]
+        return waiting
 
     @cached_property
     def _members(self) -> "Members | None":

@@ -22,7 +22,7 @@ class Members:
     ) -> None:
         self._templates = templates
         self._clusters = {
-            name: MemberCluster(name, world, settings.pods, warn)
+            name: settings.running.get(name) or MemberCluster(name, world, settings.pods, warn)
             for name, world in settings.members.items()
         }
 

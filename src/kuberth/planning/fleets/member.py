@@ -1,6 +1,7 @@
 """One member cluster's nodes, as the replicas that a fleet scheduler sends come and go."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -62,6 +63,19 @@ class MemberCluster:
         for info in own[-pods:]:
             cluster.unbind(info)
             cluster.world.remove(info.pod)
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Undo all that is started and stopped inside."""
+        cluster, world = self._cluster, self._cluster.world
+        cluster.world = world.copy()
+        self._scheduler.revise([PersistentVolumeClaim.GROUP_KIND])
+        try:
+            with cluster.trial():
+                yield
+        finally:
+            cluster.world = world
+            self._scheduler.revise([PersistentVolumeClaim.GROUP_KIND])
 
     def _members(self, parts: Sequence[Part]) -> list[Member]:
         """There are none if the cluster would refuse the pods."""

@@ -14,6 +14,7 @@ from kuberth.pods.scheduler import Settings
 if TYPE_CHECKING:
     from kuberth.framework.fleet import FleetScheduler
     from kuberth.framework.fleet_rules import CustomRule
+    from kuberth.planning.fleets.member import MemberCluster
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class FleetSettings:
     enabled_plugins: Sequence[str] = ("*",)
     empty_workload_propagation: bool = False
     scheduler_name: str = DEFAULT_SCHEDULER
+    running: Mapping[str, "MemberCluster"] = field(default_factory=dict)
+    """The nodes of `members`, if the caller keeps them, to share or undo what is placed there."""
 
 
 class FleetModule(Protocol):

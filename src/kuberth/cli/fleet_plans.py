@@ -1,0 +1,70 @@
+"""What the commands share that can be about either nodes or a fleet's clusters."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from kuberth.api.fleets import open_fleets
+from kuberth.cli.console import say
+from kuberth.cli.fleet_flags import add_fleet_arguments
+from kuberth.cli.offline import Question
+from kuberth.objects.errors import InputError
+from kuberth.objects.node import Node
+from kuberth.planning.fleets.table import FleetSettings, fleets_in
+
+if TYPE_CHECKING:
+    from kuberth.planning.fleets.baseline import Baseline
+
+
+def add_cluster_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--clusters",
+        action="store_true",
+        help="ask about a fleet's clusters, even though the input has nodes too",
+    )
+    add_fleet_arguments(parser)
+
+
+def is_about_clusters(question: Question, args: Namespace, is_implied: bool = False) -> bool:
+    """A hub may have nodes of its own, and a question is about those unless it says otherwise."""
+    world = question.world
+    if args.clusters or is_implied or (fleets_in(world) and not world.all(Node)):
+        return True
+    if fleets_in(world):
+        say("note", "this is about the input's nodes; --clusters asks about its clusters")
+    refuse_fleet_flags(question, args)
+    return False
+
+
+def refuse_fleet_flags(question: Question, args: Namespace) -> None:
+    given = question.fleet_settings
+    plain = FleetSettings(given.pods)
+    flags = {
+        "--member": given.members,
+        "--plugins": args.plugins is not None,
+        "--enable-empty-workload-propagation": given.empty_workload_propagation,
+        "--scheduler-name": given.scheduler_name != plain.scheduler_name,
+        **{f"feature gate {gate}": True for gate in given.gates},
+        **{f"plugin {rule.name}": True for rule in given.custom},
+    }
+    refuse(flags, "is for clusters, and this question is about nodes")
+
+
+def refuse(flags: Mapping[str, object], why: str) -> None:
+    """The first flag whose value is true."""
+    for flag in (flag for flag, is_given in flags.items() if is_given):
+        raise InputError(f"{flag} {why}")
+
+
+def baseline_of(question: Question, args: Namespace) -> "Baseline":
+    from kuberth.planning.fleets.baseline import Baseline
+
+    settings = question.fleet_settings
+    if not settings.members:
+        flags = {
+            "--config": args.config,
+            "--seed": args.seed is not None,
+            "a pod plugin": len(set(args.plugin)) > len(settings.custom),
+        }
+        refuse(flags, "is for nodes, so for clusters it needs --member")
+    return Baseline(question.world, settings, question.warn, open_fleets)

@@ -1,0 +1,90 @@
+"""Fleets once all that waits is decided. What-ifs start here, so none is blamed for that."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from kuberth.framework.fleet import Aftermath, ClusterLoad, FleetScheduler, Placements
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.world import World
+from kuberth.planning.fleets.domains import Lost
+from kuberth.planning.fleets.table import FleetSettings, fleets_in
+
+Opener = Callable[[World, FleetSettings, Warn], Sequence[FleetScheduler]]
+
+
+class Baseline:
+    def __init__(self, world: World, settings: FleetSettings, warn: Warn, opener: Opener) -> None:
+        if not any(world.of_kind(fleet.cluster_kind) for fleet in fleets_in(world)):
+            raise InputError(
+                "the input has no clusters: add the output of `kubectl get clusters -o json`, "
+                "or of `kubectl get managedclusters -o json`"
+            )
+        self._world, self.settings = world, _with_running_members(settings, warn)
+        kinds = (fleet.cluster_kind.kind for fleet in fleets_in(world))
+        self._fleets = dict(zip(kinds, opener(world, self.settings, warn), strict=True))
+        self.decisions = [each for fleet in self._fleets.values() for each in fleet.schedule()]
+        self.unplaced = tuple(sorted(each.subject for each in self.decisions if not each.placed))
+        self.clusters = {kind: fleet.clusters() for kind, fleet in self._fleets.items()}
+
+    @property
+    def loads(self) -> list[ClusterLoad]:
+        return [cluster for clusters in self.clusters.values() for cluster in clusters]
+
+    @cached_property
+    def placements(self) -> Placements:
+        return {subject: on for own in self._placements.values() for subject, on in own.items()}
+
+    def world(self) -> World:
+        world = self._world
+        for fleet in self._fleets.values():
+            world = fleet.afterwards(world)
+        return world
+
+    def holders(self, lost: Lost) -> set[str]:
+        """The subjects that are on any of these."""
+        return set().union(*(self._holders[kind, name] for kind in lost for name in lost[kind]))
+
+    def lose(self, lost: Lost, subjects: Set[str]) -> Aftermath:
+        """As `FleetScheduler.lose`."""
+        after = Aftermath([], [])
+        with self.trial():
+            for kind, fleet in self._fleets.items():
+                own = self._placements[kind].keys() & subjects if kind in lost else set()
+                decisions, clusters = fleet.lose(lost.get(kind, ()), own)
+                after.decisions.extend(decisions)
+                after.clusters.extend(clusters)
+        return after
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Undo all that is started and stopped on the members' nodes inside."""
+        with ExitStack() as stack:
+            for member in self.settings.running.values():
+                stack.enter_context(member.trial())
+            yield
+
+    @cached_property
+    def _placements(self) -> dict[str, Placements]:
+        return {kind: fleet.placements() for kind, fleet in self._fleets.items()}
+
+    @cached_property
+    def _holders(self) -> dict[tuple[str, str], list[str]]:
+        holders = defaultdict[tuple[str, str], list[str]](list)
+        for kind, placements in self._placements.items():
+            for subject, clusters in placements.items():
+                for name in clusters:
+                    holders[kind, name].append(subject)
+        return holders
+
+
+def _with_running_members(settings: FleetSettings, warn: Warn) -> FleetSettings:
+    if not settings.members:
+        return settings
+    from kuberth.planning.fleets.member import MemberCluster
+
+    members = settings.members.items()
+    running = {name: MemberCluster(name, world, settings.pods, warn) for name, world in members}
+    return replace(settings, running=running)

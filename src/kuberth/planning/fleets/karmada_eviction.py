@@ -1,0 +1,40 @@
+"""What the loss of some clusters does to one binding, before the scheduler sees it."""
+
+from collections.abc import Collection, Iterator
+
+from msgspec.structs import replace
+
+from kuberth.framework.fleet_answers import FleetDecision
+from kuberth.karmada.binding import Binding
+from kuberth.karmada.explain import decision_of
+from kuberth.karmada.placement import Strategy
+
+
+def evicted(binding: Binding, lost: Collection[str]) -> Binding:
+    """The same object, unless it is on one of them."""
+    spec = binding.spec
+    left = tuple(each for each in spec.clusters if each.name not in lost)
+    if len(left) == len(spec.clusters):
+        return binding
+    return replace(binding, spec=replace(spec, clusters=left))
+
+
+def is_everywhere(binding: Binding, lost: Collection[str]) -> bool:
+    """Whether it has a copy on every feasible cluster, so that a decision would change nothing."""
+    spec, placement = binding.spec, binding.spec.placement
+    return bool(
+        placement
+        and (placement.strategy is Strategy.DUPLICATED or not spec.is_workload)
+        and not placement.spread_constraints
+        and not any(term.overflow_affinities for term in placement.cluster_affinities)
+        and binding.status.scheduled.status == "True"
+        and any(each.name not in lost for each in spec.clusters)
+    )
+
+
+def unattended(binding: Binding, lost: Collection[str], why: str) -> Iterator[FleetDecision]:
+    """This scheduler replaces nothing that such a binding loses."""
+    left = evicted(binding, lost)
+    if left is not binding and not binding.metadata.deletion_timestamp:
+        message = f"it is not scheduled again, as {why}"
+        yield replace(decision_of(left, None, {}), placed=False, reason="Ignored", message=message)

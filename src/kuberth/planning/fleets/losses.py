@@ -1,0 +1,69 @@
+"""What the fleet schedulers do when clusters go."""
+
+from collections.abc import Callable, Mapping
+
+from kuberth.framework.fleet import Aftermath
+from kuberth.planning.fleets.answers import FleetBlocker, FleetLoss, FleetPlan, FleetResilience
+from kuberth.planning.fleets.baseline import Baseline
+from kuberth.planning.fleets.differences import Differences, overloaded
+from kuberth.planning.fleets.domains import Lost, names_of
+
+
+def drain(baseline: Baseline, lost: Lost) -> tuple[FleetPlan, Aftermath]:
+    holders, gone = baseline.holders(lost), names_of(lost)
+    after = baseline.lose(lost, holders | _bystanders(baseline, lost, holders))
+    decided, found = {each.subject: each for each in after.decisions}, Differences()
+    for subject in sorted(holders | decided.keys()):
+        before = baseline.placements[subject]
+        if decision := decided.get(subject):
+            found.add(subject, before, decision.clusters, None if decision.placed else decision)
+        else:
+            found.add(subject, before, {name: before[name] for name in before.keys() - gone})
+    return found.plan(overloaded(baseline.loads, after), baseline.unplaced), after
+
+
+def _bystanders(baseline: Baseline, lost: Lost, holders: set[str]) -> set[str]:
+    """Scores are relative, so a loss can move what it does not hold. It is not to blame for
+    what would move if it were merely decided once more."""
+    others = baseline.placements.keys() - holders - set(baseline.unplaced)
+    again = baseline.lose(dict.fromkeys(lost, ()), others).decisions
+    return others - {each.subject for each in again if each.clusters != each.previous}
+
+
+def resilience(
+    baseline: Baseline,
+    by: str,
+    domains: Mapping[str, Lost],
+    progress: Callable[[int], None] | None = None,
+) -> FleetResilience:
+    losses = []
+    for name, lost in domains.items():
+        losses.append(_lose(baseline, name, lost))
+        if progress:
+            progress(len(losses))
+    losses.sort(key=_rank)
+    return FleetResilience(by=by, losses=tuple(losses), already_unplaced=baseline.unplaced)
+
+
+def _lose(baseline: Baseline, name: str, lost: Lost) -> FleetLoss:
+    """Nothing else can be stranded than what the clusters hold, so only that is decided again."""
+    holders, found = baseline.holders(lost), Differences()
+    after = baseline.lose(lost, holders)
+    for each in sorted((d for d in after.decisions if not d.placed), key=lambda d: d.subject):
+        found.add(each.subject, baseline.placements[each.subject], each.clusters, each)
+    return FleetLoss(
+        name=name,
+        clusters=names_of(lost),
+        displaced=len(holders),
+        stranded=tuple(found.blockers),
+        overloaded=overloaded(baseline.loads, after),
+    )
+
+
+def _rank(loss: FleetLoss) -> tuple[int, int, int, int, str]:
+    replicas = sum(map(replicas_of, loss.stranded))
+    return -len(loss.stranded), -replicas, -len(loss.overloaded), -loss.displaced, loss.name
+
+
+def replicas_of(blocker: FleetBlocker) -> int:
+    return sum(filter(None, blocker.clusters.values()))
