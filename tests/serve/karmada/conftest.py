@@ -1,12 +1,12 @@
 import pytest
 
-from tests.serve.karmada.hub import Hub, install, small_definitions
+from tests.serve.karmada.hub import Hub, installed, small_definitions
 
 
 @pytest.fixture(scope="module")
 def karmada_plane(shared_plane):
-    install(shared_plane, small_definitions())
-    yield shared_plane
+    with installed(shared_plane, small_definitions()):
+        yield shared_plane
     shared_plane.wipe()
 
 

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import yaml
@@ -47,24 +47,34 @@ def small_definitions():
         yield new(resource("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec=spec))
 
 
-def install(plane, definitions):
+@contextmanager
+def installed(plane, definitions):
+    """`wipe` spares definitions, so they go when this ends."""
     api = plane.api
+    stored = list(map(api.create, definitions))
 
     def conditions(definition):
         found = api.get(definition)["status"]["conditions"] or ()
         return any((c["type"], c["status"]) == ("Established", "True") for c in found) and found
 
-    def none_is_left():
-        return not api.list("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-
-    eventually(none_is_left, "an earlier test's definitions had gone")
-    for definition in list(map(api.create, definitions)):
+    for definition in stored:
         # The server holds up each creation while the definition is younger than five seconds.
         aged = {"lastTransitionTime": "2025-01-01T00:00:00Z"}
         found = eventually(lambda d=definition: conditions(d), "a definition")
         api.patch(definition, {"status": {"conditions": [c | aged for c in found]}}, "status")
     api.create(new(resource("v1", "Namespace", "karmada-system")))
     grant(plane, "bob", "scheduler")
+
+    def are_gone():
+        left = api.list("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+        return not any(each["spec"]["group"].endswith(".karmada.io") for each in left)
+
+    try:
+        yield
+    finally:
+        for definition in stored:
+            api.delete(definition)
+        eventually(are_gone, "the definitions had gone")
 
 
 def grant(plane, user, server):

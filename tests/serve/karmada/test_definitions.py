@@ -11,7 +11,7 @@ from tests.serve.karmada.hub import (
     POLICY,
     Hub,
     condition_of,
-    install,
+    installed,
     only,
     small_definitions,
 )
@@ -22,14 +22,15 @@ UPSTREAM = Path(__file__).parents[4] / "shared/data/crds/karmada"
 @pytest.mark.skipif(not UPSTREAM.exists(), reason="Karmada's own definitions are not at hand")
 def test_karmadas_own_definitions_take_every_kind_of_write(plane):
     files = [*UPSTREAM.glob("work.*"), *UPSTREAM.glob("cluster.*"), *UPSTREAM.glob("*policies*")]
-    install(plane, [yaml.load(each.read_text(), yaml.CSafeLoader) for each in files])
-    with Hub(plane) as hub:
+    definitions = [yaml.load(each.read_text(), yaml.CSafeLoader) for each in files]
+    with installed(plane, definitions), Hub(plane) as hub:
         hub.cluster("a", 10)
         terms = [{"affinityName": name, "clusterNames": [name]} for name in "xa"]
         web = hub.binding("web", 2, DIVIDED | {"clusterAffinities": terms})
         hub.start()
         status = hub.lands(web, a=2)["status"]
-        assert (status["schedulerObservingAffinityName"], "lastScheduledTime" in status) == ("a", 1)
+        assert status["schedulerObservingAffinityName"] == "a"
+        assert status["lastScheduledTime"]
         hub.refused(hub.change(web, replicas=11), "Unschedulable")
         hub.refused(hub.binding("wide", 1, only("x"), namespace=None), "NoClusterFit")
 
@@ -40,8 +41,7 @@ def test_a_status_that_keeps_only_conditions_settles(plane):
     status = {"type": "object", "properties": {"conditions": {"type": "array", "items": anything}}}
     schema = {"type": "object", "properties": {"spec": anything, "status": status}}
     definitions[0]["spec"]["versions"][0]["schema"] = {"openAPIV3Schema": schema}
-    install(plane, definitions)
-    with Hub(plane) as hub:
+    with installed(plane, definitions), Hub(plane) as hub:
         cluster, proxy = hub.cluster("a"), hub.behind_proxy()
         hub.api.create(new(resource(POLICY, "ClusterPropagationPolicy", "p", spec={})))
         web = hub.binding("web", 2, None, labels={"clusterpropagationpolicy.karmada.io/name": "p"})
