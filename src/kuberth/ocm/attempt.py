@@ -60,8 +60,7 @@ class Attempt:
     @cached_property
     def held(self) -> Mask:
         """The clusters that are in its decisions already."""
-        ids = self.hub.ids
-        return self.hub.tally.own(self.key).take(ids) > 0
+        return self.hub.tally.holds(self.key, self.hub.ids)
 
     def expires(self, times: Column) -> None:
         self.valid_until = min(self.valid_until, float(times.min(initial=math.inf)))

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from kuberth.framework.columns import Rows
 from kuberth.ocm import names
 from kuberth.ocm.attempt import Attempt, PlacementError
@@ -26,10 +28,11 @@ class Group(NamedTuple):
 def divide(attempt: Attempt, rows: Rows) -> tuple[list[Group], PlacementError | None]:
     """The clusters keep their order. After a fault, there are only the groups before it."""
     groups: list[Group] = []
-    cluster_names, placement, made = attempt.hub.columns.names, attempt.placement.name, 0
+    hub, placement, made = attempt.hub, attempt.placement.name, 0
+    cluster_names = hub.shared("names", None, lambda: np.array(hub.columns.names, object))
     try:
         for name, members in _members(attempt, rows):
-            pages = _cut([cluster_names[row] for row in members.tolist()], DECISION_SIZE) or [[]]
+            pages = _cut(cluster_names.take(members).tolist(), DECISION_SIZE) or [[]]
             decisions = {
                 decision_name(placement, n): page for n, page in enumerate(pages, made + 1)
             }

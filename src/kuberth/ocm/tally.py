@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kuberth.framework.columns import Mask
 from kuberth.ocm.kinds import Key
 
 Ids = NDArray[np.int32]
@@ -39,16 +40,21 @@ class Tally:
         return ids
 
     def hold(self, key: Key, ids: Ids) -> None:
-        """These replace what it held."""
-        self._counts -= self.own(key)
-        self._held.pop(key, None)
+        """These replace what it held. An old decision may name a cluster twice."""
+        np.subtract.at(self._counts, self._held.pop(key, _NONE), 1)
         if len(ids):
             self._held[key] = ids
-            self._counts += self.own(key)
+            np.add.at(self._counts, ids, 1)
 
-    def own(self, key: Key) -> NDArray[np.int64]:
-        """By id. An old decision may name a cluster twice."""
-        return np.bincount(self._held.get(key, _NONE), minlength=len(self._counts))
+    def holds(self, key: Key, ids: Ids) -> Mask:
+        if key not in self._held:
+            return np.zeros(len(ids), bool)
+        is_held = np.zeros(len(self._counts), bool)
+        is_held[self._held[key]] = True
+        return is_held.take(ids)
 
     def others(self, key: Key) -> NDArray[np.int64]:
-        return self._counts - self.own(key)
+        """By id: the decisions of all other placements."""
+        if key not in self._held:
+            return self._counts
+        return self._counts - np.bincount(self._held[key], minlength=len(self._counts))

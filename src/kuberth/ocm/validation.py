@@ -36,12 +36,13 @@ def unknown_fields(written: object, read: object, prefix: str = "") -> Iterator[
         for index, pair in enumerate(zip(written, read, strict=True)):
             yield from unknown_fields(*pair, f"{prefix[:-1]}[{index}].")
     elif isinstance(written, dict) and isinstance(read, Struct):
-        known = dict(zip(read.__struct_encode_fields__, read.__struct_fields__, strict=True))
+        known = read.__struct_encode_fields__
         for key, value in written.items():
-            if key in known:
-                yield from unknown_fields(value, getattr(read, known[key]), f"{prefix}{key}.")
-            else:
+            if key not in known:
                 yield f"{prefix}{key}", "".join(get_close_matches(str(key)[:100], known, 1))
+            elif type(value) is dict or (type(value) is list and dict in map(type, value[:1])):
+                inner = getattr(read, read.__struct_fields__[known.index(key)])
+                yield from unknown_fields(value, inner, f"{prefix}{key}.")
 
 
 def _rules(spec: PlacementSpec) -> Iterator[tuple[str, object, str]]:
