@@ -7,6 +7,7 @@ from kuberth.objects.decode import convert
 from kuberth.pods.features import Features
 from kuberth.pods.plugins.balanced_allocation import NodeResourcesBalancedAllocation
 from kuberth.pods.plugins.default_preemption import DefaultPreemption
+from kuberth.pods.plugins.gpu_packing import GpuPacking
 from kuberth.pods.plugins.image_locality import ImageLocality
 from kuberth.pods.plugins.inter_pod_affinity import InterPodAffinity
 from kuberth.pods.plugins.node_affinity import NodeAffinity
@@ -72,5 +73,5 @@ DEFAULT_PLUGINS = dict(
     ]
 )
 
-OPTIONAL_PLUGINS: dict[str, Entry] = {}
+OPTIONAL_PLUGINS = dict([_built_in(GpuPacking, "score")])
 """Ours, which run only in the profiles that enable them."""

@@ -1,0 +1,52 @@
+"""The shapes of the pods that ask for GPUs, and how common each is."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from kuberth.pods.demand import FRACTION, GPU, WHOLE, Demand
+
+STEPS = 1000
+"""The tables count in thousandths of a device. They round down, so what fits still does."""
+STEP = WHOLE // STEPS
+
+
+class Shape(NamedTuple):
+    gpus: int
+    """How many devices it needs."""
+    part: int
+    """How many steps of each."""
+    cpu: int
+    memory: int
+
+
+def shape_of(demand: Demand) -> Shape:
+    held = demand.held
+    gpus = 1 if FRACTION in held else held.get(GPU, 0)
+    part = max(held.get(FRACTION, WHOLE) // STEP, 1)
+    return Shape(gpus, part, held.get("cpu", 0), held.get("memory", 0))
+
+
+class Mix:
+    """Columns with a row for each shape. They are sorted, so the order of pods leaves no trace."""
+
+    def __init__(self, demands: Mapping[Demand, int]) -> None:
+        counts = Counter[Shape]()
+        for demand, count in demands.items():
+            if demand.has_gpus:
+                counts[shape_of(demand)] += count
+        # Until a pod asks for a GPU, all that is known is that one may.
+        self._shapes = sorted(+counts) or [Shape(1, STEPS, 0, 0)]
+        self.gpus, self.part, self.cpu, self.memory = np.array(self._shapes, float).T
+        pods = np.array([counts[shape] or 1 for shape in self._shapes], float)
+        self.of_pods = pods / pods.sum()
+        asked = pods * self.gpus * self.part
+        self.of_gpus = asked / asked.sum()
+
+    def distance(self, other: "Mix") -> float:
+        """From 0 to 1: the share of the demand for GPUs that comes from other shapes."""
+        theirs = dict(zip(other._shapes, other.of_gpus.tolist(), strict=True))
+        ours = zip(self._shapes, self.of_gpus.tolist(), strict=True)
+        return float(sum(max(share - theirs.get(shape, 0), 0) for shape, share in ours))
