@@ -1,5 +1,5 @@
 from kuberth.kube import events
-from kuberth.kube.events import Recorder
+from kuberth.kube.events import CoreRecorder, Recorder
 from kuberth.objects.decode import from_manifest
 from tests.builders import node, pod
 from tests.kube.helpers import api_for, running, until
@@ -36,6 +36,19 @@ async def test_repeats_make_one_series(plane, monkeypatch):
                 plane.api.delete(event)
             fail(recorder, "a")
             await until(lambda: counts(plane) == {"a": 6})
+
+
+async def test_core_events_name_their_source_and_count_repeats(plane):
+    def found():
+        listed = plane.api.list("v1", "Event", "default")
+        return [(each["source"], each["count"]) for each in listed if each["message"] == "a"]
+
+    async with api_for(plane.kubeconfig()) as api:
+        recorder = CoreRecorder(api, "kuberth")
+        async with running(recorder.run()):
+            for count in 1, 2:
+                fail(recorder, "a")
+                await until(lambda n=count: found() == [({"component": "kuberth"}, n)])
 
 
 async def test_awkward_events_get_through_faults_once(plane, proxy):

@@ -116,7 +116,8 @@ class Elector:
             async with self._new_api() as api:
                 campaign = asyncio.create_task(self._campaign(api))
                 resigned = asyncio.wrap_future(self._resigned)
-                await asyncio.wait([campaign, resigned], return_when=asyncio.FIRST_COMPLETED)
+                either: list[asyncio.Future[Any]] = [campaign, resigned]
+                await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
                 if campaign.done():
                     campaign.result()
                 else:

@@ -206,6 +206,17 @@ def test_no_write_overwrites_a_newer_binding_and_failed_ones_are_made_good(hub):
     hub.lands(denied, a=1)
 
 
+def test_clusters_are_not_taken_for_deleted_when_their_server_goes_missing(hub):
+    hub.cluster("a")
+    proxy, web = hub.behind_proxy(), hub.binding("web", 2, DUPLICATED)
+    hub.start()
+    hub.lands(web, a=2)
+    missing = proxy.fail("GET", "/apis/cluster.karmada.io", 404, times=math.inf)
+    proxy.expire_watches()
+    hub.until(lambda: missing.count > 1, "it had asked twice")
+    hub.lands(hub.change(web, replicas=3), a=3)
+
+
 def test_a_federated_quota_that_refuses_the_write_is_named(hub, monkeypatch):
     status = {"kind": "Status", "code": 403, "reason": "QuotaExceeded", "message": "over quota"}
     monkeypatch.setattr("tests.controlplane.proxy._status", lambda code: status)

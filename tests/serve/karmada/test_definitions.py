@@ -31,7 +31,7 @@ def test_karmadas_own_definitions_take_every_kind_of_write(plane):
         status = hub.lands(web, a=2)["status"]
         assert status["schedulerObservingAffinityName"] == "a"
         assert status["lastScheduledTime"]
-        hub.refused(hub.change(web, replicas=11), "Unschedulable")
+        hub.refused(hub.change(web, replicas=99), "Unschedulable")
         hub.refused(hub.binding("wide", 1, only("x"), namespace=None), "NoClusterFit")
 
 
