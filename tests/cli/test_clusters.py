@@ -10,7 +10,6 @@ import yaml
 
 import kuberth
 from kuberth.objects.kinds import VIEWS
-from kuberth.planning.fleets.table import FLEET_OF
 from tests.admission.worlds import workload
 from tests.builders import container, deployment, new, node, pod, resource, write
 from tests.controlplane.processes import eventually, free_ports
@@ -62,8 +61,9 @@ def test_where_the_input_comes_from(plane, proxy, run, monkeypatch):
     by_default = run("schedule", "-o=json")
     assert nodes_chosen(by_default) == {"waiting": "live"}
     assert by_default.err == f"note: reading the cluster at {proxy.url}\n"
-    answers = sorted((each.method, each.status) for each in proxy.requests)
-    assert answers == [("GET", 200)] * len(VIEWS) + [("GET", 404)] * len(FLEET_OF)
+    answers = [(each.method, each.status) for each in proxy.requests]
+    lists = [each for each in answers if each != ("GET", 404)]  # It also looks for optional kinds.
+    assert lists == [("GET", 200)] * len(VIEWS)
     laid_over = run("schedule", "-o=json", "--context=test", mine)
     assert (nodes_chosen(laid_over), laid_over.err) == ({"waiting": "live", "mine": "live"}, "")
     assert run("explain", "--context=test", "Pod/default/waiting").status == 0

@@ -13,7 +13,7 @@ from kuberth.objects.kinds import VIEWS
 
 ROOT = Path(__file__).parents[2]
 NAMES = "commands", "configuration", "python", "plugins", "capacity", "simulate"
-NAMES += "drain", "compress", "pools"
+NAMES += "drain", "compress", "pools", "karmada"
 PAGES = ["README.md", *(f"docs/{name}.md" for name in NAMES)]
 
 

@@ -1,10 +1,10 @@
 """What replicas ask for, in millicores and whole units."""
 
-from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 from kuberth.karmada.binding import BindingSpec, Component, Requirements
-from kuberth.objects.quantity import ResourceList, milli, scheduler_units
+from kuberth.objects.quantity import Quantity, ResourceList, milli, scheduler_units
 
 Amounts = dict[str, int]
 
@@ -19,8 +19,13 @@ def amount(resource: str, thousandths: int) -> int:
 
 
 def amounts_of(written: ResourceList) -> Amounts:
-    """Without zeros."""
-    return {name: n for name, quantity in written.items() if (n := amount(name, milli(quantity)))}
+    """Without zeros. The result is shared, so leave it as it is."""
+    return _amounts(tuple(written.items()))
+
+
+@lru_cache(maxsize=4096)
+def _amounts(written: tuple[tuple[str, Quantity], ...]) -> Amounts:
+    return {name: n for name, quantity in written if (n := amount(name, milli(quantity)))}
 
 
 def request_of(requirements: Requirements | None) -> Amounts:
@@ -34,11 +39,12 @@ def footprint(spec: BindingSpec) -> tuple[Component, ...]:
 
 def total_of(components: Iterable[Component]) -> Amounts:
     """With the pod slots."""
-    total = Counter[str]()
+    total: Amounts = {}
     for each in components:
-        for name, n in (request_of(each.replica_requirements) | {"pods": 1}).items():
-            total[name] = min(total[name] + n * each.replicas, LARGEST)
-    return {name: n for name, n in total.items() if n}
+        if each.replicas:
+            for name, n in (request_of(each.replica_requirements) | {"pods": 1}).items():
+                total[name] = min(total.get(name, 0) + n * each.replicas, LARGEST)
+    return total
 
 
 def is_node_resource(name: str) -> bool:

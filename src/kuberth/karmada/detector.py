@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import msgspec
+from msgspec import Raw
 from msgspec.structs import replace
 
 from kuberth.framework.fleet_views import Patch, patched, view_of
@@ -28,12 +29,16 @@ from kuberth.karmada.templates import (
     templates_in,
 )
 from kuberth.karmada.triggers import OWNER_LABELS
-from kuberth.objects.decode import from_manifest
 from kuberth.objects.errors import Warn
-from kuberth.objects.meta import GroupKind, Labels, Object
+from kuberth.objects.meta import GroupKind, Labels, Metadata, Object, Source
 from kuberth.objects.pod import DEFAULT_SCHEDULER
 from kuberth.objects.policy import PriorityClass
 from kuberth.objects.world import World
+
+_MARKS = {
+    "labels": OWNER_LABELS[:2],
+    "annotations": (POLICY_NAMESPACE, POLICY_NAME, CLUSTER_POLICY_NAME),
+}
 
 
 class Detector:
@@ -170,16 +175,17 @@ def _group(by: GroupBy | None, labels: Labels) -> str:
 def _written(
     template: Template, old: Binding | None, spec: BindingSpec, policy: Policy | None
 ) -> Binding:
-    fields, meta = msgspec.to_builtins(spec), _marks(policy) if policy else {}
+    marks = _marks(policy) if policy else {}
     if old is None:
         assert template.obj is not None
         namespace, name = template.binding_key
         kind = "ResourceBinding" if namespace else "ClusterResourceBinding"
-        names = {"name": name, "namespace": namespace or None}
-        bare = {"apiVersion": "work.karmada.io/v1alpha2", "kind": kind}
-        obj = from_manifest(bare, template.obj.source.where)
-        return view_of(patched(obj, {"metadata": names | meta, "spec": fields}), Binding)
-    before = msgspec.to_builtins(old.spec)
+        metadata = Metadata(name=name, namespace=namespace, **marks)
+        made = Binding("work.karmada.io/v1alpha2", kind, metadata, spec=spec)
+        source = Source(template.obj.source.where, Raw(msgspec.json.encode(made)))
+        return replace(made, source=source)
+    meta = {part: dict.fromkeys(_MARKS[part]) | marks[part] for part in marks}
+    before, fields = msgspec.to_builtins(old.spec), msgspec.to_builtins(spec)
     changed = [key for key in before | fields if before.get(key) != fields.get(key)]
     if changed and old.metadata.generation:
         meta["generation"] = old.metadata.generation + 1
@@ -193,8 +199,6 @@ def _marks(policy: Policy) -> Patch:
     label = OWNER_LABELS[0 if policy.namespace else 1]
     names = {POLICY_NAMESPACE: policy.namespace, POLICY_NAME: policy.name}
     return {
-        "labels": dict.fromkeys(OWNER_LABELS[:2])
-        | {label: policy.metadata.labels.get(label) or policy.name[:63].rstrip("-.")},
-        "annotations": dict.fromkeys((*names, CLUSTER_POLICY_NAME))
-        | (names if policy.namespace else {CLUSTER_POLICY_NAME: policy.name}),
+        "labels": {label: policy.metadata.labels.get(label) or policy.name[:63].rstrip("-.")},
+        "annotations": names if policy.namespace else {CLUSTER_POLICY_NAME: policy.name},
     }

@@ -96,6 +96,10 @@ def _notes(attempt: Attempt, outcome: Outcome) -> Iterator[str]:
         yield f"It uses the affinity {attempt.term}."
     if placement.spread_constraints and not spreads(placement):
         yield "Its spread constraints choose nothing, as it has static weights."
+    for each in placement.spread_constraints if spreads(placement) else ():
+        field = each.spread_by_field or f"the label {each.spread_by_label}"
+        if field not in ("cluster", "region") and not attempt.gates.extended_spread:
+            yield f"Karmada does not spread by {field}. The gate ExtendedSpreadConstraints does."
     if attempt.binding.spec.has_replicas:
         if placement.strategy is Strategy.DUPLICATED:
             yield "Each chosen cluster gets all the replicas, whether or not it has room."

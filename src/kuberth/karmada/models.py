@@ -3,15 +3,26 @@
 from collections import Counter
 from collections.abc import Sequence
 from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
-from kuberth.framework.columns import Column, Mask
+from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.karmada.amounts import Amounts, amounts_of, is_node_resource, request_of
 from kuberth.karmada.binding import Component
 from kuberth.karmada.cluster import Cluster
 
 _POD_SLOTS = 110
+
+
+class _Fit(NamedTuple):
+    request: Amounts
+    each: Column
+    """How many fit on one node of each run."""
+    held: Column
+    """And on all of its nodes."""
+    totals: Column
+    """And in each cluster."""
 
 
 class ModelNodes:
@@ -32,10 +43,12 @@ class ModelNodes:
             name: np.array([free.get(name, 0) for _, _, free in runs], np.int64)
             for name in {"pods"}.union(*(free for _, _, free in runs))
         }
+        self._tidy_at = 2 * len(runs)
+        self._last: _Fit | None = None
 
     def replicas(self, request: Amounts) -> Column:
         """How many fit in each cluster."""
-        return self._by_cluster(self._each(request) * self._count)
+        return self._fit(request).totals
 
     def sets(self, components: Sequence[Component], most: Column) -> Column:
         """How many times all of the components fit in each cluster, placed first-fit in turn."""
@@ -73,45 +86,56 @@ class ModelNodes:
             counts[max(reached, default=min(grades))] += int(self._count[run])
         return {grade: counts[grade] for grade in grades}
 
-    def _each(self, request: Amounts) -> Column:
-        """How many fit on one node of each run."""
-        fitting = self._free["pods"]
-        for name, amount in request.items():
-            if is_node_resource(name):
-                free = self._free.get(name)
-                fitting = np.minimum(fitting, 0 if free is None else free // amount)
-        return fitting
-
-    def _by_cluster(self, values: Column) -> Column:
-        return np.bincount(self._owner, values, len(self.modelled)).astype(np.int64)
+    def _fit(self, request: Amounts) -> _Fit:
+        """A decision asks once to estimate, and once more to take."""
+        if self._last is None or self._last.request is not request:
+            each = self._free["pods"]
+            for name, amount in request.items():
+                if is_node_resource(name):
+                    free = self._free.get(name)
+                    each = np.minimum(each, 0 if free is None else free // amount)
+            held = each * self._count
+            totals = np.bincount(self._owner, held, len(self.modelled)).astype(np.int64)
+            self._last = _Fit(request, each, held, totals)
+        return self._last
 
     def _take(self, request: Amounts, wanted: Column) -> Column:
-        """Fill nodes in order, and return how many each cluster took. No array is changed."""
-        each = self._each(request)
-        held = each * self._count
-        totals = self._by_cluster(held)
+        """Fill nodes in order, and return how many each cluster took. Copies share the arrays."""
+        _, each, held, totals = self._fit(request)
         # What a cluster wants, as a position in the running sum over all clusters.
         goal = wanted + totals.cumsum() - totals
-        due = goal[self._owner] - held.cumsum() + held
-        runs = np.flatnonzero((due > 0) & (held > 0))
-        each, count = each[runs], self._count[runs]
-        full, rest = np.divmod(np.minimum(due[runs], held[runs]), each)
-        # A run splits into full nodes, one that is partly filled, and untouched ones.
-        sizes = np.stack([full, rest > 0, count - full - (rest > 0)], 1)
-        taken = np.stack([each, rest, 0 * rest], 1)[sizes > 0]
-        parts = np.ones(len(held), np.intp)
-        parts[runs] = np.count_nonzero(sizes, 1)
-        was_touched = np.zeros(len(held), bool)
-        was_touched[runs] = True
-        source = np.arange(len(held)).repeat(parts)
-        pieces = np.flatnonzero(was_touched[source])
-        self._owner, self._count = self._owner[source], self._count[source]
-        self._count[pieces] = sizes[sizes > 0]
-        self._free = {name: free[source] for name, free in self._free.items()}
+        due = np.minimum(goal[self._owner] - held.cumsum() + held, held)
+        (runs,) = (due > 0).nonzero()
+        each = each[runs]
+        full, rest = np.divmod(due[runs], each)
+
+        # Each such run splits into full nodes, one that is partly filled, and untouched ones.
+        source = np.arange(len(held)).repeat(1 + 2 * (due > 0))
+        first = runs + np.arange(0, 2 * len(runs), 2)
+        second = first + 1
+        self._keep(source)
+        self._count[first], self._count[second] = full, rest > 0
+        self._count[first + 2] -= full + (rest > 0)
         for name, amount in (request | {"pods": 1}).items():
             if name in self._free:
-                self._free[name][pieces] -= taken * amount
+                self._free[name][first] -= each * amount
+                self._free[name][second] -= rest * amount
+        if len(source) > self._tidy_at:
+            self._tidy()
         return np.minimum(wanted, totals)
+
+    def _keep(self, runs: Rows) -> None:
+        self._owner, self._count, self._last = self._owner[runs], self._count[runs], None
+        self._free = {name: free[runs] for name, free in self._free.items()}
+
+    def _tidy(self) -> None:
+        """Drop the empty runs, and join equal neighbours."""
+        self._keep(np.flatnonzero(self._count))
+        differs = [column[1:] != column[:-1] for column in (self._owner, *self._free.values())]
+        starts = np.flatnonzero(np.append(True, np.any(differs, 0)))
+        counts = np.add.reduceat(self._count, starts)
+        self._keep(starts)
+        self._count, self._tidy_at = counts, len(starts) * 3 // 2
 
 
 def _has_models(cluster: Cluster) -> bool:

@@ -56,10 +56,11 @@ class Room:
 
     def take(self, components: Sequence[Component], times: Column) -> None:
         """Use up room in each cluster. A negative count frees some, though not on model nodes."""
+        peak = int(np.abs(times).max(initial=0))
         for resource, each in total_of(components).items():
             allocatable, free = self._column(resource)
             most = LARGEST // each
-            free -= (times if most >= 2**31 else np.clip(times, -most, most)) * each
+            free -= (times if peak <= most else times.clip(-most, most)) * each
             np.maximum(np.minimum(free, allocatable, out=free), -LARGEST, out=free)
         if self.models:
             self.models.place(components, times)

@@ -1,17 +1,18 @@
 """The objects that a policy can send to clusters, and what Karmada reads from them."""
 
-from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
+from operator import add
 from typing import NamedTuple
 
 from kuberth.admission.plain import part, written
 from kuberth.admission.templates import template_path
-from kuberth.karmada.amounts import amounts_of, is_node_resource
+from kuberth.karmada.amounts import Amounts, amounts_of, is_node_resource
 from kuberth.karmada.binding import NodeClaim, Requirements, binding_name
 from kuberth.objects.decode import convert
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import GroupKind, Object
-from kuberth.objects.pod import Pod, PodSpec
+from kuberth.objects.pod import Container, Pod, PodSpec
 from kuberth.objects.quantity import ResourceList, format_amount
 from kuberth.objects.workloads import Deployment, Job, ReplicaSet, StatefulSet
 from kuberth.objects.world import World
@@ -30,6 +31,8 @@ _WITHOUT_NAMESPACE = (
     "PriorityLevelConfiguration",
 )
 _WITHOUT_NAMESPACE_ENDINGS = "Class", "WebhookConfiguration", "AdmissionPolicy", "PolicyBinding"
+
+_formatted = lru_cache(maxsize=4096)(format_amount)
 
 
 class Template(NamedTuple):
@@ -102,10 +105,14 @@ def requirements_of(obj: Counted) -> Requirements | None:
 
 def _request(spec: PodSpec) -> ResourceList:
     """Karmada knows neither sidecars, which it takes for init containers, nor pod-level amounts."""
-    total = Counter[str]()
-    for each in spec.containers:
-        total += Counter(amounts_of(each.resources.limits | each.resources.requests))
-    for each in spec.init_containers:
-        total |= Counter(amounts_of(each.resources.limits | each.resources.requests))
-    total += Counter(amounts_of(spec.overhead))
-    return {name: format_amount(name, total[name]) for name in total if is_node_resource(name)}
+    total: Amounts = {}
+    steps = [(add, _asked(each)) for each in spec.containers]
+    steps += [(max, _asked(each)) for each in spec.init_containers]
+    for combine, amounts in (*steps, (add, spec.overhead)):
+        for name, amount in amounts_of(amounts).items():
+            total[name] = combine(total.get(name, 0), amount)
+    return {name: _formatted(name, total[name]) for name in total if is_node_resource(name)}
+
+
+def _asked(container: Container) -> ResourceList:
+    return container.resources.limits | container.resources.requests

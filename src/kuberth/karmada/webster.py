@@ -20,6 +20,8 @@ def apportion(replicas: int, rows: Rows, weights: Column, uid: str) -> dict[int,
     total = sum(votes)
     if not total:
         return {}
+    if len(votes) == replicas and 3 * votes[-1] >= votes[0]:  # Nobody gets a second.
+        return dict.fromkeys(sorted(map(abs, ranked)), 1)
     # Each is sure of its share of all but a few, which leaves few to hand out singly.
     sure = replicas - len(votes)
     seats = [vote * sure // total for vote in votes]

@@ -1,6 +1,7 @@
 """Admission for input that may come from a fleet's control plane."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -10,12 +11,12 @@ from kuberth.admission.apply import apply
 from kuberth.admission.intake import Intake
 from kuberth.admission.validation import validate_workload
 from kuberth.objects.errors import Warn
-from kuberth.objects.lineage import Identity, identity
+from kuberth.objects.lineage import identity
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
 from kuberth.objects.workloads import Workload
 from kuberth.objects.world import World
-from kuberth.planning.fleets.table import FLEET_OF, fleets_in
+from kuberth.planning.fleets.table import FLEET_OF, Fleet, fleets_in
 
 if TYPE_CHECKING:
     from kuberth.framework.fleet import FleetScheduler
@@ -27,25 +28,27 @@ class _Mergeable(Object, frozen=True):
 
 def admit_with_fleets(objects: Iterable[Object], warn: Warn) -> World:
     """As `admit`, but workloads that are meant for member clusters make no pods."""
-    objects = list(objects)
-    if not any(type(obj) is Object and obj.group_kind in FLEET_OF for obj in objects):
-        return admit(objects, warn)
-    intake = Intake(_applied(objects, warn), _ignore)
-    sent = set(map(identity, templates_of_fleets(intake.world)))
-    # Claims, budgets and the like bear on the hub's own pods too, so those stay.
-    sent_away = [
-        obj
-        for obj in intake.sequence
-        if (type(obj) is Object or isinstance(obj, Workload | Pod)) and identity(obj) in sent
-    ]
-    gone = set(map(id, sent_away))
-    world = admit((obj for obj in intake.sequence if id(obj) not in gone), warn)
-    templates = Intake(sent_away, warn)
+    others, hub = [], World()
+    for obj in objects:
+        if type(obj) is Object and (fleet := FLEET_OF.get(obj.group_kind)):
+            _take_in(obj, fleet, hub, warn)
+        else:
+            others.append(obj)
+    if not hub.kinds():
+        return admit(others, warn)
+
+    intake = Intake(others, _ignore)
+    sent = set(map(identity, templates_of_fleets(World(chain(intake.world, hub)))))
+    staying, leaving = list[Object](), list[Object]()
+    for obj in intake.sequence:
+        # Claims, budgets and the like bear on the hub's own pods too, so those stay.
+        makes_pods = type(obj) is Object or isinstance(obj, Workload | Pod)
+        (leaving if makes_pods and identity(obj) in sent else staying).append(obj)
+    templates = Intake(leaving, warn)
     for obj in templates.world:
         if isinstance(obj, Workload) and (obj.is_new or identity(obj) in templates.originals):
             validate_workload(obj, warn)
-        world.add(obj)
-    return world
+    return World(chain(admit(staying, warn), templates.world, hub))
 
 
 def templates_of_fleets(world: World) -> Iterator[Object]:
@@ -75,23 +78,19 @@ def joined(before: World, after_pods: World, fleets: Iterable["FleetScheduler"])
     return world
 
 
-def _applied(objects: Iterable[Object], warn: Warn) -> Iterator[Object]:
-    """Fleet objects get their namespace, and a manifest is merged into a stored namesake."""
-    latest: dict[Identity, Object] = {}
-    for obj in objects:
-        if type(obj) is Object and (fleet := FLEET_OF.get(obj.group_kind)):
-            if not obj.name:
-                raise obj.error("metadata.name", "is required")
-            namespace = (obj.namespace or "default") if obj.group_kind in fleet.namespaced else ""
-            if namespace != obj.namespace:
-                obj = replace(obj, metadata=replace(obj.metadata, namespace=namespace))
-            if obj.is_new:
-                if (earlier := latest.get(identity(obj))) and not earlier.is_new:
-                    manifest = _Mergeable(obj.api_version, obj.kind, obj.metadata, obj.source)
-                    obj = apply(earlier, manifest, warn)
-                fleet.load().check(obj, warn)
-            latest[identity(obj)] = obj
-        yield obj
+def _take_in(obj: Object, fleet: Fleet, hub: World, warn: Warn) -> None:
+    """It gets its namespace, and a manifest is merged into a stored namesake."""
+    if not obj.name:
+        raise obj.error("metadata.name", "is required")
+    namespace = (obj.namespace or "default") if obj.group_kind in fleet.namespaced else ""
+    if namespace != obj.namespace:
+        obj = replace(obj, metadata=replace(obj.metadata, namespace=namespace))
+    earlier = hub.add(obj)
+    if obj.is_new:
+        if earlier and not earlier.is_new:
+            manifest = _Mergeable(obj.api_version, obj.kind, obj.metadata, obj.source)
+            hub.add(obj := apply(earlier, manifest, warn))
+        fleet.load().check(obj, warn)
 
 
 def _ignore(warning: str) -> None:

@@ -64,7 +64,9 @@ def _pod(binding: Binding, component: Component, number: int) -> Pod:
         "tolerations": msgspec.to_builtins(claim.tolerations),
         "priorityClassName": needs.priority_class_name,
     }
-    meta = {"name": f"{binding.name}-{number}", "namespace": binding.spec.resource.namespace}
+    of = binding.spec.resource
+    owner = {"apiVersion": of.api_version, "kind": of.kind, "name": of.name}
+    meta = {"name": f"{of.name}-{number}", "namespace": of.namespace, "ownerReferences": [owner]}
     manifest = {"apiVersion": "v1", "kind": "Pod", "metadata": meta, "spec": spec}
     pod = from_manifest(manifest, binding.describe())
     assert isinstance(pod, Pod)
