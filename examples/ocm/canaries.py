@@ -1,9 +1,10 @@
 """A cluster plugin: only Placements that roll out in groups may use the canary clusters."""
 
-import kuberth
+from kuberth import Reject
+from kuberth.framework.fleet_plugins import ClusterPlugin
 
 
-class SpareCanaries(kuberth.ClusterPlugin):
+class SpareCanaries(ClusterPlugin):
     def filter(self, subject, clusters):
         if "decisionStrategy" not in subject.manifest.get("spec", {}):
-            yield kuberth.Reject(clusters.has_label("canary", "true"), "cluster is a canary")
+            yield Reject(clusters.has_label("canary", "true"), "cluster is a canary")

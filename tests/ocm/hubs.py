@@ -23,7 +23,7 @@ def cluster(name, labels=None, claims=None, taints=(), version=None, **amounts):
     status = _given(
         allocatable=amounts,
         capacity=amounts,
-        clusterClaims=claims and [{"name": key, "value": claims[key]} for key in claims],
+        clusterClaims=[{"name": key, "value": claims[key]} for key in claims or ()] or None,
         version=version and {"kubernetes": version},
     )
     spec = _given(hubAcceptsClient=True, taints=list(taints) or None)
@@ -69,7 +69,7 @@ def predicate(labels=None, claims=None, cel=()):
     """`claims` has the values that each may have."""
     among = [{"key": key, "operator": "In", "values": claims[key]} for key in claims or ()]
     selector = _given(
-        labelSelector=labels and {"matchLabels": labels},
+        labelSelector={"matchLabels": labels} if labels else None,
         claimSelector=claims and {"matchExpressions": among},
         celSelector={"celExpressions": list(cel)} if cel else None,
     )
@@ -89,7 +89,7 @@ def prioritizer(name, weight):
     return {"scoreCoordinate": coordinate, "weight": weight}
 
 
-def group(name, **labels):
+def group(name, /, **labels):
     return {"groupName": name, "groupClusterSelector": {"labelSelector": {"matchLabels": labels}}}
 
 

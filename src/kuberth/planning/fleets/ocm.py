@@ -1,13 +1,15 @@
 """Open Cluster Management, offline: every Placement is decided, as when its controller starts."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import ExitStack, suppress
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from kuberth.framework.fleet import ClusterLoad, Named, Placements
+from kuberth.framework.fleet import Aftermath, ClusterLoad, Named, Placements, unattended
 from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
 from kuberth.framework.fleet_views import patched
 from kuberth.objects.decode import from_manifest
@@ -97,11 +99,8 @@ class OpenClusterManagement:
         return {Named("Placement", *key): subject for subject, key in self._keys.items()}
 
     def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:
-        """The oldest goes first, and then they go in input order."""
-        placements, decisions = map(self._current, self._keys.values()), []
-        for placement in sorted(
-            placements, key=lambda p: p.metadata.creation_timestamp or self._now
-        ):
+        decisions = []
+        for placement in self._in_order(self._keys):
             if why := left_alone(placement):
                 self._warn(f"{placement.describe()} is left as it is: {why}")
                 continue
@@ -122,6 +121,10 @@ class OpenClusterManagement:
         return explain(self._decide(self._current(key)), self._held(key))
 
     def clusters(self) -> Sequence[ClusterLoad]:
+        return self._loads
+
+    @cached_property
+    def _loads(self) -> list[ClusterLoad]:
         return [
             ClusterLoad(each.name, each.metadata.labels, _topology(each), dict(_sizes(each)), {})
             for each in self._hub.clusters
@@ -143,18 +146,49 @@ class OpenClusterManagement:
                 world.remove(obj)
         return world
 
-    def without(self, clusters: Collection[str]) -> World:
-        """Decisions go on naming a lost cluster until their placement is decided again."""
-        world = self.afterwards(self._world)
-        for name in clusters:
-            if cluster := world.find(ManagedCluster.GROUP_KIND, name):
-                world.remove(cluster)
-        return world
+    def lose(self, clusters: Collection[str], subjects: Set[str]) -> Aftermath:
+        hub, decisions = self._hub, list[FleetDecision]()
+        placements = self._in_order(filter(subjects.__contains__, self._keys))
+        with ExitStack() as undo:
+            for cluster in filter(None, (hub.world.get(ManagedCluster, n) for n in clusters)):
+                hub.remove(cluster)
+                undo.callback(hub.put, cluster)
+            for placement in placements:
+                key = placement.namespace, placement.name
+                held = self._held(key)
+                undo.callback(hub.tally.hold, key, hub.tally.ids(held))
+                decisions += self._again(placement, held, clusters)
+        return Aftermath(decisions, [each for each in self._loads if each.name not in clusters])
 
-    def _decide(self, placement: Placement) -> Outcome:
+    def _again(
+        self, placement: Placement, held: dict[str, int | None], lost: Collection[str]
+    ) -> Iterator[FleetDecision]:
+        tally, namespace, name = self._hub.tally, placement.namespace, placement.name
+        left = {cluster: None for cluster in held if cluster not in lost}
+        if why := left_alone(placement):
+            if left != held and not placement.metadata.deletion_timestamp:
+                yield unattended(Named("Placement", namespace, name), left, why)
+        elif left and _takes_all(placement) and not self._scheduler.settings.plugins:
+            tally.hold((namespace, name), tally.ids(left))
+        else:
+            outcome = self._judge(placement)
+            self._scheduler.assume(outcome)
+            decision = decision_of(outcome, held)
+            yield replace(decision, clusters=left) if outcome.is_kept else decision
+
+    def _in_order(self, subjects: Iterable[str]) -> list[Placement]:
+        """The oldest goes first, and then they go as given."""
+        placements = [self._current(self._keys[each]) for each in subjects]
+        return sorted(placements, key=lambda each: each.metadata.creation_timestamp or self._now)
+
+    def _judge(self, placement: Placement) -> Outcome:
         outcome = self._scheduler.decide(placement, self._now)
         if outcome.fault and isinstance(cause := outcome.fault.__cause__, InputError):
             raise cause  # From a user's plugin.
+        return outcome
+
+    def _decide(self, placement: Placement) -> Outcome:
+        outcome = self._judge(placement)
         for caution in cautions(outcome.verdict, self._scheduler.settings):
             if caution not in self._warned:
                 self._warned.add(caution)
@@ -189,6 +223,16 @@ class OpenClusterManagement:
             self._hub.put(typed(obj))
         else:
             self._hub.remove(obj)
+
+
+def _takes_all(placement: Placement) -> bool:
+    """Whether it has every feasible cluster, so that a decision would change nothing."""
+    spec, conditions = placement.spec, placement.status.conditions
+    return (
+        spec.number_of_clusters is None
+        and not spec.spread_policy.spread_constraints
+        and any(each.get("reason") == "AllDecisionsScheduled" for each in conditions)
+    )
 
 
 def _admitted(view: Object, now: datetime) -> Object:

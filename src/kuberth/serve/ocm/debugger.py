@@ -87,7 +87,7 @@ def _key(rest: str) -> tuple[str, str]:
 def _posted(body: bytes) -> Placement:
     """No API server has given it defaults, so a weight that is left out is 0."""
     try:
-        data: Any = plain(body, "body") or {}
+        data: Any = {} if body.strip() == b"null" else plain(body, "body")
         if isinstance(data, dict):
             data.pop("<source>", None)
         convert(data, Placement, "body")
