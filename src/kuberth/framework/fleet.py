@@ -36,6 +36,14 @@ class Aftermath(NamedTuple):
     clusters: list[ClusterLoad]
 
 
+def unattended(subject: Named, left: Mapping[str, int | None], why: str) -> FleetDecision:
+    """For one that has lost a cluster, and that the scheduler leaves alone."""
+    message = f"it is not decided again, as {why}"
+    return FleetDecision(
+        **subject._asdict(), placed=False, clusters=dict(left), reason="Ignored", message=message
+    )
+
+
 class FleetScheduler(Protocol):
     """For one world, which it never changes. After `schedule`, every answer includes that run."""
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from kuberth.framework.fleet import Aftermath, ClusterLoad, Named, Placements
+from kuberth.framework.fleet import Aftermath, ClusterLoad, Named, Placements, unattended
 from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
 from kuberth.framework.fleet_views import patched, view_of
 from kuberth.karmada.amounts import amounts_of
@@ -31,7 +31,7 @@ from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.node import Node
 from kuberth.objects.workloads import Workload
 from kuberth.objects.world import World
-from kuberth.planning.fleets.karmada_eviction import evicted, is_everywhere, unattended
+from kuberth.planning.fleets.karmada_eviction import evicted, is_everywhere
 from kuberth.planning.fleets.table import FleetSettings
 
 if TYPE_CHECKING:
@@ -177,16 +177,19 @@ class Karmada:
     def lose(self, clusters: Collection[str], subjects: Set[str]) -> Aftermath:
         twin, names = copy(self), enumerate(self._fleet.table.names)
         twin._open(self._reporting(row, name) for row, name in names if name not in clusters)
-        twin._bindings, twin._outcomes, refused = {}, {}, []
+        twin._bindings, twin._outcomes, refused = {}, {}, list[FleetDecision]()
         is_plain = not (self._settings.custom or self._gates.workload_affinity)
         for subject in filter(subjects.__contains__, self._bindings):
             binding = self._current(subject)
-            if why := self._scheduler.why_ignored(binding):
-                refused += unattended(binding, clusters, why)
-            elif not (is_plain and is_everywhere(binding, clusters)):
-                left = evicted(binding, clusters)
-                if left is not binding or twin._scheduler.trigger(binding):
-                    twin._bindings[subject] = left
+            why = self._scheduler.why_ignored(binding)
+            if is_plain and not why and is_everywhere(binding, clusters):
+                continue
+            left = evicted(binding, clusters)
+            if not why and (left is not binding or twin._scheduler.trigger(binding)):
+                twin._bindings[subject] = left
+            elif why and left is not binding and not binding.metadata.deletion_timestamp:
+                named = Named(left.kind, left.namespace, left.name)
+                refused.append(unattended(named, shown(left.spec, left.spec.targets), why))
         for subject in self._bindings if self._gates.workload_affinity else ():
             twin._fleet.set_binding(evicted(self._current(subject), clusters))
         return Aftermath([*refused, *twin._decide(twin._bindings)], [*twin.clusters()])

@@ -1,12 +1,10 @@
 """What the loss of some clusters does to one binding, before the scheduler sees it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from kuberth.framework.fleet_answers import FleetDecision
 from kuberth.karmada.binding import Binding
-from kuberth.karmada.explain import decision_of
 from kuberth.karmada.placement import Strategy
 
 
@@ -30,11 +28,3 @@ def is_everywhere(binding: Binding, lost: Collection[str]) -> bool:
         and binding.status.scheduled.status == "True"
         and any(each.name not in lost for each in spec.clusters)
     )
-
-
-def unattended(binding: Binding, lost: Collection[str], why: str) -> Iterator[FleetDecision]:
-    """This scheduler replaces nothing that such a binding loses."""
-    left = evicted(binding, lost)
-    if left is not binding and not binding.metadata.deletion_timestamp:
-        message = f"it is not scheduled again, as {why}"
-        yield replace(decision_of(left, None, {}), placed=False, reason="Ignored", message=message)
