@@ -4,6 +4,7 @@ import argparse
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from statistics import median
 from urllib.request import ProxyHandler, build_opener
@@ -11,10 +12,11 @@ from urllib.request import ProxyHandler, build_opener
 from tests import builders as make
 from tests.builders import HOSTNAME, ZONE
 from tests.controlplane.binaries import UnavailableError
+from tests.controlplane.client import Client
 from tests.controlplane.plane import ControlPlane
 from tests.controlplane.processes import free_ports
 
-_NODES, _ROUND, _REPLICAS, _CREATORS = 50, 1000, 10, 4
+_NODES, _ROUND, _REPLICAS, _CLIENTS = 50, 1000, 10, 4
 _FEWEST_ROUNDS = 4
 _TOLERANCE = 0.03
 _ROW = "{:>8}{:>14}{:>17}"
@@ -57,18 +59,19 @@ def _options():
 
 def _churn(rounds):
     """For each round, the resident bytes while its pods exist, and once they are gone."""
-    with ControlPlane() as plane, ThreadPoolExecutor(_CREATORS) as threads:
+    with ControlPlane() as plane, ThreadPoolExecutor(_CLIENTS) as threads:
         for n in range(_NODES):
             plane.api.create(make.new(make.node(f"node-{n}", "64", "256Gi", zone=f"zone-{n % 3}")))
         memory_at = _start_scheduler(plane)
-        clients = [plane.client() for _ in range(_CREATORS)]
-        everything = plane.api.collection("v1", "Pod", "default") + "?gracePeriodSeconds=0"
+        clients = [plane.client() for _ in range(_CLIENTS)]
         for first in range(0, rounds * _ROUND, _ROUND):
             pods = [_pod(number) for number in range(first, first + _ROUND)]
-            list(threads.map(_create, clients, (pods[n::_CREATORS] for n in range(_CREATORS))))
+            shares = [pods[n::_CLIENTS] for n in range(_CLIENTS)]
+            list(threads.map(partial(_each, Client.create), clients, shares))
             refused = sum("nodeSelector" in pod["spec"] for pod in pods)
             full = memory_at(_ROUND - refused, refused)
-            plane.api.request("DELETE", everything)
+            # One by one, since deleting a collection can outlast the server's deadline.
+            list(threads.map(partial(_each, Client.delete), clients, shares))
             yield full, memory_at(0, 0)
 
 
@@ -97,9 +100,9 @@ def _start_scheduler(plane):
     return memory_at
 
 
-def _create(client, pods):
+def _each(request, client, pods):
     for pod in pods:
-        client.create(pod)
+        request(client, pod)
 
 
 def _pod(number):
