@@ -18,7 +18,8 @@ from tests.controlplane.processes import free_ports
 
 _NODES, _ROUND, _REPLICAS, _CLIENTS = 50, 1000, 10, 4
 _FEWEST_ROUNDS = 4
-_TOLERANCE = 0.03
+_NOISE = 400
+"""In bytes a pod: a tenth of what it costs to remember one."""
 _ROW = "{:>8}{:>14}{:>17}"
 
 _BOUND = 'scheduler_cache_size{type="pods"}'
@@ -34,13 +35,14 @@ def main():
     for number, (full, empty) in enumerate(_churn(rounds), 1):
         print(_ROW.format(number * _ROUND, f"{full / 1e6:.1f}", f"{empty / 1e6:.1f}"), flush=True)
         samples.append(empty)
-    # The first half fills the bounded caches.
+    # The bounded caches take some 20,000 pods to fill, so a short run counts as growing.
     quarter = rounds // 4
     before, after = median(samples[-2 * quarter : -quarter]), median(samples[-quarter:])
-    is_flat = after <= before * (1 + _TOLERANCE)
+    growth = (after - before) / (quarter * _ROUND)
+    is_flat = growth <= _NOISE
     print(
         f"{'flat' if is_flat else 'GROWING'}: {before / 1e6:.1f} MB in the third quarter, "
-        f"{after / 1e6:.1f} MB in the last, {(after - before) / quarter / _ROUND:+.0f} bytes a pod"
+        f"{after / 1e6:.1f} MB in the last, {growth:+.0f} bytes a pod"
     )
     return 0 if is_flat else 1
 
