@@ -31,6 +31,10 @@ class Market:
         step = _TIE_BREAK if prices is None else _NEARLY_FREE * (prices.max() or 1)
         self.weights: Column = self.costs + step * self._ties
         """Both in one number, for the model."""
+        self.generous = self.weights if prices is not None else self.costs - step * bulk
+        """For where the model has proved too hopeful: a larger node is then the safer one."""
+        rooms = survey.as_scheduled().room[survey.probes, :2]
+        self._yields = (rooms / np.maximum(rooms.max(axis=0), 1)).sum(axis=1) / self.generous
         self._zones = _codes([offer.zone for offer in offers])
         kinds = [(instance_type(each.template), each.template.spec) for each in offers]
         self._families = _codes([*zip(kinds, self.weights.round(3), strict=True)])
@@ -46,16 +50,22 @@ class Market:
         """The same shapes, dealt out over the zones that have them."""
         even, by_zone = 0 * counts, np.zeros(len(counts))
         for offer in np.flatnonzero(counts):
-            twins = np.flatnonzero((self._families == self._families[offer]) & self.contenders)
+            twins = np.flatnonzero(self._family(self._families[offer]))
             for _ in range(counts[offer]):
                 emptiest = twins[by_zone[self._zones[twins]].argmin()]
                 even[emptiest] += 1
                 by_zone[self._zones[emptiest]] += 1
         return even
 
-    def akin(self, counts: Counts) -> Mask:
-        """The offers of the shapes that are in use, in any zone."""
-        return np.isin(self._families, self._families[counts > 0])
+    def thriftiest(self, most: int) -> list[Mask]:
+        """The offers of each shape that gives much room for its cost. The best comes first."""
+        order = np.argsort(-self._yields, kind="stable")
+        families = dict.fromkeys(self._families[order[self.contenders[order]]].tolist())
+        return [self._family(each) for each in list(families)[:most]]
+
+    def _family(self, family: int) -> Mask:
+        twins: Mask = (self._families == family) & self.contenders
+        return twins
 
     def partners(self, counts: Counts, most: int) -> Rows:
         """The offers in use, and then those that are nearest to them in cost."""

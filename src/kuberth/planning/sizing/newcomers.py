@@ -17,7 +17,7 @@ from kuberth.objects.pod import Pod, PodStatus
 from kuberth.objects.storage import CSINode
 from kuberth.objects.workloads import DaemonSet
 from kuberth.objects.world import World
-from kuberth.planning.roles import is_daemon, is_static
+from kuberth.objects.roles import is_daemon, is_static
 from kuberth.planning.sizing.shapes import Offer
 from kuberth.pods.catalog import Catalog, PodInfo
 

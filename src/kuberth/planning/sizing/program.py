@@ -63,6 +63,8 @@ class Program:
         objective = np.zeros(len(everything))
         objective[variables] = costs
         solver.changeColsCost(len(everything), everything, objective)
+        if costs.any():
+            solver.clearSolver()  # The last basis is of no use, and would rule out presolving.
         solver.run()
         if solver.getModelStatus() == self._infeasible or not solver.getSolution().value_valid:
             return None

@@ -1,103 +1,143 @@
 """Looks for the cheapest nodes with which the scheduler places as many pods as can be.
 
-The scheduler does not pack as the model does. So each of the model's proposals is grown until the
-pods fit, trimmed, and then varied. More nodes can also be worse, so only a trial is ever believed.
+The scheduler does not pack as the model does. So the model's proposal is grown until the pods fit,
+and then varied while that saves anything. More nodes can be worse, so only a trial is believed.
 """
 
-from collections.abc import Iterator
-from itertools import combinations_with_replacement
+from collections.abc import Iterable
 
 import numpy as np
 
-from kuberth.framework.columns import Rows
+from kuberth.framework.columns import Column
 from kuberth.planning.sizing.market import Market
 from kuberth.planning.sizing.model import Model
-from kuberth.planning.sizing.survey import survey
+from kuberth.planning.sizing.survey import Survey, survey
 from kuberth.planning.sizing.trials import Counts, Trial, Trials
+from kuberth.planning.sizing.variations import FEW, blend, dealt, swaps
 
 _WORK = 30_000
 """Placements to spend on bettering the first answer."""
-_FEWEST_TRIALS = 10
-_FURTHER_STARTS = 3
-_MARKUP = 1.3
-_CLOSE = 1.005
-"""Within this of the model's cost, there is little left to gain."""
-_PARTNERS = 18
-_PER_CHECK, _PER_COEFFICIENT = 3, 0.005
+_FEWEST_TRIALS = 8
+_CLOSE = 0.0005
+"""A smaller share of the cost is not worth a trial."""
+_STRIDES = (0.4, 0.025), (0.15, 0.01), (0.8, 0.01)
+_HEADINGS = 3
+_ROUGHLY = 0.04
+_PER_CHECK, _PER_COEFFICIENT, _CHECKS_PER_PROPOSAL = 3, 0.005, 20
 """What asking the model takes, in placements."""
 
 
 class Search:
-    def __init__(self, trials: Trials, model: Model, market: Market, start: Trial) -> None:
+    def __init__(
+        self, trials: Trials, needs: Survey, model: Model, market: Market, start: Trial
+    ) -> None:
         self._trials = trials
+        self._needs = needs
         self._model = model
         self._market = market
         self._best = start
-        self._ideal = model.cheapest(market.weights)
+        self._ideal = self._evened(model.cheapest(market.weights))
         self._budget = np.inf
 
     def run(self) -> Trial:
-        self._follow(self._ideal, first=True)
-        for counts in self._other_starts():
-            self._follow(counts)
-        while self._is_worth_more() and any(map(self._improves, self._variations())):
-            self._trim()
-        self._run(self._evened(self._best.counts))
+        trials, market, before = self._trials, self._market, self._trials.work
+        ideal = self._run(self._ideal)
+        if not self._is_complete(ideal):
+            budget = max(_WORK, _FEWEST_TRIALS * (trials.work - before))
+            self._grow(self._run(self._evened(self._propose(self._needs, market.generous))))
+            self._budget = trials.work + budget
+            if self._best.counts.sum() > FEW:
+                gap = 1 - (self._ideal @ market.weights) / (self._best.counts @ market.weights)
+                self._stride(self._ideal, 0.7, max(gap / 3, 0))
+            for share, saving in _STRIDES:
+                self._shift(share, saving)
+            self._grow(ideal)
+            while self._try(self._swaps()):
+                pass
+            self._run(self._evened(self._best.counts))
         return self._best
 
-    def _rank(self, trial: Trial) -> tuple[float, ...]:
-        return len(trial.unplaced), *self._market.rank(trial.counts)
-
     def _run(self, counts: Counts) -> Trial:
-        trial = self._trials.run(counts)
-        self._best = min(self._best, trial, key=self._rank)
+        trial, rank = self._trials.run(counts), self._market.rank
+        self._best = min(self._best, trial, key=lambda t: (len(t.unplaced), rank(t.counts)))
         return trial
 
-    def _improves(self, counts: Counts) -> bool:
+    def _try(self, candidates: Iterable[Counts]) -> bool:
+        """Whether one of them betters the answer. Stops at the first that does."""
         before = self._best
-        return self._run(counts) is self._best is not before
+        for counts in candidates:
+            if not self._is_worth_more():
+                break
+            if not self._is_complete(before) or self._may_fit(counts):
+                self._run(counts)
+            if self._best is not before:
+                return True
+        return False
+
+    def _shift(self, share: float, saving: float) -> None:
+        """Tries fewer of all, then more of what that lacked, then other proportions."""
+        if self._best.counts.sum() <= FEW:
+            return
+        failed = self._stride(self._best.counts, 0, saving)
+        if self._is_worth_more():
+            lacking = self._market.evened(3 * self._remedy(self._run(failed)))
+            self._stride(lacking, share / 2, saving)
+        for heading in *self._market.thriftiest(_HEADINGS), self._ideal:
+            self._stride(heading, share, saving)
+
+    def _stride(self, heading: Column, share: float, saving: float) -> Counts:
+        """Goes on, with ever longer steps, until one fails. Returns that one."""
+        while self._try([counts := blend(self._best.counts, heading, share, saving, self._market)]):
+            saving = min(1.5 * saving, 0.5)
+        return counts
 
     def _is_complete(self, trial: Trial) -> bool:
         return len(trial.unplaced) <= self._model.unplaceable
 
-    def _beats_best(self, counts: Counts) -> bool:
-        """Whether it would, if the pods fitted."""
-        rank = self._market.rank
-        return not self._is_complete(self._best) or rank(counts) < rank(self._best.counts)
-
     def _is_worth_more(self) -> bool:
         best, weights = self._best, self._market.weights
-        is_close = best.counts @ weights <= _CLOSE * self._ideal @ weights
+        is_close = best.counts @ weights <= (1 + _CLOSE) * self._ideal @ weights
         return self._trials.work < self._budget and not (is_close and self._is_complete(best))
 
     def _evened(self, counts: Counts) -> Counts:
         even = self._market.evened(counts)
         return even if (even != counts).any() and self._model.admits(even) else counts
 
-    def _follow(self, start: Counts, first: bool = False) -> None:
-        start, before = self._evened(start), self._trials.work
-        trial = self._run(start)
-        if first:
-            self._budget = before + max(_WORK, _FEWEST_TRIALS * (self._trials.work - before))
-        if grown := self._grown(trial, first):
-            self._bisect(*grown)
-        self._trim()
+    def _may_fit(self, counts: Counts) -> bool:
+        """Among many nodes the model seldom objects, and takes as long as a trial to say so."""
+        if counts.sum() > 4 * FEW:
+            return True
+        self._trials.work += _check_work(self._model)
+        return self._model.admits(counts)
 
-    def _grown(self, trial: Trial, at_any_cost: bool) -> tuple[Counts, Trial] | None:
-        """Adds what the pods that are left need. Gives the counts before the last step too."""
+    def _propose(self, needs: Survey, weights: Column) -> Counts:
+        model = Model(needs.as_scheduled(), self._market.contenders)
+        self._trials.work += _CHECKS_PER_PROPOSAL * _check_work(model)
+        return model.cheapest(weights)
+
+    def _grow(self, trial: Trial) -> None:
+        """Adds what the pods that are left need, and then gives back some of the last step."""
         pods, short, boost = len(trial.placed) + len(trial.unplaced), trial.counts, 1
-        while not self._is_complete(trial):
+        rank = self._market.rank
+        while not self._is_complete(trial) and self._is_worth_more():
             counts = np.minimum(trial.counts + boost * self._remedy(trial), pods)
             if (counts == trial.counts).all():
                 break
-            if not at_any_cost and not (self._is_worth_more() and self._beats_best(counts)):
-                return None
+            if self._is_complete(self._best) and rank(counts) > rank(self._best.counts):
+                return
             left = len(trial.unplaced) - self._model.unplaceable
             short, trial = trial.counts, self._run(counts)
             # New nodes draw the earlier pods too, which can leave the later ones no better off.
-            if len(trial.unplaced) - self._model.unplaceable > left / 2:
+            if len(trial.unplaced) - self._model.unplaceable > left / 3:
                 boost *= 2
-        return short, trial
+        while (gap := trial.counts - short).sum() > max(1, _ROUGHLY * short.sum()):
+            if not self._is_worth_more():
+                return
+            middle = self._run(short + dealt(gap / 2))
+            if len(middle.unplaced) <= len(trial.unplaced):
+                trial = middle
+            else:
+                short = middle.counts
 
     def _remedy(self, trial: Trial) -> Counts:
         trials, market = self._trials, self._market
@@ -105,79 +145,22 @@ class Search:
             needs = survey(trials.scheduler, list(trial.unplaced), probes, strict=True)
         if not needs.groups:
             return 0 * trial.counts
-        model = Model(needs, market.contenders)
-        trials.work += 20 * self._check_work(model)
-        return model.cheapest(market.weights)
+        # The earlier pods would soon fill a node that is smaller than the others.
+        usual = trial.counts @ market.generous / max(trial.counts.sum(), 1)
+        return self._propose(needs, np.maximum(market.generous, usual + (usual - market.generous) / 100))
 
-    def _bisect(self, short: Counts, enough: Trial) -> None:
-        while (gap := enough.counts - short).sum() > 1 and self._is_worth_more():
-            middle = self._run(short + np.diff(np.cumsum(gap) // 2, prepend=0))
-            if len(middle.unplaced) <= len(enough.unplaced):
-                enough = middle
-            else:
-                short = middle.counts
-
-    def _trim(self) -> None:
-        """Takes nodes off the best answer, in steps that double while they succeed."""
-        for offer in np.argsort(-self._market.weights, kind="stable"):
-            step = 1
-            while step and self._best.counts[offer] and self._is_worth_more():
-                counts = self._best.counts.copy()
-                counts[offer] = max(0, counts[offer] - step)
-                step = 2 * step if self._may_fit(counts) and self._improves(counts) else step // 2
-
-    def _other_starts(self) -> Iterator[Counts]:
-        """The fewest nodes, which waste least, and then mixes that shun the shapes tried so far."""
-        market, weights, counts = self._market, self._market.weights, self._ideal
-        for number in range(_FURTHER_STARTS + 1):
-            if not self._is_worth_more():
-                return
-            self._trials.work += 20 * self._check_work(self._model)
-            if number:
-                weights = weights * np.where(market.akin(counts), _MARKUP, 1)
-                counts = start = self._model.cheapest(weights)
-            else:
-                start = self._model.cheapest(weights + 10 * weights.max())
-            if self._beats_best(start):
-                yield start
-
-    def _variations(self) -> Iterator[Counts]:
-        """The best answer with a few nodes swapped for others. The roomiest come first."""
-        market, best = self._market, self._best
-        partners = market.partners(best.counts, _PARTNERS)
-        own, size = best.counts[partners], len(partners)
-        gone, come = _handfuls(np.flatnonzero(own), size, 3), _handfuls(np.arange(size), size, 2)
-        gone = gone[(gone <= own).all(axis=1)]
-        if not self._is_complete(best):
-            gone = gone[gone.sum(axis=1) <= 1]
-        weights = market.weights[partners]
-        costs = (own - gone) @ weights + (come @ weights)[:, None]
-        keep = (costs >= self._ideal @ market.weights - 1e-9) & (come @ gone.T == 0)
-        if self._is_complete(best):
-            keep &= costs < own @ weights - 1e-9
-        comings, goings = keep.nonzero()
-        mixes = own - gone[goings] + come[comings]
-        spare = self._model.spare(partners, mixes)
-        for index in np.argsort(-spare, kind="stable"):
-            if spare[index] < 0 or not self._is_worth_more():
-                return
-            counts = 0 * best.counts
-            counts[partners] = mixes[index]
-            if self._may_fit(counts):
-                yield counts
-
-    def _may_fit(self, counts: Counts) -> bool:
-        if not self._is_complete(self._best):
-            return True
-        self._trials.work += self._check_work(self._model)
-        return self._model.admits(counts)
-
-    @staticmethod
-    def _check_work(model: Model) -> float:
-        return _PER_CHECK + _PER_COEFFICIENT * model.size
+    def _swaps(self) -> Iterable[Counts]:
+        """The roomiest come first. While pods are left out, a dearer one may help too."""
+        if not self._is_worth_more():
+            return []
+        best, weights = self._best.counts, self._market.weights
+        mixes = swaps(best, self._market)
+        costs, spare = mixes @ weights, self._model.spare(mixes)
+        if self._is_complete(self._best):
+            worthy = (costs < best @ weights - 1e-9) & (costs > self._ideal @ weights * 0.99)
+            return mixes[[n for n in np.argsort(-spare, kind="stable") if worthy[n] and spare[n] >= 0]]
+        return mixes[np.argsort(np.abs(mixes - best).sum(axis=1), kind="stable")]
 
 
-def _handfuls(offers: Rows, size: int, most: int) -> Rows:
-    """Every way to take up to `most` nodes of these offers, as a row of counts."""
-    ways = combinations_with_replacement([size, *offers.tolist()], most)
-    return np.array([np.bincount(way, minlength=size + 1)[:size] for way in ways])
+def _check_work(model: Model) -> float:
+    return _PER_CHECK + _PER_COEFFICIENT * model.size

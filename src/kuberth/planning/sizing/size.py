@@ -17,7 +17,7 @@ from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.prices import instance_type, node_prices
-from kuberth.planning.roles import is_daemon
+from kuberth.objects.roles import is_daemon
 from kuberth.planning.sizing.answers import Addition, Misfit, Sizing
 from kuberth.planning.sizing.market import Market
 from kuberth.planning.sizing.model import Model
@@ -117,7 +117,7 @@ def _search(trials: Trials, offers: Sequence[Offer], prices: Column | None) -> t
     keys = {term.key for pod in scheduler.pending for term in pod.traits.terms if not term.weight}
     market = Market(offers, prices, needs, sorted(keys - {HOSTNAME}))
     model = Model(needs, market.contenders)
-    best = Search(trials, model, market, start).run()
+    best = Search(trials, needs, model, market, start).run()
     if not best.counts.any():
         return best, 0
     if len(best.unplaced) > needs.hopeless:

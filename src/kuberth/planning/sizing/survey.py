@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from kuberth.pods.traits import Traits
 _GROUPS = 96
 """With more groups than this, amounts are rounded down until enough of them coincide."""
 _BITS = 53, 6, 5, 4, 3, 2
+_GAP = 0.7
+_BULK = slice(2)
+"""The columns of cpu and memory."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,23 @@ class Survey:
     probes: Rows
     """One empty node of each offer."""
 
+    def as_scheduled(self) -> "Survey":
+        """With only the room that the scheduler is likely to fill on each offer.
+
+        It leaves gaps as large as most of a pod. And it hardly sorts pods to the shapes that suit
+        them, so each node gets cpu and memory in the usual ratio, and loses what it has beyond.
+        """
+        fits = np.array([group.fits[self.probes] for group in self.groups]).T
+        asks = np.array([group.asks[_BULK] for group in self.groups])
+        totals = np.array([group.total[_BULK] for group in self.groups])
+        wanted, room = np.maximum(fits @ totals, 1), self.room.copy()
+        own = room[self.probes, _BULK]
+        filled = own - _GAP * (fits @ (asks * totals)) / wanted
+        share = np.where(wanted > 1, filled / wanted, np.inf).min(axis=1, keepdims=True)
+        largest = (fits[:, :, None] * asks).max(axis=1)
+        room[self.probes, _BULK] = np.minimum(own, np.maximum(np.ceil(share * wanted), largest))
+        return replace(self, room=room)
+
 
 def survey(scheduler: Scheduler, pods: Sequence[PodInfo], probes: Rows, strict: bool) -> Survey:
     """A strict one takes affinity as it stands, to tell which nodes would help next."""
@@ -61,7 +81,7 @@ def survey(scheduler: Scheduler, pods: Sequence[PodInfo], probes: Rows, strict: 
     for pod in pods:
         is_unique = scheduler.profile(pod.traits).reads_whole_pod or scheduler.settings.extenders
         alike[pod if is_unique else (pod.traits, pod.demand)].append(pod)
-    resources = ["pods", *sorted({name for pod in pods for name in pod.demand.requests})]
+    resources = list(dict.fromkeys(["cpu", "memory", "pods", *sorted({name for pod in pods for name in pod.demand.requests})]))
     room = np.maximum(np.array([cluster.free[name] for name in resources], float).T, 0)
 
     kinds: defaultdict[Traits, list[Group]] = defaultdict(list)
