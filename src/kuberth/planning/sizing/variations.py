@@ -1,0 +1,43 @@
+"""Sets of nodes that are near a good one, and may be better."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from kuberth.framework.columns import Column, Rows
+from kuberth.planning.sizing.market import Market
+from kuberth.planning.sizing.trials import Counts
+
+_PARTNERS = 18
+FEW = 12
+"""Up to this many nodes, swaps do better than blends."""
+
+
+def dealt(shares: Column) -> Counts:
+    """Whole nodes, whose sum is as near to that of the shares as can be."""
+    return np.diff(np.floor(np.cumsum(shares) + 1e-9), prepend=0).astype(np.intp)
+
+
+def blend(counts: Counts, heading: Column, share: float, saving: float, market: Market) -> Counts:
+    """Moves a share of the cost to the proportions of the heading, and saves a share of it all."""
+    if heading.any():
+        moved = heading * (counts @ market.weights) / (heading @ market.weights)
+        return dealt((1 - saving) * ((1 - share) * counts + share * moved))
+    return counts
+
+
+def swaps(counts: Counts, market: Market) -> Rows:
+    """A row of counts for each way to give up at most three nodes, and take at most two others."""
+    partners = market.partners(counts, _PARTNERS)
+    own, size = counts[partners], len(partners)
+    gone, come = _handfuls(np.flatnonzero(own)[:FEW], size, 3), _handfuls(np.arange(size), size, 2)
+    gone = gone[(gone <= own).all(axis=1)]
+    comings, goings = (come @ gone.T == 0).nonzero()
+    mixes = np.zeros((len(comings), len(counts)), np.intp)
+    mixes[:, partners] = own - gone[goings] + come[comings]
+    return mixes
+
+
+def _handfuls(offers: Rows, size: int, most: int) -> Rows:
+    ways = combinations_with_replacement([size, *offers.tolist()], most)
+    return np.array([np.bincount(way, minlength=size + 1)[:size] for way in ways])
