@@ -32,7 +32,7 @@ class Predicate(Fields, frozen=True):
 
 class Toleration(Fields, frozen=True):
     key: str = ""
-    operator: str = "Equal"
+    operator: str = ""
     value: str = ""
     effect: str = ""
     toleration_seconds: int | None = None
@@ -97,7 +97,7 @@ class PlacementSpec(Fields, frozen=True):
 
 
 class PlacementStatus(Fields, frozen=True):
-    number_of_selected_clusters: int | None = None
+    number_of_selected_clusters: int = 0
     decision_groups: list[dict[str, Any]] = []
     conditions: list[dict[str, Any]] = []
     last_score_update_time: Time | None = None

@@ -140,12 +140,12 @@ def status_changes(outcome: Outcome, now: datetime) -> dict[str, Any]:
         }
         for group in outcome.groups
     ]
-    fields_now = {
-        "numberOfSelectedClusters": (status.number_of_selected_clusters, outcome.selected),
-        "decisionGroups": (status.decision_groups, groups),
-        "conditions": (status.conditions, list(conditions.values())),
-    }
-    changes: dict[str, Any] = {key: new for key, (old, new) in fields_now.items() if old != new}
+    before = status.number_of_selected_clusters, status.decision_groups, status.conditions
+    after = outcome.selected, groups, list(conditions.values())
+    if before == after and not outcome.is_rescored:
+        return {}
+    keys = "numberOfSelectedClusters", "decisionGroups", "conditions"
+    changes: dict[str, Any] = dict(zip(keys, after, strict=True))
     return changes | ({"lastScoreUpdateTime": stamp} if outcome.is_rescored else {})
 
 
