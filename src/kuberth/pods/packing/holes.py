@@ -8,6 +8,8 @@ The program is smoothed. Then its prices are unique, and a hole that can be fill
 ways is worth more than one that waits for a single rare size.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from kuberth.framework.columns import Column
@@ -25,14 +27,15 @@ def hole_worths(mix: Mix) -> Column:
     unit = int(np.gcd.reduce(parts, initial=STEPS))
     worths = np.linspace(0, 1, STEPS // unit + 1)
     if len(parts):
-        worths = _priced(np.bincount(parts // unit, mix.of_pods[shared], len(worths)))
+        worths = _priced(tuple(np.bincount(parts // unit, mix.of_pods[shared], len(worths))))
     return worths.repeat(unit)[: STEPS + 1]
 
 
-def _priced(shares: Column) -> Column:
+@lru_cache(maxsize=4)  # A plan asks again for every cluster that it tries.
+def _priced(shares: tuple[float, ...]) -> Column:
     """Iterative scaling: raise the price of each size that the dearest fillings use too little."""
-    full, sizes = len(shares) - 1, shares.nonzero()[0]
-    wanted, length = shares[sizes], sizes / full
+    full, sizes = len(shares) - 1, np.flatnonzero(shares)
+    wanted, length = np.take(shares, sizes), sizes / full
     prices, weights = length.copy(), np.zeros(full + 1)
     for smoothing in _SMOOTHING:
         weights[sizes] = np.exp(prices / smoothing)

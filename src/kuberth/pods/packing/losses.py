@@ -30,11 +30,10 @@ class _Known:
 class Losses:
     """For one cluster and one mix."""
 
-    def __init__(self, cluster: Cluster, mix: Mix) -> None:
+    def __init__(self, mix: Mix) -> None:
         self.mix = mix
-        self.largest = largest(cluster)
         self._holes = hole_worths(mix)
-        self._worth = Worth(mix, *self.largest)
+        self._worth = Worth(mix)
         self._known = Recent[Demand, _Known](_DEMANDS)
 
     def forget_rows(self) -> None:
@@ -84,9 +83,3 @@ class Losses:
         choices[nodes, 1 + devices] = before[nodes] - worth[2 * size :] - _TIE * (1 - gap / WHOLE)
         best = choices.argmin(axis=1)
         return np.where(best > 0, choices[np.arange(size), best], loss), best - 1
-
-
-def largest(cluster: Cluster) -> tuple[float, ...]:
-    """The most GPUs, CPU and memory that any node with GPUs has."""
-    offered = cluster.nodes.allocatable
-    return tuple(float(offered(r)[offered(GPU) > 0].max(initial=1)) for r in (GPU, "cpu", "memory"))

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from operator import le
 from typing import NamedTuple
 
 import numpy as np
 
 from kuberth.pods.demand import FRACTION, GPU, WHOLE, Demand
+from kuberth.pods.nodes import NodeTable
 
 STEPS = 1000
 """The tables count in thousandths of a device. They round down, so what fits still does."""
@@ -29,14 +31,23 @@ def shape_of(demand: Demand) -> Shape:
     return Shape(gpus, part, held.get("cpu", 0), held.get("memory", 0))
 
 
+def largest_of(nodes: NodeTable) -> Shape:
+    """The most of each resource that any node with GPUs has."""
+    rows = nodes.allocatable(GPU) > 0
+    gpus, cpu, memory = (nodes.allocatable(r)[rows].max(initial=1) for r in (GPU, "cpu", "memory"))
+    return Shape(int(gpus), STEPS, int(cpu), int(memory))
+
+
 class Mix:
     """Columns with a row for each shape. They are sorted, so the order of pods leaves no trace."""
 
-    def __init__(self, demands: Mapping[Demand, int]) -> None:
+    def __init__(self, demands: Mapping[Demand, int], largest: Shape) -> None:
+        """Pods that are too large for any node are left out, as no room is kept for them."""
+        self.largest = largest
         counts = Counter[Shape]()
         for demand, count in demands.items():
-            if demand.has_gpus:
-                counts[shape_of(demand)] += count
+            if demand.has_gpus and all(map(le, shape := shape_of(demand), largest)):
+                counts[shape] += count
         # Until a pod asks for a GPU, all that is known is that one may.
         self._shapes = sorted(+counts) or [Shape(1, STEPS, 0, 0)]
         self.gpus, self.part, self.cpu, self.memory = np.array(self._shapes, float).T

@@ -22,8 +22,8 @@ _RESERVE = 0.15
 class _Axis:
     """Amounts of one resource. The points lie closer near zero, where a little decides a fit."""
 
-    def __init__(self, most: float) -> None:
-        self._most = max(most, 1)
+    def __init__(self, most: int) -> None:
+        self._most = float(most)
         self.amounts = self._most * np.linspace(0, 1, _POINTS) ** 2
 
     def position(self, amounts: Column) -> Column:
@@ -40,10 +40,9 @@ class _Axis:
 
 
 class Worth:
-    def __init__(self, mix: Mix, gpus: float, cpu: float, memory: float) -> None:
-        """The amounts are the most that any node has."""
-        self._gpus = int(min(gpus, _MOST_GPUS))
-        self._cpu, self._memory = _Axis(cpu), _Axis(memory)
+    def __init__(self, mix: Mix) -> None:
+        self._gpus = min(mix.largest.gpus, _MOST_GPUS)
+        self._cpu, self._memory = _Axis(mix.largest.cpu), _Axis(mix.largest.memory)
         tables = np.array([self._filled(mix), _RESERVE * self._room_for_large(mix)])
         # A spare point on each axis gives the last one a neighbour.
         tables = np.pad(tables, ((0, 0), (0, 1), (0, 1), (0, 1)))

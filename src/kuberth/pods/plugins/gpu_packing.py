@@ -12,8 +12,8 @@ from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
 from kuberth.pods.demand import GPU
 from kuberth.pods.features import Features
-from kuberth.pods.packing.losses import Losses, largest
-from kuberth.pods.packing.mix import Mix
+from kuberth.pods.packing.losses import Losses
+from kuberth.pods.packing.mix import Mix, largest_of
 from kuberth.pods.rules import (
     MAX_SCORE,
     DevicePlugin,
@@ -39,22 +39,23 @@ class _Follower:
     def __init__(self, cluster: Cluster) -> None:
         self._nodes = cluster.nodes
         self._demands = dict(cluster.mix)
-        self._losses = Losses(cluster, Mix(cluster.mix))
+        self._losses = Losses(Mix(cluster.mix, largest_of(cluster.nodes)))
         self._decisions = 0
 
     def losses(self, cluster: Cluster) -> Losses:
         if cluster.nodes is not self._nodes:
             self._nodes = cluster.nodes
             self._losses.forget_rows()
-            if largest(cluster) != self._losses.largest:
-                self._losses = Losses(cluster, Mix(cluster.mix))
+            if (largest := largest_of(cluster.nodes)) != self._losses.mix.largest:
+                self._losses = Losses(Mix(cluster.mix, largest))
         self._decisions += 1
         if self._decisions * _DEMANDS_PER_DECISION >= len(cluster.mix):
             self._decisions = 0
             if self._demands != cluster.mix:
-                self._demands, mix = dict(cluster.mix), Mix(cluster.mix)
+                self._demands = dict(cluster.mix)
+                mix = Mix(cluster.mix, self._losses.mix.largest)
                 if mix.distance(self._losses.mix) > _DRIFT:
-                    self._losses = Losses(cluster, mix)
+                    self._losses = Losses(mix)
         return self._losses
 
 
