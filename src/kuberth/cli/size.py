@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from kuberth.api.prices import prices_of
 from kuberth.api.size import read_shapes
@@ -11,7 +12,11 @@ from kuberth.cli.offline import Question, add_shared_arguments
 from kuberth.files.write import write_objects
 from kuberth.planning.sizing.shapes import Choice
 from kuberth.planning.sizing.size import size
-from kuberth.reports.size import sizing_data, sizing_page
+from kuberth.reports.page import Page
+from kuberth.reports.size import has_wide_gap, sizing_data, sizing_page
+
+_FEW_PODS = 200
+"""Up to this many, a second search is quick, and tells what another order would save."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -48,20 +53,24 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="write the new nodes and their DaemonSet pods, for another command's -f; "
         "with -, they take standard output and the answer goes to standard error",
     )
-    add_shared_arguments(parser, check="a node has to be added, or a pod cannot be placed")
+    add_shared_arguments(parser, check="a pod cannot be placed even with new nodes")
 
 
 def run(args: Namespace) -> int:
     prices, question = prices_of(args.prices), Question(args)
     choice = Choice(list(read_shapes(args.shapes, question.warn)), args.like, args.zones)
-    asked = question.world, question.settings, question.warn, choice, prices, args.largest_first
+    ask = partial(size, question.world, question.settings, question.warn, choice, prices)
     with progress_bar("trying", "sets of nodes") as advance:
-        sized = size(*asked, advance)
+        sized = ask(args.largest_first, advance)
     if args.save_nodes is not None:
         write_objects(args.save_nodes, sized.objects)
-    question.answer(
-        lambda: sizing_page(sized, args.largest_first, every_pod=args.output != "table"),
-        lambda: sizing_data(sized.answer),
-        sys.stderr if args.save_nodes == "-" else sys.stdout,
-    )
-    return args.check and bool(sized.answer.additions or sized.answer.unplaced)
+
+    def page() -> Page:
+        reordered = sized.answer if args.largest_first else None
+        if not reordered and has_wide_gap(sized.answer) and len(sized.answer.placed) <= _FEW_PODS:
+            reordered = ask(largest_first=True).answer
+        return sizing_page(sized, reordered, every_pod=args.output != "table")
+
+    stream = sys.stderr if args.save_nodes == "-" else sys.stdout
+    question.answer(page, lambda: sizing_data(sized.answer), stream)
+    return args.check and bool(sized.answer.unplaced)

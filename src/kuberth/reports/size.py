@@ -15,6 +15,7 @@ from kuberth.reports.text import counted, some
 
 _WIDE_GAP = 1.1
 _OBSTACLES_SHOWN = 4
+_CROWDING = "The scheduler gives empty nodes to the pods that come first, however small."
 
 
 def sizing_data(answer: Sizing) -> dict[str, Any]:
@@ -29,7 +30,12 @@ def sizing_data(answer: Sizing) -> dict[str, Any]:
     }
 
 
-def sizing_page(sized: Sized, largest_first: bool, every_pod: bool) -> Page:
+def has_wide_gap(answer: Sizing) -> bool:
+    return _spent(answer) > _WIDE_GAP * answer.lower_bound
+
+
+def sizing_page(sized: Sized, reordered: Sizing | None, every_pod: bool) -> Page:
+    """`reordered` is the answer with the largest pods first, if it has been worked out."""
     answer = sized.answer
     marks: dict[str, Mark] = {name: "added" for each in answer.additions for name in each.nodes}
     arrivals: defaultdict[str, list[str]] = defaultdict(list)
@@ -42,8 +48,8 @@ def sizing_page(sized: Sized, largest_first: bool, every_pod: bool) -> Page:
         tables.append(Table("Placed pods", ["NAMESPACE", "POD", "NODE"], rows, "pod"))
     return Page(
         "Size",
-        list(_sentences(answer, largest_first)),
-        is_good=not (answer.additions or answer.unplaced),
+        list(_sentences(answer, reordered, every_pod)),
+        is_good=not answer.unplaced,
         tables=tables,
         maps=[node_map(sized.before, sized.after, marks, notes)],
     )
@@ -73,50 +79,68 @@ def _misfits(answer: Sizing, wide: bool) -> Table:
     alike: defaultdict[Lines, list[str]] = defaultdict(list)
     for each in answer.unplaced:
         alike[_why(each, wide)].append(each.pod)
-    rows = [(Lines(pods if wide else [some(pods, False, 1)]), why) for why, pods in alike.items()]
-    return Table("Not placed", ["NOT PLACED", "WHY NO NEW NODE HELPS"], rows, "group")
+    rows = [
+        (name, why)
+        for why, pods in alike.items()
+        for name in (pods if wide else [some(pods, False, 1)])
+    ]
+    return Table("Not placed", ["NOT PLACED", "WHY"], rows, "pod" if wide else "group")
 
 
 def _why(misfit: Misfit, wide: bool) -> Lines:
-    shapes: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    shapes: defaultdict[str, list[str]] = defaultdict(list)
     for shape, obstacles in misfit.shapes.items():
-        shapes[obstacles].append(shape)
-    if len(shapes) == 1 < len(misfit.shapes):
-        shapes = defaultdict(list, dict.fromkeys(shapes, ["every shape"]))
-    lines = [f"{some(names, wide, 2)}: {', and '.join(why)}" for why, names in shapes.items()]
+        shapes[", and ".join(obstacles)].append(shape)
+    if "" in shapes or not shapes:
+        return Lines([misfit.message])
+    if len(shapes) == 1:
+        return Lines(f"On any new node: {why}" for why in shapes)
+    lines = [f"On a new {some(names, wide, 2)}: {why}" for why, names in shapes.items()]
     if not wide and len(lines) > _OBSTACLES_SHOWN:
         lines[_OBSTACLES_SHOWN:] = ["and more (-o wide lists all)"]
-    return Lines(lines or [misfit.message])
+    return Lines(lines)
 
 
-def _sentences(answer: Sizing, largest_first: bool) -> Iterator[str]:
+def _spent(answer: Sizing) -> float:
+    return answer.count if answer.cost is None else answer.cost
+
+
+def _sentences(answer: Sizing, reordered: Sizing | None, listed: bool) -> Iterator[str]:
     placed, left = len(answer.placed), len(answer.unplaced)
     pods = counted(placed + left, "pending pod")
-    fit = (
-        f"{placed:,} of {pods} fit"
-        if left
-        else f"all {pods} fit"
-        if placed > 1
-        else "the pending pod fits"
-    )
-    if not answer.additions:
-        yield (
-            f"No new node helps: {fit}."
-            if left
-            else f"Add no node: {fit}."
-            if placed
-            else "Add no node: no pod is waiting for one."
+    if left:
+        fit = f"{placed:,} of {pods} fit{'s' * (placed == 1)}"
+    else:
+        fit = {0: "no pod is waiting for one", 1: "the pending pod fits"}.get(
+            placed, f"all {pods} fit"
         )
+    if not answer.additions:
+        yield f"No new node helps: {fit}." if left else f"Add no node: {fit}."
         return
-    price = "" if answer.cost is None else f", at a cost of {_money(answer.cost)}"
-    yield f"Add {counted(answer.count, 'node')}{price}, and {fit}."
-    if largest_first:
+    yield f"Add {_bill(answer)}, and {fit}."
+    if listed:  # The table of them is then far from the answer.
+        places = (
+            f"{each.count:,} {each.instance_type or each.shape}"
+            + f" in {each.zone}" * bool(each.zone)
+            for each in answer.additions
+        )
+        yield f"They are {some(list(places), False, 6)}."
+    if reordered is answer:
         yield "That holds if the largest pods are created first."
-    spent, bound = answer.count if answer.cost is None else answer.cost, answer.lower_bound
-    if spent <= bound * (1 + 1e-6):
+    if _spent(answer) <= answer.lower_bound * (1 + 1e-6):
         yield f"No {'fewer' if answer.cost is None else 'cheaper'} nodes can hold them."
-        return
-    least = counted(int(bound), "node") if answer.cost is None else _money(bound)
-    yield f"Even a perfect packing would {'need' if answer.cost is None else 'cost'} at least {least}."
-    if spent > _WIDE_GAP * bound and not largest_first:
-        yield "Small pods that come first split up the room for large ones: try --largest-first."
+    elif answer.cost is None:
+        yield f"A perfect packing would need at least {counted(int(answer.lower_bound), 'node')}."
+    else:
+        yield f"A perfect packing would cost at least {_money(answer.lower_bound)}."
+    if reordered is None:
+        if has_wide_gap(answer):
+            yield f"{_CROWDING} Try --largest-first."
+    elif len(reordered.unplaced) <= left and _spent(reordered) < _spent(answer):
+        yield _CROWDING
+        yield f"If you create the largest first, {_bill(reordered)} will do: see --largest-first."
+
+
+def _bill(answer: Sizing) -> str:
+    nodes = counted(answer.count, "node")
+    return nodes if answer.cost is None else f"{nodes} for {_money(answer.cost)}"

@@ -28,7 +28,7 @@ class Misfit(Struct, frozen=True, kw_only=True):
     message: str
     """kube-scheduler's reason, with the new nodes added."""
     shapes: dict[str, tuple[str, ...]]
-    """What keeps it off one more node of each shape."""
+    """What keeps it off one more node of each shape. Empty if that alone is not the trouble."""
 
 
 class Sizing(Struct, frozen=True, kw_only=True):

@@ -44,7 +44,8 @@ class Market:
     def rank(self, counts: Counts) -> tuple[float, ...]:
         """Among equals, the more even over the zones is better."""
         by_zone = np.bincount(self._zones, counts)
-        return round(counts @ self.costs, 9), round(counts @ self._ties, 3), by_zone @ by_zone
+        cost, ties = float(counts @ self.costs), float(counts @ self._ties)
+        return round(cost, 9), round(ties, 3), float(by_zone @ by_zone)
 
     def evened(self, counts: Counts) -> Counts:
         """The same shapes, dealt out over the zones that have them."""
@@ -83,7 +84,7 @@ class Market:
         merits = np.vstack([-self.weights, survey.room[probes].T, fits, *rooms]).T
         domains = [each.domain[probes] for each in survey.limits if isinstance(each, DomainLimit)]
         places = _codes([*zip(self._zones, places, *domains, strict=True)])
-        unbeaten: Mask = fits.any(axis=0)
+        unbeaten: Mask = fits.sum(axis=0) > 0
         for offer in np.flatnonzero(unbeaten)[::-1]:
             rivals = unbeaten & (places == places[offer])
             unbeaten[offer] = (merits[rivals] >= merits[offer]).all(axis=1).sum() == 1

@@ -29,8 +29,8 @@ class Model:
         self._asks = np.array([group.asks for group in survey.groups])
         self._under: defaultdict[int, list[int]] = defaultdict(list)
         for number, group in enumerate(survey.groups):
-            for limit in group.limits:
-                self._under[limit].append(number)
+            for each in group.limits:
+                self._under[each].append(number)
         self._most = sizes.sum() * contenders
         self._nodes = program.variables(self._most)
         self._left_out = program.variables(sizes)
@@ -47,7 +47,8 @@ class Model:
             )
         program.at_most([(self._left_out, 1), (self._excess, -1)], 0)
         old = len(pools) - int(contenders.sum())
-        self._lacking = sum(group.total for group in survey.groups) - sum(rooms[:old])
+        self._totals = np.array([group.total for group in survey.groups])
+        self._lacking: Column = self._totals.sum(axis=0) - sum(rooms[:old])
         self._hold_totals()
         for number, limit in enumerate(survey.limits):
             if isinstance(limit, DomainLimit):
@@ -128,7 +129,7 @@ class Model:
             program.at_most(terms, 0 if len(nodes) else room)
 
         for group in taken if len(nodes) else ():
-            hold(group[None], 1, most[group, 0])
+            hold(np.array([group]), 1, most[group, 0])
         for number, limit in per_node:
             if len(members := np.intersect1d(self._under[number], taken)) > 1:
                 hold(members, 1, np.minimum(limit.room[rows], most[members].sum(axis=0)).sum())
@@ -147,8 +148,7 @@ class Model:
     def _hold_totals(self) -> None:
         """Groups round their amounts down, and the sums make up for that."""
         survey = self._survey
-        totals = np.array([group.total for group in survey.groups])
-        largest = totals - self._asks * (self._sizes[:, None] - 1)
+        largest = self._totals - self._asks * (self._sizes[:, None] - 1)
         for resource in np.flatnonzero((self._lacking > 0) & (largest > self._asks).any(axis=0)):
             unit, room = largest[:, resource].max(), survey.room[survey.probes, resource]
             terms = [(self._nodes, -room / unit), (self._left_out, -largest[:, resource] / unit)]

@@ -14,10 +14,10 @@ from kuberth.objects.lineage import Identity, owner_of
 from kuberth.objects.meta import Metadata, Object
 from kuberth.objects.node import HOSTNAME, Node
 from kuberth.objects.pod import Pod, PodStatus
+from kuberth.objects.roles import is_daemon, is_static
 from kuberth.objects.storage import CSINode
 from kuberth.objects.workloads import DaemonSet
 from kuberth.objects.world import World
-from kuberth.objects.roles import is_daemon, is_static
 from kuberth.planning.sizing.shapes import Offer
 from kuberth.pods.catalog import Catalog, PodInfo
 

@@ -48,7 +48,7 @@ class Search:
             self._budget = trials.work + budget
             if self._best.counts.sum() > FEW:
                 gap = 1 - (self._ideal @ market.weights) / (self._best.counts @ market.weights)
-                self._stride(self._ideal, 0.7, max(gap / 3, 0))
+                self._stride(self._ideal, 0.7, max(float(gap) / 3, 0))
             for share, saving in _STRIDES:
                 self._shift(share, saving)
             self._grow(ideal)
@@ -113,7 +113,12 @@ class Search:
     def _propose(self, needs: Survey, weights: Column) -> Counts:
         model = Model(needs.as_scheduled(), self._market.contenders)
         self._trials.work += _CHECKS_PER_PROPOSAL * _check_work(model)
-        return model.cheapest(weights)
+        counts = model.cheapest(weights)
+        if not counts.any() and model.unplaceable - needs.hopeless < needs.size:
+            # The model sees room that the scheduler does not, such as scraps that no gang can use.
+            fits = np.any([group.fits[needs.probes] for group in needs.groups], axis=0)
+            counts[np.where(fits, weights, np.inf).argmin()] = fits.any()
+        return counts
 
     def _grow(self, trial: Trial) -> None:
         """Adds what the pods that are left need, and then gives back some of the last step."""
@@ -147,7 +152,9 @@ class Search:
             return 0 * trial.counts
         # The earlier pods would soon fill a node that is smaller than the others.
         usual = trial.counts @ market.generous / max(trial.counts.sum(), 1)
-        return self._propose(needs, np.maximum(market.generous, usual + (usual - market.generous) / 100))
+        return self._propose(
+            needs, np.maximum(market.generous, usual + (usual - market.generous) / 100)
+        )
 
     def _swaps(self) -> Iterable[Counts]:
         """The roomiest come first. While pods are left out, a dearer one may help too."""
@@ -158,7 +165,9 @@ class Search:
         costs, spare = mixes @ weights, self._model.spare(mixes)
         if self._is_complete(self._best):
             worthy = (costs < best @ weights - 1e-9) & (costs > self._ideal @ weights * 0.99)
-            return mixes[[n for n in np.argsort(-spare, kind="stable") if worthy[n] and spare[n] >= 0]]
+            return mixes[
+                [n for n in np.argsort(-spare, kind="stable") if worthy[n] and spare[n] >= 0]
+            ]
         return mixes[np.argsort(np.abs(mixes - best).sum(axis=1), kind="stable")]
 
 

@@ -1,5 +1,6 @@
 """The fewest or cheapest nodes to add, and how far that answer may be from the best."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,24 +15,22 @@ from kuberth.objects.manifest import manifest
 from kuberth.objects.meta import Object
 from kuberth.objects.node import HOSTNAME, Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.roles import is_daemon
 from kuberth.objects.world import World
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.prices import instance_type, node_prices
-from kuberth.objects.roles import is_daemon
 from kuberth.planning.sizing.answers import Addition, Misfit, Sizing
 from kuberth.planning.sizing.market import Market
 from kuberth.planning.sizing.model import Model
 from kuberth.planning.sizing.newcomers import newcomers_of
 from kuberth.planning.sizing.search import Search
 from kuberth.planning.sizing.shapes import Choice, Offer, offers_of
-from kuberth.planning.sizing.survey import survey
+from kuberth.planning.sizing.survey import Survey, survey
 from kuberth.planning.sizing.trials import Trial, Trials
 from kuberth.pods.catalog import Catalog, PodInfo
 from kuberth.pods.rules import DecisionError
 from kuberth.pods.scheduler import Scheduler, Settings
 from kuberth.pods.usage import Usage, usage_of
-
-_CROWDED_OUT = "would take it, but no set of nodes was found in which other pods leave it the room"
 
 
 @dataclass(frozen=True)
@@ -118,13 +117,19 @@ def _search(trials: Trials, offers: Sequence[Offer], prices: Column | None) -> t
     market = Market(offers, prices, needs, sorted(keys - {HOSTNAME}))
     model = Model(needs, market.contenders)
     best = Search(trials, needs, model, market, start).run()
-    if not best.counts.any():
-        return best, 0
-    if len(best.unplaced) > needs.hopeless:
-        with trials.after(None, probed=True) as probes:
-            needs = survey(scheduler, list(best.placed), probes, strict=False)
-        model = Model(needs, market.contenders)
-    return best, model.bound(market.costs)
+    if best.counts.any() and len(best.unplaced) > needs.hopeless:
+        # Some pods are given up, so the model has to be told which ones the nodes are for.
+        needs, model = _for_placed(trials, best, market)
+        if (better := Search(trials, needs, model, market, best).run()) is not best:
+            best, (_, model) = better, _for_placed(trials, better, market)
+    return best, model.bound(market.costs) if best.counts.any() else 0
+
+
+def _for_placed(trials: Trials, trial: Trial, market: Market) -> tuple[Survey, Model]:
+    with trials.after(None, probed=True) as probes:
+        needs = survey(trials.scheduler, list(trial.placed), probes, strict=False)
+    needs = dataclasses.replace(needs, hopeless=len(trial.unplaced))
+    return needs, Model(needs, market.contenders)
 
 
 def _misfits(trials: Trials, best: Trial, offers: Sequence[Offer]) -> tuple[Misfit, ...]:
@@ -154,7 +159,7 @@ def _obstacles(
         details = [
             each.describe(view, row[None]) for view, _, each in rejections if each.where[row]
         ]
-        found.setdefault(offer.model.name, {}).update(dict.fromkeys(details or [_CROWDED_OUT]))
+        found.setdefault(offer.model.name, {}).update(dict.fromkeys(details))
     return {shape: tuple(details) for shape, details in found.items()}
 
 
@@ -164,9 +169,10 @@ def _largest_first(world: World, offers: Sequence[Offer], settings: Settings) ->
     cpu, memory = np.maximum(np.mean([offer.bulk for offer in offers], axis=0), 1)
 
     def bulk(pod: Pod) -> tuple[bool, bool, float]:
-        asks = catalog(pod).demand.requests
+        demand = catalog(pod).demand
+        asks = demand.requests
         share = max(asks.get("cpu", 0) / cpu, asks.get("memory", 0) / memory)
-        return is_daemon(pod), any("/" in resource for resource in asks), share
+        return is_daemon(pod), demand.has_gpus or any("/" in name for name in asks), share
 
     pending = sorted((pod for pod in world.all(Pod) if not pod.is_bound), key=bulk, reverse=True)
     for place, pod in enumerate(pending):

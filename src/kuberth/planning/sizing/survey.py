@@ -10,6 +10,8 @@ from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.planning.sizing.limits import Limit, Limits, Members
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.census import Measure
+from kuberth.pods.cluster import Cluster
+from kuberth.pods.demand import FRACTION, GPU, WHOLE
 from kuberth.pods.plugins.node_resources_fit import NodeResourcesFit
 from kuberth.pods.rules import DecisionError
 from kuberth.pods.scheduler import Scheduler
@@ -55,6 +57,10 @@ class Survey:
     probes: Rows
     """One empty node of each offer."""
 
+    @property
+    def size(self) -> int:
+        return sum(group.size for group in self.groups)
+
     def as_scheduled(self) -> "Survey":
         """With only the room that the scheduler is likely to fill on each offer.
 
@@ -81,8 +87,9 @@ def survey(scheduler: Scheduler, pods: Sequence[PodInfo], probes: Rows, strict: 
     for pod in pods:
         is_unique = scheduler.profile(pod.traits).reads_whole_pod or scheduler.settings.extenders
         alike[pod if is_unique else (pod.traits, pod.demand)].append(pod)
-    resources = list(dict.fromkeys(["cpu", "memory", "pods", *sorted({name for pod in pods for name in pod.demand.requests})]))
-    room = np.maximum(np.array([cluster.free[name] for name in resources], float).T, 0)
+    asked = sorted({name for pod in pods for name in pod.demand.requests})
+    resources = list(dict.fromkeys(["cpu", "memory", "pods", GPU, *asked]))
+    room = np.maximum(np.array([_free(cluster, name) for name in resources], float).T, 0)
 
     kinds: defaultdict[Traits, list[Group]] = defaultdict(list)
     for first, *others in alike.values():
@@ -131,7 +138,14 @@ class _Reach:
 def _asks(scheduler: Scheduler, pod: PodInfo, resources: Sequence[str]) -> Column:
     fit = [p for p in scheduler.profile(pod.traits).filters if isinstance(p, NodeResourcesFit)]
     amounts = pod.demand.requests | {"pods": 1}
-    return np.array([amounts.get(r, 0) * any(p.enforces(r) for p in fit) for r in resources], float)
+    amounts = {name: n for name, n in amounts.items() if any(p.enforces(name) for p in fit)}
+    amounts[GPU] = amounts.get(GPU, 0) * WHOLE + pod.demand.held.get(FRACTION, 0)
+    return np.array([amounts.get(name, 0) for name in resources], float)
+
+
+def _free(cluster: Cluster, resource: str) -> Column:
+    """GPUs are counted in the parts that pods may share."""
+    return np.rint(cluster.left(GPU) * float(WHOLE)) if resource == GPU else cluster.free[resource]
 
 
 def _merged(kinds: dict[Traits, list[Group]], limits: Sequence[Limit], probes: Rows) -> list[Group]:

@@ -62,9 +62,7 @@ class Trials:
         return self._done[key]
 
     def newcomers(self, counts: Counts) -> list[Newcomer]:
-        return [
-            each for offer in np.flatnonzero(counts) for each in self.copies(offer, counts[offer])
-        ]
+        return [each for wanted in enumerate(counts.tolist()) for each in self.copies(*wanted)]
 
     def copies(self, offer: int, count: int) -> list[Newcomer]:
         copies = self._copies[offer]

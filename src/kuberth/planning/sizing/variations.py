@@ -15,7 +15,8 @@ FEW = 12
 
 def dealt(shares: Column) -> Counts:
     """Whole nodes, whose sum is as near to that of the shares as can be."""
-    return np.diff(np.floor(np.cumsum(shares) + 1e-9), prepend=0).astype(np.intp)
+    counts: Counts = np.diff(np.floor(np.cumsum(shares) + 1e-9), prepend=0).astype(np.intp)
+    return counts
 
 
 def blend(counts: Counts, heading: Column, share: float, saving: float, market: Market) -> Counts:

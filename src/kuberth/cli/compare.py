@@ -1,0 +1,29 @@
+"""Place the same pods under several scheduler configurations, and show the results side by side."""
+
+from argparse import ArgumentParser, Namespace
+
+from kuberth.cli.compare_configs import compare_configs
+from kuberth.cli.offline import add_shared_arguments
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_shared_arguments(parser, check="any configuration leaves a pod unplaced")
+    # This --config takes the place of the shared one.
+    group = parser.add_argument_group("configurations", conflict_handler="resolve")
+    group.add_argument(
+        "--config",
+        dest="configs",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a KubeSchedulerConfiguration, or the word default; give two or more",
+    )
+    group.add_argument(
+        "--afresh",
+        action="store_true",
+        help="place the running pods again too, as simulate does, and not only the pending ones",
+    )
+
+
+def run(args: Namespace) -> int:
+    return compare_configs(args)
