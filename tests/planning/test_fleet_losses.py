@@ -94,6 +94,15 @@ def test_what_was_short_already_is_stranded_only_of_what_it_loses():
     assert drain(objects, "c").feasible
 
 
+def test_a_binding_that_waits_to_move_loses_all_with_the_cluster_it_waits_for():
+    world = kuberth.load(*THREE, binding(20, on={"a": 20}, clusterAffinity=only("b")))
+    expected = [(WEB, {"a": 20}, "NoClusterFit")]
+    assert blockers(drain_fleet(world, "b").blockers) == expected
+    assert [blockers(x.stranded) for x in resilience_fleet(world).losses if x.name == "b"] == [
+        expected
+    ]
+
+
 def test_what_was_due_to_move_is_not_blamed_on_the_loss():
     leaving = binding(4, on={"a": 4}, clusterAffinity=only("b"))
     plan = drain((*THREE, leaving), "a")
@@ -193,6 +202,20 @@ def test_a_loss_can_move_a_placement_that_it_does_not_hold():
         hubs.decision("app", "held"),
     )
     assert moves(drain(objects, "tiny").moves) == [("held", "large", None)]
+
+
+def test_a_placement_that_a_later_one_pushes_away_is_not_blamed_on_the_loss():
+    balanced = hubs.placement(numberOfClusters=1, prioritizerPolicy=hubs.policy("Exact", Balance=1))
+    pinned = hubs.placement("pinned", predicates=[hubs.predicate({"only": "a"})])
+    objects = *HUB, hubs.cluster("a", {"only": "a"}), balanced, pinned
+    assert kuberth.schedule(kuberth.load(*objects)).fleet_decisions[0].clusters == {"a": None}
+    assert drain(objects, "a").moves == ()
+
+
+def test_a_placement_that_never_comes_to_rest_gets_a_warning():
+    restless = hubs.placement(numberOfClusters=1, prioritizerPolicy=hubs.policy("Exact", Steady=-1))
+    with pytest.warns(kuberth.InputWarning, match=f"{APP} keeps moving by itself"):
+        drain((*HUB, restless), "c")
 
 
 def test_a_kind_names_one_fleets_cluster_and_a_bare_name_each_fleets():

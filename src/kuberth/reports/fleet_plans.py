@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from kuberth.framework.fleet import Aftermath, ClusterLoad
-from kuberth.planning.fleets.answers import FleetBlocker, FleetPlan, FleetResilience
+from kuberth.planning.fleets.answers import FleetBlocker, FleetMove, FleetPlan, FleetResilience
 from kuberth.planning.fleets.baseline import Baseline
 from kuberth.planning.fleets.domains import BY_CLUSTER
 from kuberth.planning.fleets.losses import replicas_of
@@ -28,14 +28,14 @@ def drain_page(
 ) -> Page:
     names = some(clusters, wide)
     if plan.blockers:
-        answer = [f"Draining {names} strands {stranding(plan.blockers)}."]
-        answer[0] += f" Beside that, {moving(plan)}." if plan.moves else ""
+        answer = [f"Draining {names} strands {_stranding(plan.blockers)}."]
+        answer[0] += f" Beside that, {_moving(plan.moves)}." if plan.moves else ""
     else:
-        answer = [f"{names} can be drained: {moving(plan)}."]
+        answer = [f"{names} can be drained: {_moving(plan.moves)}."]
     if reduced := {each.subject for each in plan.dropped}:
         verb = "runs" if len(reduced) == 1 else "run"
         answer.append(f"{by_kind(reduced)} merely {verb} on fewer clusters.")
-    answer += [*overloading(plan.overloaded, wide), *starting_point(baseline, wide)]
+    answer += [*_overloading(plan.overloaded, wide), *starting_point(baseline, wide)]
     moves = [(m.subject, m.source or "-", m.target, m.replicas or "-") for m in plan.moves]
     dropped = [(each.subject, each.source, each.replicas or "-") for each in plan.dropped]
     blockers = [(b.subject, spread_text(b.clusters, wide), b.reason) for b in plan.blockers]
@@ -57,29 +57,31 @@ def by_kind(subjects: Iterable[str]) -> str:
     return " and ".join(counted(number, kind) for kind, number in sorted(kinds.items()))
 
 
-def stranding(blockers: Collection[FleetBlocker]) -> str:
+def _stranding(blockers: Collection[FleetBlocker]) -> str:
     return _amount({each.subject for each in blockers}, sum(map(replicas_of, blockers)))
 
 
-def moving(plan: FleetPlan) -> str:
-    if not (subjects := {each.subject for each in plan.moves}):
-        return "nothing has to move"
-    amount = _amount(subjects, sum(each.replicas or 0 for each in plan.moves))
-    return f"{amount} {'moves' if len(subjects) == 1 else 'move'}"
+def _moving(moves: Collection[FleetMove]) -> str:
+    verb = "moves" if len({each.subject for each in moves}) == 1 else "move"
+    return f"{amount(moves)} {verb}" if moves else "nothing has to move"
+
+
+def amount(moves: Collection[FleetMove]) -> str:
+    return _amount({each.subject for each in moves}, sum(each.replicas or 0 for each in moves))
 
 
 def _amount(subjects: Collection[str], replicas: int) -> str:
     return by_kind(subjects) + (f" ({counted(replicas, 'replica')})" if replicas else "")
 
 
-def overloading(clusters: Sequence[str], wide: bool) -> Iterator[str]:
+def _overloading(clusters: Sequence[str], wide: bool) -> Iterator[str]:
     if clusters:
         yield f"More replicas than fit are sent to {some(clusters, wide)}, and would stay Pending."
 
 
 def starting_point(baseline: Baseline, wide: bool) -> Iterator[str]:
     if due := [each.subject for each in baseline.decisions if each.clusters != each.previous]:
-        yield f"This starts from where `kuberth schedule` first puts {by_kind(due)}."
+        yield f"Decided first, being due anyway: {by_kind(due)}."
     if baseline.unplaced:
         yield f"Not placed even now: {some(baseline.unplaced, wide, 2)}."
 
@@ -115,7 +117,7 @@ def resilience_page(resilience: FleetResilience, baseline: Baseline, wide: bool)
     losses, noun = resilience.losses, resilience.by.rpartition("/")[2]
     harmful = [loss for loss in losses if loss.stranded]
     if harmful:
-        worst = f"{harmful[0].name}, which strands {stranding(harmful[0].stranded)}"
+        worst = f"{harmful[0].name}, which strands {_stranding(harmful[0].stranded)}"
         answer = [
             f"Losing {len(harmful):,} of {counted(len(losses), noun)} would strand something."
         ]
@@ -148,7 +150,7 @@ def resilience_page(resilience: FleetResilience, baseline: Baseline, wide: bool)
     ]
     risks = {
         name: f"Losing {'it' if resilience.by == BY_CLUSTER else loss.name} strands "
-        + stranding(loss.stranded)
+        + _stranding(loss.stranded)
         for loss in harmful
         for name in loss.clusters
     }

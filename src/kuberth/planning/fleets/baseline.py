@@ -1,16 +1,21 @@
-"""Fleets once all that waits is decided. What-ifs start here, so none is blamed for that."""
+"""Fleets once they have come to rest. What-ifs start here, so none is blamed for that."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 
+from msgspec import structs
+
 from kuberth.framework.fleet import Aftermath, ClusterLoad, FleetScheduler, Placements
+from kuberth.framework.fleet_answers import FleetDecision
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.world import World
 from kuberth.planning.fleets.domains import Lost
 from kuberth.planning.fleets.table import FleetSettings, fleets_in
+
+_MOST_PASSES = 8
 
 Opener = Callable[[World, FleetSettings, Warn], Sequence[FleetScheduler]]
 
@@ -25,7 +30,7 @@ class Baseline:
         self._world, self.settings = world, _with_running_members(settings, warn)
         kinds = (fleet.cluster_kind.kind for fleet in fleets_in(world))
         self._fleets = dict(zip(kinds, opener(world, self.settings, warn), strict=True))
-        self.decisions = [each for fleet in self._fleets.values() for each in fleet.schedule()]
+        self.decisions = _bring_to_rest(self._fleets.values(), warn)
         self.unplaced = tuple(sorted(each.subject for each in self.decisions if not each.placed))
         self.clusters = {kind: fleet.clusters() for kind, fleet in self._fleets.items()}
 
@@ -37,11 +42,17 @@ class Baseline:
     def placements(self) -> Placements:
         return {subject: on for own in self._placements.values() for subject, on in own.items()}
 
+    @cached_property
     def world(self) -> World:
         world = self._world
         for fleet in self._fleets.values():
             world = fleet.afterwards(world)
         return world
+
+    @cached_property
+    def precarious(self) -> set[str]:
+        """Refused, yet running: Karmada takes all of it away once no cluster at all is feasible."""
+        return {d.subject for d in self.decisions if not d.placed and any(d.clusters.values())}
 
     def holders(self, lost: Lost) -> set[str]:
         """The subjects that are on any of these."""
@@ -80,8 +91,25 @@ class Baseline:
         return holders
 
 
+def _bring_to_rest(fleets: Collection[FleetScheduler], warn: Warn) -> list[FleetDecision]:
+    """A decision can outdate an earlier one, which the real scheduler then makes again."""
+    decisions: dict[str, FleetDecision] = {}
+    for _ in range(_MOST_PASSES):
+        made = [each for fleet in fleets for each in fleet.schedule()]
+        for each in made:
+            earlier = decisions.setdefault(each.subject, each)
+            if (each.clusters, each.placed) != (earlier.clusters, earlier.placed):
+                decisions[each.subject] = structs.replace(each, previous=earlier.previous)
+        if not (restless := [each.subject for each in made if each.clusters != each.previous]):
+            break
+    else:
+        more = f" (and {len(restless) - 1:,} more)" * (len(restless) > 1)
+        warn(f"{restless[0]}{more} keeps moving by itself, so its moves may have no other cause")
+    return list(decisions.values())
+
+
 def _with_running_members(settings: FleetSettings, warn: Warn) -> FleetSettings:
-    if not settings.members:
+    if settings.running or not settings.members:
         return settings
     from kuberth.planning.fleets.member import MemberCluster
 

@@ -11,7 +11,8 @@ from kuberth.planning.fleets.domains import Lost, names_of
 
 def drain(baseline: Baseline, lost: Lost) -> tuple[FleetPlan, Aftermath]:
     holders, gone = baseline.holders(lost), names_of(lost)
-    after = baseline.lose(lost, holders | _bystanders(baseline, lost, holders))
+    # Scores are relative, so a loss can also move what it does not hold.
+    after = baseline.lose(lost, baseline.placements.keys())
     decided, found = {each.subject: each for each in after.decisions}, Differences()
     for subject in sorted(holders | decided.keys()):
         before = baseline.placements[subject]
@@ -20,14 +21,6 @@ def drain(baseline: Baseline, lost: Lost) -> tuple[FleetPlan, Aftermath]:
         else:
             found.add(subject, before, {name: before[name] for name in before.keys() - gone})
     return found.plan(overloaded(baseline.loads, after), baseline.unplaced), after
-
-
-def _bystanders(baseline: Baseline, lost: Lost, holders: set[str]) -> set[str]:
-    """Scores are relative, so a loss can move what it does not hold. It is not to blame for
-    what would move if it were merely decided once more."""
-    others = baseline.placements.keys() - holders - set(baseline.unplaced)
-    again = baseline.lose(dict.fromkeys(lost, ()), others).decisions
-    return others - {each.subject for each in again if each.clusters != each.previous}
 
 
 def resilience(
@@ -46,9 +39,9 @@ def resilience(
 
 
 def _lose(baseline: Baseline, name: str, lost: Lost) -> FleetLoss:
-    """Nothing else can be stranded than what the clusters hold, so only that is decided again."""
+    """Only what can be stranded is decided again."""
     holders, found = baseline.holders(lost), Differences()
-    after = baseline.lose(lost, holders)
+    after = baseline.lose(lost, holders | baseline.precarious)
     for each in sorted((d for d in after.decisions if not d.placed), key=lambda d: d.subject):
         found.add(each.subject, baseline.placements[each.subject], each.clusters, each)
     return FleetLoss(

@@ -1,15 +1,17 @@
-"""Random fleets lose clusters. The plain way to the answer edits the objects and schedules them."""
+"""What-ifs on random fleets. The plain way to an answer edits the objects and schedules them."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from copy import deepcopy
 from datetime import datetime
 
 import pytest
 
 import kuberth
-from kuberth.api.fleet_plans import drain_fleet, resilience_fleet
+from kuberth.api.fleet_plans import compare_fleet, drain_fleet, resilience_fleet
+from tests.builders import deployment
 from tests.karmada.dice import random_binding, random_cluster
+from tests.karmada.fleets import EVEN, policy
 from tests.ocm import hubs
 
 NOW = datetime.fromisoformat(hubs.NOW)
@@ -17,8 +19,15 @@ NAMES = [f"c{n}" for n in range(6)]
 KINDS = "Cluster", "ResourceBinding", *hubs.VERSIONS
 
 
+def member(dice, name):
+    """Without resource models, whose grades would round the room between two plain passes."""
+    cluster = random_cluster(dice, name)
+    cluster["spec"].pop("resourceModels", None)
+    return cluster
+
+
 def karmada(dice):
-    yield from (random_cluster(dice, name) for name in NAMES)
+    yield from (member(dice, name) for name in NAMES)
     for n in range(10):
         yield random_binding(dice, NAMES, f"app-{n}")
 
@@ -58,7 +67,7 @@ def held(world):
 
 def followed(plan, before):
     """Where everything is after the plan, which may take only what is there."""
-    after = deepcopy(before)
+    after = defaultdict(Counter, deepcopy(before))
     for each in (*plan.moves, *plan.dropped):
         after[each.subject].subtract(units({each.source: each.replicas} if each.source else {}))
         after[each.subject].update(units({each.target: each.replicas} if each.target else {}))
@@ -66,6 +75,12 @@ def followed(plan, before):
         after[each.subject].subtract(units(each.clusters))
     assert all(n >= 0 for clusters in after.values() for n in clusters.values())
     return {subject: +clusters for subject, clusters in after.items()}
+
+
+def at_rest(world):
+    while held(world) != held(world := kuberth.schedule(world, now=NOW).world):
+        pass
+    return world
 
 
 def plainly(world, lost):
@@ -78,31 +93,20 @@ def plainly(world, lost):
 
 @pytest.mark.parametrize("seed", range(40))
 @pytest.mark.parametrize("fleet", [karmada, ocm])
-def test_a_drain_accounts_for_every_replica(fleet, seed):
+def test_a_drain_accounts_for_every_replica_and_equals_the_plain_way(fleet, seed):
     dice = random.Random(seed)
     world, lost = kuberth.load(*fleet(dice)), dice.sample(NAMES, dice.randint(1, 4))
-    first, plan = kuberth.schedule(world, now=NOW), drain_fleet(world, *lost, now=NOW)
-    before = held(first.world)
+    plan, rested = drain_fleet(world, *lost, now=NOW), at_rest(world)
+    before = held(rested)
     after = followed(plan, before)
 
     assert not any(name in clusters for clusters in after.values() for name in lost)
     stranded = {each.subject: units(each.clusters).total() for each in plan.blockers}
-    assert all(before[subject].keys() & lost for subject in stranded)
-    for each in first.fleet_decisions:
+    assert all(stranded.values())
+    for each in kuberth.schedule(world, now=NOW).fleet_decisions:
         if each.placed and each.replicas:
             assert after[each.subject].total() + stranded.get(each.subject, 0) == each.replicas
-
-
-@pytest.mark.parametrize("seed", range(40))
-@pytest.mark.parametrize("fleet", [karmada, ocm])
-def test_a_drain_of_a_fleet_at_rest_equals_the_plain_way(fleet, seed):
-    dice = random.Random(seed)
-    world, lost = kuberth.load(*fleet(dice)), dice.sample(NAMES, dice.randint(1, 3))
-    before = None
-    while before != (before := held(world)):
-        world = kuberth.schedule(world, now=NOW).world
-    plan = drain_fleet(world, *lost, now=NOW)
-    assert followed(plan, before) == plainly(world, lost)
+    assert after == plainly(rested, lost)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -111,3 +115,15 @@ def test_each_loss_strands_what_its_own_drain_does(fleet, seed):
     world = kuberth.load(*fleet(random.Random(seed)))
     for loss in resilience_fleet(world, now=NOW).losses:
         assert loss.stranded == drain_fleet(world, loss.name, now=NOW).blockers
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("fleet", [karmada, ocm])
+def test_a_comparison_leads_to_where_applying_the_change_does(fleet, seed):
+    dice = random.Random(seed)
+    world, change = kuberth.load(*fleet(dice)), dice.sample(list(ocm(dice))[-10:], 3)
+    if fleet is karmada:
+        change = [deployment("app-0", dice.randint(1, 20), "1"), policy(replicaScheduling=EVEN)]
+        change += [member(dice, "c0"), member(dice, "c9")]
+    plan, rested = compare_fleet(world, *change, now=NOW), at_rest(world)
+    assert followed(plan, held(rested)) == held(at_rest(kuberth.load(rested, *change)))

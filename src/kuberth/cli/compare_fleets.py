@@ -1,0 +1,49 @@
+"""The part of `compare` that is about changes to a fleet."""
+
+from argparse import ArgumentParser, Namespace
+
+from kuberth.api.saving import as_input
+from kuberth.cli.fleet_flags import add_fleet_arguments
+from kuberth.cli.fleet_plans import baseline_of
+from kuberth.cli.offline import Question
+from kuberth.files.read import read_objects
+from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Object
+from kuberth.planning.fleets.hub import admit_with_fleets
+
+
+def add_change_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--change",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="for a fleet: a file or folder of policies, Placements or other manifests to try; "
+        "repeat it for alternatives",
+    )
+    add_fleet_arguments(parser)
+
+
+def compare_changes(args: Namespace) -> int:
+    from kuberth.planning.fleets.changes import try_change
+    from kuberth.reports.fleet_changes import changes_data, changes_page
+
+    question = Question(args)
+    changes: dict[str, list[Object]] = {}
+    for path in args.change:
+        if path in changes:
+            raise InputError(f"--change {path}: is given twice")
+        changes[path] = list(read_objects([path], question.warn))
+        if not changes[path]:
+            raise InputError(f"--change {path}: found no Kubernetes objects")
+    baseline = baseline_of(question, args)
+    alternatives = {}
+    for path, objects in changes.items():
+        changed = admit_with_fleets([*as_input(baseline.world), *objects], question.warn)
+        alternatives[path] = try_change(baseline, changed, question.warn)
+    in_full = question.wide or not question.as_table
+    question.answer(
+        lambda: changes_page(baseline, alternatives, in_full),
+        lambda: changes_data(alternatives),
+    )
+    return args.check and not all(each.plan.feasible for each in alternatives.values())
