@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from kuberth import Reject
-from kuberth.framework.fleet_plugins import ClusterPlugin
+from kuberth import ClusterPlugin, Reject
 
 
 class CheapProviders(ClusterPlugin):

@@ -1,7 +1,6 @@
 """A cluster plugin: only Placements that roll out in groups may use the canary clusters."""
 
-from kuberth import Reject
-from kuberth.framework.fleet_plugins import ClusterPlugin
+from kuberth import ClusterPlugin, Reject
 
 
 class SpareCanaries(ClusterPlugin):

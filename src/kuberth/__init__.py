@@ -9,58 +9,119 @@ from typing import TYPE_CHECKING, Any
 from kuberth.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from kuberth.api.capacity import capacity
+    from kuberth.api.compare import compare
+    from kuberth.api.fleet_plans import compare_fleet, drain_fleet, resilience_fleet
+    from kuberth.api.moving import compress, drain, resilience
     from kuberth.api.options import InputWarning
+    from kuberth.api.pools import pool_status
     from kuberth.api.public import (
         Schedule,
         World,
         explain,
+        explain_fleet,
         load,
         load_cluster,
         schedule,
     )
+    from kuberth.api.simulate import Simulation, simulate
+    from kuberth.api.size import size
     from kuberth.framework.answers import (
         Candidate,
         Decision,
         Explanation,
         Obstacle,
+        PoolStatus,
         RejectedGroup,
         Suggestion,
     )
+    from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
+    from kuberth.framework.fleet_plugins import ClusterPlugin, Clusters, Subject
     from kuberth.objects.errors import InputError
+    from kuberth.planning.capacity import Capacity
+    from kuberth.planning.comparison import ConfigResult
+    from kuberth.planning.fleets.answers import FleetPlan, FleetResilience
+    from kuberth.planning.moving.answers import Compression, Drain, Resilience
+    from kuberth.planning.sizing.answers import Sizing
     from kuberth.pods.sdk import Nodes, Pod, PodPlugin, Reject
 
 __all__ = [
     "Candidate",
+    "Capacity",
+    "ClusterPlugin",
+    "Clusters",
+    "Compression",
+    "ConfigResult",
     "Decision",
+    "Drain",
     "Explanation",
+    "FleetDecision",
+    "FleetExplanation",
+    "FleetPlan",
+    "FleetResilience",
     "InputError",
     "InputWarning",
     "Nodes",
     "Obstacle",
     "Pod",
     "PodPlugin",
+    "PoolStatus",
     "Reject",
     "RejectedGroup",
+    "Resilience",
     "Schedule",
+    "Simulation",
+    "Sizing",
+    "Subject",
     "Suggestion",
     "World",
-    "explain",
-    "drain",
+    "capacity",
+    "compare",
+    "compare_fleet",
     "compress",
+    "drain",
+    "drain_fleet",
+    "explain",
+    "explain_fleet",
     "load",
     "load_cluster",
+    "pool_status",
+    "resilience",
+    "resilience_fleet",
     "schedule",
+    "simulate",
+    "size",
 ]
 
-_HOMES = ("objects.errors", "framework.answers", "pods.sdk", "api.options", "api.public", "api.moving")
+_HOMES = {
+    "objects.errors": "InputError",
+    "framework.answers": "Candidate Decision Explanation Obstacle PoolStatus "
+    "RejectedGroup Suggestion",
+    "pods.sdk": "Nodes Pod PodPlugin Reject",
+    "framework.fleet_answers": "FleetDecision FleetExplanation",
+    "framework.fleet_plugins": "ClusterPlugin Clusters Subject",
+    "api.options": "InputWarning",
+    "api.public": "Schedule World explain explain_fleet load load_cluster schedule",
+    "api.capacity": "capacity",
+    "planning.capacity": "Capacity",
+    "api.simulate": "Simulation simulate",
+    "api.moving": "compress drain resilience",
+    "planning.moving.answers": "Compression Drain Resilience",
+    "api.size": "size",
+    "planning.sizing.answers": "Sizing",
+    "api.compare": "compare",
+    "planning.comparison": "ConfigResult",
+    "api.pools": "pool_status",
+    "api.fleet_plans": "compare_fleet drain_fleet resilience_fleet",
+    "planning.fleets.answers": "FleetPlan FleetResilience",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that a command loads only what it needs."""
-    if name in __all__:
-        for home in _HOMES:
-            if found := getattr(import_module(f"kuberth.{home}"), name, None):
-                return found
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"kuberth.{home}"), name)
     raise AttributeError(f"module 'kuberth' has no attribute {name!r}")
 
 

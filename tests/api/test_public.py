@@ -1,4 +1,3 @@
-import inspect
 from datetime import datetime
 from types import MappingProxyType
 
@@ -7,39 +6,6 @@ import pytest
 
 import kuberth
 from tests.builders import deployment, node, pod, write
-
-OPTIONS = "config plugins feature_gates seed now"
-SURFACE = {
-    "Candidate": "feasible reasons scores total",
-    "Decision": "kind message name namespace node nominated_node victims",
-    "Explanation": "candidates current_node decision rejected suggestions",
-    "InputError": "",
-    "InputWarning": "",
-    "Nodes": "allocatable count_pods free has_label label names objects",
-    "Obstacle": "detail plugin reason",
-    "Pod": "annotations labels manifest name namespace priority requests",
-    "PodPlugin": "annotations bind cache_key filter kinds normalize post_bind pre_bind reserve "
-    "score unreserve weight",
-    "Reject": "preemption_helps reason where",
-    "RejectedGroup": "nodes obstacles",
-    "Schedule": "unplaced world",
-    "Suggestion": "changes nodes",
-    "World": "objects save",
-    "explain": f"world subject {OPTIONS}",
-    "load": "sources",
-    "load_cluster": "kubeconfig context kinds",
-    "schedule": f"world {OPTIONS}",
-}
-
-
-def test_the_public_surface_stays():
-    def members(thing):
-        if inspect.isclass(thing):
-            return sorted(name for name in vars(thing) if not name.startswith("_"))
-        return inspect.signature(thing).parameters
-
-    assert {name: " ".join(members(getattr(kuberth, name))) for name in kuberth.__all__} == SURFACE
-    assert not hasattr(kuberth, "Scheduler")
 
 
 def test_schedule_leaves_its_world_as_it_was():

@@ -15,15 +15,15 @@ from kuberth.objects.errors import InputError
 from kuberth.reports.text import printable
 
 _COMMANDS = {
-    "schedule": "place every pending pod, and say why any does not fit",
-    "explain": "judge single pods: every node's score, every obstacle, and what would help",
+    "schedule": "place every pending pod, binding and Placement, and say why any does not fit",
+    "explain": "judge one alone: every score, every obstacle, and what would help",
     "capacity": "count how many more copies of a pod or workload fit",
     "simulate": "place every pod afresh",
-    "drain": "say where the pods of some nodes would go, or what blocks them",
-    "resilience": "try the loss of every node or zone",
+    "drain": "say where the work on some nodes or clusters would go, or what blocks it",
+    "resilience": "try the loss of every node, zone or cluster",
     "compress": "plan which nodes can go",
     "size": "find the fewest or cheapest nodes to add",
-    "compare": "place the same pods under several scheduler configurations",
+    "compare": "compare scheduler configurations, or changes to a fleet",
     "pools": "show what each resource pool has, lends and borrows",
     "snapshot": "save what placement needs of a cluster, without secrets",
     "serve": "run as a controller on a live API server",
