@@ -35,6 +35,10 @@ def _top_ten(n, dice):
     }
 
 
+def _third(n, dice):
+    return {"predicates": [hubs.predicate({"env": ("prod", "stage", "dev")[n % 3]})]}
+
+
 def _mixed(n, dice):
     """Hardly two are alike. One in five has CEL, and one in ten takes every cluster that fits."""
     regions = [f"r{region}" for region in dice.sample(range(_REGIONS), dice.randint(4, _REGIONS))]
@@ -55,7 +59,7 @@ def _mixed(n, dice):
     }
 
 
-_WORKLOADS = {"top-ten": _top_ten, "mixed": _mixed}
+_WORKLOADS = {"top-ten": _top_ten, "a-third": _third, "mixed": _mixed}
 
 
 def _objects(spec, clusters, placements):

@@ -16,9 +16,9 @@ from kuberth.ocm.placement import Placement
 MAX_SCORE = 100
 
 Stopwatch = Callable[[str, str], AbstractContextManager[object]]
-"""Entered around each `filter` and `prioritizer`, with its name, and each run of `cel`.
+"""Entered around each named `filter` and `prioritizer`, and each step to `prepare` or run `cel`.
 
-It may raise, to give up for now. The runs of CEL that have ended are kept for the next attempt.
+It may raise, to give up for now. The steps of CEL that have ended are kept for the next attempt.
 """
 
 

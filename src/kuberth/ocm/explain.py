@@ -9,7 +9,7 @@ import numpy as np
 from kuberth.framework.answers import Obstacle
 from kuberth.framework.columns import Column
 from kuberth.framework.fleet_answers import ClusterCandidate, FleetDecision, FleetExplanation
-from kuberth.ocm.groups import clusters_of
+from kuberth.ocm.groups import LARGE, clusters_of
 from kuberth.ocm.placement import left_alone
 from kuberth.ocm.scheduler import Outcome
 from kuberth.ocm.verdict import Verdict
@@ -36,7 +36,7 @@ def decision_of(outcome: Outcome, previous: dict[str, int | None]) -> FleetDecis
         namespace=placement.namespace,
         name=placement.name,
         placed=is_placed,
-        clusters=dict.fromkeys(clusters_of(outcome.groups)),
+        clusters=_clusters(outcome),
         previous=previous,
         reason=cause.reason,
         message=None if is_placed else cause.message,
@@ -49,6 +49,18 @@ def explain(outcome: Outcome, previous: dict[str, int | None]) -> FleetExplanati
         decision=decision_of(outcome, previous),
         candidates=_candidates(outcome.verdict),
         notes=tuple(_notes(outcome)),
+    )
+
+
+def _clusters(outcome: Outcome) -> dict[str, int | None]:
+    """Placements with the same large selection share one."""
+    verdict = outcome.verdict
+    if outcome.fault or outcome.selected <= LARGE:
+        return dict.fromkeys(sorted(clusters_of(outcome.groups)))
+    return verdict.attempt.hub.shared(
+        ("selection", verdict.selected.tobytes()),
+        None,
+        lambda: dict.fromkeys(sorted(clusters_of(outcome.groups))),
     )
 
 

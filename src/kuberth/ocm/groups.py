@@ -10,12 +10,14 @@ import numpy as np
 from kuberth.framework.columns import Rows
 from kuberth.ocm import names
 from kuberth.ocm.attempt import Attempt, PlacementError
+from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PlacementDecision
 from kuberth.ocm.selectors import requirements_of
 
 T = TypeVar("T", Rows, list[str])
 
 DECISION_SIZE = 100
+LARGE = 500
 
 
 class Group(NamedTuple):
@@ -29,10 +31,9 @@ def divide(attempt: Attempt, rows: Rows) -> tuple[list[Group], PlacementError | 
     """The clusters keep their order. After a fault, there are only the groups before it."""
     groups: list[Group] = []
     hub, placement, made = attempt.hub, attempt.placement.name, 0
-    cluster_names = hub.shared("names", None, lambda: np.array(hub.columns.names, object))
     try:
         for name, members in _members(attempt, rows):
-            pages = _cut(cluster_names.take(members).tolist(), DECISION_SIZE) or [[]]
+            pages = _pages(hub, members)
             decisions = {
                 decision_name(placement, n): page for n, page in enumerate(pages, made + 1)
             }
@@ -59,6 +60,15 @@ def as_published(decisions: Iterable[PlacementDecision]) -> list[Group]:
 
 def clusters_of(groups: Sequence[Group]) -> list[str]:
     return [name for group in groups for page in group.decisions.values() for name in page]
+
+
+def _pages(hub: Hub, rows: Rows) -> list[list[str]]:
+    def cut() -> list[list[str]]:
+        names = hub.shared("names", None, lambda: np.array(hub.columns.names, object))
+        return _cut(names.take(rows).tolist(), DECISION_SIZE) or [[]]
+
+    # Many placements take the same whole fleet, and a copy for each would fill the memory.
+    return hub.shared(("pages", rows.tobytes()), None, cut) if len(rows) > LARGE else cut()
 
 
 def _members(attempt: Attempt, rows: Rows) -> Iterator[tuple[str, Rows]]:

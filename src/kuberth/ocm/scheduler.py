@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
+from kuberth.framework.columns import Rows
 from kuberth.ocm import conditions, names
 from kuberth.ocm.attempt import Attempt, PlacementError, Stopwatch, untimed
 from kuberth.ocm.conditions import Condition
@@ -44,34 +45,24 @@ class Scheduler:
         stopwatch: Stopwatch = untimed,
     ) -> Outcome:
         """It changes nothing. `published` is for a caller who knows better than the hub."""
-        attempt, gates = (
-            Attempt(placement, self.hub, now.timestamp(), stopwatch),
-            self.settings.gates,
-        )
+        attempt = Attempt(placement, self.hub, now.timestamp(), stopwatch)
         published = self.hub.decisions(attempt.key) if published is None else published
         verdict = self.judge(attempt)
-        rows, scores, is_rescored = verdict.selected, dict[str, int](), False
-        if gates.get(SORT_BY_SCORE) and placement.spec.sort_by == "Score" and not verdict.fault:
-            try:
-                rows, scores, is_rescored = by_score(verdict, published)
-            except PlacementError as error:
-                verdict.fault, rows = error, rows[:0]
-                verdict.selected = rows
+        rows, scores, is_rescored = self._ordered(verdict, published)
         groups, fault = divide(attempt, rows)
+        # A fault in the groups hides an earlier one, as upstream, unless that would cost clusters.
         if verdict.fault and not (fault and verdict.fault.empties):
             fault = verdict.fault
         if names.label_value(placement.name):
             groups = []  # No decision could carry it as a label.
         misconfigured = conditions.misconfigured(fault)
-        if fault and published and (gates.get(KEEP_LAST_GOOD) or not fault.empties):
-            groups = as_published(published)
-            satisfied = conditions.satisfied(verdict, kept_after=fault)
+        if fault and published and (self.settings.gates.get(KEEP_LAST_GOOD) or not fault.empties):
+            groups, satisfied = as_published(published), conditions.satisfied(verdict, fault)
             selected = len(set(clusters_of(groups)))
             return Outcome(verdict, groups, selected, misconfigured, satisfied, fault, is_kept=True)
         satisfied = conditions.satisfied(verdict, kept_after=None)
-        return Outcome(
-            verdict, groups, len(rows), misconfigured, satisfied, fault, False, scores, is_rescored
-        )
+        outcome = Outcome(verdict, groups, len(rows), misconfigured, satisfied, fault)
+        return outcome._replace(scores=scores, is_rescored=is_rescored) if scores else outcome
 
     def assume(self, outcome: Outcome) -> None:
         """Later decisions count it as written."""
@@ -81,3 +72,14 @@ class Scheduler:
         else:
             ids = hub.ids.take(verdict.selected)
         hub.tally.hold(verdict.attempt.key, ids)
+
+    def _ordered(
+        self, verdict: Verdict, published: Collection[PlacementDecision]
+    ) -> tuple[Rows, dict[str, int], bool]:
+        is_by_score = verdict.attempt.placement.spec.sort_by == "Score"
+        if is_by_score and self.settings.gates.get(SORT_BY_SCORE) and not verdict.fault:
+            try:
+                return by_score(verdict, published)
+            except PlacementError as error:
+                verdict.fault, verdict.selected = error, verdict.selected[:0]
+        return verdict.selected, {}, False

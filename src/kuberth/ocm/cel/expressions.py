@@ -40,17 +40,18 @@ class Projection:
         self.scores = scores
         self._forget()
 
-    def codes(self, hub: Hub, rows: Rows, documents: "_Documents") -> Rows:
+    def codes(self, attempt: Attempt, rows: Rows, documents: "_Documents") -> Rows:
+        hub = attempt.hub
         if len(self.values) > 2 * len(hub.columns) + 100:
             self._forget()
         ids = hub.ids.take(rows)
         self._codes = padded(self._codes, len(hub.tally))
         self._seen = padded(self._seen, len(hub.tally))
         is_stale = self._seen.take(ids) != hub.revisions.take(ids)
-        names = hub.columns.names
-        stale = [self._code(hub, names[row], documents) for row in rows[is_stale].tolist()]
-        self._codes[ids[is_stale]] = stale
-        self._seen[ids] = hub.revisions.take(ids)
+        if stale := [hub.columns.names[row] for row in rows[is_stale].tolist()]:
+            with attempt.stopwatch("prepare", ""):
+                self._codes[ids[is_stale]] = [self._code(hub, name, documents) for name in stale]
+                self._seen[ids] = hub.revisions.take(ids)
         return self._codes.take(ids)
 
     def _code(self, hub: Hub, name: str, documents: "_Documents") -> int:
@@ -85,7 +86,7 @@ class Expression:
     def answers(self, attempt: Attempt, among: Mask) -> Column:
         """By row: 0 for a match, more for a reason, and less where it was not asked."""
         rows = np.flatnonzero(among)
-        codes = self.projection.codes(attempt.hub, rows, self._documents)
+        codes = self.projection.codes(attempt, rows, self._documents)
         if self._values is not self.projection.values:
             self._values, self._answers = self.projection.values, self._answers[:0]
         self._answers = padded(self._answers, len(self._values), _UNASKED)
@@ -121,7 +122,7 @@ class Expressions:
         """Raises ValueError."""
         found = self._known.get(text)
         if found is None:
-            with attempt.stopwatch("compile", ""):
+            with attempt.stopwatch("prepare", ""):
                 found = self._known.put(text, self._compile(text, _engine(attempt)))
         if isinstance(found, str):
             raise ValueError(f"compilation failed: {found}")

@@ -54,11 +54,8 @@ class Meter:
         self.weigh(args)
         candidates = [OVERLOADS[each] for each in signatures.split()]
         for each in candidates:
-            if (
-                each.run
-                and each.takes(args)
-                and (len(candidates) == 1 or each.result not in CONVERTED)
-            ):
+            can_return = len(candidates) == 1 or each.result not in CONVERTED
+            if each.run and can_return and each.takes(args):
                 self._pay(each.cost(*args) if each.cost else 0)
                 return self.made(each.run(*args))
         raise ValueError(f"{candidates[0].name} does not take values of these types")

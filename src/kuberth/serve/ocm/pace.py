@@ -21,7 +21,7 @@ class Slice:
 
     @contextmanager
     def __call__(self, stage: str, name: str) -> Iterator[None]:
-        is_cel = stage in ("cel", "compile")
+        is_cel = stage in ("cel", "prepare")
         if is_cel and self.spent > _SLICE_SECONDS:
             raise OutOfTimeError
         start = time.perf_counter()
