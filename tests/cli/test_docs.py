@@ -12,9 +12,10 @@ import kuberth
 from kuberth.objects.kinds import VIEWS
 
 ROOT = Path(__file__).parents[2]
-NAMES = "commands", "configuration", "python", "plugins", "capacity", "simulate"
-NAMES += "drain", "compress", "pools", "karmada"
-PAGES = ["README.md", *(f"docs/{name}.md" for name in NAMES)]
+# Their commands need a cluster or other programs.
+LIVE = "architecture clusters deploying migrating operating workloads"
+DOCS = [path for path in sorted(ROOT.glob("docs/*.md")) if "serving" not in path.stem]
+PAGES = ["README.md", *(f"docs/{path.name}" for path in DOCS if path.stem not in LIVE.split())]
 
 
 def blocks(page, language):
@@ -45,11 +46,19 @@ def test_commands(run, block):
     assert {(each.status, each.err) for each in results} == {(0, "")}
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/plugins.md"])
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "pycon")])
 def test_python(page):
     session = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page, "", 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session)
     assert attempted > failed == 0
+
+
+@pytest.mark.parametrize(
+    "block", [b for page in PAGES for b in blocks(page, "python") if "print(" in b]
+)
+def test_python_scripts(block, capfd):
+    exec(block, {"kuberth": kuberth})
+    assert capfd.readouterr().out
 
 
 def test_the_extender_configuration_loads():
@@ -58,7 +67,7 @@ def test_the_extender_configuration_loads():
 
 
 def test_the_dump_command_names_every_kind_that_is_read():
-    [block] = blocks("README.md", "sh")
+    block = blocks("README.md", "sh")[0]
     asked = re.search(r"nodes,\S+", block)[0].split(",")
     kinds = (each.kind.lower() for each in VIEWS)
     assert set(asked) == {re.sub("y$", "ie", k).replace("class", "classe") + "s" for k in kinds}
@@ -68,3 +77,16 @@ def test_the_dump_command_names_every_kind_that_is_read():
 def test_every_flag_is_documented(run, command):
     flags = set(re.findall(r"--[a-z-]+", run(command, "--help").out)) - {"--help"}
     assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/commands.md").read_text()))
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            slugs = [re.sub(r"[^-\w ]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in slugs, f"{name}#{anchor}"

@@ -97,6 +97,12 @@ def test_standard_input(monkeypatch):
     assert [obj.describe() for obj in read_objects(["-"], pytest.fail)] == ["<stdin>: Pod web"]
 
 
+def test_an_empty_standard_input_is_an_error(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"")))
+    with pytest.raises(InputError, match="<stdin> is empty"):
+        list(read_objects(["-"], pytest.fail))
+
+
 def test_a_pipe():
     reading, writing = os.pipe()
     with open(writing, "w") as pipe:

@@ -194,3 +194,17 @@ def test_losses_are_ranked_and_heed_no_budget():
     assert other.uncontrolled == ("default/bare",)
     with pytest.raises(kuberth.InputError, match="no node has the label rack"):
         resilience(world, "rack")
+
+
+def test_a_scheduled_pod_counts_in_its_budget():
+    waiting = [owned(f"w{n}", None, app="w", status={"phase": "Pending"}) for n in range(2)]
+    for needed, feasible in (1, True), (2, False):
+        world = kuberth.load(node("a"), *waiting, budget("w", 0, desiredHealthy=needed))
+        after = kuberth.load(kuberth.schedule(world).world, node("b"))
+        assert drain(after, "a").feasible is feasible
+
+
+def test_a_new_node_that_is_not_ready_takes_no_pod():
+    unready = new(node("b"))
+    unready["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
+    assert not drain(kuberth.load(node("a"), unready, owned("p", "a")), "a").feasible

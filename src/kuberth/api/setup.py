@@ -15,7 +15,7 @@ from kuberth.pods.config import SchedulerConfig
 from kuberth.pods.extenders import Extender
 from kuberth.pods.features import features_of
 from kuberth.pods.profile import Profiles
-from kuberth.pods.registry import DEFAULT_PLUGINS, Entry
+from kuberth.pods.registry import DEFAULT_PLUGINS, OPTIONAL_PLUGINS, Entry
 from kuberth.pods.scheduler import Settings
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def set_up(
     features, given = features_of(gates, warn), _load(plugins)
     rules = _take_cluster_rules(given) if with_fleets and given else []
     listed = written.enabled_plugins()
-    unknown = sorted(listed - given.keys() - DEFAULT_PLUGINS.keys())
+    unknown = sorted(listed - given.keys() - DEFAULT_PLUGINS.keys() - OPTIONAL_PLUGINS.keys())
     installed = {name: found for name in unknown if (found := find_entry_point(name))}
     entries, kinds, annotations = _register(given | installed)
     # A plugin that the configuration lists runs where it says. Any other runs everywhere.
@@ -107,7 +107,7 @@ def _register(
     for name, plugin in classes.items():
         if not (isinstance(plugin, type) and issubclass(plugin, PodPlugin)):
             raise InputError(f"plugin {name}: expected a class that extends kuberth.PodPlugin")
-        if name in DEFAULT_PLUGINS:
+        if name in DEFAULT_PLUGINS or name in OPTIONAL_PLUGINS:
             raise InputError(f"plugin {name}: a built-in plugin has that name")
         entries[name] = entry_for(name, plugin)
         kinds.update(map(GroupKind.parse, plugin.kinds))

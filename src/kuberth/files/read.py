@@ -24,9 +24,10 @@ def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterato
     """Every object in input order, as written. One of a kind without a view is a plain Object."""
     decode = Decoder()
     for path in (os.fspath(each) for each in paths):
-        empty = True
+        empty = blank = True
         try:
             for document in _documents(path, warn):
+                blank = False
                 for warning in recorded_warnings(document):
                     warn(warning)
                 for obj in objects_in(document, decode):
@@ -34,8 +35,8 @@ def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterato
                     yield obj
         except RecursionError:
             raise InputError(f"{name_of(path)}: is nested too deeply") from None
-        if empty and path == "-":  # A gate in CI must not pass because the generator failed.
-            raise InputError(f"{name_of(path)} holds no Kubernetes objects")
+        if blank and path == "-":  # A gate in CI must not pass because the generator failed.
+            raise InputError(f"{name_of(path)} is empty: did the command before it fail?")
         if empty:
             warn(f"{name_of(path)} holds no Kubernetes objects")
 
