@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from kuberth.api.saving import as_input
 from kuberth.cli.fleet_flags import add_fleet_arguments
-from kuberth.cli.fleet_plans import baseline_of
+from kuberth.cli.fleet_plans import baseline_of, karmada_flags, refuse
 from kuberth.cli.offline import Question
 from kuberth.files.read import read_objects
 from kuberth.objects.errors import InputError
@@ -24,10 +24,21 @@ def add_change_arguments(parser: ArgumentParser) -> None:
     add_fleet_arguments(parser)
 
 
+def refuse_without_change(args: Namespace) -> None:
+    refuse(karmada_flags(args), "needs --change")
+    if not args.configs:
+        raise InputError("give --config with two or more different files, or --change for a fleet")
+    args.with_fleets = False
+
+
 def compare_changes(args: Namespace) -> int:
     from kuberth.planning.fleets.changes import try_change
     from kuberth.reports.fleet_changes import changes_data, changes_page
 
+    refuse({"--afresh": args.afresh}, "is for configurations, and --change is for a fleet")
+    surplus = len(args.configs) > bool(args.member)
+    refuse({"--config": surplus}, "is for nodes, so with --change give one, and only with --member")
+    args.config = next((each for each in args.configs if each != "default"), None)
     question = Question(args)
     changes: dict[str, list[Object]] = {}
     for path in args.change:

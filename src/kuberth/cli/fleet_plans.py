@@ -10,7 +10,8 @@ from kuberth.cli.fleet_flags import add_fleet_arguments
 from kuberth.cli.offline import Question
 from kuberth.objects.errors import InputError
 from kuberth.objects.node import Node
-from kuberth.planning.fleets.table import FleetSettings, fleets_in
+from kuberth.objects.pod import DEFAULT_SCHEDULER
+from kuberth.planning.fleets.table import fleets_in
 
 if TYPE_CHECKING:
     from kuberth.planning.fleets.baseline import Baseline
@@ -32,22 +33,21 @@ def is_about_clusters(question: Question, args: Namespace, is_implied: bool = Fa
         return True
     if fleets_in(world):
         say("note", "this is about the input's nodes; --clusters asks about its clusters")
-    refuse_fleet_flags(question, args)
+    given = question.fleet_settings
+    gates = (f"feature gate {gate}" for gate in given.gates)
+    named = dict.fromkeys((*gates, *(f"plugin {rule.name}" for rule in given.custom)), True)
+    refuse(karmada_flags(args) | named, "is for clusters, and this question is about nodes")
     return False
 
 
-def refuse_fleet_flags(question: Question, args: Namespace) -> None:
-    given = question.fleet_settings
-    plain = FleetSettings(given.pods)
-    flags = {
-        "--member": given.members,
+def karmada_flags(args: Namespace) -> dict[str, bool]:
+    """Whether each is given."""
+    return {
+        "--member": bool(args.member),
         "--plugins": args.plugins is not None,
-        "--enable-empty-workload-propagation": given.empty_workload_propagation,
-        "--scheduler-name": given.scheduler_name != plain.scheduler_name,
-        **{f"feature gate {gate}": True for gate in given.gates},
-        **{f"plugin {rule.name}": True for rule in given.custom},
+        "--enable-empty-workload-propagation": args.enable_empty_workload_propagation is not None,
+        "--scheduler-name": args.scheduler_name != DEFAULT_SCHEDULER,
     }
-    refuse(flags, "is for clusters, and this question is about nodes")
 
 
 def refuse(flags: Mapping[str, object], why: str) -> None:

@@ -36,6 +36,7 @@ def changes_page(now: Baseline, alternatives: Alternatives, wide: bool) -> Page:
     maps = [
         replace(plan_map(each.plan, now.loads, each.after), stages=("Now", name))
         for name, each in alternatives.items()
+        if each.after.clusters != now.loads
     ]
     return Page("Compare", [*answer, *starting_point(now, wide)], not bad, tables, maps)
 

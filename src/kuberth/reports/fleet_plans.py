@@ -28,8 +28,8 @@ def drain_page(
 ) -> Page:
     names = some(clusters, wide)
     if plan.blockers:
-        answer = [f"Draining {names} strands {_stranding(plan.blockers)}."]
-        answer[0] += f" Beside that, {_moving(plan.moves)}." if plan.moves else ""
+        moved = f", and moves {amount(plan.moves)}" if plan.moves else ""
+        answer = [f"Draining {names} strands {_stranding(plan.blockers)}{moved}."]
     else:
         answer = [f"{names} can be drained: {_moving(plan.moves)}."]
     if reduced := {each.subject for each in plan.dropped}:
