@@ -1,10 +1,28 @@
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: {{ include "kuberth.sharedName" . }}
-  labels:
-    {{- include "kuberth.labels" . | nindent 4 }}
-rules:
+{{- define "kuberth.pods" -}}
+{{- $lease := .lease.name | default .schedulerName }}
+{{- $named := false }}
+{{- range (.config).profiles }}
+{{- $named = or $named .schedulerName }}
+{{- end -}}
+command: pods
+container: scheduler
+args:
+  - --config=/etc/kuberth/config.yaml
+  {{- if not $named }}
+  - --scheduler-name={{ .schedulerName }}
+  {{- end }}
+  - --leader-elect-resource-name={{ $lease }}
+  - --leader-elect-resource-namespace={{ .lease.namespace }}
+  - --secure-port={{ .securePort }}
+{{ include "kuberth.https" . }}
+lease: {name: {{ quote $lease }}, namespace: {{ quote .lease.namespace }}}
+config: |
+  apiVersion: kubescheduler.config.k8s.io/v1
+  kind: KubeSchedulerConfiguration
+  {{- with .config }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+reads:
   - apiGroups: [""]
     resources:
       - namespaces
@@ -33,14 +51,7 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get]
-  # These check the callers of the secure port, and store nothing.
-  - apiGroups: [authentication.k8s.io]
-    resources: [tokenreviews]
-    verbs: [create]
-  - apiGroups: [authorization.k8s.io]
-    resources: [subjectaccessreviews]
-    verbs: [create]
-  {{- if not .Values.dryRun }}
+writes:
   - apiGroups: [""]
     resources: [pods/binding]
     verbs: [create]
@@ -57,19 +68,9 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
-  {{- end }}
-  {{- with .Values.rbac.extraRules }}
-  {{- toYaml . | nindent 2 }}
-  {{- end }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: {{ include "kuberth.sharedName" . }}
-  labels:
-    {{- include "kuberth.labels" . | nindent 4 }}
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: {{ include "kuberth.sharedName" . }}
-{{ include "kuberth.subjects" . }}
+{{- end -}}
+
+{{- /* `helm upgrade --reuse-values` can leave out any section that the release did not have. */}}
+{{- if dig "enabled" true (.Values.pods | default dict) }}
+{{- include "kuberth.server" (list . "kuberth.pods" .Values) }}
+{{- end }}
