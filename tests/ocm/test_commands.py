@@ -15,7 +15,7 @@ from tests.ocm.hubs import GROUP, cluster, placement, predicate
 ROOT = Path(__file__).parents[2]
 HUB = *hubs.everything(), cluster("a"), cluster("b")
 PLUGIN = """
-from kuberth.framework.fleet_plugins import ClusterPlugin
+from kuberth import ClusterPlugin
 class Last(ClusterPlugin):
     def score(self, subject, clusters):
         return [-100, 1 / (subject.name != "fatal")]

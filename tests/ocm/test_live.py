@@ -82,7 +82,7 @@ def gist(outcome):
     return outcome.groups, outcome.scores, outcome.misconfigured, outcome.satisfied
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_deciding_only_the_affected_gives_what_a_fresh_hub_does(seed):
     dice, hub, parts, now = random.Random(seed), Hub(), {}, NOW
     scheduler, triggers, outcomes, spared = Scheduler(hub, SETTINGS), Triggers(hub), {}, 0

@@ -25,12 +25,8 @@ def test_they_take_every_kind_of_write(plane):
         hub.change(app, decisionStrategy=None, predicates=[hubs.predicate(cel=["1 +"])])
         hub.holds("")
         assert "compilation failed" in hub.condition("PlacementMisconfigured", "Misconfigured")
-        hub.change(
-            app, predicates=None, decisionStrategy=hubs.groups(1, {"groupName": "all"} | _BAD)
-        )
+        bad = hubs.groups(1, hubs.group("bad", **{"a b": "c"}))
+        hub.change(app, predicates=None, decisionStrategy=bad)
         assert hub.until(lambda: not hub.decisions(), "a bad group had removed every decision")
         hub.condition("PlacementSatisfied", "AllDecisionsScheduled")
         assert {each.status for each in proxy.requests} <= {200, 201, 409}
-
-
-_BAD = {"groupClusterSelector": {"labelSelector": {"matchLabels": {"a b": "c"}}}}

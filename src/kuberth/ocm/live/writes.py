@@ -125,7 +125,7 @@ def new_decision(placement: Placement, name: str, page: Page) -> dict[str, Any]:
 def status_changes(outcome: Outcome, now: datetime) -> dict[str, Any]:
     """A merge patch for the placement's status. Empty if that is right already."""
     status = outcome.verdict.attempt.placement.status
-    stamp = f"{now.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    stamp = now.astimezone(UTC).isoformat()[:19] + "Z"
     conditions = {each.get("type"): each for each in status.conditions}
     for each in (outcome.misconfigured, outcome.satisfied):
         old, fields = conditions.get(each.type, {}), each.fields()

@@ -23,14 +23,15 @@ def add_on(source: AddOnScore, attempt: Attempt, rows: Rows) -> Scores:
         each.take(rows) for each in hub.shared(source, part, lambda: _read(hub, source))
     )
     expired = attempt.now > ends
-    attempt.expires(ends[~expired])
     if expired.any():
+        values, ends = values * ~expired, ends[~expired]
         names = hub.columns.names
         which = (f"{names[row]}/{source.resource_name}" for row in rows[expired][:_MOST_NAMED])
         attempt.warning = (
             f"AddOnPlacementScores {' '.join(which)} expired in plugin {name_of(source)}"
         )
-    return Scores(values * ~expired)
+    attempt.expires(ends)
+    return Scores(values)
 
 
 def _read(hub: Hub, source: AddOnScore) -> tuple[Column, Column]:

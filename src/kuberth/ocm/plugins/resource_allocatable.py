@@ -23,11 +23,13 @@ def most_allocatable(resource: str, attempt: Attempt, rows: Rows) -> Scores:
     attempt.reads.add(part)
     amounts = hub.shared(part, "resources", lambda: _column(hub, resource)).take(rows)
     given = np.isfinite(amounts)
-    least, most = amounts[given].min(initial=math.inf), amounts[given].max(initial=-math.inf)
+    known = amounts if given.all() else amounts[given]
+    least, most = known.min(initial=math.inf), known.max(initial=-math.inf)
     if most <= least:
         return Scores(given * MAX_SCORE, given)
     scores = ((amounts - least) / (most - least) - 0.5) * 2.0 * MAX_SCORE
-    return Scores(np.where(given, scores, 0).astype(np.int64), given)
+    scores[~given] = 0
+    return Scores(scores.astype(np.int64), given)
 
 
 def _column(hub: Hub, resource: str) -> Column:
