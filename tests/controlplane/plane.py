@@ -11,14 +11,15 @@ from pathlib import Path
 from tests.controlplane.binaries import binary
 from tests.controlplane.certificates import Authority, KeyPair
 from tests.controlplane.client import ApiError, Client
-from tests.controlplane.processes import Process, free_ports
+from tests.controlplane.processes import Process, eventually, free_ports
 
 # Each of these leaves work for a controller or a kubelet, and none runs by default.
 _UNATTENDED = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
 
 # The API server makes these for itself, some of them only after it has said that it is ready.
 _SYSTEM_KINDS = {"APIService", "FlowSchema", "PriorityLevelConfiguration", "IPAddress"}
-_CONTAINERS = ("CustomResourceDefinition", "Namespace")
+_DEFINITION = "CustomResourceDefinition"
+_CONTAINERS = (_DEFINITION, "Namespace")
 
 
 class ControlPlane:
@@ -126,6 +127,8 @@ class ControlPlane:
         for obj in sorted(added, key=lambda obj: obj["kind"] in _CONTAINERS):
             if not _is_the_servers_own(obj):
                 self.api.erase(obj)
+        if groups := {obj["spec"]["group"] for obj in added if obj["kind"] == _DEFINITION}:
+            eventually(lambda: not groups & self._groups_in_use(), "the definitions had gone")
 
     def _start(self):
         folder = self._lifetime.enter_context(tempfile.TemporaryDirectory(prefix="kuberth-"))
@@ -183,8 +186,8 @@ class ControlPlane:
         context = ssl.create_default_context(cafile=self.authority.certificate)
         if isinstance(user, KeyPair):
             context.load_cert_chain(*user)
-            return Client(port, context)
-        return Client(port, context, self.tokens[user])
+            return _Client(port, context)
+        return _Client(port, context, self.tokens[user])
 
     def _is_ready(self):
         with suppress(ApiError):
@@ -197,6 +200,11 @@ class ControlPlane:
                 with suppress(ApiError):  # Its definition may be on its way out.
                     yield from self.api.list(api_version, kind)
 
+    def _groups_in_use(self):
+        stored = self.api.list("apiextensions.k8s.io/v1", _DEFINITION)
+        served = self.api.request("GET", "/apis")["groups"]
+        return {each["spec"]["group"] for each in stored} | {each["name"] for each in served}
+
     def _process(self, program, *arguments, **options):
         log = self._new_path(f"{Path(program).name}.log")
         return Process([program, *arguments], log, **options)
@@ -205,7 +213,24 @@ class ControlPlane:
         return self.folder / f"{next(self._serial)}-{name}"
 
 
+class _Client(Client):
+    def create(self, obj):
+        """A definition comes back ready for use."""
+        stored = super().create(obj)
+        if obj["kind"] != _DEFINITION:
+            return stored
+
+        def established():
+            found = self.get(stored)["status"]["conditions"] or ()
+            return any((c["type"], c["status"]) == ("Established", "True") for c in found) and found
+
+        # The server holds up each creation while its definition is younger than five seconds.
+        aged = {"lastTransitionTime": "2025-01-01T00:00:00Z"}
+        conditions = [each | aged for each in eventually(established, "a definition")]
+        return self.patch(stored, {"status": {"conditions": conditions}}, "status")
+
+
 def _is_the_servers_own(obj):
-    return any(
-        each["manager"] == "kube-apiserver" for each in obj["metadata"].get("managedFields", ())
-    )
+    """It writes the status of every definition, which does not make one its own."""
+    writes = obj["metadata"].get("managedFields", ())
+    return obj["kind"] != _DEFINITION and any(w["manager"] == "kube-apiserver" for w in writes)
