@@ -26,8 +26,11 @@ writes:
     verbs: [get, create, patch, delete]
   # Some API servers ask for the right to finalizers before an owner reference may block deletion.
   - apiGroups: [cluster.open-cluster-management.io]
-    resources: [placementdecisions/status, placements/finalizers, placements/status]
+    resources: [placementdecisions/status, placements/finalizers]
     verbs: [update]
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [placements/status]
+    verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
