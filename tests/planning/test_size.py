@@ -101,11 +101,12 @@ def test_a_copy_is_healthy_and_keeps_its_other_taints():
     assert "images" not in added["status"]
 
 
-def test_the_control_plane_is_copied_only_on_request():
+def test_the_control_plane_is_copied_on_request_or_if_it_is_all_there_is():
     master = full("master", "64", labels={"node-role.kubernetes.io/control-plane": ""})
     world = *master, *full("worker"), deployment("web", 8, "1")
     assert by_shape(sized(*world)) == {"worker": 2}
     assert by_shape(sized(*world, like=["master"])) == {"master": 1}
+    assert by_shape(sized(*master, world[-1])) == {"master": 1}
 
 
 def test_labels_that_name_one_machine_do_not_make_shapes():
@@ -364,5 +365,5 @@ def test_bad_arguments(arguments, problem):
 def test_an_empty_world_is_refused():
     with pytest.raises(InputError, match="no nodes and no pods"):
         size(load(), shapes=[node("s")])
-    with pytest.raises(InputError, match="no worker node to copy"):
+    with pytest.raises(InputError, match="no node to copy"):
         size(load(pod("p")))

@@ -13,10 +13,7 @@ from kuberth.files.write import write_objects
 from kuberth.planning.sizing.shapes import Choice
 from kuberth.planning.sizing.size import size
 from kuberth.reports.page import Page
-from kuberth.reports.size import has_wide_gap, sizing_data, sizing_page
-
-_FEW_PODS = 200
-"""Up to this many, a second search is quick, and tells what another order would save."""
+from kuberth.reports.size import is_worth_reordering, sizing_data, sizing_page
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -67,7 +64,7 @@ def run(args: Namespace) -> int:
 
     def page() -> Page:
         reordered = sized.answer if args.largest_first else None
-        if not reordered and has_wide_gap(sized.answer) and len(sized.answer.placed) <= _FEW_PODS:
+        if not reordered and is_worth_reordering(sized.answer):
             reordered = ask(largest_first=True).answer
         return sizing_page(sized, reordered, every_pod=args.output != "table")
 

@@ -13,7 +13,8 @@ from kuberth.reports.nodes import node_map, usage_table
 from kuberth.reports.page import Lines, Mark, Page, Table
 from kuberth.reports.text import counted, some
 
-_WIDE_GAP = 1.1
+_WIDE_GAP, _VAST_GAP = 1.1, 1.5
+_FEW_PODS = 200
 _OBSTACLES_SHOWN = 4
 _CROWDING = "The scheduler gives empty nodes to the pods that come first, however small."
 
@@ -30,8 +31,10 @@ def sizing_data(answer: Sizing) -> dict[str, Any]:
     }
 
 
-def has_wide_gap(answer: Sizing) -> bool:
-    return _spent(answer) > _WIDE_GAP * answer.lower_bound
+def is_worth_reordering(answer: Sizing) -> bool:
+    """Whether to search again with the largest pods first: that is quick, or may save much."""
+    gap = _WIDE_GAP if len(answer.placed) <= _FEW_PODS else _VAST_GAP
+    return _spent(answer) > gap * answer.lower_bound
 
 
 def sizing_page(sized: Sized, reordered: Sizing | None, every_pod: bool) -> Page:
@@ -134,7 +137,7 @@ def _sentences(answer: Sizing, reordered: Sizing | None, listed: bool) -> Iterat
     else:
         yield f"A perfect packing would cost at least {_money(answer.lower_bound)}."
     if reordered is None:
-        if has_wide_gap(answer):
+        if _spent(answer) > _WIDE_GAP * answer.lower_bound:
             yield f"{_CROWDING} Try --largest-first."
     elif len(reordered.unplaced) <= left and _spent(reordered) < _spent(answer):
         yield _CROWDING

@@ -100,7 +100,7 @@ def offers_of(world: World, choice: Choice) -> list[Offer]:
         raise InputError(
             f"no shape is in {' or '.join(zones)}"
             if choice.shapes
-            else "the input has no worker node to copy: give node shapes with --shapes"
+            else "the input has no node to copy: give node shapes with --shapes"
         )
     taken = {re.sub(r"-\d+$", "", node.name) for node in nodes} | {node.name for node in nodes}
     offers = []
@@ -141,9 +141,10 @@ def _from_cluster(
     for node in nodes:
         labels = {k: v for k, v in node.metadata.labels.items() if k not in personal}
         families[_family(node, labels)].append((node, labels))
+    workers = {node.name for node in nodes if not _CONTROL_PLANE & node.metadata.labels.keys()}
+    wanted = named or workers or {node.name for node in nodes}
     for family in families.values():
-        is_worker = not _CONTROL_PLANE & family[0][1].keys()
-        if any(node.name in named for node, _ in family) if like else is_worker:
+        if any(node.name in wanted for node, _ in family):
             # Machines of one type differ by a little memory, so count on the least.
             family.sort(key=lambda pair: milli(pair[0].allocatable.get("memory", 0)))
             family.sort(key=lambda pair: pair[0].name not in named)

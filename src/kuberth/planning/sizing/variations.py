@@ -1,5 +1,6 @@
 """Sets of nodes that are near a good one, and may be better."""
 
+import math
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -9,6 +10,7 @@ from kuberth.planning.sizing.market import Market
 from kuberth.planning.sizing.trials import Counts
 
 _PARTNERS = 18
+_HANDFULS = 250
 FEW = 12
 """Up to this many nodes, swaps do better than blends."""
 
@@ -28,10 +30,10 @@ def blend(counts: Counts, heading: Column, share: float, saving: float, market: 
 
 
 def swaps(counts: Counts, market: Market) -> Rows:
-    """A row of counts for each way to give up at most three nodes, and take at most two others."""
+    """A row of counts for each way to give up a few nodes, and take a few others."""
     partners = market.partners(counts, _PARTNERS)
     own, size = counts[partners], len(partners)
-    gone, come = _handfuls(np.flatnonzero(own)[:FEW], size, 3), _handfuls(np.arange(size), size, 2)
+    gone, come = _handfuls(np.flatnonzero(own)[:FEW], size), _handfuls(np.arange(size), size)
     gone = gone[(gone <= own).all(axis=1)]
     comings, goings = (come @ gone.T == 0).nonzero()
     mixes = np.zeros((len(comings), len(counts)), np.intp)
@@ -39,6 +41,8 @@ def swaps(counts: Counts, market: Market) -> Rows:
     return mixes
 
 
-def _handfuls(offers: Rows, size: int, most: int) -> Rows:
+def _handfuls(offers: Rows, size: int) -> Rows:
+    """The fewer the offers, the more nodes a handful may have."""
+    most = max(n for n in range(1, 6) if n == 1 or math.comb(len(offers) + n, n) <= _HANDFULS)
     ways = combinations_with_replacement([size, *offers.tolist()], most)
     return np.array([np.bincount(way, minlength=size + 1)[:size] for way in ways])

@@ -2,6 +2,7 @@
 
 const MARKS = { added: "+", removed: "×", blocked: "!" };
 const LEVELS = ["0–20%", "20–40%", "40–60%", "60–80%", "80–100%", "over 100%"];
+const TAIL = 5;
 
 const levelOf = (load) => (load > 1 ? 5 : Math.max(0, Math.min(4, Math.floor(load * 5))));
 const percent = (load) => (load == null ? "–" : `${Math.round(load * 100)}%`);
@@ -22,8 +23,9 @@ class TileMap {
     this.size = tiles.length <= 60 ? "named" : tiles.length <= 800 ? "medium" : "small";
   }
 
-  section() {
-    const { noun, groupedBy, resources } = this.map;
+  /** On a page with several maps, their stages tell them apart. */
+  section(hasSiblings) {
+    const { noun, groupedBy, resources, stages } = this.map;
     const controls = [
       this.found,
       searchBox(`Find a ${noun}`, (matches) => this.find(matches)),
@@ -33,7 +35,8 @@ class TileMap {
       }),
     ];
     const title = `${capitalised(noun)}s by ${groupedBy}`;
-    return section(title, controls, this.legend(), this.board(), this.tip);
+    const sides = hasSiblings ? `: ${stages.join(" and ")}` : "";
+    return section(title + sides, controls, this.legend(), this.board(), this.tip);
   }
 
   legend() {
@@ -44,9 +47,9 @@ class TileMap {
       const look = mark === "removed" ? "absent" : "level-1";
       return count ? key(`${look} ${mark}`, `${grouped(count)} ${mark}`, element("b", {}, sign)) : [];
     });
-    const lacks = tiles.some(({ loads }) => loads.some((each) => each?.includes(null)));
+    this.lacking = key("lacking", "has none");
     const levels = LEVELS.map((label, level) => key(`level-${level}`, label));
-    return classed("ul", "legend", levels, lacks && key("lacking", "has none"), marks);
+    return classed("ul", "legend", levels, this.lacking, marks);
   }
 
   board() {
@@ -79,7 +82,7 @@ class TileMap {
   group(name, tiles, stage) {
     const cells = tiles.map((tile) => {
       const sign = stage === 1 && tile.mark && element("b", {}, MARKS[tile.mark]);
-      const text = this.size === "named" && [element("span", {}, tile.name), element("em")];
+      const text = this.size === "named" && [shortened(tile.name), element("em")];
       const cell = element("div", { role: "img", tabIndex: -1 }, text, sign);
       this.cells.set(cell, { tile, stage });
       return cell;
@@ -95,11 +98,13 @@ class TileMap {
   }
 
   paint() {
+    this.lacking.hidden = true;
     for (const [cell, { tile, stage }] of this.cells) {
       const loads = tile.loads[stage];
       const load = loads && this.load(loads);
       const look = !loads ? "absent" : load === null ? "lacking" : `level-${levelOf(load)}`;
       const mark = stage === 1 ? tile.mark : "";
+      if (look === "lacking") this.lacking.hidden = false;
       cell.className = `tile ${look} ${mark}`;
       cell.ariaLabel = [tile.name, loads ? percent(load) : "absent", mark].filter(Boolean).join(", ");
       if (this.size === "named") cell.children[1].textContent = loads ? percent(load) : mark;
@@ -158,6 +163,13 @@ class TileMap {
     cell.ariaDescribedByElements = [tip];
     placeNear(tip, cell);
   }
+}
+
+/** Names differ most at the end of their host part, so a long one loses its domain and middle. */
+function shortened(name) {
+  const letters = [...name.split(/\.(?=[a-z].*\.)/)[0]];
+  const parts = [letters.slice(0, -TAIL), letters.slice(-TAIL)];
+  return classed("span", "name", parts.map((part) => element("span", {}, part.join(""))));
 }
 
 function neighbour(cells, cell, key) {

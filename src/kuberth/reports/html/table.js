@@ -1,6 +1,7 @@
 // A table holds one page of rows at a time. Searching and sorting cover them all.
 
 const PAGE_SIZES = [25, 100, 1000];
+const SHORT = 48;
 
 class PagedTable {
   pageSize = PAGE_SIZES[0];
@@ -45,12 +46,12 @@ class PagedTable {
   }
 
   alignment(column) {
-    return this.isNumeric[column] ? "amount" : "";
+    return column && this.isNumeric[column] ? "amount" : "";
   }
 
   row(cells) {
     const drawn = cells.map((cell, column) => {
-      const lines = cell.split("\n").map((line) => element("div", {}, line, shareBar(line)));
+      const lines = cell.split("\n").map(drawnLine);
       return classed("td", this.alignment(column), lines);
     });
     return element("tr", {}, drawn);
@@ -85,6 +86,9 @@ class PagedTable {
     this.status.textContent = range + counted(found.length, table.noun) + suffix;
   }
 }
+
+/** A short line stays whole. A long one wraps, and keeps its column wide enough to read. */
+const drawnLine = (line) => classed("div", line.length > SHORT ? "long" : "", line, shareBar(line));
 
 function shareBar(cell) {
   const share = shareIn(cell);
