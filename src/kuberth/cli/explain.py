@@ -50,7 +50,7 @@ def run(args: Namespace) -> int:
     if question.as_table:
         show("\n".join(_text(each, question.wide) for each in explanations))
     else:
-        show(question.data(explanations=list(map(_entry, explanations))))
+        question.show_data({"explanations": list(map(_entry, explanations))})
     return args.check and not all(map(_fits, explanations))
 
 

@@ -124,13 +124,16 @@ class Question:
             from kuberth.reports.html import page_html
 
             show(page_html(page(), list(self._warnings)).encode(), stream)
-        elif isinstance(answer := data(), list):
-            show(render([each | self._notes() for each in answer], self._output), stream)
         else:
-            show(self.data(**answer), stream)
+            self.show_data(data(), stream)
 
-    def data(self, **answer: Any) -> bytes:
-        return render(answer | self._notes(), self._output)
+    def show_data(
+        self, answer: dict[str, Any] | list[dict[str, Any]], stream: TextIO | None = None
+    ) -> None:
+        notes = self._notes()
+        whole = [each | notes for each in answer] if isinstance(answer, list) else answer | notes
+        for piece in render(whole, self._output):
+            show(piece, stream)
 
     def _notes(self) -> dict[str, Any]:
         return {"warnings": list(map(printable, self._warnings)), "skipped": self._skipped}

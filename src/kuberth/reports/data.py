@@ -1,6 +1,6 @@
 """Answers as JSON and YAML. Scripts rely on these keys: add more, and change none."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -8,13 +8,36 @@ import msgspec
 from kuberth.framework.answers import Candidate, Decision, Explanation
 from kuberth.framework.fleet_answers import ClusterCandidate, FleetDecision, FleetExplanation
 
+_AT_ONCE = 256
 
-def render(document: object, output: str) -> bytes:
+
+def render(document: object, output: str) -> Iterator[bytes]:
+    """In pieces, as the text of a long list can be many times the size of its data."""
     if output == "yaml":
         from kuberth.files.yaml_text import dump_yaml
 
-        return dump_yaml(msgspec.to_builtins(document)).encode()
-    return msgspec.json.format(msgspec.json.encode(document)) + b"\n"
+        yield dump_yaml(msgspec.to_builtins(document)).encode()
+    elif not isinstance(document, dict):
+        yield _json(document) + b"\n"
+    else:
+        for number, (key, value) in enumerate(document.items()):
+            yield b",\n" if number else b"{\n"
+            yield from _member(key, value)
+        yield b"\n}\n"
+
+
+def _member(key: str, value: object) -> Iterator[bytes]:
+    if not isinstance(value, list) or not value:
+        yield _json({key: value}).removeprefix(b"{\n").removesuffix(b"\n}")
+        return
+    for start in range(0, len(value), _AT_ONCE):
+        _, opening, items = _json({key: value[start : start + _AT_ONCE]}).split(b"\n", 2)
+        yield (b"," if start else opening) + b"\n" + items.removesuffix(b"\n  ]\n}")
+    yield b"\n  ]"
+
+
+def _json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value))
 
 
 def decision_entries(decisions: Iterable[Decision]) -> list[dict[str, Any]]:
