@@ -148,3 +148,8 @@ def test_karmadas_scheduler_calls_estimators_if_there_are_any(listed, estimators
     assert sum("-estimator" in each for each in arguments(objects)["kuberth-karmada"]) == flags
     volumes = templates(objects)["kuberth-karmada"]["spec"]["volumes"]
     assert sum("secret" in each for each in volumes) == secrets
+
+
+def test_under_another_name_karmadas_scheduler_has_its_own_lease():
+    args = arguments(render(karmada=ON | {"schedulerName": "trial"}))["kuberth-karmada"]
+    assert {"--scheduler-name=trial", "--leader-elect-resource-name=trial"} <= set(args)

@@ -64,7 +64,7 @@ karmada:
     key: karmada.config
   schedulerName: default-scheduler
   lease:
-    name: karmada-scheduler
+    name: ""  # Empty for karmada-scheduler, or for schedulerName if that is changed.
     namespace: karmada-system
   estimators:
     # Whether to call them. By default it does if estimator.members lists any.

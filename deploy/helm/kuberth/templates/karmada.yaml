@@ -1,4 +1,6 @@
 {{- define "kuberth.karmada" -}}
+{{- /* Under another name, it must not keep karmada-scheduler from its Lease. */}}
+{{- $lease := .lease.name | default (ternary "karmada-scheduler" .schedulerName (eq .schedulerName "default-scheduler")) }}
 {{- $ours := .root.Values.estimator }}
 {{- $calls := dig "enabled" (not (empty $ours.members)) .estimators }}
 {{- $tls := .estimators.tls }}
@@ -7,10 +9,10 @@
 {{- end -}}
 command: karmada
 kubeconfig: {{ toJson .kubeconfig }}
-lease: {{ toJson .lease }}
+lease: {name: {{ quote $lease }}, namespace: {{ quote .lease.namespace }}}
 args:
   - --scheduler-name={{ .schedulerName }}
-  - --leader-elect-resource-name={{ .lease.name }}
+  - --leader-elect-resource-name={{ $lease }}
   - --leader-elect-resource-namespace={{ .lease.namespace }}
   {{- if $calls }}
   - --enable-scheduler-estimator
