@@ -2,6 +2,8 @@
 
 import pytest
 
+from kuberth.framework.fleet import ClusterLoad
+from kuberth.reports.fleet import cluster_map
 from tests.builders import deployment, node, write
 from tests.karmada.fleets import DUPLICATED, DYNAMIC, binding, cluster, only, policy
 from tests.ocm import hubs
@@ -88,6 +90,12 @@ def test_every_output(run, command, world):
     for output in "table", "wide", "yaml", "html":
         result = run(*command, "-o", output, *world)
         assert (result.status, result.err, bool(result.out)) == (0, "", True)
+
+
+def test_a_tile_shows_no_load_where_none_is_known():
+    sizes = {"cpu": 4, "pods": 0}
+    loads = [ClusterLoad("a", {}, {}, sizes, {}), ClusterLoad("b", {}, {}, sizes, {"cpu": 0})]
+    assert [tile.after for tile in cluster_map(loads, loads).tiles] == [{}, {"cpu": 0}]
 
 
 @pytest.fixture

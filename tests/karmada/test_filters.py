@@ -127,3 +127,8 @@ def test_choosing_plugins(items, expected, warned):
     warnings = []
     made = Scheduler(Settings(enabled_plugins=items.split(",")), warnings.append)
     assert ([each.name for each in made.plugins], len(warnings)) == (expected, warned)
+
+
+def test_the_older_field_zone_stands_for_zones():
+    clusters = cluster("a", zone="x"), cluster("b", zone="x", zones=["y"])
+    assert used(clusters, clusterAffinity=expression("fieldSelector", "zone", "In", "x")) == "a"

@@ -60,18 +60,22 @@ def test_the_best_regions_equal_trying_every_choice(seed):
 @seeds
 def test_runs_of_model_nodes_equal_filling_each_node(seed):
     dice = Random(seed)
-    counts = [{size: dice.randint(0, 9) for size in (1, 4, 16)} for _ in range(3)]
+    counts = [{size: dice.choice([0, 1, 2, 9, 30]) for size in (1, 4, 16)} for _ in range(3)]
     models = ModelNodes([typed(modelled("a", each)) for each in counts])
     nodes = [[size for size, n in each.items() for _ in range(n)] for each in counts]
     for _ in range(25):
-        cpu, wanted = dice.choice([1, 2, 3, 5]), [dice.randint(0, 4) for _ in nodes]
+        cpu, wanted = dice.choice([1, 2, 3, 5]), [dice.choice([0, 1, 4, 25]) for _ in nodes]
         models.place([Component("", 1, Requirements(None, {"cpu": cpu}))], np.array(wanted))
         for free, left in zip(nodes, wanted, strict=True):
             for index, size in enumerate(free):
                 taken = min(left, size // cpu)
                 free[index], left = size - taken * cpu, left - taken
-        expected = [sum(size // 2 for size in free) for free in nodes]
-        assert models.replicas({"cpu": 2000}).tolist() == expected
+        asked = dice.choice([cpu, 2])
+        expected = [sum(size // asked for size in free) for free in nodes]
+        assert models.replicas({"cpu": 1000 * asked}).tolist() == expected
+    for row, free in enumerate(nodes):
+        grades = [sum(size >= least for least in (1, 4, 16)) for size in free]
+        assert models.counts_by_grade(row) == {n: grades.count(n) for n in range(4)}
 
 
 @seeds

@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from msgspec.structs import force_setattr
+
 from kuberth.objects.meta import Fields, GroupKind, Int32, Object
 from kuberth.objects.node import Taint
 from kuberth.objects.pod import Condition
@@ -25,9 +27,14 @@ class ClusterSpec(Fields, frozen=True):
     sync_mode: str = ""
     provider: str = ""
     region: str = ""
+    zone: str = ""
     zones: tuple[str, ...] = ()
     taints: tuple[Taint, ...] = ()
     resource_models: tuple[ResourceModel, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.zone and not self.zones:  # The older field, which Karmada's API server moves.
+            force_setattr(self, "zones", (self.zone,))
 
 
 class ApiResource(Fields, frozen=True):

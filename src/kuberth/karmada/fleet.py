@@ -117,11 +117,11 @@ class Fleet:
         self._regroup(binding, outcome)
         if not spec.is_workload or outcome.targets == (before := spec.targets):
             return False
-        change = self.column(units(spec, outcome.targets))
-        if before:
-            change -= self.column(units(spec, before))
-        self.room.take(footprint(spec), change)
-        return bool(before) and bool((change < 0).any())
+        after, before = units(spec, outcome.targets), units(spec, before)
+        changes = {name: n - old for name, n in after.items() if n != (old := before.get(name, 0))}
+        changes |= {name: -before[name] for name in before.keys() - after.keys()}
+        self.room.take(footprint(spec), self.column(changes))
+        return any(n < 0 and name in self.clusters for name, n in changes.items())
 
     def _regroup(self, binding: Binding, outcome: Outcome) -> None:
         if self._gates.workload_affinity:

@@ -1,6 +1,5 @@
 """The nodes that resource models imply: each has its grade's lower bounds, and 110 pod slots."""
 
-from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple
@@ -13,20 +12,25 @@ from kuberth.karmada.binding import Component
 from kuberth.karmada.cluster import Cluster
 
 _POD_SLOTS = 110
+_SINGLES = 8
+"""How many nodes are parted from a run at once, as parting costs more than filling."""
 
 
 class _Fit(NamedTuple):
     request: Amounts
     each: Column
     """How many fit on one node of each run."""
-    held: Column
-    """And on all of its nodes."""
+    before: Column
+    """And on all the runs before each, with one more element for the end."""
     totals: Column
     """And in each cluster."""
 
 
 class ModelNodes:
-    """The nodes of all clusters. A row is a run of equal nodes, by cluster and then by grade."""
+    """The nodes of all clusters. A row is a run of equal nodes, by cluster and then by grade.
+
+    Replicas that ask for the same are only counted, and reach the nodes when others come.
+    """
 
     def __init__(self, clusters: Sequence[Cluster]) -> None:
         self.modelled: Mask = np.array([_has_models(each) for each in clusters], bool)
@@ -37,18 +41,24 @@ class ModelNodes:
             for grade, bounds in grades.items()
             if (count := _count(clusters[row], grade))
         ]
-        self._owner = np.array([row for row, _, _ in runs], np.intp)
+        self._edges = np.searchsorted([row for row, _, _ in runs], range(len(clusters) + 1))
+        """Where each cluster's runs begin, and the last one's end."""
         self._count = np.array([count for _, count, _ in runs], np.int64)
         self._free = {
             name: np.array([free.get(name, 0) for _, _, free in runs], np.int64)
             for name in {"pods"}.union(*(free for _, _, free in runs))
         }
-        self._tidy_at = 2 * len(runs)
         self._last: _Fit | None = None
+        self._left = np.zeros(len(clusters), np.int64)
+        """Of the totals in `_last`."""
 
     def replicas(self, request: Amounts) -> Column:
         """How many fit in each cluster."""
-        return self._fit(request).totals
+        if self._last is None or self._last.request != request:
+            self._fill()
+            self._last = self._fit(request)
+            self._left = self._last.totals
+        return self._left
 
     def sets(self, components: Sequence[Component], most: Column) -> Column:
         """How many times all of the components fit in each cluster, placed first-fit in turn."""
@@ -56,6 +66,7 @@ class ModelNodes:
             replicas = self.replicas(request_of(components[0].replica_requirements))
             return (replicas // components[0].replicas).clip(max=most)
         trial, done = copy(self), np.zeros_like(most)
+        trial._free = {name: free.copy() for name, free in self._free.items()}
         going = self.modelled & (most > 0)
         while going.any():
             going = trial.place(components, going.astype(np.int64))
@@ -67,75 +78,70 @@ class ModelNodes:
         """Use up room, and return where all of it fitted. A component that does not ends it."""
         going = self.modelled & (times > 0)
         for each in components:
-            if going.any():
-                wanted = going * times * each.replicas
-                going &= self._take(request_of(each.replica_requirements), wanted) == wanted
+            room = self.replicas(request_of(each.replica_requirements))
+            left = room - going * times * each.replicas
+            going &= left >= 0
+            self._left = np.maximum(left, 0)
         return going
 
     def counts_by_grade(self, row: int) -> dict[int, int]:
         """What one cluster would report now."""
-        grades, counts = self._grades[row], Counter[int]()
-        for run in np.flatnonzero(self._owner == row):
-            reached = (
-                grade
-                for grade, bounds in grades.items()
-                if all(
-                    name in self._free and self._free[name][run] >= n for name, n in bounds.items()
-                )
-            )
-            counts[max(reached, default=min(grades))] += int(self._count[run])
-        return {grade: counts[grade] for grade in grades}
+        self._fill()
+        grades, runs = self._grades[row], slice(*self._edges[row : row + 2])
+        counts = self._count[runs]
+        reached = np.full(len(counts), min(grades))
+        for grade, bounds in grades.items():
+            if bounds.keys() <= self._free.keys():
+                meets = [self._free[name][runs] >= least for name, least in bounds.items()]
+                reached[np.all(meets, 0)] = grade
+        return {grade: int(counts[reached == grade].sum()) for grade in grades}
 
     def _fit(self, request: Amounts) -> _Fit:
-        """A decision asks once to estimate, and once more to take."""
-        if self._last is None or self._last.request is not request:
-            each = self._free["pods"]
-            for name, amount in request.items():
-                if is_node_resource(name):
-                    free = self._free.get(name)
-                    each = np.minimum(each, 0 if free is None else free // amount)
-            held = each * self._count
-            totals = np.bincount(self._owner, held, len(self.modelled)).astype(np.int64)
-            self._last = _Fit(request, each, held, totals)
-        return self._last
+        each = self._free["pods"].copy()
+        for name, amount in request.items():
+            if is_node_resource(name):
+                free = self._free.get(name)
+                np.minimum(each, 0 if free is None else free // amount, out=each)
+        before = np.zeros(len(each) + 1, np.int64)
+        (each * self._count).cumsum(out=before[1:])
+        at_edges = before[self._edges]
+        return _Fit(request, each, before, at_edges[1:] - at_edges[:-1])
 
-    def _take(self, request: Amounts, wanted: Column) -> Column:
-        """Fill nodes in order, and return how many each cluster took. Copies share the arrays."""
-        _, each, held, totals = self._fit(request)
-        # What a cluster wants, as a position in the running sum over all clusters.
-        goal = wanted + totals.cumsum() - totals
-        due = np.minimum(goal[self._owner] - held.cumsum() + held, held)
-        (runs,) = (due > 0).nonzero()
-        each = each[runs]
-        full, rest = np.divmod(due[runs], each)
-
-        # Each such run splits into full nodes, one that is partly filled, and untouched ones.
-        source = np.arange(len(held)).repeat(1 + 2 * (due > 0))
-        first = runs + np.arange(0, 2 * len(runs), 2)
-        second = first + 1
-        self._keep(source)
-        self._count[first], self._count[second] = full, rest > 0
-        self._count[first + 2] -= full + (rest > 0)
-        for name, amount in (request | {"pods": 1}).items():
+    def _fill(self) -> None:
+        """Put what has been counted on the nodes, first-fit."""
+        fit, self._last = self._last, None
+        if fit is None or self._left is fit.totals:
+            return
+        while True:
+            edges, before = self._edges, fit.before
+            # What each cluster took, as a position in the running sum over all clusters.
+            goal = (before[edges[1:]] - self._left).repeat(edges[1:] - edges[:-1])
+            (runs,) = ((goal > before[:-1]) & (fit.each > 0)).nonzero()
+            due = np.minimum(goal[runs], before[runs + 1]) - before[runs]
+            counts, each = self._count[runs], fit.each[runs]
+            uneven = (counts > 1) & (due < counts * each)
+            if not uneven.any():
+                break
+            self._part(runs[uneven], due[uneven] // each[uneven])
+            fit = self._fit(fit.request)
+        on_each = due // counts
+        for name, amount in (fit.request | {"pods": 1}).items():
             if name in self._free:
-                self._free[name][first] -= each * amount
-                self._free[name][second] -= rest * amount
-        if len(source) > self._tidy_at:
-            self._tidy()
-        return np.minimum(wanted, totals)
+                self._free[name][runs] -= on_each * amount
 
-    def _keep(self, runs: Rows) -> None:
-        self._owner, self._count, self._last = self._owner[runs], self._count[runs], None
-        self._free = {name: free[runs] for name, free in self._free.items()}
-
-    def _tidy(self) -> None:
-        """Drop the empty runs, and join equal neighbours."""
-        self._keep(np.flatnonzero(self._count))
-        differs = [column[1:] != column[:-1] for column in (self._owner, *self._free.values())]
-        starts = np.flatnonzero(np.append(True, np.any(differs, 0)))
-        counts = np.add.reduceat(self._count, starts)
-        self._keep(starts)
-        self._count, self._tidy_at = counts, len(starts) * 3 // 2
+    def _part(self, runs: Rows, full: Column) -> None:
+        """Each becomes a run of the nodes that are to be full, some single nodes, and the rest."""
+        singles = np.minimum(self._count[runs] - full, _SINGLES)
+        rest = self._count[runs] - full - singles
+        pieces = np.ones(len(self._count), np.intp)
+        pieces[runs] = singles + (full > 0) + (rest > 0)
+        starts = np.append(0, pieces.cumsum())
+        source = np.arange(len(pieces)).repeat(pieces)
+        self._count = np.where(pieces > 1, 1, self._count)[source]
+        self._count[starts[runs]] = np.maximum(full, 1)
+        self._count[starts[runs + 1] - 1] = np.maximum(rest, 1)
+        self._free = {name: free[source] for name, free in self._free.items()}
+        self._edges = starts[self._edges]
 
 
 def _has_models(cluster: Cluster) -> bool:

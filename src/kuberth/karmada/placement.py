@@ -52,6 +52,14 @@ class WeightPreference(Fields, frozen=True):
     dynamic_weight: str = ""
 
 
+class Strategy(Enum):
+    DUPLICATED = "Duplicated"
+    AGGREGATED = "Aggregated"
+    STATIC = "static weights"
+    DYNAMIC = "dynamic weights"
+    UNSUPPORTED = "unsupported"
+
+
 class ReplicaScheduling(Fields, frozen=True):
     replica_scheduling_type: str = ""
     replica_division_preference: str = ""
@@ -61,6 +69,15 @@ class ReplicaScheduling(Fields, frozen=True):
         if not self.replica_scheduling_type:  # The API's default, which must also be written.
             force_setattr(self, "replica_scheduling_type", "Divided")
 
+    @property
+    def strategy(self) -> Strategy:
+        kind, weights = self.replica_scheduling_type, self.weight_preference
+        if kind != "Divided":
+            return Strategy.DUPLICATED if kind == "Duplicated" else Strategy.UNSUPPORTED
+        if (preference := self.replica_division_preference) != "Weighted":
+            return Strategy.AGGREGATED if preference == "Aggregated" else Strategy.UNSUPPORTED
+        return Strategy.DYNAMIC if weights and weights.dynamic_weight else Strategy.STATIC
+
 
 class GroupBy(Fields, frozen=True):
     group_by_label_key: str
@@ -69,14 +86,6 @@ class GroupBy(Fields, frozen=True):
 class WorkloadAffinity(Fields, frozen=True):
     affinity: GroupBy | None = None
     anti_affinity: GroupBy | None = None
-
-
-class Strategy(Enum):
-    DUPLICATED = "Duplicated"
-    AGGREGATED = "Aggregated"
-    STATIC = "static weights"
-    DYNAMIC = "dynamic weights"
-    UNSUPPORTED = "unsupported"
 
 
 class Placement(Fields, frozen=True):
@@ -89,14 +98,8 @@ class Placement(Fields, frozen=True):
 
     @property
     def strategy(self) -> Strategy:
-        match self.replica_scheduling:
-            case None | ReplicaScheduling("Duplicated"):
-                return Strategy.DUPLICATED
-            case ReplicaScheduling("Divided", "Aggregated"):
-                return Strategy.AGGREGATED
-            case ReplicaScheduling("Divided", "Weighted", weights):
-                return Strategy.DYNAMIC if weights and weights.dynamic_weight else Strategy.STATIC
-        return Strategy.UNSUPPORTED
+        written = self.replica_scheduling
+        return written.strategy if written else Strategy.DUPLICATED
 
     @property
     def weights(self) -> WeightPreference | None:

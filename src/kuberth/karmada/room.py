@@ -56,12 +56,15 @@ class Room:
 
     def take(self, components: Sequence[Component], times: Column) -> None:
         """Use up room in each cluster. A negative count frees some, though not on model nodes."""
-        peak = int(np.abs(times).max(initial=0))
+        moved = times[times.nonzero()].tolist() or [0]
+        least, peak = min(moved), max(map(abs, moved))
         for resource, each in total_of(components).items():
             allocatable, free = self._column(resource)
             most = LARGEST // each
             free -= (times if peak <= most else times.clip(-most, most)) * each
-            np.maximum(np.minimum(free, allocatable, out=free), -LARGEST, out=free)
+            if least < 0:
+                np.minimum(free, allocatable, out=free)
+            np.maximum(free, -LARGEST, out=free)
         if self.models:
             self.models.place(components, times)
 

@@ -141,5 +141,6 @@ def cluster_map(before: Sequence[ClusterLoad], after: Sequence[ClusterLoad]) -> 
 
 
 def _loads(cluster: ClusterLoad) -> dict[str, float]:
-    sizes = cluster.allocatable.items()
-    return {name: cluster.requested.get(name, 0) / size for name, size in sizes if size}
+    """OCM does not say what is requested, which is not to say that nothing is."""
+    sizes = cluster.allocatable
+    return {name: used / sizes[name] for name, used in cluster.requested.items() if sizes.get(name)}

@@ -104,6 +104,8 @@ class Hub(ExitStack):
 
     def _clear(self):
         others = [("v1", "Event"), ("v1", "Node"), ("coordination.k8s.io/v1", "Lease")]
+        for service in self.api.list("v1", "Service", "karmada-system"):
+            self.api.erase(service)
         for api_version, kind, *_ in (*KINDS, *others):
             for obj in self.api.list(api_version, kind):
                 if obj["metadata"].get("namespace") != "kube-system":

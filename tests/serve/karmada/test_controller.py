@@ -27,6 +27,13 @@ NEVER_RETRY = "--rate-limiter-base-delay=1h", "--rate-limiter-max-delay=1h"
 BLUE = {"clusterAffinity": {"labelSelector": {"matchLabels": {"team": "blue"}}}}
 
 
+def estimator_service(hub, cluster, port):
+    """Make it before its cluster, so that no name is ever looked up."""
+    written = resource("v1", "Service", f"est-{cluster}", "karmada-system")
+    spec = json.loads(service(port))["spec"]
+    hub.api.create(new(written) | {"spec": spec | {"ports": spec["ports"][1:]}})
+
+
 def test_each_change_to_a_binding_is_acted_on(hub):
     hub.cluster("a", 30), hub.cluster("b", 10)
     web = hub.binding("web", 4)
@@ -206,6 +213,71 @@ def test_no_write_overwrites_a_newer_binding_and_failed_ones_are_made_good(hub):
     hub.lands(denied, a=1)
 
 
+def test_a_cluster_that_changes_during_a_write_is_not_missed(hub):
+    a, spare, last = hub.cluster("a", 1), hub.cluster("spare", 50), hub.cluster("last", 4)
+    overflow = [{"affinityName": name, "clusterNames": [name]} for name in ("spare", "last")]
+    term = {"affinityName": "main", "clusterNames": ["a"], "overflowAffinities": overflow}
+    proxy, web = hub.behind_proxy(), hub.binding("web", 3, DIVIDED | {"clusterAffinities": [term]})
+    hub.start("--feature-gates=RetryWhenRoomFrees=true", *NEVER_RETRY)
+    hub.lands(web, a=1, spare=2)
+
+    held = proxy.hold("PATCH", "/web$")
+    hub.api.delete(spare)
+    hub.until(lambda: held.count, "the move to the last cluster was on its way")
+    hub.cluster("spare", 50), hub.api.delete(last)
+    hub.idle()
+    held.release()
+    hub.lands(web, a=1, spare=2)
+
+    held, big = proxy.hold("PATCH", "/big/status$"), hub.binding("big", 4, DIVIDED | only("a"))
+    hub.until(lambda: held.count, "the refusal was on its way")
+    hub.report(a, **summary(4))
+    hub.idle()
+    held.release()
+    hub.lands(big, a=4)
+
+
+def test_members_of_groups_see_each_other_before_their_writes_land(hub):
+    def member(name, side, placement=DIVIDED):
+        return hub.binding(name, 1, placement, workloadAffinityGroups={f"{side}Group": "app=db"})
+
+    hub.cluster("a", 30), hub.cluster("b", 20), hub.cluster("c", 10)
+    held = hub.behind_proxy().hold("PATCH", "/db-.$")
+    apart = [member(f"db-{number}", "antiAffinity") for number in range(3)]
+    hub.start("--feature-gates=WorkloadAffinity=true")
+    hub.until(lambda: held.count == 3, "all were decided")
+    held.release()
+    hub.until(lambda: all(map(hub.targets, apart)), "all were placed")
+    assert sorted(name for each in apart for name in hub.targets(each)) == ["a", "b", "c"]
+
+    extra, freed = member("extra", "antiAffinity"), hub.targets(apart[0])
+    assert "3 cluster already has workload" in hub.refused(extra, "NoClusterFit")
+    hub.api.delete(apart[0])
+    hub.lands(hub.change(extra, replicas=2), **dict.fromkeys(freed, 2))
+
+    hub.lands(member("first", "affinity", DIVIDED | only("c")), c=1)
+    hub.lands(member("second", "affinity"), c=1)
+
+
+def test_a_binding_that_goes_while_estimators_answer_leaves_its_group(hub):
+    apart = {"workloadAffinityGroups": {"antiAffinityGroup": "app=db"}}
+    (port,), proxy = free_ports(1), hub.behind_proxy()
+    estimator_service(hub, "a", port)
+    hub.start(
+        *("--feature-gates=WorkloadAffinity=true", "--enable-scheduler-estimator"),
+        *("--scheduler-estimator-service-prefix=est", "--scheduler-estimator-timeout=30s"),
+    )
+    held = proxy.hold("GET", "/services/est-a$")
+    hub.cluster("a", 2)
+    hub.until(lambda: held.count, "the estimator was looked up")
+    gone = hub.binding("gone", 9, clusters=[{"name": "a", "replicas": 1}], **apart)
+    hub.lands(hub.binding("before", 1, DUPLICATED), a=1)
+    hub.api.delete(gone)
+    hub.lands(hub.binding("after", 1, DUPLICATED), a=1)
+    held.release()
+    hub.lands(hub.binding("next", 1, **apart), a=1)
+
+
 def test_clusters_are_not_taken_for_deleted_when_their_server_goes_missing(hub):
     hub.cluster("a")
     proxy, web = hub.behind_proxy(), hub.binding("web", 2, DUPLICATED)
@@ -285,10 +357,7 @@ def test_estimators_narrow_the_room_and_a_dead_or_frozen_one_costs_only_its_own_
     served, own = plane.authority.issue("estimator"), plane.authority.issue("scheduler")
     estimators = {}
     for name, port in ports.items():
-        # Before its cluster, so that no name is ever looked up.
-        written = resource("v1", "Service", f"est-{name}", "karmada-system")
-        spec = json.loads(service(port))["spec"]
-        hub.api.create(new(written) | {"spec": spec | {"ports": spec["ports"][1:]}})
+        estimator_service(hub, name, port)
         hub.cluster(name, 10, syncMode="Pull" if name == "p" else "Push")
         estimators[name] = hub.spawn(
             *("estimator", f"--cluster-name={name}", f"--kubeconfig={plane.kubeconfig('alice')}"),

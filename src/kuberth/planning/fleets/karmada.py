@@ -116,6 +116,7 @@ class Karmada:
         return named
 
     def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:
+        vars(self).pop("_reporting", None)
         return self._decide(self._due(), progress)
 
     def _decide(
@@ -175,8 +176,8 @@ class Karmada:
         return world
 
     def lose(self, clusters: Collection[str], subjects: Set[str]) -> Aftermath:
-        twin, names = copy(self), enumerate(self._fleet.table.names)
-        twin._open(self._reporting(row, name) for row, name in names if name not in clusters)
+        twin = copy(self)
+        twin._open(each for each in self._reporting if each.name not in clusters)
         twin._bindings, twin._outcomes, refused = {}, {}, list[FleetDecision]()
         is_plain = not (self._settings.custom or self._gates.workload_affinity)
         for subject in filter(subjects.__contains__, self._bindings):
@@ -194,10 +195,14 @@ class Karmada:
             twin._fleet.set_binding(evicted(self._current(subject), clusters))
         return Aftermath([*refused, *twin._decide(twin._bindings)], [*twin.clusters()])
 
-    def _reporting(self, row: int, name: str) -> Cluster:
-        """Once all that was sent to it runs."""
-        cluster, summary = self._fleet.clusters[name], self._fleet.room.summary(row)
-        return replace(cluster, status=replace(cluster.status, resource_summary=summary))
+    @cached_property
+    def _reporting(self) -> list[Cluster]:
+        """The clusters, once all that was sent to them runs."""
+        room, clusters = self._fleet.room, self._fleet.clusters
+        return [
+            replace(each, status=replace(each.status, resource_summary=room.summary(row)))
+            for row, each in enumerate(clusters[name] for name in self._fleet.table.names)
+        ]
 
     def _current(self, subject: str) -> Binding:
         binding = self._bindings[subject]

@@ -68,7 +68,11 @@ class Attempts:
         try:
             async with self._turn:
                 outcome = await self._decide(entry)
-                self._scheduler.fleet.assume(binding, outcome, datetime.now(UTC))
+                # It may have changed or gone while estimators answered. Then no write can succeed.
+                if (latest := self._bindings.entries.get(entry.key)) and (
+                    latest.version == entry.version
+                ):
+                    self._scheduler.fleet.assume(binding, outcome, datetime.now(UTC))
             written, outcome = await self._write_spec(entry, outcome)
             condition = binding.status.scheduled
             said = condition.reason, condition.message

@@ -1,7 +1,7 @@
 """Keeps the fleet equal to the watches, and says which bindings each change bears on."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from kuberth.framework.fleet_views import view_of
 from kuberth.karmada.cluster import Cluster
@@ -28,9 +28,12 @@ class Clusters:
         api: Api,
         scheduler: Scheduler,
         index: Index,
+        in_flight: Collection[Key],
         estimating: Estimating | None,
         wake: Callable[[Iterable[Key]], None],
     ) -> None:
+        """The index does not yet show what was decided for the bindings `in_flight`."""
+        self._in_flight = in_flight
         self.deleted: set[str] = set()
         """Those that we saw go, perhaps too quickly to be seen terminating."""
         self._settings, self._fleet = scheduler.settings, scheduler.fleet
@@ -63,13 +66,13 @@ class Clusters:
     def _affected(self, name: str, before: Cluster | None, after: Cluster | None) -> Iterator[Key]:
         index, settings = self._index, self._settings
         if not (before and after) or self._standing(before) != self._standing(after):
-            yield from index.on(name)
+            yield from (*self._in_flight, *index.on(name))
             for cluster in filter(None, (before, after)):
                 yield from index.concerned_by(cluster)
         elif (settings.gates.retry_on_room and may_take_more(before, after)) or (
             settings.custom and before.metadata.annotations != after.metadata.annotations
         ):
-            yield from index.refused()
+            yield from (*self._in_flight, *index.refused())
 
     def _standing(self, cluster: Cluster) -> tuple[object, ...]:
         """A cluster that has just joined can take nothing until it reports its APIs."""
@@ -82,4 +85,4 @@ class Clusters:
             self._fleet.set_object(new)
         elif old:
             self._fleet.remove_object(old)
-        self._wake(self._index.refused())
+        self._wake((*self._in_flight, *self._index.refused()))

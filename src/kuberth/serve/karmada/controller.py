@@ -40,7 +40,8 @@ class KarmadaController:
         self._scheduler = scheduler = TimedScheduler(settings, log.warning, metrics)
         self._estimating = estimating = Estimating(api, estimators) if estimators else None
         self._bindings = bindings = Bindings(api, scheduler.fleet, self._binding_changed)
-        clusters = Clusters(api, scheduler, bindings.index, estimating, self._wake)
+        self._working: dict[Key, asyncio.Task[None]] = {}
+        clusters = Clusters(api, scheduler, bindings.index, self._working, estimating, self._wake)
         self._attempts = Attempts(
             runtime, scheduler, bindings, clusters.deleted, estimating, metrics
         )
@@ -50,7 +51,6 @@ class KarmadaController:
         runtime.queues.append(self._queue)
         if priority:
             metrics.track_pending(self._pending)
-        self._working: dict[Key, asyncio.Task[None]] = {}
         self._waiting: dict[Key, str] = {}
         """Those that will be tried again, and what for."""
         self._is_leading = False
