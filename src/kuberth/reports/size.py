@@ -1,6 +1,6 @@
 """`size`, for a person and as data."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -91,14 +91,15 @@ def _misfits(answer: Sizing, wide: bool) -> Table:
 
 
 def _why(misfit: Misfit, wide: bool) -> Lines:
+    if not misfit.shapes or not all(misfit.shapes.values()):
+        return Lines([misfit.message])
+    first, *others = misfit.shapes.values()
+    if common := [each for each in first if all(each in other for other in others)]:
+        return Lines([f"On any new node: {common[0]}"])
     shapes: defaultdict[str, list[str]] = defaultdict(list)
     for shape, obstacles in misfit.shapes.items():
         shapes[", and ".join(obstacles)].append(shape)
-    if "" in shapes or not shapes:
-        return Lines([misfit.message])
-    if len(shapes) == 1:
-        return Lines(f"On any new node: {why}" for why in shapes)
-    lines = [f"On a new {some(names, wide, 2)}: {why}" for why, names in shapes.items()]
+    lines = [f"On a new {some(names, False, 1)}: {why}" for why, names in shapes.items()]
     if not wide and len(lines) > _OBSTACLES_SHOWN:
         lines[_OBSTACLES_SHOWN:] = ["and more (-o wide lists all)"]
     return Lines(lines)
@@ -122,12 +123,10 @@ def _sentences(answer: Sizing, reordered: Sizing | None, listed: bool) -> Iterat
         return
     yield f"Add {_bill(answer)}, and {fit}."
     if listed:  # The table of them is then far from the answer.
-        places = (
-            f"{each.count:,} {each.instance_type or each.shape}"
-            + f" in {each.zone}" * bool(each.zone)
-            for each in answer.additions
-        )
-        yield f"They are {some(list(places), False, 6)}."
+        shapes = Counter[str]()
+        for each in answer.additions:
+            shapes[each.instance_type or f"like {each.shape}"] += each.count
+        yield f"New nodes: {some([f'{n:,} {name}' for name, n in shapes.items()], False, 6)}."
     if reordered is answer:
         yield "That holds if the largest pods are created first."
     if _spent(answer) <= answer.lower_bound * (1 + 1e-6):

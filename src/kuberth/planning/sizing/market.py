@@ -47,6 +47,12 @@ class Market:
         cost, ties = float(counts @ self.costs), float(counts @ self._ties)
         return round(cost, 9), round(ties, 3), float(by_zone @ by_zone)
 
+    def levelled(self, counts: Counts) -> Column:
+        """Weights that shun nodes smaller than the average of these: early pods would fill them."""
+        usual = counts @ self.generous / max(counts.sum(), 1)
+        weights: Column = np.maximum(self.generous, usual + (usual - self.generous) / 100)
+        return weights
+
     def evened(self, counts: Counts) -> Counts:
         """The same shapes, dealt out over the zones that have them."""
         even, by_zone = 0 * counts, np.zeros(len(counts))

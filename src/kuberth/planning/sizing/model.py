@@ -73,10 +73,10 @@ class Model:
         self._program.confine(self._nodes, 0 * self._most, self._most)
         return found is not None
 
-    def spare(self, mixes: Rows) -> Column:
+    def spare(self, offers: Rows, mixes: Rows) -> Column:
         """For each row of counts, the share by which it exceeds the tightest of the sums."""
         survey, needed = self._survey, self._lacking > 0
-        room = mixes @ survey.room[survey.probes][:, needed]
+        room = mixes @ survey.room[survey.probes[offers]][:, needed]
         spare: Column = (room / self._lacking[needed] - 1).min(axis=1, initial=np.inf)
         return spare if self.unplaceable == survey.hopeless else np.maximum(spare, 0)
 

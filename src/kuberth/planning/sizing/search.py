@@ -4,11 +4,12 @@ The scheduler does not pack as the model does. So the model's proposal is grown 
 and then varied while that saves anything. More nodes can be worse, so only a trial is believed.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from kuberth.framework.columns import Column
+from kuberth.planning.sizing.limits import NodeLimit
 from kuberth.planning.sizing.market import Market
 from kuberth.planning.sizing.model import Model
 from kuberth.planning.sizing.survey import Survey, survey
@@ -21,8 +22,10 @@ _FEWEST_TRIALS = 8
 _CLOSE = 0.0005
 """A smaller share of the cost is not worth a trial."""
 _STRIDES = (0.4, 0.025), (0.15, 0.01), (0.8, 0.01)
+"""The share of the cost to move to other shapes, and the share to save."""
 _HEADINGS = 3
 _ROUGHLY = 0.04
+"""How near the first answer is brought to one that fails. Strides do the rest."""
 _PER_CHECK, _PER_COEFFICIENT, _CHECKS_PER_PROPOSAL = 3, 0.005, 20
 """What asking the model takes, in placements."""
 
@@ -36,7 +39,7 @@ class Search:
         self._model = model
         self._market = market
         self._best = start
-        self._ideal = self._evened(model.cheapest(market.weights))
+        self._ideal = self._evened(model.cheapest(market.weights), model)
         self._budget = np.inf
 
     def run(self) -> Trial:
@@ -44,17 +47,20 @@ class Search:
         ideal = self._run(self._ideal)
         if not self._is_complete(ideal):
             budget = max(_WORK, _FEWEST_TRIALS * (trials.work - before))
-            self._grow(self._run(self._evened(self._propose(self._needs, market.generous))))
+            # Where pods need a node each, the model makes up the number with tiny ones.
+            is_padded = any(isinstance(each, NodeLimit) for each in self._needs.limits)
+            weights = market.levelled(self._ideal) if is_padded else market.generous
+            self._grow(self._run(self._propose(self._needs, weights)))
             self._budget = trials.work + budget
             if self._best.counts.sum() > FEW:
                 gap = 1 - (self._ideal @ market.weights) / (self._best.counts @ market.weights)
                 self._stride(self._ideal, 0.7, max(float(gap) / 3, 0))
             for share, saving in _STRIDES:
                 self._shift(share, saving)
-            self._grow(ideal)
+            self._grow(ideal)  # Among few nodes, this often ends cheaper.
             while self._try(self._swaps()):
                 pass
-            self._run(self._evened(self._best.counts))
+            self._run(self._evened(self._best.counts, self._model))
         return self._best
 
     def _run(self, counts: Counts) -> Trial:
@@ -99,9 +105,9 @@ class Search:
         is_close = best.counts @ weights <= (1 + _CLOSE) * self._ideal @ weights
         return self._trials.work < self._budget and not (is_close and self._is_complete(best))
 
-    def _evened(self, counts: Counts) -> Counts:
+    def _evened(self, counts: Counts, model: Model) -> Counts:
         even = self._market.evened(counts)
-        return even if (even != counts).any() and self._model.admits(even) else counts
+        return even if (even != counts).any() and model.admits(even) else counts
 
     def _may_fit(self, counts: Counts) -> bool:
         """Among many nodes the model seldom objects, and takes as long as a trial to say so."""
@@ -113,7 +119,7 @@ class Search:
     def _propose(self, needs: Survey, weights: Column) -> Counts:
         model = Model(needs.as_scheduled(), self._market.contenders)
         self._trials.work += _CHECKS_PER_PROPOSAL * _check_work(model)
-        counts = model.cheapest(weights)
+        counts = self._evened(model.cheapest(weights), model)
         if not counts.any() and model.unplaceable - needs.hopeless < needs.size:
             # The model sees room that the scheduler does not, such as scraps that no gang can use.
             fits = np.any([group.fits[needs.probes] for group in needs.groups], axis=0)
@@ -145,30 +151,28 @@ class Search:
                 short = middle.counts
 
     def _remedy(self, trial: Trial) -> Counts:
-        trials, market = self._trials, self._market
+        trials = self._trials
         with trials.after(trial, probed=True) as probes:
             needs = survey(trials.scheduler, list(trial.unplaced), probes, strict=True)
         if not needs.groups:
             return 0 * trial.counts
-        # The earlier pods would soon fill a node that is smaller than the others.
-        usual = trial.counts @ market.generous / max(trial.counts.sum(), 1)
-        return self._propose(
-            needs, np.maximum(market.generous, usual + (usual - market.generous) / 100)
-        )
+        return self._propose(needs, self._market.levelled(trial.counts))
 
-    def _swaps(self) -> Iterable[Counts]:
-        """The roomiest come first. While pods are left out, a dearer one may help too."""
-        if not self._is_worth_more():
-            return []
+    def _swaps(self) -> Iterator[Counts]:
+        """The roomiest come first. While pods are left out, the nearest do, however dear."""
         best, weights = self._best.counts, self._market.weights
-        mixes = swaps(best, self._market)
-        costs, spare = mixes @ weights, self._model.spare(mixes)
+        offers, mixes = swaps(best, self._market)
         if self._is_complete(self._best):
+            costs, spare = mixes @ weights[offers], self._model.spare(offers, mixes)
             worthy = (costs < best @ weights - 1e-9) & (costs > self._ideal @ weights * 0.99)
-            return mixes[
-                [n for n in np.argsort(-spare, kind="stable") if worthy[n] and spare[n] >= 0]
-            ]
-        return mixes[np.argsort(np.abs(mixes - best).sum(axis=1), kind="stable")]
+            order = np.argsort(-spare, kind="stable")
+            order = order[(worthy & (spare >= 0))[order]]
+        else:
+            order = np.argsort(np.abs(mixes - best[offers]).sum(axis=1), kind="stable")
+        for index in order:
+            counts = 0 * best
+            counts[offers] = mixes[index]
+            yield counts
 
 
 def _check_work(model: Model) -> float:

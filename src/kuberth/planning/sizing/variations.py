@@ -29,16 +29,14 @@ def blend(counts: Counts, heading: Column, share: float, saving: float, market: 
     return counts
 
 
-def swaps(counts: Counts, market: Market) -> Rows:
-    """A row of counts for each way to give up a few nodes, and take a few others."""
+def swaps(counts: Counts, market: Market) -> tuple[Rows, Rows]:
+    """Some offers, and a row of their counts for each way to swap a few nodes for a few others."""
     partners = market.partners(counts, _PARTNERS)
     own, size = counts[partners], len(partners)
     gone, come = _handfuls(np.flatnonzero(own)[:FEW], size), _handfuls(np.arange(size), size)
     gone = gone[(gone <= own).all(axis=1)]
     comings, goings = (come @ gone.T == 0).nonzero()
-    mixes = np.zeros((len(comings), len(counts)), np.intp)
-    mixes[:, partners] = own - gone[goings] + come[comings]
-    return mixes
+    return partners, own - gone[goings] + come[comings]
 
 
 def _handfuls(offers: Rows, size: int) -> Rows:

@@ -54,7 +54,7 @@ class TileMap {
 
   board() {
     const groups = new Map();
-    for (const tile of this.map.tiles) {
+    for (const tile of this.ordered()) {
       if (!groups.has(tile.group)) groups.set(tile.group, []);
       groups.get(tile.group).push(tile);
     }
@@ -72,6 +72,15 @@ class TileMap {
     });
     this.paint();
     return classed("div", `board ${this.size}`, columns);
+  }
+
+  /** Too small for names, tiles stand by mark and load, so that a group reads as a distribution. */
+  ordered() {
+    if (this.size === "named") return this.map.tiles;
+    const level = (tile, stage) => (tile.loads[stage] ? levelOf(this.load(tile.loads[stage])) : -1);
+    return this.map.tiles.toSorted(
+      (a, b) => naturally(a.mark, b.mark) || level(b, 1) - level(a, 1) || level(b, 0) - level(a, 0),
+    );
   }
 
   caption(tag, title, tiles, stage) {
