@@ -14,6 +14,7 @@ from kuberth.ocm.kinds import Key
 from kuberth.ocm.placement import Placement
 
 MAX_SCORE = 100
+_UNTIMED = nullcontext()
 
 Stopwatch = Callable[[str, str], AbstractContextManager[object]]
 """Entered around each named `filter` and `prioritizer`, and each step to `prepare` or run `cel`.
@@ -23,7 +24,7 @@ It may raise, to give up for now. The steps of CEL that have ended are kept for 
 
 
 def untimed(stage: str, name: str) -> AbstractContextManager[object]:
-    return nullcontext()
+    return _UNTIMED
 
 
 class PlacementError(Exception):
@@ -63,7 +64,8 @@ class Attempt:
         return self.hub.tally.holds(self.key, self.hub.ids)
 
     def expires(self, times: Column) -> None:
-        self.valid_until = min(self.valid_until, float(times.min(initial=math.inf)))
+        if len(times):
+            self.valid_until = min(self.valid_until, float(times[times.argmin()]))
 
 
 class Filtered(NamedTuple):

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from kuberth.framework.columns import count
 from kuberth.ocm.attempt import PlacementError
 from kuberth.ocm.plugins import cluster_sets
 from kuberth.ocm.verdict import Verdict
@@ -46,7 +47,7 @@ def _satisfaction(verdict: Verdict, kept_after: PlacementError | None) -> tuple[
             "NoIntersection",
             f"None of ManagedClusterSets [{named}] is bound to placement namespace",
         )
-    if available and not available.passing.any():
+    if available and not count(available.passing):
         message = f"All ManagedClusterSets [{','.join(verdict.sets)}] have no member ManagedCluster"
         return "AllManagedClusterSetsEmpty", message
     if fault and not fault.misconfigured:

@@ -5,19 +5,18 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
 from kuberth.framework.columns import Rows
 from kuberth.ocm import names
 from kuberth.ocm.attempt import Attempt, PlacementError
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PlacementDecision
-from kuberth.ocm.selectors import requirements_of
+from kuberth.ocm.selectors import select
 
 T = TypeVar("T", Rows, list[str])
 
 DECISION_SIZE = 100
 LARGE = 500
+_PERCENTAGE = re.compile(r"[+-]?(\d{1,99}\.?\d*|\.\d+)%", re.A)
 
 
 class Group(NamedTuple):
@@ -64,8 +63,7 @@ def clusters_of(groups: Sequence[Group]) -> list[str]:
 
 def _pages(hub: Hub, rows: Rows) -> list[list[str]]:
     def cut() -> list[list[str]]:
-        names = hub.shared("names", None, lambda: np.array(hub.columns.names, object))
-        return _cut(names.take(rows).tolist(), DECISION_SIZE) or [[]]
+        return _cut(hub.names[rows].tolist(), DECISION_SIZE) or [[]]
 
     # Many placements take the same whole fleet, and a copy for each would fill the memory.
     return hub.shared(("pages", rows.tobytes()), None, cut) if len(rows) > LARGE else cut()
@@ -77,8 +75,7 @@ def _members(attempt: Attempt, rows: Rows) -> Iterator[tuple[str, Rows]]:
     for group in strategy.decision_groups:
         if problem := names.label_value(group.group_name):
             raise ValueError(f"groupName {problem}")
-        requirements = requirements_of(group.group_cluster_selector, attempt)
-        is_in = requirements.passing(attempt.hub).take(rows)
+        is_in = select(group.group_cluster_selector, attempt).passing[rows]
         yield from ((group.group_name, part) for part in _cut(rows[is_in], size))
         rows = rows[~is_in]
     yield from (("", part) for part in ([rows] if is_empty else _cut(rows, size)))
@@ -86,11 +83,13 @@ def _members(attempt: Attempt, rows: Rows) -> Iterator[tuple[str, Rows]]:
 
 def _size(written: int | str, selected: int) -> int:
     if isinstance(written, str):
-        if not re.fullmatch(r"[+-]?(\d{1,99}\.?\d*|\.\d+)%", written, re.A):
+        if not _PERCENTAGE.fullmatch(written):
             raise ValueError(f"{written} invalid type: string is not a percentage")
         written = math.ceil(float(written[:-1]) / 100 * selected)
     return written if written > 0 else max(selected, 1)
 
 
 def _cut(items: T, size: int) -> list[T]:
+    if 0 < len(items) <= size:
+        return [items]
     return [items[start : start + size] for start in range(0, len(items), size)]

@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kuberth.framework.columns import LabelTable
 from kuberth.framework.fleet_columns import ClusterColumns
@@ -68,7 +70,6 @@ class Hub:
         self._decisions: dict[Key, dict[str, PlacementDecision]] = defaultdict(dict)
         self._versions = Counter[Hashable]()
         self._shared: Recent[Hashable, Any] = Recent(_SHARED)
-        self._columns: ClusterColumns[ManagedCluster] | None = None
         for obj in objects:
             self.put(typed(obj))
         for key, decisions in self._decisions.items():
@@ -92,17 +93,19 @@ class Hub:
     def hold(self, key: Key, decisions: Iterable[PlacementDecision]) -> None:
         self.tally.hold(key, self.tally.ids(name for each in decisions for name in each.clusters))
 
-    @property
+    @cached_property
     def columns(self) -> ClusterColumns[ManagedCluster]:
         """Only the names, labels and deletions in it are current. For the rest, see `clusters`."""
-        if self._columns is None:
-            self._columns = ClusterColumns(self.world.all(ManagedCluster))
-        return self._columns
+        return ClusterColumns(self.world.all(ManagedCluster))
 
-    @property
+    @cached_property
     def ids(self) -> Ids:
         """By row."""
-        return self.shared("ids", None, lambda: self.tally.ids(self.columns.names))
+        return self.tally.ids(self.columns.names)
+
+    @cached_property
+    def names(self) -> NDArray[np.object_]:
+        return np.array(self.columns.names, object)
 
     @property
     def claims(self) -> LabelTable:
@@ -121,7 +124,7 @@ class Hub:
 
     def shared(self, key: Hashable, part: Hashable, make: Callable[[], T]) -> T:
         """Made once for all placements, and again when the columns or that part have changed."""
-        version, known = self._versions[part], self._shared.get(key)
+        version, known = self._versions.get(part, 0), self._shared.get(key)
         if known is None or known[0] != version:
             known = self._shared.put(key, (version, make()))
         return cast("T", known[1])
@@ -153,7 +156,8 @@ class Hub:
         if old and new and _in_columns(old) == _in_columns(new):
             self._versions.update(name for name, part in _PARTS.items() if part(old) != part(new))
         else:
-            self._columns = None
+            for derived in ("columns", "ids", "names"):
+                vars(self).pop(derived, None)
             self._shared.clear()
 
     def _revise(self, cluster: str) -> None:

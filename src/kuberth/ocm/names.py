@@ -1,6 +1,7 @@
 """Kubernetes' rules for names and labels. Each gives what is wrong with a text, or nothing."""
 
 import re
+from functools import lru_cache
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _VALUE = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]"
@@ -26,6 +27,7 @@ def dns_subdomain(text: str) -> str:
     return _rule(text, rf"{_LABEL}(\.{_LABEL})*", 253, wanted)
 
 
+@lru_cache(maxsize=256)
 def label_value(text: str) -> str:
     return _rule(text, f"({_VALUE})?", 63, f"letters, digits, '-', '_' and '.', {_ENDS}")
 

@@ -1,7 +1,7 @@
 """Which prioritizers a placement asks for, and their weights."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from kuberth.framework.columns import Rows
@@ -14,6 +14,8 @@ from kuberth.ocm.plugins.balance import balance
 from kuberth.ocm.plugins.custom import custom_scores
 from kuberth.ocm.plugins.resource_allocatable import most_allocatable
 from kuberth.ocm.plugins.steady import steady
+
+_REMEMBERED = 1024
 
 Scorer = Callable[[Attempt, Rows], Scores]
 
@@ -43,8 +45,9 @@ class Prioritizers:
             if rule.scores:
                 score = partial(custom_scores, rule)
                 self._known[rule.name] = Prioritizer(rule.name, rule.weight, score)
+        self.of = lru_cache(_REMEMBERED)(self._of)
 
-    def of(self, policy: PrioritizerPolicy) -> list[Prioritizer]:
+    def _of(self, policy: PrioritizerPolicy) -> list[Prioritizer]:
         if policy.mode not in ("", "Additive", "Exact"):
             raise PlacementError("", f"incorrect prioritizer policy mode: {policy.mode}")
         defaults = () if policy.mode == "Exact" else self._known.values()

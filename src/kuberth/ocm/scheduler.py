@@ -17,6 +17,15 @@ from kuberth.ocm.settings import KEEP_LAST_GOOD, SORT_BY_SCORE, Settings
 from kuberth.ocm.verdict import Judge, Verdict
 
 
+class Status(NamedTuple):
+    """What a placement's status should say."""
+
+    groups: list[Group]
+    selected: int
+    conditions: tuple[Condition, ...]
+    is_rescored: bool
+
+
 class Outcome(NamedTuple):
     verdict: Verdict
     groups: list[Group]
@@ -29,6 +38,11 @@ class Outcome(NamedTuple):
     scores: dict[str, int] = {}
     """To record in the decisions."""
     is_rescored: bool = False
+
+    @property
+    def status(self) -> Status:
+        both = self.misconfigured, self.satisfied
+        return Status(self.groups, self.selected, both, self.is_rescored)
 
 
 class Scheduler:

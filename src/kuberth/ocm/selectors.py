@@ -1,12 +1,9 @@
 """Label and claim selectors, as predicates and decision groups have them."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from kuberth.framework.columns import LabelTable, Mask
+from kuberth.framework.columns import Mask, frozen
 from kuberth.objects.meta import fingerprint
 from kuberth.objects.selectors import NodeRequirement
 from kuberth.ocm.attempt import Attempt
@@ -22,15 +19,14 @@ class Requirements(NamedTuple):
     def parts(self, hub: Hub) -> Iterator[tuple[str, NodeRequirement, Mask]]:
         """Each requirement, and the clusters that meet it."""
         for each in self.labels:
-            yield "label", each, hub.shared(each, None, partial(_passing, hub.columns.labels, each))
+            yield "label", each, hub.columns.labels[each.key].passing(each)
         for each in self.claims:
-            make = partial(_passing, hub.claims, each)
-            yield "claim", each, hub.shared(("claim", each), "claims", make)
+            yield "claim", each, hub.claims[each.key].passing(each)
 
     def passing(self, hub: Hub) -> Mask:
-        mask = np.ones(len(hub.columns), bool)
-        for _, _, meeting in self.parts(hub):
-            mask &= meeting
+        mask = hub.columns.labels.passing(self.labels)
+        for each in self.claims:
+            mask &= hub.claims[each.key].passing(each)
         return mask
 
     def accepts(self, cluster: ManagedCluster) -> bool:
@@ -40,19 +36,22 @@ class Requirements(NamedTuple):
         )
 
 
-def requirements_of(selector: GroupSelector, attempt: Attempt) -> Requirements:
+class Selection(NamedTuple):
+    requirements: Requirements
+    passing: Mask
+    reads: list[Hashable]
+
+
+def select(selector: GroupSelector, attempt: Attempt) -> Selection:
     """Raises ValueError."""
+    labels, claims = selector.label_selector, selector.claim_selector.match_expressions
 
-    def check() -> Requirements:
-        labels, claims = selector.label_selector, selector.claim_selector.match_expressions
-        return Requirements(tuple(labels.requirements()), tuple(each.checked() for each in claims))
+    def make() -> Selection:
+        checked = Requirements(tuple(labels.requirements()), tuple(c.checked() for c in claims))
+        reads: list[Hashable] = [("label", each.key) for each in checked.labels]
+        reads += [("claim", each.key) for each in claims]
+        return Selection(checked, frozen(checked.passing(attempt.hub)), reads)
 
-    key = fingerprint((selector.label_selector, selector.claim_selector))
-    found = attempt.hub.shared(key, None, check)
-    attempt.reads.update(("label", each.key) for each in found.labels)
-    attempt.reads.update(("claim", each.key) for each in found.claims)
+    found = attempt.hub.shared(fingerprint((labels, claims)), "claims" if claims else None, make)
+    attempt.reads.update(found.reads)
     return found
-
-
-def _passing(table: LabelTable, requirement: NodeRequirement) -> Mask:
-    return table[requirement.key].passing(requirement)

@@ -10,7 +10,6 @@ from kuberth.framework.columns import Mask
 from kuberth.ocm.kinds import Key
 
 Ids = NDArray[np.int32]
-_NONE: Ids = np.zeros(0, np.int32)
 
 
 def padded(array: NDArray[Any], size: int, fill: int = 0) -> NDArray[Any]:
@@ -33,6 +32,9 @@ class Tally:
     def __len__(self) -> int:
         return len(self._ids)
 
+    def __contains__(self, key: Key) -> bool:
+        return key in self._held
+
     def ids(self, names: Iterable[str]) -> Ids:
         known = self._ids
         ids = np.array([known.setdefault(name, len(known)) for name in names], np.int32)
@@ -41,7 +43,8 @@ class Tally:
 
     def hold(self, key: Key, ids: Ids) -> None:
         """These replace what it held. An old decision may name a cluster twice."""
-        np.subtract.at(self._counts, self._held.pop(key, _NONE), 1)
+        if key in self._held:
+            np.subtract.at(self._counts, self._held.pop(key), 1)
         if len(ids):
             self._held[key] = ids
             np.add.at(self._counts, ids, 1)

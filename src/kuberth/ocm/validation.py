@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import cache
+from types import GenericAlias
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct, ValidationError, defstruct, inspect, json
 
 from kuberth.objects.decode import plain
 from kuberth.objects.errors import Warn
@@ -19,7 +22,7 @@ _EFFECTS = "NoSelect", "PreferNoSelect", "NoSelectIfNew"
 
 
 def check_manifest(view: Object, warn: Warn) -> None:
-    if isinstance(view, Placement | ManagedClusterSet):
+    if isinstance(view, Placement | ManagedClusterSet) and not _is_spelt_right(view):
         written = plain(view.source.raw, view.describe()).get("spec")
         for path, meant in unknown_fields(written, view.spec, "spec."):
             if path != "spec.managedNamespaces":
@@ -28,6 +31,33 @@ def check_manifest(view: Object, warn: Warn) -> None:
     for path, holds, rule in _rules(view.spec) if isinstance(view, Placement) else ():
         if not holds:
             raise view.error(f"spec.{path}", f"must be {rule}")
+
+
+def _is_spelt_right(view: Placement | ManagedClusterSet) -> bool:
+    """Far quicker than finding out what is not."""
+    try:
+        _strict_decoder(type(view.spec)).decode(view.source.raw)
+    except (ValidationError, RecursionError):
+        return False
+    return True
+
+
+@cache
+def _strict_decoder(spec: type) -> json.Decoder[Any]:
+    return json.Decoder(defstruct("Strict", [("spec", _strict(inspect.type_info(spec)), None)]))
+
+
+def _strict(info: inspect.Type) -> Any:
+    """A type that takes any values, but only the known keys."""
+    match info:
+        case inspect.StructType(fields=fields):
+            keys = [(each.encode_name, _strict(each.type), None) for each in fields]
+            return defstruct("Strict", keys, forbid_unknown_fields=True)
+        case inspect.CollectionType(item_type=item):
+            return GenericAlias(list, _strict(item))
+        case inspect.UnionType(types=options):
+            return _strict(options[0])
+    return Raw
 
 
 def unknown_fields(written: object, read: object, prefix: str = "") -> Iterator[tuple[str, str]]:

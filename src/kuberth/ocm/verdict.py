@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kuberth.framework.columns import Column, Mask, Rows
+from kuberth.framework.columns import Column, Mask, Rows, count
 from kuberth.ocm import names
 from kuberth.ocm.attempt import Attempt, Filtered, PlacementError, Scores
 from kuberth.ocm.cel.expressions import Expressions
@@ -63,7 +63,7 @@ class Judge:
         verdict = Verdict(attempt)
         try:
             _check(attempt)
-            self._score(verdict, np.flatnonzero(self._filter(verdict)))
+            self._score(verdict, self._filter(verdict).nonzero()[0])
             verdict.selected = self._select(verdict)
         except PlacementError as fault:
             verdict.fault = fault.with_traceback(None)
@@ -72,7 +72,7 @@ class Judge:
     def _filter(self, verdict: Verdict) -> Mask:
         def matching(attempt: Attempt, among: Mask) -> Filtered:
             predicates = predicate.compile_predicates(attempt, self._expressions)
-            verdict.selectors = tuple(requirements for requirements, _ in predicates)
+            verdict.selectors = tuple(selection.requirements for selection, _ in predicates)
             return predicate.matching(attempt, among, predicates)
 
         attempt, plugins = verdict.attempt, self._settings.plugins
@@ -85,7 +85,7 @@ class Judge:
         for name, run in filters:
             with attempt.stopwatch("filter", name):
                 # A filter that no cluster reaches does not even check its part of the placement.
-                last = run(attempt, last.passing) if last.passing.any() else Filtered(last.passing)
+                last = run(attempt, last.passing) if count(last.passing) else Filtered(last.passing)
             verdict.filters[name] = last
         return last.passing
 
@@ -95,7 +95,7 @@ class Judge:
             with attempt.stopwatch("prioritizer", name):
                 scores = score(attempt, rows)
             verdict.scored.append(Scored(name, weight, scores))
-            totals += weight * scores.values
+            totals += scores.values if weight == 1 else weight * scores.values
         verdict.feasible, verdict.totals = rows, totals
 
     def _select(self, verdict: Verdict) -> Rows:
@@ -105,10 +105,10 @@ class Judge:
             return np.sort(spread(verdict.attempt, rows.take(verdict.ranking), wanted))
         if not 0 < wanted < len(rows):
             return rows[:wanted]
-        lowest = np.partition(totals, -wanted)[-wanted]
-        is_in = totals > lowest
-        is_in[np.flatnonzero(totals == lowest)[: wanted - np.count_nonzero(is_in)]] = True
-        return rows.compress(is_in)
+        (best,) = (totals >= np.partition(totals, -wanted)[-wanted]).nonzero()
+        if len(best) > wanted:  # Ties go by name.
+            best = np.sort(best[(-totals[best]).argsort(kind="stable")[:wanted]])
+        return rows[best]
 
 
 def _check(attempt: Attempt) -> None:

@@ -17,7 +17,7 @@ from kuberth.ocm.kinds import (
     PlacementDecision,
 )
 from kuberth.ocm.placement import Placement
-from kuberth.ocm.scheduler import Outcome
+from kuberth.ocm.scheduler import Status
 
 _LABELS = PLACEMENT_LABEL, GROUP_NAME_LABEL, GROUP_INDEX_LABEL
 
@@ -122,12 +122,12 @@ def new_decision(placement: Placement, name: str, page: Page) -> dict[str, Any]:
     }
 
 
-def status_changes(outcome: Outcome, now: datetime) -> dict[str, Any]:
+def status_changes(placement: Placement, wanted: Status, now: datetime) -> dict[str, Any]:
     """A merge patch for the placement's status. Empty if that is right already."""
-    status = outcome.verdict.attempt.placement.status
+    status = placement.status
     stamp = now.astimezone(UTC).isoformat()[:19] + "Z"
     conditions = {each.get("type"): each for each in status.conditions}
-    for each in (outcome.misconfigured, outcome.satisfied):
+    for each in wanted.conditions:
         old, fields = conditions.get(each.type, {}), each.fields()
         since = old.get("lastTransitionTime") if old.get("status") == fields["status"] else None
         conditions[each.type] = {"type": each.type, **fields, "lastTransitionTime": since or stamp}
@@ -138,15 +138,15 @@ def status_changes(outcome: Outcome, now: datetime) -> dict[str, Any]:
             "decisions": list(group.decisions),
             "clusterCount": sum(map(len, group.decisions.values())),
         }
-        for group in outcome.groups
+        for group in wanted.groups
     ]
     before = status.number_of_selected_clusters, status.decision_groups, status.conditions
-    after = outcome.selected, groups, list(conditions.values())
-    if before == after and not outcome.is_rescored:
+    after = wanted.selected, groups, list(conditions.values())
+    if before == after and not wanted.is_rescored:
         return {}
     keys = "numberOfSelectedClusters", "decisionGroups", "conditions"
     changes: dict[str, Any] = dict(zip(keys, after, strict=True))
-    return changes | ({"lastScoreUpdateTime": stamp} if outcome.is_rescored else {})
+    return changes | ({"lastScoreUpdateTime": stamp} if wanted.is_rescored else {})
 
 
 def _clusters(page: Page | None) -> set[str]:

@@ -19,9 +19,10 @@ def name_of(source: AddOnScore) -> str:
 def add_on(source: AddOnScore, attempt: Attempt, rows: Rows) -> Scores:
     hub, part = attempt.hub, ("scores", source.resource_name)
     attempt.reads.add(part)
-    values, ends = (
-        each.take(rows) for each in hub.shared(source, part, lambda: _read(hub, source))
-    )
+    values, ends, ever_ends = hub.shared(source, part, lambda: _read(hub, source))
+    if not ever_ends:
+        return Scores(values[rows])
+    values, ends = values[rows], ends[rows]
     expired = attempt.now > ends
     if expired.any():
         values, ends = values * ~expired, ends[~expired]
@@ -34,7 +35,7 @@ def add_on(source: AddOnScore, attempt: Attempt, rows: Rows) -> Scores:
     return Scores(values)
 
 
-def _read(hub: Hub, source: AddOnScore) -> tuple[Column, Column]:
+def _read(hub: Hub, source: AddOnScore) -> tuple[Column, Column, bool]:
     names = hub.columns.names
     values, ends = np.zeros(len(names), np.int64), np.full(len(names), math.inf)
     for row, cluster in enumerate(names):
@@ -42,4 +43,4 @@ def _read(hub: Hub, source: AddOnScore) -> tuple[Column, Column]:
             status = found.status
             values[row] = {s.name: s.value for s in status.scores}.get(source.score_name, 0)
             ends[row] = status.valid_until.timestamp() if status.valid_until else math.inf
-    return values, ends
+    return values, ends, bool(np.isfinite(ends).any())

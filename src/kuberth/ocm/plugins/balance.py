@@ -1,13 +1,20 @@
 """Prefers the clusters that the fewest other decisions have, in any namespace."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from kuberth.framework.columns import Rows
+from kuberth.framework.columns import Column, Rows
 from kuberth.ocm.attempt import MAX_SCORE, Attempt, Scores
 
 
 def balance(attempt: Attempt, rows: Rows) -> Scores:
-    ids = attempt.hub.ids.take(rows)
     counts = attempt.hub.tally.others(attempt.key)
-    usage = counts.take(ids) / max(counts.max(), 1)
-    return Scores(2 * (MAX_SCORE * (0.5 - usage)).astype(np.int64))
+    by_count = _scores_up_to(int(counts[counts.argmax()]))
+    return Scores(by_count[counts.take(attempt.hub.ids[rows])])
+
+
+@lru_cache(maxsize=8)
+def _scores_up_to(most: int) -> Column:
+    usage = np.arange(most + 1) / max(most, 1)
+    return 2 * (MAX_SCORE * (0.5 - usage)).astype(np.int64)

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-import numpy as np
-
 from kuberth.framework.columns import Mask
 from kuberth.framework.fleet_columns import Rejection
 from kuberth.objects.errors import InputError
 from kuberth.ocm.attempt import Attempt, Filtered, PlacementError
 from kuberth.ocm.cel.expressions import Expression, Expressions
 from kuberth.ocm.hub import Hub
-from kuberth.ocm.selectors import Requirements, requirements_of
+from kuberth.ocm.selectors import Requirements, Selection, select
 
 NAME = "Predicate"
 _REASON = "cluster matches no predicate"
@@ -19,11 +17,11 @@ _REASON = "cluster matches no predicate"
 
 def compile_predicates(
     attempt: Attempt, expressions: Expressions
-) -> list[tuple[Requirements, list[Expression]]]:
+) -> list[tuple[Selection, list[Expression]]]:
     try:
         return [
             (
-                requirements_of(selector := each.required_cluster_selector, attempt),
+                select(selector := each.required_cluster_selector, attempt),
                 [
                     expressions.compile(text, attempt)
                     for text in selector.cel_selector.cel_expressions
@@ -38,28 +36,28 @@ def compile_predicates(
 
 
 def matching(
-    attempt: Attempt, among: Mask, predicates: list[tuple[Requirements, list[Expression]]]
+    attempt: Attempt, among: Mask, predicates: list[tuple[Selection, list[Expression]]]
 ) -> Filtered:
     if not predicates:
         return Filtered(among)
-    matched = np.zeros_like(among)
+    unmatched = among
     refusals: list[tuple[int, Callable[[], Iterable[tuple[Mask, str]]]]] = []
-    for index, (requirements, expressions) in enumerate(predicates):
-        passing = among & ~matched & requirements.passing(attempt.hub)
-        refusals.append((index, partial(_unmet, requirements, attempt.hub)))
+    for index, (selection, expressions) in enumerate(predicates):
+        passing = unmatched & selection.passing
+        refusals.append((index, partial(_unmet, selection.requirements, attempt.hub)))
         for expression in expressions:
             answers = expression.answers(attempt, passing)
             refusals.append((index, partial(expression.refusals, answers)))
             passing = answers == 0
-        matched |= passing
+        unmatched = unmatched ^ passing
 
     def rejections() -> Iterator[Rejection]:
         for index, refused in refusals:
             which = f"predicates[{index}]: " if len(predicates) > 1 else ""
             for where, detail in refused():
-                yield Rejection(where & among & ~matched, _REASON, which + detail)
+                yield Rejection(where & unmatched, _REASON, which + detail)
 
-    return Filtered(matched, rejections)
+    return Filtered(among ^ unmatched, rejections)
 
 
 def _unmet(requirements: Requirements, hub: Hub) -> Iterator[tuple[Mask, str]]:

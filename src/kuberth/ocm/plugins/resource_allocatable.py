@@ -1,7 +1,5 @@
 """Prefers the clusters with the most of a resource, from -100 for the least to 100."""
 
-import math
-
 import numpy as np
 
 from kuberth.framework.columns import Column, Rows
@@ -21,16 +19,24 @@ def allocatable(cluster: ManagedCluster, resource: str) -> float | None:
 def most_allocatable(resource: str, attempt: Attempt, rows: Rows) -> Scores:
     hub, part = attempt.hub, ("resource", resource)
     attempt.reads.add(part)
-    amounts = hub.shared(part, "resources", lambda: _column(hub, resource)).take(rows)
-    given = np.isfinite(amounts)
-    known = amounts if given.all() else amounts[given]
-    least, most = known.min(initial=math.inf), known.max(initial=-math.inf)
-    if most <= least:
-        return Scores(given * MAX_SCORE, given)
-    scores = ((amounts - least) / (most - least) - 0.5) * 2.0 * MAX_SCORE
-    scores[~given] = 0
-    return Scores(scores.astype(np.int64), given)
+    column, is_complete = hub.shared(part, "resources", lambda: _column(hub, resource))
+    amounts = column[rows]
+    if is_complete:
+        return Scores(_scaled(amounts))
+    given, scores = np.isfinite(amounts), np.zeros(len(rows), np.int64)
+    scores[given] = _scaled(amounts[given])
+    return Scores(scores, given)
 
 
-def _column(hub: Hub, resource: str) -> Column:
-    return np.array([allocatable(cluster, resource) for cluster in hub.clusters], float)
+def _scaled(amounts: Column) -> Column:
+    least, most = (amounts[amounts.argmin()], amounts[amounts.argmax()]) if len(amounts) else (0, 0)
+    if most == least:
+        return np.full(len(amounts), MAX_SCORE)
+    scores: Column = ((amounts - least) / (most - least) - 0.5) * (2.0 * MAX_SCORE)
+    return scores.astype(np.int64)
+
+
+def _column(hub: Hub, resource: str) -> tuple[Column, bool]:
+    """And whether every cluster has an amount."""
+    column = np.array([allocatable(cluster, resource) for cluster in hub.clusters], float)
+    return column, bool(np.isfinite(column).all())

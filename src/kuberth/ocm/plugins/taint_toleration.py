@@ -38,13 +38,13 @@ def tolerated(attempt: Attempt, among: Mask) -> Filtered:
     if not taints.kinds:
         return Filtered(among)
     seconds = hub.shared(tolerations, "taints", lambda: _seconds(taints, tolerations))
-    ends = taints.added + seconds.take(taints.kind)
+    ends = taints.added + seconds[taints.kind]
     blocks = attempt.now >= ends
-    if taints.if_new.any():
+    if attempt.key in hub.tally:
         blocks &= ~(taints.if_new & attempt.held.take(taints.row))
     passing = among.copy()
     passing[taints.row[blocks]] = False
-    attempt.expires(ends[passing.take(taints.row) & (attempt.now < ends)])
+    attempt.expires(ends[passing[taints.row] & (attempt.now < ends)])
 
     def rejections() -> Iterator[Rejection]:
         for kind in np.unique(taints.kind[blocks]).tolist():

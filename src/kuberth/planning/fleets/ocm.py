@@ -25,7 +25,7 @@ from kuberth.ocm.hub import Hub, typed
 from kuberth.ocm.kinds import SET_LABEL, Key, ManagedCluster, PlacementDecision
 from kuberth.ocm.live.writes import new_decision, pages_of, status_changes
 from kuberth.ocm.placement import Placement, left_alone
-from kuberth.ocm.scheduler import Outcome, Scheduler
+from kuberth.ocm.scheduler import Outcome, Scheduler, Status
 from kuberth.ocm.settings import Settings
 from kuberth.ocm.validation import check_manifest
 from kuberth.planning.fleets.table import FleetSettings
@@ -73,7 +73,7 @@ class _Result(NamedTuple):
     groups: list[Group] | None
     """None if the decisions stay as they are."""
     scores: dict[str, int]
-    status: dict[str, Any]
+    status: Status
 
 
 class OpenClusterManagement:
@@ -111,7 +111,7 @@ class OpenClusterManagement:
             decisions.append(decision_of(outcome, self._held(key)))
             self._scheduler.assume(outcome)
             groups = None if outcome.is_kept else outcome.groups
-            self._results[key] = _Result(groups, outcome.scores, status_changes(outcome, self._now))
+            self._results[key] = _Result(groups, outcome.scores, outcome.status)
             if progress:
                 progress(len(decisions))
         return decisions
@@ -214,7 +214,8 @@ class OpenClusterManagement:
                 patch = {"metadata": {"labels": page.labels}, "status": page.status()}
                 new = new_decision(placement, name, page) | {"status": patch["status"]}
                 self._note(patched(old, patch) if old else from_manifest(new))
-        self._note(patched(placement, {"status": result.status}))
+        changes = status_changes(placement, result.status, self._now)
+        self._note(patched(placement, {"status": changes}))
         return self._current(key)
 
     def _note(self, obj: Object, exists: bool = True) -> None:

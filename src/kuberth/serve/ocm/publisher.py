@@ -79,7 +79,7 @@ class Publisher:
         placement, key = outcome.verdict.attempt.placement, outcome.verdict.attempt.key
         pages = pages_of(placement.name, outcome.groups, outcome.scores)
         plan = [] if outcome.is_kept else list(steps(placement.name, published, pages))
-        changes = status_changes(outcome, now)
+        changes = status_changes(placement, outcome.status, now)
         if plan or changes:
             _log(outcome, plan, self._runtime.dry_run)
         if self._runtime.dry_run:
