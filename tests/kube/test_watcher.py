@@ -216,3 +216,13 @@ async def test_after_churn_and_faults_the_cache_equals_a_fresh_list(plane, proxy
         expected = {name: meta["resourceVersion"] for name, meta in stored.items()}
         cache = mirror.objects.items
         await until(lambda: {n: obj.metadata.resource_version for n, obj in cache()} == expected)
+
+
+async def test_a_cache_that_cannot_be_followed_is_not_synced(plane, proxy, monkeypatch):
+    monkeypatch.setattr(watching, "STALE_SECONDS", 0.3)
+    async with mirrored(proxy) as mirror:
+        refusals = proxy.fail("GET", "/pods", 403, times=1e9)
+        proxy.drop_watches()
+        await until(lambda: not mirror.watcher.is_synced)
+        refusals.times = 0
+        await until(lambda: mirror.watcher.is_synced)

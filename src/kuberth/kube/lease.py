@@ -80,13 +80,17 @@ class Elector:
         self._may_hold = False
         self._writable_until = 0.0
         self._has_led = False
+        self.is_in_touch = True
+        """Whether the last try to read or write the Lease went through."""
         self._resigned: concurrent.futures.Future[bool] = concurrent.futures.Future()
         self._thread = threading.Thread(
             target=lambda: asyncio.run(self._run()), name="elector", daemon=True
         )
 
     def start(self) -> None:
-        self._thread.start()
+        """Does nothing after the first call."""
+        if self._thread.ident is None:
+            self._thread.start()
 
     def fence(self) -> float:
         """The seconds for which this process may still write. It needs no thread to close."""
@@ -109,7 +113,8 @@ class Elector:
     def resign(self, *, release: bool) -> None:
         """Close the fence and stop. `release` lets a standby take over without waiting."""
         self._resigned.set_result(release)
-        self._thread.join(_RELEASE_SECONDS if release else _CLOSE_SECONDS)
+        if self._thread.ident is not None:
+            self._thread.join(_RELEASE_SECONDS if release else _CLOSE_SECONDS)
 
     async def _run(self) -> None:
         try:
@@ -156,7 +161,9 @@ class Elector:
         try:
             async with asyncio.timeout(seconds):
                 await step(api)
+            self.is_in_touch = True
         except _FAILURES as error:
+            self.is_in_touch = False
             problem = str(error) or "no reply in time"
             log.warning("Cannot update the lease", extra=self._about | {"error": problem})
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import random
 import time
 from collections.abc import Callable, Mapping
@@ -26,6 +27,7 @@ WATCH_SECONDS = (30, 50)
 GRACE_SECONDS = 10.0
 """A dead connection looks like a quiet one. So the server is asked to end each watch soon, and
 one that outlasts that by this much is dead. Resuming costs a request, and loses nothing."""
+STALE_SECONDS = 15.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
 
 Key = tuple[str, str]
@@ -64,12 +66,18 @@ class Watcher:
         self._objects: dict[Key, Object] = {}
         self.objects: Mapping[Key, Object] = self._objects
         """By namespace and name. It changes just before each call of `on_change`."""
-        self.is_synced = False
+        self._has_listed = False
+        self._failing_since = math.inf
         self._version = ""
         """Where to resume watching. Empty when only a new list will do."""
         self._failures = 0
         self._refreshers: list[asyncio.Event] = []
         self._interruption: asyncio.Timeout | None = None
+
+    @property
+    def is_synced(self) -> bool:
+        """False until the first list, and again while every try has failed for a while."""
+        return self._has_listed and time.monotonic() < self._failing_since + STALE_SECONDS
 
     async def run(self) -> NoReturn:
         """It outlasts any failure of the server."""
@@ -99,6 +107,7 @@ class Watcher:
                 if resource:
                     await self._watch(resource)
             except KubeError as error:
+                self._failing_since = min(self._failing_since, time.monotonic())
                 status = error.status if isinstance(error, StatusError) else None
                 asked_pause = error.retry_after if isinstance(error, StatusError) else 0
                 if status != 429 and not isinstance(error, NoReplyError):
@@ -124,7 +133,8 @@ class Watcher:
             self._remove(key)
         for obj in found:
             self._store(obj)
-        self.is_synced = True
+        self._has_listed = True
+        self._recovered()
         for delivered in self._refreshers[:answered]:
             delivered.set()
         del self._refreshers[:answered]
@@ -150,13 +160,21 @@ class Watcher:
         if self._field_selector:
             params["fieldSelector"] = self._field_selector
         stream = self._api.lines(resource.path(), params, seconds + GRACE_SECONDS)
-        async with aclosing(stream):
-            async for lines in stream:
-                for line in lines:
-                    self._apply(line)
-                    self._failures = 0
+        # A quiet watch shows that it works only by lasting.
+        lasted = asyncio.get_running_loop().call_later(1, self._recovered)
+        try:
+            async with aclosing(stream):
+                async for lines in stream:
+                    for line in lines:
+                        self._apply(line)
+                        self._failures = 0
+        finally:
+            lasted.cancel()
         if time.monotonic() - start >= 1:
             self._failures = 0
+
+    def _recovered(self) -> None:
+        self._failing_since = math.inf
 
     def _apply(self, line: bytes) -> None:
         try:

@@ -33,6 +33,7 @@ _WIND_DOWN_FENCED = 1
 _CLEAN_UP = 3
 _LAST_THREADS = 1
 _TICK = 0.1
+_LEADS_BLIND = 180
 
 _REVIEW_QPS = 100
 
@@ -124,8 +125,6 @@ class _Process:
             log.info("Starting", extra=about | {"dry_run": options.dry_run})
             self._spawn("follow", controller.follow())
             self._spawn("events", recorder.run())
-            if self._elector:
-                self._elector.start()
             await self._supervise(controller)
             await self._stop()
 
@@ -143,6 +142,8 @@ class _Process:
             "informer-sync": lambda: controller.is_ready,
             "shutdown": lambda: self.ending.status is None,
         }
+        if elector:
+            ready["lease"] = lambda: elector.is_in_touch
         site = Site(live, ready, self._metrics.text, configz, controller.routes)
 
         def reviews_api(kubeconfig: str | None) -> Api:
@@ -153,10 +154,18 @@ class _Process:
 
     async def _supervise(self, controller: Controller) -> None:
         """Polls, so that it depends on neither the elector's thread nor a signal's."""
-        elector = self._elector
+        elector, able_at = self._elector, time.monotonic()
         while self.ending.status is None:
+            # A replica that cannot see the cluster must not keep the Lease from one that can.
+            if controller.is_ready or not (elector and elector.is_leading):
+                able_at = time.monotonic()
+            if elector and controller.is_ready:
+                elector.start()
             if elector and elector.has_lost:
                 self._lose()
+            elif time.monotonic() > able_at + _LEADS_BLIND:
+                log.error("The caches are not current, so another replica had better lead")
+                self.ending.begin(1, _WIND_DOWN + _CLEAN_UP)
             elif "lead" not in self._tasks and (not elector or elector.is_leading):
                 self._spawn("lead", controller.lead())
             await asyncio.sleep(_TICK)

@@ -1,12 +1,14 @@
 """Whatever goes wrong, every pod that fits is bound and no node is overcommitted."""
 
+import math
 import signal
 
 import pytest
 
 from tests import builders as b
 from tests.builders import node, pod
-from tests.controlplane.processes import eventually
+from tests.controlplane.processes import eventually, free_ports
+from tests.serve.running import call
 
 BINDING = "POST", "/binding$"
 ELECTED = (
@@ -27,8 +29,10 @@ def writes(proxy):
 def test_a_standby_finishes_the_leaders_work(live, proxy, fate):
     room = live.fill(12, spare=4)
     # With other tie-breaks, two replicas that both wrote would overfill some node.
+    election = proxy.hold("GET", "/leases/")
+    leader = live.start(*ELECTED, "--seed=1", kubeconfig=proxy.kubeconfig())
     stall = proxy.hold("GET", "/pods$")
-    leader = live.start(*ELECTED, "--seed=1", kubeconfig=proxy.kubeconfig(), wait="Starting")
+    election.release()
     live.until(
         lambda: any("/leases" in r.path and r.status == 201 for r in proxy.requests), "a lease"
     )
@@ -212,3 +216,29 @@ def test_a_plugin_that_raises_costs_its_pod_one_attempt(live):
         assert "went wrong" in live.event(hook, "FailedScheduling")["note"]
     for line in ("post_bind went wrong", "released reserve", "released pre-bind"):
         live.logged(line)
+
+
+def test_a_replica_that_cannot_list_leaves_the_lease_to_another(live, proxy):
+    proxy.fail("GET", "/volumeattachments", 403, times=math.inf)
+    live.create(node("a"), pod("p"))
+    blind = live.start(*ELECTED, kubeconfig=proxy.kubeconfig(), wait="Cannot follow a kind")
+    live.start(*ELECTED)
+    assert live.node_of("p") == "a"
+    assert "lease" not in blind.output()
+    blind.terminate()
+    assert blind.wait(30) == 0
+
+
+def test_a_lease_that_is_out_of_reach_fails_readiness(live):
+    (port,) = free_ports(1)
+    flags = "--leader-elect-resource-namespace=absent", "--address=127.0.0.1", f"--port={port}"
+    live.start(*ELECTED, *flags, wait="Cannot update the lease")
+    assert "[-]lease failed" in call(port, "/readyz").text
+
+
+def test_bindings_that_hang_hold_up_no_other_pod(live, proxy):
+    live.create(node("a"), *(pod(f"p{n}") for n in range(70)))
+    proxy.fail("POST", r"/p\d+/binding$", 504, times=math.inf)
+    live.start(kubeconfig=proxy.kubeconfig(), wait="a binding got no answer")
+    live.create(pod("late"))
+    assert live.node_of("late") == "a"

@@ -112,6 +112,8 @@ class Binder:
                 if isinstance(error, StatusError) and error.status != _GATEWAY_TIMEOUT:
                     raise
                 # It may yet arrive, so only an answer to the same binding settles the matter.
+                details = {"pod": pod.key, "error": str(error)}
+                log.warning("a binding got no answer, and is sent again", extra=details)
                 await asyncio.sleep(backoff(failures, 0.1, 5))
 
     async def _find(self, pod: Pod) -> str | None:

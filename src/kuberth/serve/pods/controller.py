@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 # Decisions are made on a picture of the cluster that is no older than this, or than one decision.
 _TURN_SECONDS = 0.05
+_STALE_PAUSE = 0.5
 
 
 class PodController:
@@ -118,13 +119,15 @@ class PodController:
         self._stirred.clear()
         changes, self._changes = list(self._changes.values()), {}
         failures, self._failures = self._failures, []
-        room = self._writer.room if self._is_leading else 0
+        is_stale = bool(self._unsynced())
+        room = self._writer.room if self._is_leading and not is_stale else 0
         actions, due = await self._on_thread(lambda: self._turn(changes, failures, room))
         for action in actions if self._is_leading else ():
             self._writer.start(action)
         # Without room there is no use in waking for a pod that is due: the writer will stir us.
         can_decide = self._is_leading and self._writer.room
         pause = max(0.0, due - time.monotonic()) if can_decide else math.inf
+        pause = _STALE_PAUSE if is_stale else pause
         with suppress(TimeoutError):
             async with asyncio.timeout(None if pause == math.inf else pause):
                 await self._stirred.wait()
@@ -153,7 +156,7 @@ class PodController:
             dispatcher, key = self._dispatcher, (path["namespace"], path["name"])
             if (pod := dispatcher.mirror.pods.get(key)) is None:
                 return None
-            fellows = dispatcher.pending_of(pod.traits.gang)
+            fellows = dispatcher.gangs.members(pod.traits.gang)
             entry = explanation_entry(explain_known(dispatcher.scheduler, pod, fellows))
             if ticket := dispatcher.backlog.tickets.get(key):
                 entry["queue"] = {"stage": ticket.stage, "attempts": ticket.attempts}

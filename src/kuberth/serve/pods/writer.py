@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Coroutine, Sequence
 from typing import NoReturn
 
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 
 # Deciding waits for writing. Far ahead of it, a new urgent pod would queue behind old decisions.
 _WINDOW = 64
+# Writes that hang, as behind one namespace's webhook, must not hold up all other pods.
+_OVERDUE_SECONDS = 5
 _FINISH_SECONDS = 5
 
 
@@ -39,6 +42,7 @@ class Writer:
         self._runtime = runtime
         self._binder = Binder(runtime, nodes, extenders, metrics)
         self._statuses = Statuses(runtime, pods)
+        self._metrics = metrics
         self._failed = failed
         self._has_room = has_room
         self._tasks: set[asyncio.Task[None]] = set()
@@ -63,6 +67,8 @@ class Writer:
         runtime, pod = self._runtime, action.pod.pod
         _log(action, runtime.dry_run)
         if runtime.dry_run:
+            if isinstance(action, Bind):
+                self._metrics.bound(action, now := time.monotonic(), now)
             return
         match action:
             case Bind():
@@ -91,15 +97,22 @@ class Writer:
     def _spawn(
         self, action: Action, writing: Coroutine[None, None, None], in_window: bool = True
     ) -> None:
+        def leave_window() -> None:
+            nonlocal in_window
+            if in_window:
+                in_window, self._in_window = False, self._in_window - 1
+                if self._in_window == _WINDOW // 2:
+                    self._has_room()
+
         async def attempt() -> None:
+            overdue = asyncio.get_running_loop().call_later(_OVERDUE_SECONDS, leave_window)
             try:
                 await writing
             except (DecisionError, InputError, KubeError) as error:
                 self._failed(action, str(error))
             finally:
-                self._in_window -= in_window
-                if self._in_window == _WINDOW // 2:
-                    self._has_room()
+                overdue.cancel()
+                leave_window()
 
         self._in_window += in_window
         task = asyncio.create_task(attempt())
