@@ -11,7 +11,7 @@ from kuberth.reports.drain import arrivals, moves_table, moving
 from kuberth.reports.kluster import creation_timestamp, stop_reason
 from kuberth.reports.nodes import node_map
 from kuberth.reports.page import Page, Table
-from kuberth.reports.text import counted
+from kuberth.reports.text import counted, some
 
 _NAMES_IN_A_COMMAND = 12
 
@@ -47,10 +47,13 @@ def compress_page(plan: Compression, before: Usage, after: Usage) -> Page:
     gone = set(plan.removed)
     rest = after.only([row for row, node in enumerate(after.nodes) if node.name not in gone])
     nodes = node_map(before, rest, dict.fromkeys(plan.removed, "removed"), notes)
-    return Page("Compress", _answer(plan), bool(plan.removed), tables, [nodes])
+    emptied = {tile.group for tile in nodes.tiles} - {t.group for t in nodes.tiles if t.after}
+    return Page(
+        "Compress", _answer(plan, sorted(emptied - {""})), bool(plan.removed), tables, [nodes]
+    )
 
 
-def _answer(plan: Compression) -> list[str]:
+def _answer(plan: Compression, emptied_zones: list[str]) -> list[str]:
     gone, kept, bound = len(plan.removed), len(plan.kept), plan.lower_bound
     if gone:
         lines = [f"{gone:,} of {counted(gone + kept, 'node')} can go: {moving(plan.moves)}."]
@@ -66,6 +69,8 @@ def _answer(plan: Compression) -> list[str]:
             f"The cost goes from {cost.before:,g} to {cost.after:,g}, "
             f"saving {cost.saving:,g}{share}. No placement costs less than {cost.lower_bound:,g}."
         )
+    if emptied_zones:
+        lines.append(f"No node would be left in {some(emptied_zones, False)}.")
     if gone:
         lines.append("Cordon them all, evict wave by wave, and delete the nodes last.")
     if 0 < gone <= _NAMES_IN_A_COMMAND:
