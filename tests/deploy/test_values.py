@@ -153,3 +153,8 @@ def test_karmadas_scheduler_calls_estimators_if_there_are_any(listed, estimators
 def test_under_another_name_karmadas_scheduler_has_its_own_lease():
     args = arguments(render(karmada=ON | {"schedulerName": "trial"}))["kuberth-karmada"]
     assert {"--scheduler-name=trial", "--leader-elect-resource-name=trial"} <= set(args)
+
+
+def test_the_lease_is_named_after_the_first_profile():
+    objects = render(config={"profiles": [b.profile("a"), b.profile("b")]})
+    assert "--leader-elect-resource-name=a" in arguments(objects)["kuberth"]

@@ -32,7 +32,7 @@ pods:
 schedulerName: kuberth
 
 lease:
-  name: ""  # Empty for schedulerName.
+  name: ""  # Empty for the first profile's name, or else schedulerName.
   namespace: kube-system
 
 # Fields of a KubeSchedulerConfiguration v1, such as profiles, extenders and clientConnection.

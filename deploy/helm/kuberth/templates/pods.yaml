@@ -1,5 +1,6 @@
 {{- define "kuberth.pods" -}}
-{{- $lease := .lease.name | default .schedulerName }}
+{{- $first := first ((.config).profiles | default list) | default dict }}
+{{- $lease := .lease.name | default $first.schedulerName | default .schedulerName }}
 {{- $named := false }}
 {{- range (.config).profiles }}
 {{- $named = or $named .schedulerName }}
