@@ -39,6 +39,8 @@ class Batch:
                 self._members[pod.traits.gang].append(pod)
         self._standing_for: dict[Gang, PodInfo] = {}
         """For a gang that has been tried and is short, the one pod that is queued for it."""
+        self._released: set[Gang] = set()
+        """The gangs that have given up kept room. Once wakes the others, so that it ends."""
 
     def run(self, progress: Callable[[int], None] | None = None) -> list[Decision]:
         """One decision for each pod, in the order made. A refusal stands at its first attempt."""
@@ -74,7 +76,12 @@ class Batch:
         if self._standing_for.setdefault(gang, pod) is not pod:
             return
         pending = [each for each in self._members[gang] if each not in self._cluster.row_of]
+        kept_room = any(each in self._cluster.nominated for each in pending)
         found = place_gang(self._scheduler, gang, pending, reach.busy)
+        is_queued = isinstance(found, Outcome) and found.awaits_lender
+        if kept_room and not is_queued and gang not in self._released:
+            self._released.add(gang)
+            self._queue.evicted(pod)
         if isinstance(found, Outcome):
             self._requeue(pod, found)
             for each in () if found.awaits_lender else pending:

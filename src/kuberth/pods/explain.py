@@ -73,6 +73,8 @@ def _decision(
         members = [pod, *(each for each in fellows if each.pod is not pod.pod)]
         if isinstance(found := place_gang(scheduler, gang, members), Outcome):
             outcome = found
+        elif outcome.victims:  # A gang that has to borrow evicts nobody.
+            outcome = dict(found).get(pod, outcome)
     with cluster.trial():
         if outcome.row is not None and not outcome.victims and pod.demand.has_gpus:
             cluster.bind(pod, outcome.row, scheduler.devices_for(pod, outcome.row))

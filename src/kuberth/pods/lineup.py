@@ -1,5 +1,6 @@
 """The pods that one rank of pod may evict, on every node, as matrices."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
@@ -29,6 +30,16 @@ class Rank(NamedTuple):
     priority: int
     pool: int | None
     gang: Gang | None
+    """Its own, if that makes a difference. Otherwise all gangs of a priority share a lineup."""
+
+
+class _Reliance(NamedTuple):
+    """What the lines of some nodes took to be true of a gang."""
+
+    top: float
+    spare: int
+    rows: dict[int, int]
+    """How many of its pods each has. A node cannot tell any more spare pods from that many."""
 
 
 class Lineup:
@@ -43,7 +54,7 @@ class Lineup:
         self._now = now
         self._clock = -1
         self._budgets: dict[str, tuple[PodDisruptionBudget, set[int]]] = {}
-        self._gangs: dict[Gang, tuple[frozenset[PodInfo], set[int]]] = {}
+        self._gangs: dict[Gang, _Reliance] = {}
         self._breakers: dict[int, set[PodInfo]] = {}
         self._matrices = Recent[object, tuple[Value, Column]](24)
         self.pods: list[list[PodInfo]] = [[] for _ in cluster.pods_on]
@@ -76,9 +87,16 @@ class Lineup:
             if cluster.world.get(PodDisruptionBudget, budget.name, budget.namespace) is not budget:
                 rows |= covered
                 del self._budgets[key]
-        for gang, (members, covered) in list(self._gangs.items()):
-            if members.symmetric_difference(cluster.gangs.placed(gang)):
-                rows |= covered
+        for gang, was in list(self._gangs.items()):
+            top, spare = cluster.gangs.top_priority(gang), cluster.gangs.spare(gang)
+            if (top, spare) != (was.top, was.spare):
+                fewest = min(spare, was.spare) if top == was.top else -1
+                stale = [row for row, pods in was.rows.items() if pods > fewest]
+                rows.update(stale)
+                for row in stale:
+                    del was.rows[row]
+                self._gangs[gang] = _Reliance(top, spare, was.rows)
+            if not was.rows:
                 del self._gangs[gang]
         if self._rank.pool is not None:
             rows = {row for row in rows if cluster.pools.of_node[row] == self._rank.pool}
@@ -98,19 +116,23 @@ class Lineup:
         return self._matrix(("priority",), self.priority)
 
     def broken_gangs(self, gone: Mask) -> Column:
-        """For each node, how many of these evictions would break a gang."""
+        """For each node, the size of the largest gang that these evictions would break."""
         if not self._breakers:
             return np.zeros(len(self.pods))
-        broken: Column = (self._matrix(("gang",), self._breaks_gang) * gone).sum(axis=0)
+        broken: Column = (self._matrix(("gang",), self._size_broken) * gone).max(axis=0)
         return broken
+
+    def _size_broken(self, pod: PodInfo) -> int:
+        return self._cluster.gangs.size(pod) if self._breaks_gang(pod) else 0
 
     def start_times(self) -> Column:
         return self._matrix(("start",), self.started)
 
     def _line_up(self, row: int) -> None:
         budgets = self._cluster.derived(Budgets)
-        lower = [pod for pod in self._cluster.pods_on[row] if self._may_evict(pod, row)]
-        self._find_breakers(row, lower)
+        lower = [pod for pod in self._cluster.pods_on[row] if self._may_evict(pod)]
+        if self._breakers or self._cluster.gangs.any_placed():
+            self._find_breakers(row, lower)
         lower.sort(key=self.importance)
         violates = dict(zip(lower, budgets.violators(lower), strict=True))
         self.pods[row] = sorted(lower, key=violates.__getitem__, reverse=True)
@@ -118,23 +140,27 @@ class Lineup:
         for budget in (budget for pod in lower for budget in budgets.charged_for(pod)):
             self._budgets.setdefault(budget.key, (budget, set()))[1].add(row)
 
-    def _may_evict(self, pod: PodInfo, row: int) -> bool:
-        traits, rank, gangs = pod.traits, self._rank, self._cluster.gangs
-        if traits.gang:
-            if traits.gang == rank.gang:
-                return False
-            if traits.gang not in self._gangs:
-                self._gangs[traits.gang] = frozenset(gangs.placed(traits.gang)), set()
-            self._gangs[traits.gang][1].add(row)
+    def _may_evict(self, pod: PodInfo) -> bool:
+        traits, rank = pod.traits, self._rank
+        if traits.gang and traits.gang == rank.gang:
+            return False
         if rank.pool is not None and (home := self._cluster.pools.home(traits)) != rank.pool:
             return home is not None
-        return (gangs.top_priority(pod) if traits.gang else traits.priority) < rank.priority
+        if traits.gang and not traits.terminating and traits.priority < rank.priority:
+            return self._cluster.gangs.top_priority(traits.gang) < rank.priority
+        return traits.priority < rank.priority
 
     def _find_breakers(self, row: int, pods: list[PodInfo]) -> None:
         """A gang's spare pods are taken to be its least important."""
+        gangs = self._cluster.gangs
+        here = Counter(pod.traits.gang for pod in self._cluster.pods_on[row] if pod.traits.gang)
+        for gang, number in here.items():
+            if gang not in self._gangs:
+                self._gangs[gang] = _Reliance(gangs.top_priority(gang), gangs.spare(gang), {})
+            self._gangs[gang].rows[row] = number
         self._breakers.pop(row, None)
         members = sorted((pod for pod in pods if pod.traits.gang), key=self.importance)[::-1]
-        if breakers := set(compress(members, self._cluster.gangs.breakers(members))):
+        if breakers := set(compress(members, gangs.breakers(members))):
             self._breakers[row] = breakers
 
     def _matrix(self, key: object, value: Value) -> Column:

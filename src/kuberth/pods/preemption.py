@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,28 @@ class Preemptor:
         found = self._search(verdict, extenders)
         if isinstance(found, NoPreemption):
             return found
-        return Preemption(found.row, self._cluster.gangs.with_their_gangs(found.victims))
+        victims = self._cluster.gangs.with_their_gangs(found.victims)
+        if len(victims) > len(found.victims) and not extenders:
+            victims = self._still_needed(verdict, found.row, victims)
+        return Preemption(found.row, victims)
+
+    def _still_needed(self, verdict: Verdict, row: int, victims: list[PodInfo]) -> list[PodInfo]:
+        """A broken gang may leave more room on the node than was counted on."""
+        cluster, pod = self._cluster, verdict.pod
+        here = [each for each in victims if cluster.row_of[each] == row]
+        broken = {p.traits.gang for p in compress(victims, cluster.gangs.breakers(victims))}
+        others = {p: cluster.devices.of.get(p) for p in here if p.traits.gang not in broken}
+        spared = set()
+        with cluster.trial():
+            for each in here if others else ():
+                cluster.unbind(each)
+            for each, devices in others.items():
+                cluster.bind(each, row, devices)
+                if verdict.plan.passing(pod, views_for(pod, View(cluster)))[row]:
+                    spared.add(each)
+                else:
+                    cluster.unbind(each)
+        return [each for each in victims if each not in spared]
 
     def has_candidates(self, pod: PodInfo) -> bool:
         """False only if there is surely nobody whom the pod may evict."""
@@ -59,7 +81,8 @@ class Preemptor:
         if not self.has_candidates(pod) or not verdict.resolvable.any():
             return self._failure(verdict, cluster.nodes.none, Counter())
 
-        rank = Rank(pod.traits.priority, cluster.pools.home(pod.traits), pod.traits.gang)
+        gang = pod.traits.gang if cluster.gangs.may_evict_fellow(pod.traits) else None
+        rank = Rank(pod.traits.priority, cluster.pools.home(pod.traits), gang)
         lineup = self._lineups.recall(rank, lambda: Lineup(cluster, rank, self._now))
         lineup.catch_up()
         tried = verdict.resolvable & (lineup.length > 0)
@@ -136,7 +159,8 @@ class Preemptor:
             victims.sort(key=lineup.importance)
             burden = sum(lineup.priority(victim) + 2**31 for victim in victims)
             top, started = lineup.priority(victims[0]), lineup.started(victims[0])
-            broken = sum(cluster.gangs.breakers(victims))
+            breakers = compress(victims, cluster.gangs.breakers(victims))
+            broken = max(map(cluster.gangs.size, breakers), default=0)
             cost = offers[name].violations, top, broken, burden, len(victims), -started, row
             return cost, Preemption(row, victims)
 

@@ -19,7 +19,7 @@ def pools_data(pools: Sequence[PoolStatus]) -> dict[str, Any]:
 
 def pools_page(pools: Sequence[PoolStatus], usage: Usage, wide: bool) -> Page:
     amounts = _AMOUNTS if wide else _AMOUNTS[1:]
-    shown = [pool for pool in pools if pool.nodes or pool.borrowed["pods"] != "0" or wide]
+    shown = pools if pools[0].nodes or wide else pools[1:]  # The first is the default pool.
     rows = [
         (pool.name, len(pool.nodes), resource, *(getattr(pool, a)[resource] for a in amounts))
         for pool in shown

@@ -1,7 +1,7 @@
 import pytest
 
 import kuberth
-from kuberth.pods.live.actions import Evict, Nominate
+from kuberth.pods.live.actions import Evict, Nominate, Refuse
 from tests import builders as b
 from tests.pods.live.driver import Driver
 from tests.pods.teams.teams import gang, group, node, pod, pool
@@ -99,3 +99,86 @@ def test_live_a_gang_holds_its_room_until_its_victims_have_gone():
     assert driver.binds(after=10) == {}
     driver.delete(low)
     assert driver.binds(after=10).keys() == {"g0", "g1"}
+
+
+def test_a_gang_that_queues_for_a_lender_keeps_its_room_at_home():
+    lender = pool("b"), node("b1"), *(pod(f"big{n}", "b", "64") for n in range(4))
+    world = pool("a"), node("a1"), *gang("g", 2, "a", priority=5), pod("later", "a"), *lender
+    assert placed(*world) == sorted(Driver(*world).binds()) == ["g0", "g1"]
+
+
+def test_kept_room_is_given_up_if_the_lender_fills():
+    world = pool("a"), pool("b"), node("a1"), node("b1"), *gang("g", 2, "a", priority=5)
+    world += pod("later", "a"), pod("big", "b", "64"), pod("own", "b")
+    assert placed(*world) == ["later", "own"]
+    driver = Driver(*world)
+    assert (driver.binds() | driver.binds(after=10)).keys() == {"later", "own"}
+
+
+def test_a_half_bound_gang_does_not_queue_behind_other_borrowers():
+    lender = pool("b"), node("b1"), pod("big", "b", "64")
+    world = pool("a"), node("a1"), *lender, pod("rival", "a", priority=9, preemptionPolicy="Never")
+    world += gang("g", 2, "a", on=["a1"])
+    assert placed(*world) == list(Driver(*world).binds()) == ["g1"]
+
+
+def test_the_smaller_gang_is_broken():
+    large = gang("g", 3, "b", on=["a1", "b1", "b2"])
+    small = gang("h", 2, "b", "2", on=["a2", "a2"])
+    world = pool("a"), pool("b"), *NODES[:2], node("b1"), node("b2"), *large, *small
+    assert victims(*world, pod("p", "a")) == ["h0", "h1"]
+
+
+def test_the_room_that_a_broken_gang_leaves_spares_others():
+    members = pod("g0", None, "1", gang="g", on="a1"), pod("g1", None, "2", gang="g", on="a1")
+    world = node("a1"), group("g", 2), *members, pod("z", None, "1", on="a1")
+    assert victims(*world, pod("p", None, "3", priority=1)) == ["g0", "g1"]
+
+
+def test_a_gang_is_spared_once_it_has_no_pod_to_spare():
+    elastic = gang("g", 3, least=2, on=["a1", "a2", "a3"])
+    world = *NODES, node("a4"), *elastic, pod("z", None, on="a4")
+    assert victims(*world, pod("p", None, priority=1), pod("q", None, priority=1)) == ["g0", "z"]
+
+
+def test_a_gang_does_not_evict_its_own():
+    members = pod("g0", None, gang="g", on="a1"), pod("g1", None, gang="g", priority=9)
+    assert victims(node("a1"), group("g", 2), *members) == []
+
+
+def test_explain_names_no_victims_for_a_gang_that_borrows():
+    world = pool("a"), pool("b"), node("a1"), node("b1", "8"), pod("low", "a", on="a1")
+    world += gang("g", 2, "a", priority=1)
+    decision = kuberth.explain(kuberth.load(*world), "Pod/g0").decision
+    assert (decision.node, decision.victims) == ("b1", ())
+    assert victims(*world) == []
+
+
+def test_live_a_failed_binding_keeps_its_room_for_the_gang():
+    driver = Driver(*NODES[:2], *gang("g", 2))
+    _, second = driver.run()
+    driver.fail(second)
+    driver.show(b.pod("thief", "4"))
+    assert driver.binds() | driver.binds(after=10) == {"g1": "a2"}
+
+
+def test_live_a_member_that_arrives_bound_sets_a_gang_off():
+    own, running, waiting = gang("g", 2, on=["a1"])
+    driver = Driver(*NODES[:2], own, waiting)
+    assert driver.binds() == {}
+    driver.show(running)
+    assert driver.binds(after=10) == {"g1": "a2"}
+
+
+def test_live_a_gang_is_not_tried_again_for_each_newcomer_or_other_group():
+    own, *members = gang("g", 6, least=2)
+    driver = Driver(node("a1"), own, *members[:2])
+    assert driver.run()
+    for each in members[2:]:
+        driver.show(each)
+        assert driver.run(after=0.1) == []
+    assert sum(isinstance(each, Refuse) for each in driver.run(after=1)) == 6
+    driver.show(group("other", 2))
+    assert driver.run(after=10) == []
+    driver.show(group("g", 1))
+    assert len(driver.binds(after=10)) == 1

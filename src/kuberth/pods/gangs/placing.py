@@ -12,6 +12,8 @@ from kuberth.pods.traits import Gang
 
 RULE = "PodGroup"
 
+_AS_IT_IS = Reach(evicts=False, borrows=False)
+
 Placement = list[tuple[PodInfo, Outcome]]
 
 
@@ -35,10 +37,18 @@ def too_few(scheduler: Scheduler, gang: Gang, pending: int) -> Outcome | None:
     return Outcome(message=message, rejected_by=frozenset([RULE]))
 
 
+def lacks_pods(refusal: Outcome | None) -> bool:
+    """Whether it came from `too_few`."""
+    return refusal is not None and RULE in refusal.rejected_by and not refusal.awaits_room
+
+
 def place_gang(
     scheduler: Scheduler, gang: Gang, pending: Sequence[PodInfo], busy: frozenset[str] = frozenset()
 ) -> Placement | Outcome:
-    """Decisions for as many pods as the gang lacks, or one refusal for all. Changes nothing.
+    """Decisions for as many pods as the gang lacks, or one refusal for all.
+
+    Changes nothing, unless the gang has to queue for a lender. Then its room at home is kept for
+    that while, or the pods that came after it would have taken it.
 
     A gang either evicts or borrows. If it could do both, two gangs that each need a part of the
     other's pool would evict each other for ever.
@@ -49,23 +59,34 @@ def place_gang(
     least = cluster.gangs.least(gang) or 0
     lacking = least - len(cluster.gangs.placed(gang))
     is_waiting = any(map(scheduler.preemptor.awaits_victims, pending))
-    reaches = [Reach(evicts=False, borrows=False)]
-    if not is_waiting:
-        reaches += [Reach(borrows=False), *[Reach(evicts=False, busy=busy)] * bool(cluster.pools)]
-    failures = []
-    for reach in reaches:
+    failures = list[_Failure]()
+
+    def search(reach: Reach) -> Placement:
         for members in _orders(pending, lacking):
             with cluster.trial():
-                for pod in members if reach is not reaches[0] else ():
+                for pod in members if reach is not _AS_IT_IS else ():
                     cluster.nominate(pod, None)
                 found = _attempt(scheduler, members, lacking, reach)
             if not isinstance(found, _Failure):
                 return found
             failures.append(found)
+        return []
 
-    outcomes = [outcome for failure in failures for outcome in failure.outcomes]
-    if queued := next((each for each in outcomes if each.awaits_lender), None):
+    reaches = [_AS_IT_IS]
+    if not is_waiting:
+        busy = frozenset() if cluster.gangs.is_half_placed(gang) else busy
+        reaches += [Reach(borrows=False), *[Reach(evicts=False, busy=busy)] * bool(cluster.pools)]
+    if placement := next(filter(None, map(search, reaches)), None):
+        return placement
+    queued = next((o for failure in failures for o in failure.outcomes if o.awaits_lender), None)
+    if queued and (placement := search(Reach(evicts=False))):
+        for pod, outcome in placement:
+            if outcome.row is not None and not cluster.pools.is_borrower(pod.traits, outcome.row):
+                cluster.nominate(pod, outcome.row)
         return queued
+
+    failures = [each for each in failures if not any(o.awaits_lender for o in each.outcomes)]
+    outcomes = [outcome for failure in failures for outcome in failure.outcomes]
     best = max(reversed(failures), key=lambda failure: failure.placed)
     fit = least - lacking + best.placed
     return replace(

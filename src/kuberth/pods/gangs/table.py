@@ -1,40 +1,55 @@
 """How many pods each gang needs, and which of them are on nodes."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
 from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Object
 from kuberth.objects.teams import POD_GROUP, PodGroup, viewed
 from kuberth.objects.world import World
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.pools.table import Fault
-from kuberth.pods.traits import Gang
+from kuberth.pods.traits import Gang, Traits
 
 
 class Gangs:
     def __init__(self) -> None:
         self._placed: dict[Gang, dict[PodInfo, None]] = {}
+        self._ranks: dict[Gang, Counter[tuple[int, str | None]]] = {}
+        """How many of the placed pods have each priority and pool."""
+        self._groups: dict[Gang, Object] = {}
         self._least: dict[Gang, int] = {}
         self.faults: dict[Gang, Fault] = {}
         """The PodGroups that cannot be read."""
 
     def read(self, world: World) -> None:
-        self._least, self.faults = {}, {}
+        groups, known = self._groups, self._least
+        self._groups, self._least, self.faults = {}, {}, {}
         for group in world.of_kind(POD_GROUP):
             gang = Gang(group.namespace, group.name)
             try:
-                self._least[gang] = viewed(group, PodGroup).spec.min_member
+                is_known = groups.get(gang) is group
+                self._least[gang] = (
+                    known[gang] if is_known else viewed(group, PodGroup).spec.min_member
+                )
+                self._groups[gang] = group
             except InputError as error:
                 self.faults[gang] = Fault(group, "InvalidPodGroup", str(error), is_fatal=True)
 
     def count(self, gang: Gang, pod: PodInfo, sign: int) -> None:
-        members = self._placed.setdefault(gang, {})
+        if gang not in self._placed:
+            self._placed[gang], self._ranks[gang] = {}, Counter()
+        members, ranks = self._placed[gang], self._ranks[gang]
+        ranks[rank := (pod.traits.priority, pod.traits.pool)] += sign
+        if not ranks[rank]:
+            del ranks[rank]
         if sign > 0:
             members[pod] = None
         else:
             del members[pod]
             if not members:
-                del self._placed[gang]
+                del self._placed[gang], self._ranks[gang]
 
     def placed(self, gang: Gang) -> Collection[PodInfo]:
         """Without those that are terminating."""
@@ -54,11 +69,24 @@ class Gangs:
     def is_half_placed(self, gang: Gang | None) -> bool:
         return gang is not None and 0 < len(self.placed(gang)) < self._least.get(gang, 0)
 
-    def top_priority(self, pod: PodInfo) -> int:
+    def top_priority(self, gang: Gang) -> float:
         """Evicting one pod can take its gang with it, so it ranks as the gang's highest."""
-        gang = pod.traits.gang
-        members = self.placed(gang) if gang in self._least and not pod.traits.terminating else ()
-        return max(each.traits.priority for each in (pod, *members))
+        ranks = self._ranks.get(gang) if gang in self._least else None
+        return max(priority for priority, _ in ranks) if ranks else -math.inf
+
+    def may_evict_fellow(self, traits: Traits) -> bool:
+        """False if a pod could not evict those of its own gang even if they were strangers."""
+        ranks = self._ranks.get(traits.gang, ()) if traits.gang else ()
+        return any(level < traits.priority or pool != traits.pool for level, pool in ranks)
+
+    def size(self, pod: PodInfo) -> int:
+        """The least that its gang needs."""
+        return self._least.get(pod.traits.gang, 0) if pod.traits.gang else 0
+
+    def spare(self, gang: Gang) -> int:
+        """How many pods a whole gang can lose. It is -1 for one that cannot be broken."""
+        least = self._least.get(gang, 0)
+        return max(len(self.placed(gang)) - least, -1) if least > 1 else -1
 
     def breakers(self, victims: Sequence[PodInfo]) -> list[bool]:
         """For each: whether its going, after those before it, leaves a whole gang too few."""
@@ -67,8 +95,7 @@ class Gangs:
             gang, breaks = pod.traits.gang, False
             if gang and not pod.traits.terminating:
                 gone[gang] += 1
-                placed, least = len(self.placed(gang)), self._least.get(gang, 0)
-                breaks = least > 1 and placed >= least > placed - gone[gang]
+                breaks = 0 <= self.spare(gang) < gone[gang]
             verdicts.append(breaks)
         return verdicts
 

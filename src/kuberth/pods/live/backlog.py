@@ -49,7 +49,7 @@ class Backlog(Generic[K]):
     ) -> None:
         """`home` gives the pool of the pods that give a name."""
         self._home = home
-        self._first_backoff = first_backoff
+        self.first_backoff = first_backoff
         self._longest_backoff = longest_backoff
         self._turns = count()
         self._active: dict[str | None, list[tuple[Any, int, Ticket[K]]]] = {}
@@ -67,7 +67,7 @@ class Backlog(Generic[K]):
     def add(self, ticket: Ticket[K], now: float) -> None:
         self.tickets[ticket.key] = ticket
         self.sizes[ticket.stage] += 1
-        self.activate(ticket, "UnschedulablePodAdd", now)
+        self._resume(ticket, "UnschedulablePodAdd", now)
 
     def remove(self, key: K) -> None:
         if ticket := self.tickets.pop(key, None):
@@ -108,7 +108,7 @@ class Backlog(Generic[K]):
         self._stand(ticket, lender, True, "", now)
 
     def hurry(self, ticket: Ticket[K], now: float) -> None:
-        if ticket.stage == "active":
+        if ticket.stage == "active" and ticket.queue is not None:
             self._stand(ticket, None, False, "", now)
 
     def due(self) -> float:
@@ -123,7 +123,7 @@ class Backlog(Generic[K]):
             self._enter(ticket, "gated")
             return
         doublings = min(ticket.attempts - 1, 32)
-        ticket.backoff_ends = now + min(self._first_backoff * 2**doublings, self._longest_backoff)
+        ticket.backoff_ends = now + min(self.first_backoff * 2**doublings, self._longest_backoff)
         if outcome.cause == "SchedulerError":
             self._resume(ticket, "ScheduleAttemptFailure", now)
             return
@@ -140,10 +140,10 @@ class Backlog(Generic[K]):
             for ticket in list(self._parked[refusal]):
                 self._resume(ticket, event, now)
 
-    def wake_one(self, key: K, now: float) -> None:
+    def wake_one(self, key: K, now: float, event: str = "UnschedulablePodUpdate") -> None:
         ticket = self.tickets[key]
         if ticket.stage in ("unschedulable", "gated"):
-            self._resume(ticket, "UnschedulablePodUpdate", now)
+            self._resume(ticket, event, now)
 
     def _resume(self, ticket: Ticket[K], event: str, now: float) -> None:
         if ticket.backoff_ends <= now:

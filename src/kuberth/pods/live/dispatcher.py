@@ -11,15 +11,15 @@ from msgspec.structs import replace
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object, fingerprint
 from kuberth.objects.pod import Condition, Pod
-from kuberth.objects.teams import POD_GROUP_LABEL
+from kuberth.objects.teams import POD_GROUP, POD_GROUP_LABEL
 from kuberth.objects.world import World
 from kuberth.pods.budgets import Budgets
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Update
-from kuberth.pods.gangs.placing import place_gang, too_few
 from kuberth.pods.live import hints
 from kuberth.pods.live.actions import Action, Bind, Caution, ClaimVolumes, Evict, Nominate, Refuse
 from kuberth.pods.live.backlog import Backlog, Ticket
+from kuberth.pods.live.gangs import PendingGangs
 from kuberth.pods.live.mirror import Change, Mirror, PodKey, key_of
 from kuberth.pods.live.volumes import VolumeWait, has_unbound_claims
 from kuberth.pods.outcome import FULL_REACH, Outcome, Reach
@@ -27,7 +27,6 @@ from kuberth.pods.plugins.volume_binding import VolumeBinding
 from kuberth.pods.rules import DecisionError
 from kuberth.pods.scheduler import Scheduler, Settings
 from kuberth.pods.settling import unknown_pool
-from kuberth.pods.traits import Gang
 
 # A pod that has not started yet is younger than every one that has.
 _NOT_YET = datetime(9999, 1, 1, tzinfo=UTC)
@@ -41,6 +40,7 @@ class Dispatcher:
         self.scheduler = Scheduler(World(), replace_field(settings, now=_NOT_YET, live=True), warn)
         self.mirror = Mirror(self.scheduler)
         self.backlog = Backlog[PodKey](*backoff, lambda name: self._cluster.pools.named(name))
+        self.gangs = PendingGangs(self.scheduler, self.mirror, self.backlog)
         self.hints = hints.Hints(settings.profiles)
         self._cluster = self.scheduler.cluster
         self._names = {profile.name for profile in settings.profiles}
@@ -71,8 +71,11 @@ class Dispatcher:
         for change in pods:
             pod = change.new
             self._set_pod(key_of(change.either), pod if isinstance(pod, Pod) else None, now)
-        if self.mirror.unbound and (others or any(_is_in_gang(each.either) for each in pods)):
-            self._hurry_half_placed(now)
+        if self.mirror.unbound:
+            members = [each.either for each in pods if _is_in_gang(each.either)]
+            self.gangs.pods_changed(members, now)
+            if members or others:
+                self.gangs.hurry_half_placed(now)
         changed, self._volumes_changed = self._volumes_changed, False
         for key, wait in list(self._waits.items()):
             if key in self._waits and (changed or now >= wait.deadline):
@@ -92,19 +95,13 @@ class Dispatcher:
                 self._actions.append(Caution(pod, "UnknownPool", unknown_pool(ticket.pool)))
             gang = pod.traits.gang
             if gang and self._cluster.gangs.is_short(gang) and not pod.traits.spec.scheduling_gates:
-                return pod, self._decide_gang(pod, gang, reach, now)
+                outcomes = self.gangs.decide(pod, gang, reach.busy, now)
+                done = {each: self._carry_out(each, outcomes[each], now) for each in outcomes}
+                return pod, done.get(pod) or next(iter(done.values()))
             outcome = self.scheduler.decide(pod, reach)
         except Exception as error:  # Whatever fails for one pod must not stop all the others.
             return pod, self._fail(pod, self._problem(error), now)
         return pod, self._carry_out(pod, outcome, now)
-
-    def pending_of(self, gang: Gang | None) -> list[PodInfo]:
-        mirror, tickets = self.mirror, self.backlog.tickets
-        keys = mirror.unbound.get(gang, ()) if gang else ()
-        pods = (mirror.pods[key] for key in keys if key in tickets and key not in mirror.assumed)
-        return [
-            pod for pod in pods if not (pod.pod.source.problem or pod.pod.spec.scheduling_gates)
-        ]
 
     def _problem(self, error: Exception) -> str:
         if isinstance(error, DecisionError | InputError):
@@ -114,8 +111,9 @@ class Dispatcher:
 
     def _carry_out(self, pod: PodInfo, outcome: Outcome, now: float) -> Outcome:
         if outcome.awaits_lender:
-            self.backlog.queue_behind(self._ticket(pod), outcome.awaits_lender, now)
-        elif outcome.row is None or outcome.victims:
+            ticket = self.backlog.tickets[key_of(pod.pod)]
+            self.backlog.queue_behind(ticket, outcome.awaits_lender, now)
+        elif outcome.row is None or outcome.victims or outcome.awaits_room:
             self._refuse(pod, outcome, now)
         else:
             try:
@@ -123,35 +121,6 @@ class Dispatcher:
             except InputError as error:
                 return self._fail(pod, str(error), now)
         return outcome
-
-    def _decide_gang(self, pod: PodInfo, gang: Gang, reach: Reach, now: float) -> Outcome:
-        """All the pending pods of the gang are decided at once, whatever their stage."""
-        if refusal := too_few(self.scheduler, gang, len(self.mirror.unbound[gang])):
-            return self._carry_out(pod, refusal, now)
-        pending = self.pending_of(gang)
-        found = place_gang(self.scheduler, gang, pending, reach.busy)
-        outcomes = dict.fromkeys(pending, found) if isinstance(found, Outcome) else dict(found)
-        if evicts := any(outcome.victims for outcome in outcomes.values()):
-            # None is bound until the victims have gone, but all have their room kept.
-            waiting = Outcome(message=f"the PodGroup {gang} waits for evictions", awaits_room=True)
-            kept = {p: replace(waiting, row=o.row, victims=o.victims) for p, o in outcomes.items()}
-            outcomes = kept | {each: waiting for each in pending if each not in kept}
-        for member, outcome in outcomes.items():
-            if member is not pod:
-                self.backlog.try_now(self._ticket(member), now)
-            (self._refuse if evicts else self._carry_out)(member, outcome, now)
-        for spare in (each for each in pending if each not in outcomes):
-            self.backlog.activate(self._ticket(spare), "UnschedulablePodUpdate", now)
-        return outcomes.get(pod) or next(iter(outcomes.values()))
-
-    def _hurry_half_placed(self, now: float) -> None:
-        """A gang whose binding was cut short is finished before anything can take its room."""
-        for gang in filter(self._cluster.gangs.is_half_placed, self.mirror.unbound):
-            for pod in self.pending_of(gang):
-                self.backlog.hurry(self._ticket(pod), now)
-
-    def _ticket(self, pod: PodInfo) -> Ticket[PodKey]:
-        return self.backlog.tickets[key_of(pod.pod)]
 
     def failed(self, action: Action, problem: str, now: float) -> None:
         """Report a failed Bind only once it is certain that the pod was not bound."""
@@ -174,6 +143,8 @@ class Dispatcher:
             self._volumes_changed = bool(self._waits)
             verb = "Update" if change.old and change.new else "Add" if change.new else "Delete"
             self.backlog.wake(self.hints.for_object(change), change.either.kind + verb, now)
+            if change.either.group_kind == POD_GROUP:
+                self.gangs.group_changed(change.either, change.either.kind + verb, now)
 
     def _set_pod(self, key: PodKey, pod: Pod | None, now: float) -> None:
         mirror = self.mirror
@@ -195,8 +166,10 @@ class Dispatcher:
             self.backlog.wake(hints.for_arrival(info), "assignedPodAdd", now)
         elif (profile := info.traits.scheduler_name) in self._names:
             created = (pod.metadata.creation_timestamp or _NOT_YET).timestamp()
-            pool = info.traits.pool or ""
-            self.backlog.add(Ticket(key, profile, info.traits.priority, created, pool), now)
+            ticket = Ticket(key, profile, info.traits.priority, created, info.traits.pool or "")
+            if info.traits.gang:
+                ticket.backoff_ends = self.gangs.next_try(info.traits.gang)
+            self.backlog.add(ticket, now)
 
     def _may_be_bound(self, pod: Pod) -> bool:
         key = key_of(pod)
@@ -290,7 +263,10 @@ class Dispatcher:
     def _fail(self, pod: PodInfo, problem: str, now: float) -> Outcome:
         key = key_of(pod.pod)
         if key in self.mirror.assumed:
+            row = self._cluster.row_of.get(pod)
             self._forget(key, now)
+            if self._cluster.gangs.is_short(pod.traits.gang):
+                self._cluster.nominate(pod, row)  # The rest of its gang is useless without it.
         outcome = Outcome(message=problem, keeps_nomination=True, cause="SchedulerError")
         if pod.pod.terminating:
             self._drop(key, now)

@@ -38,12 +38,11 @@ _OURS = frozenset((*DEFAULT_PLUGINS, RULE, "GpuSharing", "ResourcePools"))
 class Hints:
     def __init__(self, profiles: Iterable[Profile]) -> None:
         reads = {name: [view.GROUP_KIND for view in views] for name, views in _READS.items()}
-        reads[RULE] = [POD_GROUP]
         for profile in profiles:
             for plugin in (*profile.filters, *(scorer for scorer, _ in profile.scorers)):
                 if isinstance(plugin, CustomPlugin):
                     reads[plugin.name] = list(map(GroupKind.parse, plugin.plugin.kinds))
-        always = (Node.GROUP_KIND, POOL, policy.PodDisruptionBudget.GROUP_KIND)
+        always = (Node.GROUP_KIND, POOL, POD_GROUP, policy.PodDisruptionBudget.GROUP_KIND)
         self._readers = {
             kind: frozenset(name for name in reads if kind in reads[name])
             for kinds in (always, *reads.values())
