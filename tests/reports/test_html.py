@@ -197,3 +197,10 @@ def test_5000_nodes(show, report, tmp_path):
     requests.locator("input").fill("node-4999")
     assert column(requests) == ["node-4999"]
     assert requests.locator("tfoot td").first.inner_text() == "5,000 nodes"
+
+
+def test_many_tiles_stand_by_load_and_several_maps_are_told_apart(show):
+    tiles = [Tile(f"n{n}", "z", {"cpu": 0}, {"cpu": n // 60}) for n in range(61)]
+    page = show(html_of(maps=[Map(tiles, stages=("a", "b")), Map(TILES, stages=("a", "c"))]))
+    assert labels(page, "b")[:2] == ["n60, 100%", "n0, 0%"]
+    assert page.locator("h2").all_inner_texts() == [f"Nodes by zone: a and {x}" for x in "bc"]

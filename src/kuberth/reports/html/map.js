@@ -18,7 +18,7 @@ class TileMap {
   constructor(map) {
     this.map = map;
     const { tiles } = map;
-    const changes = tiles.some(({ loads }) => JSON.stringify(loads[0]) !== JSON.stringify(loads[1]));
+    const changes = tiles.some(({ loads: [a, b] }) => JSON.stringify(a) !== JSON.stringify(b));
     this.stages = changes ? [0, 1] : [1];
     this.size = tiles.length <= 60 ? "named" : tiles.length <= 800 ? "medium" : "small";
   }
@@ -45,7 +45,8 @@ class TileMap {
     const marks = Object.entries(MARKS).flatMap(([mark, sign]) => {
       const count = tiles.filter((tile) => tile.mark === mark).length;
       const look = mark === "removed" ? "absent" : "level-1";
-      return count ? key(`${look} ${mark}`, `${grouped(count)} ${mark}`, element("b", {}, sign)) : [];
+      if (!count) return [];
+      return key(`${look} ${mark}`, `${grouped(count)} ${mark}`, element("b", {}, sign));
     });
     this.lacking = key("lacking", "has none");
     const levels = LEVELS.map((label, level) => key(`level-${level}`, label));
@@ -85,7 +86,8 @@ class TileMap {
 
   caption(tag, title, tiles, stage) {
     const present = tiles.filter((tile) => tile.loads[stage]).length;
-    return element(tag, {}, element("bdi", {}, title), " ", classed("span", "muted", counted(present, this.map.noun)));
+    const size = classed("span", "muted", counted(present, this.map.noun));
+    return element(tag, {}, element("bdi", {}, title), " ", size);
   }
 
   group(name, tiles, stage) {
@@ -115,7 +117,8 @@ class TileMap {
       const mark = stage === 1 ? tile.mark : "";
       if (look === "lacking") this.lacking.hidden = false;
       cell.className = `tile ${look} ${mark}`;
-      cell.ariaLabel = [tile.name, loads ? percent(load) : "absent", mark].filter(Boolean).join(", ");
+      const state = loads ? percent(load) : "absent";
+      cell.ariaLabel = [tile.name, state, mark].filter(Boolean).join(", ");
       if (this.size === "named") cell.children[1].textContent = loads ? percent(load) : mark;
     }
   }

@@ -8,8 +8,8 @@ class PagedTable {
   matches = null;
   body = element("tbody");
   status = element("span", { className: "muted", role: "status" });
-  previous = element("button", { onclick: () => this.show(this.first - this.pageSize) }, "Previous");
-  next = element("button", { onclick: () => this.show(this.first + this.pageSize) }, "Next");
+  previous = element("button", { onclick: () => this.turn(-1) }, "Previous");
+  next = element("button", { onclick: () => this.turn(1) }, "Next");
 
   constructor(table) {
     this.table = table;
@@ -40,9 +40,14 @@ class PagedTable {
       this.body,
       total && element("tfoot", {}, this.row(total)),
     );
-    const pager = rows.length > this.pageSize && classed("div", "pager", sizes, this.previous, this.next);
+    const pager = classed("div", "pager", sizes, this.previous, this.next);
+    const content = [classed("div", "rows", grid), rows.length > this.pageSize && pager];
     this.filter();
-    return section(title, rows.length > 1 && [this.status, search], classed("div", "rows", grid), pager);
+    return section(title, rows.length > 1 && [this.status, search], ...content);
+  }
+
+  turn(pages) {
+    this.show(this.first + pages * this.pageSize);
   }
 
   alignment(column) {
