@@ -18,6 +18,7 @@ managedCluster.status.conditions == null && managedCluster.status.version == {}
 managedCluster.status.allocatable.memory == '2Gi'
 managedCluster.metadata.?labels[?'none'].orValue('x') == 'x'
 managedCluster.spec.?hubAcceptsClient
+'env' in managedCluster.metadata.labels && !('x' in managedCluster.status.clusterClaims)
 managedCluster.metadata.labels.none == 'x' || true
 managedCluster.metadata.labels.all(key, managedCluster.metadata.labels[key] == 'prod')
 [1].all(managedCluster, managedCluster == 1)

@@ -1,10 +1,12 @@
 import doctest
 import json
+import re
 import shlex
 from pathlib import Path
 
 import pytest
 
+from kuberth.ocm.cel.program import Program
 from kuberth.ocm.hub import VIEWS
 from kuberth.ocm.settings import GATES
 from kuberth.planning.fleets.table import FLEET_OF
@@ -68,18 +70,51 @@ def test_a_manifest_gets_what_the_hub_would_add(run):
     assert clusters_in(run("schedule", "-o", "json", *world, patient)) == {"app": ["down"]}
 
 
-def test_a_snapshot_keeps_what_cel_reads_or_says_so(run, tmp_path):
-    path, versioned = tmp_path / "snapshot.json", cluster("c", version="v1")
-    versioned["metadata"]["annotations"] = {"team": "blue"}
-    expressions = {
-        "version": "managedCluster.status.version.kubernetes == 'v1'",
-        "team": "managedCluster.metadata.annotations.team == 'blue'",
-    }
-    placements = [placement(n, predicates=[predicate(cel=[e])]) for n, e in expressions.items()]
-    assert run("snapshot", path, *HUB, versioned, *placements).status == 0
-    result = run("schedule", "-o", "json", "-f", path)
-    assert clusters_in(result)["version"] == ["c"]
-    assert "a snapshot leaves them out" in result.err
+def with_cel(**expressions):
+    return [placement(n, predicates=[predicate(cel=[e])]) for n, e in expressions.items()]
+
+
+def test_a_snapshot_keeps_what_cel_names_and_no_other_annotation(run, tmp_path):
+    path, notes = tmp_path / "snapshot.json", "managedCluster.metadata.annotations"
+    applied = "kubectl.kubernetes.io/last-applied-configuration"
+    blue, plain = cluster("blue", version="v1"), cluster("plain")
+    blue["metadata"]["annotations"] = {"team": "blue", "x.io/on": "", "token": "hush"}
+    plain["metadata"]["annotations"] = {applied: '{"hush": 1}'}
+    other = hubs.binding("all")
+    other["metadata"]["annotations"] = {"team": "hush"}
+    named = with_cel(
+        version="managedCluster.status.version.kubernetes == 'v1'",
+        team=f"{notes}.team == 'blue'",
+        off=f"!('x.io/on' in {notes})",
+        broken=f"{notes}.token ==",
+    )
+    world = *HUB, other, blue, plain, *named
+    expected = {"version": ["blue"], "team": ["blue"], "off": ["plain"], "broken": []}
+    assert clusters_in(run("schedule", "-o", "json", *world)) == expected
+    assert run("snapshot", path, *world, *with_cel(spy=f"'{applied}' in {notes}")).status == 0
+    assert "hush" not in path.read_text()
+
+    later = with_cel(token=f"has({notes}.token)", whole=f"size({notes}) > 9")
+    result = run("schedule", "-o", "json", "-f", path, *later)
+    assert expected.items() <= clusters_in(result).items()
+    assert re.findall(r"default/(\w+): CEL reads", result.err) == ["spy", "token", "whole"]
+    assert "CEL reads" not in run("schedule", *world, *later).err
+
+
+@pytest.mark.parametrize("is_over", [True, False])
+def test_a_costly_expression_is_cut_short_and_says_so(run, monkeypatch, is_over):
+    costs, real = [], Program.run
+    monkeypatch.setattr(Program, "run", lambda *a: costs.append(real(*a)) or costs[-1])
+    costly = f"['{'a' * 999}']" + ".map(a, a+a+a+a)" * (9 if is_over else 6) + ".size() == 0"
+    clusters = [cluster(f"c{n:02}") for n in range(60)]
+    placements = with_cel(
+        costly=f"managedCluster.metadata.name == 'c59' || {costly}",
+        cheap="managedCluster.metadata.name == 'c30'",
+    )
+    result = run("schedule", "-o", "json", *HUB, *clusters, *placements)
+    assert clusters_in(result) == {"costly": ["c59"], "cheap": ["c30"]}
+    assert re.findall(r"default/(\w+): .* cut short", result.err) == ["costly"]
+    assert sum(cost > 100_000 for _, cost in costs) in ([3] if is_over else range(20, 40))
 
 
 @pytest.mark.parametrize(

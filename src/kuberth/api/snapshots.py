@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 
+from kuberth.admission.apply import LAST_APPLIED
 from kuberth.admission.slimming import slim
 from kuberth.admission.spelling import check_spelling
 from kuberth.api.fleets import typed
@@ -32,14 +33,34 @@ def save_snapshot(
             fleet.load().check(obj, warnings.append)
     kinds = (VIEWS.keys() | TEAM_VIEWS.keys() | FLEET_OF.keys() | setup.kinds) - {SECRET}
     annotations = FLEET_ANNOTATIONS | setup.annotations
-    left_out = Counter[GroupKind]()
+    left_out, slim_one = Counter[GroupKind](), _slimmer(objects, annotations)
 
     def kept() -> Iterator[Object]:
         for obj in objects:
             if obj.group_kind in kinds:
-                yield slim(typed(obj), annotations)
+                yield slim_one(obj)
             else:
                 left_out[obj.group_kind] += 1
 
     write_objects(path, kept(), stamp(warnings))
     return left_out
+
+
+def _slimmer(objects: Sequence[Object], annotations: Set[str]) -> Callable[[Object], Object]:
+    """OCM's clusters also keep the annotations that the Placements' expressions name."""
+    if not any(obj.kind == "ManagedCluster" for obj in objects):
+        return lambda obj: slim(typed(obj), annotations)
+    from kuberth.ocm.annotations import annotations_named, marked
+    from kuberth.ocm.kinds import ManagedCluster
+    from kuberth.ocm.placement import Placement
+
+    views = (typed(obj) for obj in objects if obj.group_kind == Placement.GROUP_KIND)
+    named = annotations_named(each for each in views if isinstance(each, Placement))
+    of_clusters = {*annotations, *named} - {LAST_APPLIED}
+
+    def slim_one(obj: Object) -> Object:
+        if obj.group_kind == ManagedCluster.GROUP_KIND:
+            return slim(typed(marked(obj, of_clusters)), of_clusters)
+        return slim(typed(obj), annotations)
+
+    return slim_one

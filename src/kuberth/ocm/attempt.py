@@ -53,6 +53,8 @@ class Attempt:
     valid_until: float = math.inf
     """When the answer may change by itself."""
     warning: str = ""
+    cut_short: list[str] = field(default_factory=list)
+    """Expressions that did not get their full limit on some cluster, and needed more."""
 
     @property
     def key(self) -> Key:

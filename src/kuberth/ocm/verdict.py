@@ -57,7 +57,7 @@ class Judge:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._prioritizers = Prioritizers(settings.plugins)
-        self._expressions = Expressions()
+        self._expressions = Expressions(settings.rations_cel)
 
     def __call__(self, attempt: Attempt) -> Verdict:
         verdict = Verdict(attempt)
@@ -108,7 +108,7 @@ class Judge:
         (best,) = (totals >= np.partition(totals, -wanted)[-wanted]).nonzero()
         if len(best) > wanted:  # Ties go by name.
             best = np.sort(best[(-totals[best]).argsort(kind="stable")[:wanted]])
-        return rows[best]
+        return rows.take(best)
 
 
 def _check(attempt: Attempt) -> None:

@@ -15,9 +15,11 @@ from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.framework.recent import Recent
 from kuberth.objects.errors import InputError
 from kuberth.ocm.attempt import Attempt
+from kuberth.ocm.cel.allowance import CUT_SHORT, Allowance
 from kuberth.ocm.cel.document import Path, document, outline_of, pruned
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import ManagedCluster
+from kuberth.ocm.placement import Placement
 from kuberth.ocm.tally import padded
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Projection:
     """By a cluster's id: the revision that its code is for."""
 
     def __init__(self, paths: frozenset[Path], scores: frozenset[str | None]) -> None:
-        self.outline = outline_of(paths)
+        self.paths, self.outline = paths, outline_of(paths)
         self.scores = scores
         self._forget()
 
@@ -75,11 +77,12 @@ class Projection:
 
 class Expression:
     def __init__(
-        self, text: str, program: "Program", projection: Projection, documents: "_Documents"
+        self, text: str, program: "Program", projection: Projection, among: "Expressions"
     ) -> None:
         self.projection = projection
-        self._text, self._program, self._documents = text, program, documents
-        self._outcomes = [""]
+        self._allowance = Allowance(among.is_rationed)
+        self._text, self._program, self._documents = text, program, among.documents
+        self._outcomes = ["", CUT_SHORT]
         self._answers = np.zeros(0, np.int8)
         self._values = projection.values
 
@@ -90,12 +93,15 @@ class Expression:
         if self._values is not self.projection.values:
             self._values, self._answers = self.projection.values, self._answers[:0]
         self._answers = padded(self._answers, len(self._values), _UNASKED)
-        for code in set(codes[self._answers.take(codes) == _UNASKED].tolist()):
+        for code in dict.fromkeys(codes[self._answers.take(codes) == _UNASKED].tolist()):
             with attempt.stopwatch("cel", ""):
-                outcome = self._program.run(*msgspec.json.decode(self._values[code]))
-                self._answers[code] = self._number(outcome)
+                cluster, scores = msgspec.json.decode(self._values[code])
+                result = self._program.run(cluster, scores, self._allowance.limit)
+                self._answers[code] = self._number(self._allowance.charge(*result))
         answers = np.full(len(among), _UNASKED, np.int8)
         answers[rows] = self._answers.take(codes)
+        if (answers == self._outcomes.index(CUT_SHORT)).any():
+            attempt.cut_short.append(self._text)
         return answers
 
     def refusals(self, answers: Column) -> Iterator[tuple[Mask, str]]:
@@ -113,31 +119,32 @@ class Expression:
 class Expressions:
     """Belongs to one hub."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_rationed: bool) -> None:
+        self.is_rationed = is_rationed
+        self.documents = _Documents()
         self._known: Recent[str, Expression | str] = Recent(_REMEMBERED)
         self._projections = WeakValueDictionary[object, Projection]()
-        self._documents = _Documents()
 
     def compile(self, text: str, attempt: Attempt) -> Expression:
         """Raises ValueError."""
         found = self._known.get(text)
         if found is None:
             with attempt.stopwatch("prepare", ""):
-                found = self._known.put(text, self._compile(text, _engine(attempt)))
+                found = self._known.put(text, self._compile(text, engine(attempt.placement)))
         if isinstance(found, str):
             raise ValueError(f"compilation failed: {found}")
         attempt.reads.add(found.projection)
         attempt.reads.update(("scores", name) for name in found.projection.scores)
         return found
 
-    def _compile(self, text: str, engine: type["Program"]) -> Expression | str:
+    def _compile(self, text: str, compiler: type["Program"]) -> Expression | str:
         try:
-            program = engine(text)
+            program = compiler(text)
         except ValueError as error:
             return str(error)
         reads = frozenset(program.paths), frozenset(program.scores)
         projection = self._projections.setdefault(reads, Projection(*reads))
-        return Expression(text, program, projection, self._documents)
+        return Expression(text, program, projection, self)
 
 
 class _Documents:
@@ -154,12 +161,12 @@ class _Documents:
         return known[1]
 
 
-def _engine(attempt: Attempt) -> type["Program"]:
+def engine(placement: Placement) -> type["Program"]:
     try:
         from kuberth.ocm.cel.program import Program
     except ImportError as error:
         raise InputError(
-            f"{attempt.placement.describe()}: celSelector needs the extra 'ocm' ({error}); "
+            f"{placement.describe()}: celSelector needs the extra 'ocm' ({error}); "
             "install it with `pip install 'PATH[ocm]'`, where PATH is kuberth's checkout"
         ) from None
     return Program

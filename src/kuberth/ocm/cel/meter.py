@@ -7,15 +7,16 @@ from kuberth.ocm.cel.document import Path
 from kuberth.ocm.cel.library import OVERLOADS
 from kuberth.ocm.cel.rewrite import CONVERTED
 
-LIMIT = 1_000_000
 _CALLBACK = 10
 
 
 class Meter:
     """Once the limit is passed every call fails, and every loop ends."""
 
-    def __init__(self, paths: Sequence[Path], cluster: Any, scores: dict[str, Any]) -> None:
-        self.spent = 0
+    def __init__(
+        self, paths: Sequence[Path], cluster: Any, scores: dict[str, Any], limit: int
+    ) -> None:
+        self.spent, self._limit = 0, limit
         self._paths, self._cluster, self._scores = paths, cluster, scores
 
     def read(self, index: int) -> bool:
@@ -35,7 +36,7 @@ class Meter:
 
     def turn(self, size: int, built: int) -> bool:
         self.spent += _CALLBACK + size // 10 + built // 2
-        return self.spent <= LIMIT
+        return self.spent <= self._limit
 
     def made(self, value: Any) -> Any:
         self.weigh(value)
@@ -62,6 +63,6 @@ class Meter:
 
     def _pay(self, cost: int) -> bool:
         self.spent += cost
-        if self.spent > LIMIT:
+        if self.spent > self._limit:
             raise ValueError("too costly")
         return True

@@ -11,11 +11,10 @@ from typing import Any
 from cel_expr_python import cel
 
 from kuberth.ocm.cel import regex
+from kuberth.ocm.cel.allowance import TOO_COSTLY
 from kuberth.ocm.cel.library import OVERLOADS
-from kuberth.ocm.cel.meter import LIMIT, Meter
+from kuberth.ocm.cel.meter import Meter
 from kuberth.ocm.cel.rewrite import VARIABLE, Rewrite
-
-TOO_COSTLY = "it is too costly"
 
 _T = cel.Type
 _VARIABLES = {VARIABLE: _T.Map(_T.STRING, _T.DYN)}
@@ -46,16 +45,18 @@ class Program:
             regex.matches("", pattern)
         self.paths, self.scores = rewrite.paths, rewrite.scores
 
-    def run(self, cluster: dict[str, Any], scores: dict[str, Any]) -> str:
-        """Why the cluster does not match. Empty if it does."""
-        _meter.set(meter := Meter(self.paths, cluster, scores))
+    def run(self, cluster: dict[str, Any], scores: dict[str, Any], limit: int) -> tuple[str, int]:
+        """Why the cluster does not match, which is empty if it does, and what that has cost."""
+        _meter.set(meter := Meter(self.paths, cluster, scores, limit))
+        outcome = self._outcome(cluster)
+        return TOO_COSTLY if meter.spent > limit else outcome, meter.spent
+
+    def _outcome(self, cluster: dict[str, Any]) -> str:
         try:
             result = self._compiled.eval(data={VARIABLE: cluster})
             kind = result.type()
         except RuntimeError as error:
             return TOO_COSTLY if "Iteration budget" in str(error) else _tidy(error)
-        if meter.spent > LIMIT:
-            return TOO_COSTLY
         if kind == _T.BOOL:
             return "" if result.value() else "it is false"
         return _tidy(result.value()) if kind == _T.ERROR else "it is neither true nor false"

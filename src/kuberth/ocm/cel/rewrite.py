@@ -104,6 +104,9 @@ def _path(expr: bytes, bound: frozenset[bytes]) -> Path | None:
     elif first(lookup := first(expr, wire.CALL), 2) in _LOOKUPS:
         operand, index = every(lookup, 3)
         key = wire.text_of(index)
+    elif first(lookup, 2) == b"@in":
+        index, operand = every(lookup, 3)
+        key = wire.text_of(index)
     else:
         return None
     return None if key is None or (above := _path(operand, bound)) is None else (*above, key)

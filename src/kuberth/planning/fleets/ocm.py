@@ -84,7 +84,8 @@ class OpenClusterManagement:
         read = [*VIEWS, *(kind for rule in settings.custom for kind in rule.kinds)]
         objects = (obj for kind in dict.fromkeys(read) for obj in world.of_kind(kind))
         self._hub = Hub(_admitted(typed(obj), self._now) for obj in objects)
-        self._scheduler = Scheduler(self._hub, Settings(settings.gates, tuple(settings.custom)))
+        own = Settings(settings.gates, tuple(settings.custom), rations_cel=True)
+        self._scheduler = Scheduler(self._hub, own)
         self._keys = {
             f"Placement/{each.key}": (each.namespace, each.name)
             for each in self._hub.world.all(Placement)

@@ -1,0 +1,43 @@
+"""The annotations of clusters that CEL reads, for snapshots to keep."""
+
+from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
+
+from kuberth.admission.essentials import DIGEST
+from kuberth.framework.fleet_views import patched
+from kuberth.objects.meta import Object
+from kuberth.ocm.cel.document import Path
+from kuberth.ocm.cel.expressions import engine
+from kuberth.ocm.placement import Placement
+
+_PATH = "metadata", "annotations"
+
+
+def annotations_in(paths: Iterable[Path]) -> Iterator[str | None]:
+    """None stands for any."""
+    for path in paths:
+        if path[:2] == _PATH[: len(path)]:
+            yield path[2] if len(path) > 2 else None
+
+
+def annotations_named(placements: Iterable[Placement]) -> set[str]:
+    expressions = {
+        text: placement
+        for placement in placements
+        for predicate in placement.spec.predicates
+        for text in predicate.required_cluster_selector.cel_selector.cel_expressions
+        if "annotations" in text
+    }
+    named: set[str] = set()
+    for text, placement in expressions.items():
+        program = engine(placement)
+        with suppress(ValueError):  # It reads nothing.
+            named.update(filter(None, annotations_in(program(text).paths)))
+    return named
+
+
+def marked(cluster: Object, kept: Set[str]) -> Object:
+    """To CEL, a cluster without annotations differs from one that merely lacks a key."""
+    if cluster.metadata.annotations.keys() <= kept:
+        return cluster
+    return patched(cluster, {"metadata": {"annotations": {DIGEST: ""}}})
