@@ -12,7 +12,7 @@ from aiohttp import web
 from kuberth.framework.recent import Recent
 from kuberth.serve.options import FrontProxyOptions
 from kuberth.serve.reviews import AccessReviews, ReviewError, TokenReviews, User
-from kuberth.serve.routes import Access
+from kuberth.serve.routes import Access, RefusalError
 from kuberth.serve.tls import verified_chain
 from kuberth.serve.trust import Trust
 
@@ -23,9 +23,16 @@ _MASTERS = "system:masters"
 _REMEMBERED_CHAINS = 256
 
 
+class Rights(AccessReviews):
+    async def allows_method(self, user: User, method: str, path: str) -> bool:
+        spec = {"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra}
+        wanted = {"nonResourceAttributes": {"verb": method, "path": path}}
+        return (await self._verdict(spec | wanted)).allowed
+
+
 class Guard:
     def __init__(
-        self, open_paths: tuple[str, ...], trust: Trust, tokens: TokenReviews, rights: AccessReviews
+        self, open_paths: tuple[str, ...], trust: Trust, tokens: TokenReviews, rights: Rights
     ) -> None:
         self._open_paths = ["/" + path.removeprefix("/") for path in open_paths]
         self._trust, self._tokens, self._rights = trust, tokens, rights
@@ -33,23 +40,38 @@ class Guard:
 
     async def admit(self, request: web.Request, access: Access | None) -> None:
         """Raises the refusal. Without `access`, the caller needs the right to GET the path."""
-        path, chain = request.path, self._chain(request)
-        for each in self._open_paths:
-            if path.startswith(each[:-1]) if each.endswith("*") else path == each:
-                return
-        user = self._by_certificate(request, chain) or await self._by_token(request)
+        self._chain(request)  # The session may be resumed for another path.
+        if not self.is_open(request.path):
+            await self.require(await self.caller(request), access or ("get", request.path))
+
+    def is_open(self, path: str) -> bool:
+        return any(
+            path.startswith(each[:-1]) if each.endswith("*") else path == each
+            for each in self._open_paths
+        )
+
+    async def caller(self, request: web.Request) -> User:
+        user = self._by_certificate(request, self._chain(request)) or await self._by_token(request)
         if user is None:
-            raise web.HTTPUnauthorized(
-                text="Unauthorized\n", headers={"WWW-Authenticate": "Bearer"}
-            )
+            raise RefusalError(401, "Unauthorized")
+        return user
+
+    async def require(self, user: User, wanted: Access | tuple[str, str]) -> None:
+        """To do something to a resource, or to use a method on a path."""
+        if _MASTERS in user.groups:
+            return
         try:
-            is_allowed = _MASTERS in user.groups or await self._rights.allows(user, access or path)
+            if isinstance(wanted, Access):
+                is_allowed = await self._rights.allows(user, wanted)
+                what = f"{wanted.verb} {wanted.resource}"
+            else:
+                is_allowed = await self._rights.allows_method(user, *wanted)
+                what = f"{wanted[0]} {wanted[1]!r}"
         except ReviewError as error:
             log.error("Cannot review access", extra={"user": user.username, "error": str(error)})
-            raise web.HTTPInternalServerError(text="Cannot check your permissions\n") from None
+            raise RefusalError(500, "Cannot check your permissions") from None
         if not is_allowed:
-            wanted = f"{access.verb} {access.resource}" if access else f"get {path!r}"
-            raise web.HTTPForbidden(text=f"Forbidden: {user.username!r} may not {wanted}\n")
+            raise RefusalError(403, f"Forbidden: {user.username!r} may not {what}")
 
     def _chain(self, request: web.Request) -> list[bytes]:
         """A resumed TLS 1.2 session shows only the client's own certificate."""

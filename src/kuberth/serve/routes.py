@@ -23,3 +23,26 @@ class Route(NamedTuple):
     """What the caller must be allowed to do."""
     answer: Callable[[Mapping[str, str]], Awaitable[object | None]]
     """Sent as JSON. None is 404."""
+
+
+class RefusalError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Call(NamedTuple):
+    method: str
+    rest: str
+    """Of the path, after the prefix."""
+    body: bytes
+    require: Callable[[Access], Awaitable[None]]
+    """Raises a RefusalError unless the caller may."""
+
+
+class Subtree(NamedTuple):
+    """Answers every method, for a known caller who may use that method on the path."""
+
+    prefix: str
+    answer: Callable[[Call], Awaitable[object]]
+    """Sent as JSON, and a RefusalError as {"error": ...}. It requires any further rights itself."""

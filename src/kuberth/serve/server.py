@@ -5,10 +5,12 @@ import ipaddress
 import logging
 import os
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
@@ -18,19 +20,26 @@ from kuberth.objects.errors import InputError
 from kuberth.serve import endpoints
 from kuberth.serve.endpoints import Site
 from kuberth.serve.options import Address, ServingOptions
+from kuberth.serve.routes import Call, RefusalError, Subtree
 
 if TYPE_CHECKING:
+    from kuberth.serve.guard import Guard
     from kuberth.serve.tls import Tls
 
 log = logging.getLogger(__name__)
 
 ApiFor = Callable[[str | None], Api]
 """Gives an unfenced Api for a kubeconfig, or for the main connection."""
+_TakesBody = Callable[[web.Request, bytes], Awaitable[web.Response]]
 
 
 @asynccontextmanager
 async def listening(
-    name: str, options: ServingOptions, site: Site, api_for: ApiFor
+    name: str,
+    options: ServingOptions,
+    site: Site,
+    api_for: ApiFor,
+    subtrees: Sequence[Subtree] = (),
 ) -> AsyncIterator[None]:
     plain: dict[Address, list[web.RouteDef]] = defaultdict(list)
     plain[options.health] += endpoints.health(site)
@@ -41,7 +50,7 @@ async def listening(
         plain[options.profiles] += profiling()
     async with AsyncExitStack() as stack:
         if options.secure.port:
-            await _listen_securely(stack, name, options, site, api_for)
+            await _listen_securely(stack, name, options, site, api_for, subtrees)
         for address, routes in plain.items():
             if address.port:
                 await _Port(options).listen(stack, address, routes)
@@ -49,11 +58,16 @@ async def listening(
 
 
 async def _listen_securely(
-    stack: AsyncExitStack, name: str, options: ServingOptions, site: Site, api_for: ApiFor
+    stack: AsyncExitStack,
+    name: str,
+    options: ServingOptions,
+    site: Site,
+    api_for: ApiFor,
+    subtrees: Sequence[Subtree],
 ) -> None:
-    from kuberth.serve.guard import Guard
+    from kuberth.serve.guard import Guard, Rights
     from kuberth.serve.profiling import profiling
-    from kuberth.serve.reviews import AccessReviews, TokenReviews
+    from kuberth.serve.reviews import TokenReviews
     from kuberth.serve.tls import Tls
     from kuberth.serve.trust import Trust
 
@@ -69,7 +83,7 @@ async def _listen_securely(
         what.always_allow_paths,
         trust,
         TokenReviews(who_api, who.token_ttl),
-        AccessReviews(what_api, what.allowed_ttl, what.denied_ttl),
+        Rights(what_api, what.allowed_ttl, what.denied_ttl),
     )
     access_of = {web.DynamicResource(each.path).canonical: each.access for each in site.routes}
 
@@ -81,7 +95,25 @@ async def _listen_securely(
     routes = [*endpoints.health(site), *endpoints.metrics(site), *endpoints.private(site)]
     if options.profiling:
         routes += profiling()
-    await _Port(options, tls, admit).listen(stack, options.secure, routes)
+    own = {each.prefix: partial(_answer, each, guard, options.body_limit) for each in subtrees}
+    await _Port(options, tls, admit, own).listen(stack, options.secure, routes)
+
+
+async def _answer(
+    subtree: Subtree, guard: "Guard", limit: int, request: web.Request, body: bytes
+) -> web.Response:
+    try:
+        require = partial(guard.require, await guard.caller(request))
+        if not guard.is_open(request.path):
+            await require((request.method.lower(), request.path))
+        if len(body) > limit:
+            raise RefusalError(400, f"request body too large: exceeds maximum of {limit} bytes")
+        call = Call(request.method, request.path.removeprefix(subtree.prefix), body, require)
+        status, answer = 200, await subtree.answer(call)
+    except RefusalError as refusal:
+        status, answer = refusal.status, {"error": str(refusal)}
+    encoded = msgspec.json.encode(answer)
+    return web.Response(body=encoded, status=status, content_type="application/json")
 
 
 class _Port:
@@ -92,8 +124,11 @@ class _Port:
         options: ServingOptions,
         tls: "Tls | None" = None,
         admit: Callable[[web.Request], Awaitable[None]] | None = None,
+        subtrees: Mapping[str, _TakesBody] | None = None,
     ) -> None:
+        """The `subtrees` go by prefix, and admit their callers themselves."""
         self._options, self._tls, self._admit = options, tls, admit
+        self._subtrees = subtrees or {}
         self._timers: dict[web.RequestHandler, asyncio.TimerHandle] = {}
 
     async def listen(
@@ -141,11 +176,27 @@ class _Port:
         log.info("Serving", extra={"url": f"{'https' if self._tls else 'http'}://{address}"})
 
     async def _handle(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        for prefix, answer in self._subtrees.items():
+            if request.path.startswith(prefix):
+                body = await self._read_body(request)
+                self._stop_timer(request.protocol)
+                return await answer(request, body)
         await self._discard_body(request)
         self._stop_timer(request.protocol)
-        if self._admit:
-            await self._admit(request)
+        try:
+            if self._admit:
+                await self._admit(request)
+        except RefusalError as refusal:
+            headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
+            return web.Response(text=f"{refusal}\n", status=refusal.status, headers=headers)
         return await handler(request)
+
+    async def _read_body(self, request: web.Request) -> bytes:
+        """Of a body that is too long, enough to tell."""
+        body = bytearray()
+        while len(body) <= self._options.body_limit and (chunk := await request.content.readany()):
+            body += chunk
+        return bytes(body)
 
     async def _discard_body(self, request: web.Request) -> None:
         limit, size = self._options.body_limit, 0

@@ -87,6 +87,19 @@ def test_a_body_of_just_the_limit_is_taken(hub):
     assert ask(hub, body=json.dumps(placement()).ljust(2**20))[0] == 200
 
 
+def test_an_open_path_still_takes_a_caller_with_rights_in_the_namespace(hub):
+    first = hub.process, hub.port
+    hub.start(f"--authorization-always-allow-paths={PATH}*", command="ocm-debug")
+    try:
+        refusals = [ask(hub, "other/app", user=user) for user in (None, "alice")]
+    finally:
+        hub.process, hub.port = first
+    assert refusals == [
+        (401, {"error": "Unauthorized"}),
+        (403, {"error": "Forbidden: 'alice' may not get placements"}),
+    ]
+
+
 def test_rights_go_by_path_verb_and_namespace(hub):
     def statuses():
         gets = [ask(hub, rest, user="alice") for rest in ("default/app", "other/app", "other/none")]

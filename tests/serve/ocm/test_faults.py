@@ -3,6 +3,7 @@
 import http.client
 import json
 import ssl
+import time
 from contextlib import closing
 
 from tests.builders import resource
@@ -75,6 +76,16 @@ def test_regrouping_through_failed_and_lost_writes(hub):
     assert all(each.count for each in faults)
     assert len(never_missing(hub, since)) >= 5
     assert hub.event("DecisionDelete")["regarding"]["name"] == "app"
+
+
+def test_a_write_that_keeps_failing_is_tried_ever_more_rarely(hub):
+    proxy = hub.behind_proxy()
+    settled(hub)
+    failing = proxy.fail("PUT", "app-decision-2/status", 403, times=100)
+    hub.create(cluster("e"))
+    hub.until(lambda: failing.count >= 10, "the pauses had grown")
+    time.sleep(1.3)
+    assert failing.count == 10
 
 
 def test_a_standby_finishes_what_a_killed_leader_began(hub):

@@ -85,20 +85,23 @@ class PlacementController:
             self._queue.add(key)
 
     async def _reconcile(self, key: Key) -> None:
-        publisher = self._publisher
         if (wait := self._turns.get(key, 0) - time.monotonic()) > 0:
             return self._queue.add(key, wait)
         self._turns.pop(key, None)
-        published = await publisher.decisions(key)
-        if key in publisher.unconfirmed:
+        await self._converge(key)
+        # Not after a failure, whose retries must slow down.
+        if key in self._publisher.unconfirmed:
             self._queue.add(key, _SECOND_LOOK_SECONDS)
-        self._hub.hold(key, published)
-        placement, now = publisher.placement(key), datetime.now(UTC)
-        if placement is None or left_alone(placement):
-            return self._triggers.forget(key)
-        if outcome := self._decide(placement, published, now):
-            await self._publish(outcome, published, now)
         return None
+
+    async def _converge(self, key: Key) -> None:
+        published = await self._publisher.decisions(key)
+        self._hub.hold(key, published)
+        placement, now = self._publisher.placement(key), datetime.now(UTC)
+        if placement is None or left_alone(placement):
+            self._triggers.forget(key)
+        elif outcome := self._decide(placement, published, now):
+            await self._publish(outcome, published, now)
 
     def _decide(
         self, placement: Placement, published: Collection[PlacementDecision], now: datetime
@@ -129,8 +132,6 @@ class PlacementController:
             if error.status != 409:
                 raise
             raise NotYetError from error
-        if key in self._publisher.unconfirmed:
-            self._queue.add(key, _SECOND_LOOK_SECONDS)
         if outcome.fault and not outcome.fault.misconfigured:
             details = {"placement": "/".join(key), "error": str(outcome.fault)}
             log.error("Cannot decide, and will try again", extra=details)

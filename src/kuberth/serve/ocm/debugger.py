@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 import msgspec
@@ -19,16 +18,7 @@ from kuberth.ocm.verdict import Judge, Verdict
 from kuberth.serve.ocm.caches import Caches
 from kuberth.serve.ocm.debug_result import debug_result
 from kuberth.serve.ocm.pace import OutOfTimeError, Slice, SlowLane
-from kuberth.serve.routes import Access
-
-Require = Callable[[Access], Awaitable[None]]
-"""Raises unless the caller may."""
-
-
-class RefusalError(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+from kuberth.serve.routes import Access, Call, RefusalError
 
 
 class Debugger:
@@ -38,27 +28,26 @@ class Debugger:
         self._judge = Judge(settings)
         self._lane = SlowLane()
 
-    async def answer(self, method: str, rest: str, body: bytes, require: Require) -> object:
-        """`rest` is what follows /debug/placements/."""
-        if method == "POST":
-            placement = _posted(body)
-            await self._admit(require, "create", placement.namespace)
-        elif method == "GET":
-            namespace, name = _key(rest)
+    async def answer(self, call: Call) -> object:
+        if call.method == "POST":
+            placement = _posted(call.body)
+            await self._admit(call, "create", placement.namespace)
+        elif call.method == "GET":
+            namespace, name = _key(call.rest)
             # Before the search, so that nobody learns the names in another's namespace.
-            await self._admit(require, "get", namespace)
+            await self._admit(call, "get", namespace)
             if not (found := self._hub.world.get(Placement, name, namespace)):
                 raise RefusalError(404, f"placement '{name}' not found")
             placement = found
         else:
-            raise RefusalError(405, f"method {method} not allowed")
+            raise RefusalError(405, f"method {call.method} not allowed")
         verdict = await self._verdict(placement)
         if verdict.fault and not verdict.fault.misconfigured:
             raise RefusalError(500, str(verdict.fault))
         return debug_result(verdict)
 
-    async def _admit(self, require: Require, verb: str, namespace: str) -> None:
-        await require(Access(verb, GROUP, "placements", namespace, ""))
+    async def _admit(self, call: Call, verb: str, namespace: str) -> None:
+        await call.require(Access(verb, GROUP, "placements", namespace, ""))
         if not self.caches.is_synced:
             raise RefusalError(503, "the caches are not filled yet")
 
