@@ -63,7 +63,7 @@ def _time(text: str) -> datetime:
 class Question:
     """One run of an offline command: its world, its settings and what it has warned of."""
 
-    def __init__(self, args: Namespace) -> None:
+    def __init__(self, args: Namespace, needs_nodes: bool = True) -> None:
         self.wide: bool = args.output == "wide"
         self.as_table: bool = args.output in ("table", "wide")
         self._output: str = args.output
@@ -81,7 +81,7 @@ class Question:
         is_about_pods = not (with_fleets and fleets_in(self.world)) or bool(
             own_pods_only(self.world).all(Pod)
         )
-        if is_about_pods and not self.world.all(Node):
+        if needs_nodes and is_about_pods and not self.world.all(Node):
             self.warn(
                 "the input has no nodes: add the output of `kubectl get nodes -o json` with -f"
             )

@@ -54,7 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    prices, question = prices_of(args.prices), Question(args)
+    prices, question = prices_of(args.prices), Question(args, needs_nodes=False)
     choice = Choice(list(read_shapes(args.shapes, question.warn)), args.like, args.zones)
     ask = partial(size, question.world, question.settings, question.warn, choice, prices)
     with progress_bar("trying", "sets of nodes") as advance:

@@ -8,6 +8,9 @@ from kuberth.objects.quantity import ResourceList, check_amounts
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
+OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
+OLD_REGION = "failure-domain.beta.kubernetes.io/region"
+CONTROL_PLANE_ROLES = "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"
 
 
 class Taint(Fields, frozen=True):

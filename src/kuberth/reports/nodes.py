@@ -4,13 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kuberth.objects.node import ZONE, Node
+from kuberth.objects.node import OLD_ZONE, ZONE, Node
 from kuberth.objects.quantity import is_bytes
 from kuberth.pods.usage import Usage
 from kuberth.reports.page import Map, Mark, Table, Tile
 from kuberth.reports.text import counted
-
-_OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
 
 
 def usage_table(usage: Usage, each_node: bool) -> Table:
@@ -73,4 +71,4 @@ def _loads(usage: Usage) -> dict[str, dict[str, float]]:
 
 def _zone(node: Node) -> str:
     labels = node.metadata.labels
-    return labels.get(ZONE) or labels.get(_OLD_ZONE, "")
+    return labels.get(ZONE) or labels.get(OLD_ZONE, "")

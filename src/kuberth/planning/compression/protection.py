@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kuberth.objects.lineage import owner_of
-from kuberth.objects.node import CORDON, Node
+from kuberth.objects.node import CONTROL_PLANE_ROLES, CORDON, Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.roles import is_daemon, is_static
 from kuberth.planning.moving.eviction import SAFE_TO_EVICT, Overrides, annotated, objections
@@ -14,7 +14,6 @@ from kuberth.planning.moving.waves import Allowances
 Reason = tuple[str, str]
 """A cause, and its details."""
 
-_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _DISABLED_LABEL = "kc.k-cloud-labs.io/scale-down-disabled"
 _DISABLED = {
     "cluster-autoscaler.kubernetes.io/scale-down-disabled": "true",
@@ -59,7 +58,7 @@ def _reasons(mover: Mover, row: int, allowances: Allowances, keep: Protections) 
 
 def _of_node(node: Node, keep: Protections) -> Iterator[Reason]:
     labels = node.metadata.labels
-    for role in (role for role in _CONTROL_PLANE if role in labels):
+    for role in (role for role in CONTROL_PLANE_ROLES if role in labels):
         yield "ControlPlane", f"has the label {role}"
     if labels.get(_DISABLED_LABEL) == "true":
         yield "ScaleDownDisabled", f"has the label {_DISABLED_LABEL}=true"

@@ -68,7 +68,7 @@ class Limits:
                 for rule in _exclusive(plugin, traits, terms):
                     apart[rule].add(traits)
                 if isinstance(plugin, PodTopologySpread):
-                    for each in plugin._spreads(traits, cluster, "DoNotSchedule"):
+                    for each in plugin.spreads(traits, cluster, "DoNotSchedule"):
                         key = each.constraint.topology_key, each.constraint.max_skew, each.peers
                         seen = *key, each.topology.members.tobytes()
                         spreading.setdefault(seen, (each, set()))[1].add(traits)

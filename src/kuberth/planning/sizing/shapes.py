@@ -11,15 +11,21 @@ from msgspec.structs import replace
 from kuberth.admission.spelling import check_spelling
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Labels, Metadata, Object, fingerprint
-from kuberth.objects.node import HOSTNAME, ZONE, Node, NodeSpec, NodeStatus
+from kuberth.objects.node import (
+    CONTROL_PLANE_ROLES,
+    HOSTNAME,
+    OLD_ZONE,
+    ZONE,
+    Node,
+    NodeSpec,
+    NodeStatus,
+)
 from kuberth.objects.quantity import milli, scheduler_units
 from kuberth.objects.world import World
 from kuberth.planning.prices import INSTANCE_TYPE, instance_type
 
-_OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
 _PLACE = re.compile(r"(.*/)?(zone|zone-id|region)")
 """Clouds and storage drivers each have labels of their own for where a node is."""
-_CONTROL_PLANE = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 _FROM_KUBELET = "kubernetes.io/os", "kubernetes.io/arch"
 _PASSING_TAINTS = (
     "node.kubernetes.io/",
@@ -68,7 +74,7 @@ class Offer:
 
 
 def zone_of(labels: Labels) -> str:
-    return labels.get(ZONE) or labels.get(_OLD_ZONE, "")
+    return labels.get(ZONE) or labels.get(OLD_ZONE, "")
 
 
 def shapes_among(objects: Iterable[Object], where: str, warn: Warn) -> list[Node]:
@@ -141,7 +147,7 @@ def _from_cluster(
     for node in nodes:
         labels = {k: v for k, v in node.metadata.labels.items() if k not in personal}
         families[_family(node, labels)].append((node, labels))
-    workers = {node.name for node in nodes if not _CONTROL_PLANE & node.metadata.labels.keys()}
+    workers = {node.name for node in nodes if not node.metadata.labels.keys() & CONTROL_PLANE_ROLES}
     wanted = named or workers or {node.name for node in nodes}
     for family in families.values():
         if any(node.name in wanted for node, _ in family):

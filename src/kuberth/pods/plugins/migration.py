@@ -7,13 +7,10 @@ from msgspec.structs import replace
 
 from kuberth.framework.columns import Mask
 from kuberth.objects.disks import Disk
-from kuberth.objects.node import REGION, ZONE
+from kuberth.objects.node import OLD_REGION, OLD_ZONE, REGION, ZONE
 from kuberth.objects.selectors import NodeRequirement, NodeSelector, NodeSelectorTerm
 from kuberth.objects.storage import CSINode, PersistentVolume
 from kuberth.pods.cluster import Cluster
-
-OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
-OLD_REGION = "failure-domain.beta.kubernetes.io/region"
 
 _MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
 

@@ -102,7 +102,7 @@ class PodTopologySpread(FilterPlugin, ScorePlugin):
         kind: str,
         make: Callable[[list[Spread]], Callable[P, T]],
     ) -> Callable[P, T] | None:
-        spreads = self._spreads(pod.traits, cluster, kind)
+        spreads = self.spreads(pod.traits, cluster, kind)
         if all(each.constraint.node_taints_policy != "Honor" for each in spreads):
             return make(spreads) if spreads else None
         rule, closed = make(spreads), cluster.closed
@@ -111,7 +111,7 @@ class PodTopologySpread(FilterPlugin, ScorePlugin):
             """A node that a plan closes gets a taint, and so leaves these domains."""
             nonlocal rule, closed
             if closed is not cluster.closed:
-                rule, closed = make(self._spreads(pod.traits, cluster, kind)), cluster.closed
+                rule, closed = make(self.spreads(pod.traits, cluster, kind)), cluster.closed
             return rule(*args, **kwargs)
 
         return heeding_cordons
@@ -120,7 +120,7 @@ class PodTopologySpread(FilterPlugin, ScorePlugin):
         """The system defaults also spread over nodes that lack a zone."""
         return not traits.spec.topology_spread_constraints and self.args.defaulting_type == "System"
 
-    def _spreads(self, traits: Traits, cluster: Cluster, kind: str) -> list[Spread]:
+    def spreads(self, traits: Traits, cluster: Cluster, kind: str) -> list[Spread]:
         own, lenient = traits.spec.topology_spread_constraints, self._is_lenient(traits)
         written = own or (_SYSTEM_DEFAULTS if lenient else self.args.default_constraints)
         constraints = [each for each in written if each.when_unsatisfiable == kind]

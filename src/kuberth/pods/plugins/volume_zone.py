@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from kuberth.objects.node import REGION, ZONE
+from kuberth.objects.node import OLD_REGION, OLD_ZONE, REGION, ZONE
 from kuberth.objects.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
 from kuberth.pods.nodes import NodeTable
 from kuberth.pods.plugins.claims import named_claims, not_found, refuse
-from kuberth.pods.plugins.migration import OLD_REGION, OLD_ZONE
 from kuberth.pods.rules import FilterPlugin, Rejection
 
 # Each label of a volume, and the one that a node may have in its place.
