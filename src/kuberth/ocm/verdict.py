@@ -105,7 +105,7 @@ class Judge:
             return np.sort(spread(verdict.attempt, rows.take(verdict.ranking), wanted))
         if not 0 < wanted < len(rows):
             return rows[:wanted]
-        (best,) = (totals >= np.partition(totals, -wanted)[-wanted]).nonzero()
+        best: Rows = (totals >= np.partition(totals, -wanted)[-wanted]).nonzero()[0]
         if len(best) > wanted:  # Ties go by name.
             best = np.sort(best[(-totals[best]).argsort(kind="stable")[:wanted]])
         return rows.take(best)
