@@ -67,7 +67,13 @@ TEAM_VIEWS: dict[GroupKind, type[Pool | PodGroup]] = {POOL: Pool, POD_GROUP: Pod
 
 
 def viewed(obj: Object, view: type[View]) -> View:
-    return convert(plain(obj.source.raw, obj.describe()), view, obj.describe())
+    written = plain(obj.source.raw, obj.describe())
+    match written:
+        case {"spec": {"nodeSelector": dict(selector)}}:
+            # Null fields are left out, which would turn `team:` into the selector of every node.
+            strays = selector.keys() - {"matchLabels", "matchExpressions"}
+            selector.update(dict.fromkeys(strays, ""))
+    return convert(written, view, obj.describe())
 
 
 def written_spec(obj: Object) -> bytes:

@@ -53,10 +53,11 @@ def explain_known(
 def _explain(scheduler: Scheduler, pod: PodInfo, fellows: Sequence[PodInfo]) -> Explanation:
     cluster = scheduler.cluster
     weighing = scheduler.weigh(pod, explaining=True)
-    _, verdict, scores, outcome = weighing
+    _, verdict, scores, alone = weighing
+    outcome = _with_its_gang(scheduler, pod, alone, fellows)
     obstacles = Obstacles(verdict)
     return Explanation(
-        decision=_decision(scheduler, pod, outcome, fellows),
+        decision=_decision(scheduler, pod, outcome),
         candidates=_candidates(verdict, scores, cluster.nodes.names),
         rejected=obstacles.described(),
         suggestions=() if weighing.fitting.any() else suggestions(scheduler, obstacles),
@@ -64,17 +65,21 @@ def _explain(scheduler: Scheduler, pod: PodInfo, fellows: Sequence[PodInfo]) -> 
     )
 
 
-def _decision(
-    scheduler: Scheduler, pod: PodInfo, outcome: Outcome, fellows: Sequence[PodInfo]
-) -> Decision:
-    """A pod that fits alone is still refused if its gang does not."""
-    cluster, gang = scheduler.cluster, pod.traits.gang
-    if gang and outcome.row is not None and cluster.gangs.is_short(gang):
-        members = [pod, *(each for each in fellows if each.pod is not pod.pod)]
-        if isinstance(found := place_gang(scheduler, gang, members), Outcome):
-            outcome = found
-        elif outcome.victims:  # A gang that has to borrow evicts nobody.
-            outcome = dict(found).get(pod, outcome)
+def _with_its_gang(
+    scheduler: Scheduler, pod: PodInfo, alone: Outcome, fellows: Sequence[PodInfo]
+) -> Outcome:
+    """A pod that fits alone is refused if its gang does not, and evicts nobody if that borrows."""
+    gang = pod.traits.gang
+    if gang is None or alone.row is None or not scheduler.cluster.gangs.is_short(gang):
+        return alone
+    found = place_gang(scheduler, gang, [pod, *(p for p in fellows if p.pod is not pod.pod)])
+    if isinstance(found, Outcome):
+        return found
+    return dict(found).get(pod, alone) if alone.victims else alone
+
+
+def _decision(scheduler: Scheduler, pod: PodInfo, outcome: Outcome) -> Decision:
+    cluster = scheduler.cluster
     with cluster.trial():
         if outcome.row is not None and not outcome.victims and pod.demand.has_gpus:
             cluster.bind(pod, outcome.row, scheduler.devices_for(pod, outcome.row))

@@ -35,7 +35,7 @@ def pools_page(pools: Sequence[PoolStatus], usage: Usage, wide: bool) -> Page:
         Table("Loans", ["BORROWER", "LENDER", "PODS", "REQUESTS"], sorted(loans), "loan"),
     ]
     pool_of = {node: pool.name for pool in pools for node in pool.nodes}
-    tiles = [replace(t, group=pool_of[t.name], before=None) for t in node_map(usage, usage).tiles]
+    tiles = [replace(t, group=pool_of[t.name]) for t in node_map(usage, usage).tiles]
     borrowing = sum(loan.pods for pool in pools for loan in pool.loans)
     answer = (
         f"{counted(len(pools) - 1, 'pool')} beside the default one, "

@@ -182,3 +182,9 @@ def test_live_a_gang_is_not_tried_again_for_each_newcomer_or_other_group():
     assert driver.run(after=10) == []
     driver.show(group("g", 1))
     assert len(driver.binds(after=10)) == 1
+
+
+def test_explain_says_that_pools_were_tried_for_the_whole_gang():
+    world = kuberth.load(pool("a"), pool("b"), node("a1"), node("b1"), *gang("g", 3, "a"))
+    trials = kuberth.explain(world, "Pod/g0").pools
+    assert [(each.tried, "its gang" in each.result) for each in trials] == [(True, True)] * 2

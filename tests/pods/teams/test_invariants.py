@@ -8,12 +8,13 @@ import pytest
 
 from kuberth.api.setup import set_up
 from kuberth.pods.batch import Batch
+from kuberth.pods.lineup import Lineup
 from kuberth.pods.live.actions import Bind, Evict
 from kuberth.pods.live.survey import survey
 from kuberth.pods.scheduler import Scheduler
 from tests.pods.crowds import loaded
 from tests.pods.live.driver import Driver
-from tests.pods.teams.teams import GROUP, POOL, gang, node, pod, pool
+from tests.pods.teams.teams import GROUP, POOL, gang, group, node, pod, pool
 
 TEAMS, CPUS = "abc", 4
 NODES = [f"{team}{n}" for team in TEAMS + "x" for n in range(2)]
@@ -165,5 +166,29 @@ def test_offline_gangs_are_whole_and_shortcuts_change_nothing(seed):
     assert quick == plain
     assert len(quick) == sum(o["kind"] == "Pod" and "nodeName" not in o["spec"] for o in objects)
     running = Counter(each.name.rstrip("0123") for each in quick if each.node)
-    for group in (obj for obj in objects if obj["kind"] == "PodGroup"):
-        assert not 0 < running[name_of(group)] < group["spec"]["minMember"]
+    for own in (obj for obj in objects if obj["kind"] == "PodGroup"):
+        assert not 0 < running[name_of(own)] < own["spec"]["minMember"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_kept_lineups_choose_the_victims_that_fresh_ones_do(seed, monkeypatch):
+    rng = random.Random(seed)
+    objects = [*map(node, NODES), *map(pool, TEAMS)]
+    slots = rng.sample(NODES * CPUS, len(NODES) * CPUS)
+    for n in range(4):
+        home, name = rng.choice(TEAMS), f"old{n}-"
+        objects.append(group(name, rng.randint(1, 7)))
+        for member, on in enumerate(slots[n::4]):
+            priority = rng.choice([0, 0, 0, 0, 5])
+            objects.append(pod(f"{name}{member}", home, "1", gang=name, on=on, priority=priority))
+    objects += [obj for n in range(10) for obj in random_job(rng, f"j{n}")]
+    settings = set_up(None, (), {}, None, None, print).settings
+    kept = Batch(Scheduler(loaded(objects), settings, print)).run()
+    assert any(each.victims for each in kept)
+
+    def afresh(lineup, catch_up=Lineup.catch_up):
+        lineup.__init__(lineup._cluster, lineup._rank, lineup._now)
+        catch_up(lineup)
+
+    monkeypatch.setattr(Lineup, "catch_up", afresh)
+    assert Batch(Scheduler(loaded(objects), settings, print)).run() == kept

@@ -3,6 +3,8 @@ import pytest
 import kuberth
 from kuberth.api.pools import pool_status
 from kuberth.pods.live.actions import Bind, Caution, Evict
+from kuberth.pods.usage import usage_of
+from kuberth.reports.pools import pools_page
 from tests import builders as b
 from tests.pods.live.driver import Driver
 from tests.pods.teams.teams import node, pod, pool
@@ -97,6 +99,7 @@ def test_a_contested_node_and_a_mistyped_pool_fall_to_the_default_pool():
     ("spec", "field"),
     [
         ({"nodeSelector": {"team": "a"}}, "spec.nodeSelector"),
+        ({"nodeSelector": {"team": None}}, "spec.nodeSelector"),
         ({"nodeSelector": b.node_term("team", "Near", "a")}, "operator"),
         ({"nodeSelector": b.node_term("team", "NotIn")}, "values"),
         ({"nodeSelector": b.node_term("no key!", "DoesNotExist")}, "nodeSelector"),
@@ -174,3 +177,11 @@ def test_edits_of_pools_and_annotations_wake_pods():
     assert driver.binds(after=10) == {"q": "b1"}
     driver.show(pool("b"))
     assert driver.binds(after=10) == {"p": "b1"}
+
+
+def test_the_report_shows_an_empty_pool_and_no_change_on_its_map():
+    world = pool("a"), pool("typo"), node("a1")
+    usage = usage_of(Driver(*world).dispatcher.scheduler.cluster)
+    page = pools_page(pool_status(kuberth.load(*world)), usage, wide=False)
+    assert {row[0] for row in page.tables[0].rows} == {"a", "typo"}
+    assert [tile.before == tile.after for tile in page.maps[0].tiles] == [True]

@@ -1,5 +1,8 @@
 """The whole story of pools and gangs, on a real API server."""
 
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import yaml
@@ -70,6 +73,9 @@ def test_borrow_reclaim_gang_deletion_and_a_killed_leader(live, proxy):
     metrics = call(port, "/metrics").text
     assert 'scheduler_pool_resource_details{pool="a",resource="cpu",type="used"} 12000' in metrics
     assert 'scheduler_pool_nodes{node="b1",pool="b"} 1' in metrics
+    command = sys.executable, "-m", "kuberth", "pools", "-o", "json"
+    read = subprocess.check_output([*command, f"--kubeconfig={live.plane.kubeconfig()}"])
+    assert [each["deserved"]["cpu"] for each in json.loads(read)["pools"]] == ["0", "12", "4"]
 
     # Without its pool, a team's nodes and pods are the default pool's, which lends.
     live.api.delete(pool("a"))
