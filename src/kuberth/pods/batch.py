@@ -12,7 +12,7 @@ from kuberth.objects.world import World
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.decisions import decision_of
 from kuberth.pods.devices import DEVICES_ANNOTATION
-from kuberth.pods.gangs.placing import place_gang
+from kuberth.pods.gangs.deadlock import place_or_unlock
 from kuberth.pods.outcome import FULL_REACH, Outcome, Reach
 from kuberth.pods.queue import Queue
 from kuberth.pods.scheduler import Scheduler
@@ -75,9 +75,9 @@ class Batch:
             return
         if self._standing_for.setdefault(gang, pod) is not pod:
             return
-        pending = [each for each in self._members[gang] if each not in self._cluster.row_of]
+        pending = self._pending_of(gang)
         kept_room = any(each in self._cluster.nominated for each in pending)
-        found = place_gang(self._scheduler, gang, pending, reach.busy)
+        found = place_or_unlock(self._scheduler, gang, self._pending_of, reach.busy)
         is_queued = isinstance(found, Outcome) and found.awaits_lender
         if kept_room and not is_queued and gang not in self._released:
             self._released.add(gang)
@@ -93,6 +93,9 @@ class Batch:
         for each in (each for each in pending if each not in self._cluster.row_of):
             self._decisions.pop(each, None)
             self._queue.push(each)
+
+    def _pending_of(self, gang: Gang) -> list[PodInfo]:
+        return [each for each in self._members[gang] if each not in self._cluster.row_of]
 
     def _carry_out(self, pod: PodInfo, outcome: Outcome) -> None:
         cluster = self._cluster

@@ -67,6 +67,13 @@ class Catalog:
             demand = self._shared(replace(demand, held=demand.held | {FRACTION: fraction_of(pod)}))
         return PodInfo(pod, traits, demand)
 
+    def keep_only(self, pods: Collection[PodInfo]) -> None:
+        """Let go of what was kept about pods that have left."""
+        traits, demands = {pod.traits for pod in pods}, {pod.demand for pod in pods}
+        self._specs.clear()
+        self._traits = {key: each for key, each in self._traits.items() if each in traits}
+        self._demands = {key: each for key, each in self._demands.items() if each in demands}
+
     def _pool(self, pod: Pod) -> str | None:
         if is_daemon(pod) or is_static(pod) or pinned_to(pod):
             return None

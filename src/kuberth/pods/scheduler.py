@@ -115,7 +115,7 @@ class Scheduler:
         row = ranking.best(pod, None if home is None else pools.members[home])
         if row is not None:
             return Outcome(row)
-        if home is not None and not self._may_preempt(pod, reach, hopeful=True):
+        if home is not None and not self.may_preempt(pod, reach, hopeful=True):
             lender = self._lender(pod, ranking.fitting(pod), reach)
             if isinstance(lender, int):
                 return Outcome(ranking.best(pod, pools.members[lender]))
@@ -183,7 +183,7 @@ class Scheduler:
         waiting = Outcome(awaits_lender=names[found[0]], keeps_nomination=True) if found else None
         return next((pool for pool in found if names[pool] not in reach.busy), waiting)
 
-    def _may_preempt(self, pod: PodInfo, reach: Reach, hopeful: bool = False) -> bool:
+    def may_preempt(self, pod: PodInfo, reach: Reach, hopeful: bool = False) -> bool:
         """With `hopeful`, only if there may be a victim."""
         pools = self.cluster.pools
         home = pools.home(pod.traits)
@@ -209,7 +209,7 @@ class Scheduler:
             awaits_room=bool(verdict.resolvable.any()),
             rejected_by=frozenset(plugin for plugin, _ in standing),
         )
-        if not self._may_preempt(verdict.pod, reach) or not self.cluster.nodes:
+        if not self.may_preempt(verdict.pod, reach) or not self.cluster.nodes:
             return replace(refused, keeps_nomination=True)
         found = self.preemptor.attempt(verdict, self._extenders(verdict.pod))
         if isinstance(found, NoPreemption):

@@ -232,3 +232,26 @@ class TestVolumes:
         driver.now += 1
         driver.fail(action)
         assert driver.only(ClaimVolumes).pod.pod.name == "q"
+
+
+def test_a_standby_takes_over_the_leaders_nomination():
+    victim = pod("victim", "4", on="a", priority=5)
+    driver = Driver(node("a"), victim, pod("p", "4", priority=9))
+    preempted = {"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}
+    victim["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    driver.show(victim | {"status": {"conditions": [preempted]}})
+    driver.show(pod("p", "4", priority=9, status={"nominatedNodeName": "a"}))
+    driver.show(node("b"), pod("cheaper", "4", on="b"))
+    assert not any(isinstance(each, Evict) for each in driver.run())
+
+
+def test_a_fault_in_the_engine_stops_only_its_pod(monkeypatch):
+    driver = Driver(node("a"), pod("bad"), pod("good"))
+    decide = driver.dispatcher.scheduler.decide
+    monkeypatch.setattr(
+        driver.dispatcher.scheduler,
+        "decide",
+        lambda info, reach: 1 / 0 if info.pod.name == "bad" else decide(info, reach),
+    )
+    assert driver.binds() == {"good": "a"}
+    assert "ZeroDivisionError" in driver.warnings[0]

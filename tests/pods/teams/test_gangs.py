@@ -188,3 +188,17 @@ def test_explain_says_that_pools_were_tried_for_the_whole_gang():
     world = kuberth.load(pool("a"), pool("b"), node("a1"), node("b1"), *gang("g", 3, "a"))
     trials = kuberth.explain(world, "Pod/g0").pools
     assert [(each.tried, "its gang" in each.result) for each in trials] == [(True, True)] * 2
+
+
+def test_gangs_that_lost_pods_do_not_block_each_other():
+    own = *NODES[:2], *gang("g", 2, on=["a1"])
+    rival, running, replacement = gang("h", 2, on=["a2"])
+    world = *own, rival, running, replacement
+    assert (placed(*world), victims(*world)) == (["g1"], ["h0"])
+    assert victims(*own, rival, running) == []
+
+    driver = Driver(*world)
+    assert [each.name for each in driver.only(Evict).victims] == ["h0"]
+    driver.delete(running)
+    driver.show(pod("h2", None, gang="h"))
+    assert driver.binds(after=10) == {"g1": "a2"}

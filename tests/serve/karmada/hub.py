@@ -49,19 +49,8 @@ def small_definitions():
 
 @contextmanager
 def installed(plane, definitions):
-    """`wipe` spares definitions, so they go when this ends."""
     api = plane.api
     stored = list(map(api.create, definitions))
-
-    def conditions(definition):
-        found = api.get(definition)["status"]["conditions"] or ()
-        return any((c["type"], c["status"]) == ("Established", "True") for c in found) and found
-
-    for definition in stored:
-        # The server holds up each creation while the definition is younger than five seconds.
-        aged = {"lastTransitionTime": "2025-01-01T00:00:00Z"}
-        found = eventually(lambda d=definition: conditions(d), "a definition")
-        api.patch(definition, {"status": {"conditions": [c | aged for c in found]}}, "status")
     api.create(new(resource("v1", "Namespace", "karmada-system")))
     grant(plane, "bob", "scheduler")
 

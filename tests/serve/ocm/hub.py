@@ -37,16 +37,6 @@ def small_definitions():
 def installed(plane, definitions):
     api = plane.api
     stored = [api.create(each) for each in definitions]
-    # The server holds up each creation while a definition is younger than five seconds.
-    for each in stored:
-
-        def established(each=each):
-            conditions = api.get(each)["status"]["conditions"] or ()
-            return sum(c["status"] == "True" for c in conditions) > 1 and conditions
-
-        aged = {"lastTransitionTime": "2025-01-01T00:00:00Z"}
-        conditions = [c | aged for c in eventually(established, "a definition")]
-        api.patch(each, {"status": {"conditions": conditions}}, "status")
     try:
         yield plane
     finally:

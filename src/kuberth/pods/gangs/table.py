@@ -69,6 +69,9 @@ class Gangs:
     def is_half_placed(self, gang: Gang | None) -> bool:
         return gang is not None and 0 < len(self.placed(gang)) < self._least.get(gang, 0)
 
+    def half_placed(self) -> list[Gang]:
+        return sorted(filter(self.is_half_placed, self._placed))
+
     def top_priority(self, gang: Gang) -> float:
         """Evicting one pod can take its gang with it, so it ranks as the gang's highest."""
         ranks = self._ranks.get(gang) if gang in self._least else None

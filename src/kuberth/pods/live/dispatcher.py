@@ -182,9 +182,10 @@ class Dispatcher:
             self._settle(key, pod.spec.node_name, now)
         assumed = mirror.assumed.get(key, "")
         mirror.remove(key)
-        # Our own nominations are newer than what the watch says of them.
+        # Our own nominations are newer than the watch's. A standby has only the leader's.
+        is_tried = key in self.backlog.tickets and self.backlog.tickets[key].attempts
         info = mirror.add(
-            pod, assumed, was_nominated if is_ours else pod.status.nominated_node_name
+            pod, assumed, was_nominated if is_tried else pod.status.nominated_node_name
         )
         node, differs = mirror.node_of(key), _footprint(info) != _footprint(before)
         held = was_on or was_nominated

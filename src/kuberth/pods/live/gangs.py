@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from kuberth.objects.meta import Object
 from kuberth.objects.teams import POD_GROUP_LABEL
 from kuberth.pods.catalog import PodInfo
-from kuberth.pods.gangs.placing import lacks_pods, place_gang, too_few
+from kuberth.pods.gangs.deadlock import place_or_unlock
+from kuberth.pods.gangs.placing import lacks_pods, too_few
 from kuberth.pods.live.backlog import Backlog, Ticket
 from kuberth.pods.live.mirror import Mirror, PodKey, key_of
 from kuberth.pods.outcome import Outcome
@@ -36,7 +37,7 @@ class PendingGangs:
         if refusal := too_few(self._scheduler, gang, len(self._mirror.unbound[gang])):
             return {pod: refusal}
         pending = self.members(gang)
-        found = place_gang(self._scheduler, gang, pending, busy)
+        found = place_or_unlock(self._scheduler, gang, self.members, busy)
         outcomes = dict.fromkeys(pending, found) if isinstance(found, Outcome) else dict(found)
         if any(outcome.victims for outcome in outcomes.values()):
             # None is bound until the victims have gone, but all have their room kept.

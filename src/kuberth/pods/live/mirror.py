@@ -77,6 +77,7 @@ class Mirror:
         if self._departures > max(_TIDY_AFTER, len(self.pods)):
             kinds.add(Node.GROUP_KIND)
             self._departures = 0
+            self._scheduler.catalog.keep_only(self.pods.values())
         if kinds:
             self._scheduler.revise(kinds)
         for old, new in visible:
