@@ -59,8 +59,10 @@ class Batch:
         return list(self._decisions.values())
 
     def _place_run(self) -> bool:
-        pods = self._queue.run()
-        rows = self._scheduler.decide_run(pods[0], len(pods)) if len(pods) >= _SHORTEST_RUN else []
+        pods = self._queue.run(_SHORTEST_RUN)
+        if not pods:
+            return False
+        rows = self._scheduler.decide_run(pods[0], len(pods))
         outcomes = {row: Outcome(row) for row in set(rows)}
         for pod, row in zip(pods, rows, strict=False):
             self._scheduler.place(pod, row)
@@ -104,14 +106,15 @@ class Batch:
             if not outcome.awaits_lender:
                 self._refuse(pod, outcome)
             return
-        homes = [cluster.nodes.names[cluster.row_of[victim]] for victim in outcome.victims]
+        victims = outcome.victims
+        homes = [cluster.nodes.names[cluster.row_of[each]] for each in victims] if victims else ()
         self._scheduler.carry_out(pod, outcome)
         self._decisions.pop(pod, None)
         self._decisions[pod] = decision_of(pod, outcome, cluster)
         self._queue.placed(pod)
-        if outcome.victims:
+        if victims:
             self._queue.evicted(pod)
-            for victim, node in zip(outcome.victims, homes, strict=True):
+            for victim, node in zip(victims, homes, strict=True):
                 self._evict(victim, node)
 
     def _requeue(self, pod: PodInfo, outcome: Outcome) -> None:

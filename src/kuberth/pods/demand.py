@@ -55,6 +55,16 @@ class Demand(Struct, frozen=True, eq=False, gc=False):
 
 def demand_of(pod: Pod, features: Features) -> Demand:
     spec = pod.spec
+    if len(spec.containers) == 1 and not (
+        spec.init_containers or spec.resources or spec.overhead or pod.status.container_statuses
+    ):
+        # Most pods are like this, and in a batch of jobs each one asks for its own amounts.
+        asks = spec.containers[0].resources.requests
+        if len(asks) == len(PADDED) and "cpu" in asks and "memory" in asks:
+            cpu, memory = milli(asks["cpu"]), -(-milli(asks["memory"]) // 1000)
+            if 0 < cpu <= LARGEST and 0 < memory <= LARGEST:
+                plain = {"cpu": cpu, "memory": memory}
+                return Demand(plain, plain, _held(plain, plain))
     written = [_thousandths(c.resources.requests) for c in spec.containers + spec.init_containers]
     pod_level = _pod_level(spec) if spec.resources and features.pod_level_resources else {}
     resized = _resized(pod, written) if features.in_place_resize else written
@@ -68,8 +78,16 @@ def demand_of(pod: Pod, features: Features) -> Demand:
         named = set(pod_level).union(spec.overhead, *resized) if pod_level else ()
         padding = {r: n for r, n in _PADDING.items() if r not in named}
         padded = _total(spec, [padding | amounts for amounts in resized], pod_level)
-    extra = {name: padded[resource] for resource, name in PADDED.items() if resource in padded}
-    return Demand(requests, rated, {**held, **extra, "pods": 1})
+    return Demand(requests, rated, _held(held, padded))
+
+
+def _held(amounts: Amounts, padded: Amounts) -> Amounts:
+    held = amounts.copy()
+    for resource, name in PADDED.items():
+        if resource in padded:
+            held[name] = padded[resource]
+    held["pods"] = 1
+    return held
 
 
 def fraction_of(pod: Pod) -> int:

@@ -53,17 +53,19 @@ class Queue:
     def has_only_borrowers(self) -> bool:
         return self._next == len(self._fresh) and not self._again
 
-    def run(self) -> list[PodInfo]:
+    def run(self, shortest: int) -> list[PodInfo]:
         """The pods at the head that look alike, if placing them can wake no other. Pops none."""
+        fresh, end, last = self._fresh, self._next + 1, self._next + shortest - 1
+        if last >= len(fresh) or fresh[last].demand is not fresh[self._next].demand:
+            return []
         if not self._is_fresh_next():
             return []
-        fresh, end = self._fresh, self._next + 1
         traits, demand = fresh[self._next].traits, fresh[self._next].demand
         if traits.gang or (self._awaiting and self._awaited(traits)):
             return []
         while end < len(fresh) and fresh[end].demand is demand and fresh[end].traits is traits:
             end += 1
-        return fresh[self._next : end]
+        return fresh[self._next : end] if end > last else []
 
     def skip(self, pods: int) -> None:
         """Pop that many of the run."""

@@ -69,6 +69,8 @@ class Rooms:
         self._filters = [each for each in profile.filters if isinstance(each, ResourceFilter)]
         self._scorers = [(p, w) for p, w in profile.scorers if isinstance(p, ResourceScore)]
         self._cluster = cluster
+        self._scratch = _Room(len(cluster.nodes))
+        """For the demands that only one pod has. It stays in the processor's cache."""
         self._spare: list[_Room] = []
         self._rooms = Recent[Demand, _Room](_ROOMS, self._spare.append)
         self._kernels: dict[Shape, Kernel | None] = {}
@@ -77,7 +79,9 @@ class Rooms:
     def scores(self, pod: PodInfo) -> Column:
         """The weighted sum for each node, or OUT. Read it before asking for another."""
         cluster, room = self._cluster, self._rooms.get(pod.demand)
-        if room is None:
+        if room is None and cluster.mix.get(pod.demand) == 1:
+            room = self._scratch.assign(pod.demand)
+        elif room is None:
             room = self._spare.pop() if self._spare else _Room(len(cluster.nodes))
             self._rooms.put(pod.demand, room.assign(pod.demand))
         if kernel := self._kernels.get(room.shape):
