@@ -48,10 +48,8 @@ class Ranking:
                 fixed += weight * rule
         return fixed
 
-    def fitting(self, pod: PodInfo) -> Mask:
-        return self._unrated(pod) > OUT
-
-    def _unrated(self, pod: PodInfo) -> Column:
+    def unrated(self, pod: PodInfo) -> Column:
+        """OUT where it does not fit. It lacks the scores that depend on which nodes compete."""
         view = self._view
         total: Column = self._rooms.scores(pod) + self._fixed
         if self._checks or view.cluster.nominated:
@@ -62,13 +60,9 @@ class Ranking:
             np.putmask(total, ~passing, OUT)
         return total
 
-    def best(self, pod: PodInfo, within: Mask | None = None) -> int | None:
+    def best(self, pod: PodInfo, total: Column) -> int | None:
+        """It adds to `total`, which comes from `unrated`."""
         view = self._view
-        if not view.nodes.names:
-            return None
-        total = self._unrated(pod)
-        if within is not None:
-            np.putmask(total, ~within, OUT)
         if self._ratings:
             feasible = self._feasible = Feasible.of(total > OUT, self._feasible)
             for weight, rating in self._ratings if feasible.count > 1 else ():

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from kuberth.framework.columns import Column, Mask
@@ -26,11 +27,11 @@ from kuberth.pods.features import Features
 from kuberth.pods.outcome import FULL_REACH, Outcome, Reach
 from kuberth.pods.plan import Plan
 from kuberth.pods.plugins.unmodelled import NotModelled
-from kuberth.pods.pools.lending import lenders
+from kuberth.pods.pools.lending import idlest
 from kuberth.pods.preemption import NoPreemption, Preemptor
 from kuberth.pods.profile import Profile, kubelet_profile
 from kuberth.pods.ranking import Ranking
-from kuberth.pods.room import Rooms
+from kuberth.pods.room import OUT, Rooms
 from kuberth.pods.rules import DecisionError, Hold
 from kuberth.pods.settling import settle
 from kuberth.pods.traits import Traits
@@ -108,17 +109,19 @@ class Scheduler:
 
     def decide(self, pod: PodInfo, reach: Reach = FULL_REACH) -> Outcome:
         """Changes nothing."""
-        if not self._may_take_shortcut(pod):
+        if not (self._may_take_shortcut(pod) and self.cluster.nodes.names):
             return self._decide_plainly(pod, reach)
         ranking, pools = self._ranking(pod), self.cluster.pools
-        home = pools.home(pod.traits)
-        row = ranking.best(pod, None if home is None else pools.members[home])
+        home, total = pools.home(pod.traits), ranking.unrated(pod)
+        row = ranking.best(
+            pod, total if home is None else np.where(pools.members[home], total, OUT)
+        )
         if row is not None:
             return Outcome(row)
         if home is not None and not self.may_preempt(pod, reach, hopeful=True):
-            lender = self._lender(pod, ranking.fitting(pod), reach)
+            lender = self._lender(pod, total > OUT, reach)
             if isinstance(lender, int):
-                return Outcome(ranking.best(pod, pools.members[lender]))
+                return Outcome(ranking.best(pod, np.where(pools.members[lender], total, OUT)))
             if lender:
                 return lender
         if ranking.plan.profile.reads_whole_pod:
@@ -178,10 +181,13 @@ class Scheduler:
 
     def _lender(self, pod: PodInfo, fitting: Mask, reach: Reach) -> int | Outcome | None:
         """The pool to borrow from, or the outcome of having to wait for one."""
-        found = lenders(self.cluster, pod, fitting) if reach.borrows else []
-        names = self.cluster.pools.names
-        waiting = Outcome(awaits_lender=names[found[0]], keeps_nomination=True) if found else None
-        return next((pool for pool in found if names[pool] not in reach.busy), waiting)
+        pools = self.cluster.pools
+        found = pools.among(fitting) if reach.borrows else []
+        if free := [pool for pool in found if pools.names[pool] not in reach.busy]:
+            return idlest(self.cluster, pod, free)
+        return (
+            Outcome(awaits_lender=pools.names[found[0]], keeps_nomination=True) if found else None
+        )
 
     def may_preempt(self, pod: PodInfo, reach: Reach, hopeful: bool = False) -> bool:
         """With `hopeful`, only if there may be a victim."""

@@ -2,27 +2,21 @@
 
 import numpy as np
 
-from kuberth.framework.columns import Mask
 from kuberth.pods.catalog import PodInfo
 from kuberth.pods.cluster import Cluster
 from kuberth.pods.demand import FRACTION, GPU, WHOLE
 
 
-def lenders(cluster: Cluster, pod: PodInfo, fitting: Mask) -> list[int]:
-    """The pools with a node that fits, the idlest first, and then by name.
-
-    The idlest is the one whose free resources, summed, would hold the most such pods.
-    """
-    pools = cluster.pools
-    found = np.flatnonzero(np.bincount(pools.of_node[fitting]))
-    if len(found) < 2:
-        return list(found.tolist())
+def idlest(cluster: Cluster, pod: PodInfo, pools: list[int]) -> int:
+    """The one whose free resources, summed, would hold the most such pods. Ties go by name."""
+    if len(pools) == 1:
+        return pools[0]
     asks: dict[str, float] = {"pods": 1, **pod.demand.requests}
     if FRACTION in pod.demand.held:
         asks[GPU] = pod.demand.held[FRACTION] / WHOLE
     is_open = ~(cluster.nodes.cordoned | cluster.closed)
-    room = np.full(len(found), np.inf)
+    room = np.full(len(pools), np.inf)
     for resource, amount in asks.items():
         free = np.maximum(cluster.left(resource), 0) * is_open
-        room = np.minimum(room, np.bincount(pools.of_node, free)[found] / amount)
-    return list(found[np.argsort(-room, kind="stable")].tolist())
+        room = np.minimum(room, np.bincount(cluster.pools.of_node, free)[pools] / amount)
+    return pools[int(room.argmax())]

@@ -72,6 +72,10 @@ class Pools:
             self.faults.append(Fault(node, "PoolConflict", f"{node.describe()}: {problem}"))
         return np.where(claimants == 1, claims.argmax(axis=0), DEFAULT)
 
+    def among(self, nodes: Mask) -> list[int]:
+        """The pools that have any of these nodes."""
+        return list(np.bincount(self.of_node[nodes]).nonzero()[0].tolist())
+
     def knows(self, name: str) -> bool:
         return name in self._number
 
