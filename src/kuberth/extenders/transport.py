@@ -3,7 +3,6 @@
 import http.client
 import socket
 import ssl
-import tempfile
 import time
 import weakref
 from base64 import b64encode
@@ -15,7 +14,8 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 import msgspec
 
-from kuberth.pods.config import ExtenderConfig, TlsConfig, seconds
+from kuberth.files.keys import load_identity
+from kuberth.pods.config import ExtenderConfig, seconds
 
 _DEFAULT_TIMEOUT = 5.0
 _LONGEST_TIMEOUT = 86_400.0
@@ -125,18 +125,9 @@ def _context(config: ExtenderConfig) -> ssl.SSLContext:
         context.verify_mode = ssl.CERT_NONE
     if tls.cert_data or tls.cert_file:
         with _field("tlsConfig: the client's certificate and key"):
-            _load_identity(context, tls)
+            pems = _pem(tls.cert_data, tls.cert_file), _pem(tls.key_data, tls.key_file)
+            load_identity(context, b"\n".join(pems))
     return context
-
-
-def _load_identity(context: ssl.SSLContext, tls: TlsConfig) -> None:
-    # The ssl module reads keys only from files.
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "identity.pem")
-        path.write_bytes(
-            _pem(tls.cert_data, tls.cert_file) + b"\n" + _pem(tls.key_data, tls.key_file)
-        )
-        context.load_cert_chain(path, password=b"")
 
 
 def _pem(data: bytes, path: str) -> bytes:

@@ -4,15 +4,14 @@ import math
 import os
 import re
 import ssl
-import tempfile
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
+from kuberth.files.keys import load_identity
 from kuberth.kube.exec_plugin import run_plugin
 from kuberth.kube.kubeconfig import Target, User
 from kuberth.objects.errors import InputError
@@ -128,23 +127,8 @@ def _tls(
             raise InputError(f"{cluster_origin}: {problem}") from None
     if identity:
         try:
-            with _as_file(identity) as path:
-                context.load_cert_chain(path, password=b"")
+            load_identity(context, identity)
         except OSError as error:
             problem = f"the client certificate and key are not a usable PEM pair: {error}"
             raise InputError(f"{user_origin}: {problem}") from None
     return context
-
-
-@contextmanager
-def _as_file(secret: bytes) -> Iterator[str]:
-    """The ssl module reads keys only from files. On Linux this one never reaches a disk."""
-    if hasattr(os, "memfd_create") and os.path.isdir("/proc/self/fd"):
-        with open(os.memfd_create("identity"), "wb", buffering=0) as memory:
-            memory.write(secret)
-            yield f"/proc/self/fd/{memory.fileno()}"
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            with open(path := os.path.join(folder, "identity.pem"), "wb") as file:
-                file.write(secret)
-            yield path

@@ -1,12 +1,11 @@
 """The secure port's TLS settings, kept in step with the files that they come from."""
 
 import logging
-import os
 import re
 import ssl
-import tempfile
 from typing import NamedTuple
 
+from kuberth.files.keys import load_identity
 from kuberth.objects.errors import InputError
 from kuberth.serve.certificates import kept_in, self_signed, server_names
 from kuberth.serve.options import KeyFiles, TlsOptions
@@ -89,7 +88,7 @@ class Tls:
     def _context_for(self, identity: _Identity, authorities: frozenset[bytes]) -> ssl.SSLContext:
         context = self._new_context(authorities)
         try:
-            _load_identity(context, identity.certificate + b"\n" + identity.key)
+            load_identity(context, identity.certificate + b"\n" + identity.key)
         except ssl.SSLError:
             raise InputError(
                 f"{identity.source}: not a PEM certificate and its unencrypted key"
@@ -123,18 +122,6 @@ def _read(flag: str, files: KeyFiles) -> _Identity:
     key_flag = "--tls-private-key-file" if flag == "--tls-cert-file" else flag
     pems = read_pem(flag, files.certificate), read_pem(key_flag, files.key)
     return _Identity(f"{flag}: {files.certificate} with {files.key}", *pems, files.names)
-
-
-def _load_identity(context: ssl.SSLContext, pem: bytes) -> None:
-    """The ssl module reads keys only from files, and a container may have nowhere to write."""
-    if hasattr(os, "memfd_create"):
-        with open(os.memfd_create("identity"), "wb", 0) as memory:
-            memory.write(pem)
-            context.load_cert_chain(f"/proc/self/fd/{memory.fileno()}", password=b"")
-    else:
-        with tempfile.NamedTemporaryFile(buffering=0) as file:
-            file.write(pem)
-            context.load_cert_chain(file.name, password=b"")
 
 
 def _cipher_list(suites: tuple[str, ...]) -> str:
