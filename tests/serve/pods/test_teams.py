@@ -8,8 +8,7 @@ from pathlib import Path
 import yaml
 
 from tests import builders as b
-from tests.controlplane.client import ApiError
-from tests.controlplane.processes import eventually, free_ports
+from tests.controlplane.processes import free_ports
 from tests.pods.teams.teams import gang, node, pod, pool
 from tests.serve.pods.test_faults import BINDING, ELECTED
 from tests.serve.running import call
@@ -18,21 +17,7 @@ CRDS = Path(__file__).parents[3] / "deploy/helm/kuberth/crds"
 
 
 def define(live):
-    def is_served(kind):
-        try:
-            return live.api.list(*kind) == []
-        except (ApiError, KeyError):
-            return False
-
-    known = live.api.list("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-    for definition in (yaml.safe_load(path.read_text()) for path in CRDS.iterdir()):
-        if definition["metadata"]["name"] not in [each["metadata"]["name"] for each in known]:
-            live.create(definition)
-    for kind in (
-        ("resource.aibee.cn/v1alpha1", "Pool"),
-        ("scheduling.x-k8s.io/v1alpha1", "PodGroup"),
-    ):
-        eventually(lambda kind=kind: is_served(kind), "a definition was served")
+    live.create(*(yaml.safe_load(path.read_text()) for path in CRDS.iterdir()))
 
 
 def has_status(live, name, **cpu):
