@@ -14,6 +14,8 @@ from kuberth.objects.meta import Fields
 _CHUNK = 1 << 20
 _LARGEST_DOUBTFUL = 4 << 20
 """A larger file that starts as JSON and breaks is not worth a slow second try as YAML."""
+_SMALLEST_DUMP = 128 << 10
+"""A smaller YAML file is not worth trying the fast reader on."""
 _GAP = re.compile(rb"(?:\s|\xef\xbb\xbf|^---(?=\s)|#[^\n]*)*+", re.M)
 _JSON = re.compile(rb'\s*(?:\[\s*)?(?:\{\s*["}]|\])')
 _OFFSET = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
@@ -112,10 +114,10 @@ def _end_of_value(text: bytes, start: int, name: str) -> int:
 def _yaml(text: bytes, name: str, warn: Warn) -> list[Document]:
     from kuberth.files.yaml_documents import yaml_documents
 
-    # Files that were joined together keep their byte order marks.
-    text = text.replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    if codecs.BOM_UTF8[:1] in text:  # Files that were joined together keep their byte order marks.
+        text = text.replace(b"\n" + codecs.BOM_UTF8, b"\n")
     try:
-        found = yaml_documents(text, name, warn)
+        found = _large_yaml(text) or yaml_documents(text, name, warn)
         return [Document.of(raw, f"{name}:{line}") for line, raw in found]
     except InputError as error:
         if template := _TEMPLATE.search(text):
@@ -126,9 +128,19 @@ def _yaml(text: bytes, name: str, warn: Warn) -> list[Document]:
         raise
 
 
+def _large_yaml(text: bytes) -> list[tuple[int, Raw]] | None:
+    if len(text) < _SMALLEST_DUMP:
+        return None
+    from kuberth.files.yaml_dumps import convert_dump
+
+    return convert_dump(text)
+
+
 def _without_logs(text: bytes, name: str) -> bytes:
     """Blank the containers' logs in `kubectl cluster-info dump`, keeping line numbers."""
     text = text.removesuffix(b"Cluster info dumped to standard output\n")  # From older releases.
+    if b"\n==== START logs for " not in text:  # Much quicker than the pattern.
+        return text
     kept, end = [], 0
     while start := _LOGS.search(text, end):
         closing = b"==== END " + start[1]
@@ -138,7 +150,7 @@ def _without_logs(text: bytes, name: str) -> bytes:
             raise InputError(f"{where}: these logs never end; was the dump cut short?")
         kept += [text[end : start.start()], b"\n" * text.count(b"\n", start.start(), stop)]
         end = stop + len(closing)
-    return b"".join([*kept, text[end:]]) if kept else text
+    return b"".join([*kept, text[end:]])
 
 
 def _check_utf8(text: bytes, name: str) -> None:

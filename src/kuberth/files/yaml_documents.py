@@ -36,8 +36,9 @@ _encode = msgspec.json.Encoder().encode
 
 def yaml_documents(text: bytes, name: str, warn: Warn) -> Iterator[tuple[int, Raw]]:
     """Each document that is not empty, with its first line."""
+    alias_limit = min(max(_ALIAS_FLOOR, MAX_ALIAS_RATIO * len(text)), _ALIAS_CEILING)
     try:
-        yield from _Builder(text, lambda remark: warn(f"{name}:{remark}")).documents()
+        yield from _Builder(text, lambda remark: warn(f"{name}:{remark}"), alias_limit).documents()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = f"invalid YAML: {error.problem}"
@@ -47,6 +48,17 @@ def yaml_documents(text: bytes, name: str, warn: Warn) -> Iterator[tuple[int, Ra
     except yaml.reader.ReaderError as error:
         line = text.count(b"\n", 0, error.position) + 1
         raise InputError(f"{name}:{line}: invalid YAML: {error.reason}") from None
+
+
+def yaml_fragment(text: bytes) -> Any:
+    """Return the plain data of one entry or item that was cut out of a larger document.
+
+    It may have no aliases, and only half the usual depth. Any fault raises ValueError.
+    """
+    try:
+        return _Builder(text, lambda _: None, alias_limit=0).fragment()
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
 
 
 def _hint(text: bytes, line: int) -> str:
@@ -59,11 +71,11 @@ def _hint(text: bytes, line: int) -> str:
 class _Builder:
     """Builds plain data from the parser's events."""
 
-    def __init__(self, text: bytes, warn: Warn) -> None:
+    def __init__(self, text: bytes, warn: Warn, alias_limit: int) -> None:
         self._next = _events(text)
         self._warn = warn
         self._anchors: dict[str, Any] = {}
-        self._alias_limit = min(max(_ALIAS_FLOOR, MAX_ALIAS_RATIO * len(text)), _ALIAS_CEILING)
+        self._alias_limit = alias_limit
         self._alias_bytes = 0
 
     def documents(self) -> Iterator[tuple[int, Raw]]:
@@ -73,6 +85,14 @@ class _Builder:
                 root = self._next()
                 if (value := self._value(root, 0)) is not None:
                     yield root.start_mark.line + 1, Raw(_encode(value))
+
+    def fragment(self) -> Any:
+        self._next(), self._next()  # The stream and the document start.
+        value = self._value(self._next(), MAX_DEPTH // 2)
+        self._next()  # The document ends.
+        if type(event := self._next()) is not yaml.StreamEndEvent:
+            raise _refusal(event, "expected one document")
+        return value
 
     def _value(self, event: Any, depth: int, packed: bool = False) -> Any:
         value = self._node(event, depth, packed)
