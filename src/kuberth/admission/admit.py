@@ -28,15 +28,10 @@ def admit(objects: Iterable[Object], warn: Warn) -> World:
     Pods keep their input order, and generated ones stand where their workload stood.
     """
     intake = Intake(objects, warn)
-    loaded = intake.world
-    added = run_controllers(loaded, intake.originals, warn)
-
-    others = (kind for kind in loaded.kinds() if kind != Pod.GROUP_KIND)
-    world = World(obj for kind in others for obj in loaded.of_kind(kind))
-    admission = PodAdmission(loaded, warn)
-    for pod in admission.admit(_in_order(intake, added) if added else loaded.all(Pod)):
-        world.add(pod)
-
+    world = intake.world
+    added = run_controllers(world, intake.originals, warn)
+    pods = _in_order(intake, added) if added else world.all(Pod)
+    world.replace_all(Pod, list(PodAdmission(world, warn).admit(pods)))
     add_ephemeral_claims(world)
     bind_claims(world, warn)
     compute_budgets(world, intake.originals)

@@ -1,7 +1,6 @@
 """Whether two pod templates mean the same, though only one has been through an API server."""
 
 from contextlib import suppress
-from hashlib import sha256
 from typing import Any
 
 import msgspec
@@ -150,6 +149,8 @@ def covers(stored: Plain, wanted: Plain) -> bool:
 
 def _hashed(template: Plain) -> str:
     """Snapshots store this, so what `_essence` makes of a template is a stored format too."""
+    from hashlib import sha256  # It loads OpenSSL, which a run on a plain dump never needs.
+
     return sha256(msgspec.json.encode(_essence(template), order="sorted")).hexdigest()[:16]
 
 

@@ -1,6 +1,7 @@
 """Reading objects from files, folders and standard input."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -22,7 +23,7 @@ _LIST_FIELDS = {"apiVersion", "kind", "metadata", "items"}
 
 def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterator[Object]:
     """Every object in input order, as written. One of a kind without a view is a plain Object."""
-    decode = Decoder()
+    decode = Decoder(capacity=sys.maxsize)  # Every object is kept, so sharing costs nothing.
     for path in (os.fspath(each) for each in paths):
         empty = blank = True
         try:

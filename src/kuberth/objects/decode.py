@@ -12,68 +12,74 @@ from msgspec.structs import replace
 from kuberth.objects.errors import InputError
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import Fields, GroupKind, Metadata, Object, Source
-from kuberth.objects.pod import Pod, PodSpec, PodStatus
+from kuberth.objects.pod import Pod
+from kuberth.objects.pod_decoder import PodDecoder
+from kuberth.objects.sharing import SharedParts
 
 T = TypeVar("T")
 
 SNAKE_CASE = "fields must be in camelCase; the Python client's sanitize_for_serialization does that"
 
-_EMPTY = Raw(b"{}")
-_SHARED_PARTS = 4096
-_NO_STATUS = PodStatus()
 _fields = msgspec.json.Decoder(dict[str, Raw]).decode
+_FIRST_FIELDS = re.compile(rb'\{\s*+"apiVersion": ?"[\w./-]++",\s*+"kind": ?"\w++"')
 
 
 class _Outline(Fields, frozen=True):
+    """The fields that every object has."""
+
     api_version: str = ""
     kind: str = ""
     metadata: Metadata = Metadata()
-    spec: Raw = _EMPTY
-    status: Raw = _EMPTY
+
+
+_outline = msgspec.json.Decoder(_Outline).decode
 
 
 class Decoder:
-    """Decodes objects, and lets pods that were written alike share one spec."""
+    """Turns objects' JSON into typed views. Use one for a whole input, so that pods share parts."""
 
-    def __init__(self) -> None:
-        self._outline = msgspec.json.Decoder(_Outline).decode
-        self._spec = msgspec.json.Decoder(PodSpec).decode
-        self._status = msgspec.json.Decoder(PodStatus).decode
-        self._specs: dict[bytes, PodSpec] = {}
+    def __init__(self, capacity: int = 4096) -> None:
+        """Parts are shared among `capacity` objects at a time, which bounds the memory kept."""
+        self._shared = SharedParts(capacity)
+        self._pod = PodDecoder(self._shared).decode
+        self._last_was_pod = True
 
     def __call__(self, raw: Raw, where: str = "") -> Object:
+        """Return the object's view, or a plain Object for a kind without one.
+
+        A fault raises InputError, whose message starts with `where`.
+        """
         source = Source(where, raw)
         try:
-            return self._decode(raw, source)
+            # Pods come in long runs, and are most of any input.
+            if self._last_was_pod and (pod := self._pod(raw, source)):
+                return pod
         except msgspec.ValidationError:
-            return self._decode_with_care(source)
+            pass  # It may not be a pod at all.
+        try:
+            obj = self._decode(raw, source)
+        except msgspec.ValidationError:
+            obj = self._decode_with_care(source)
+        self._last_was_pod = type(obj) is Pod
+        return obj
 
     def _decode(self, raw: Raw, source: Source) -> Object:
-        outline = self._outline(raw)
-        if outline.kind != "Pod" or outline.api_version != "v1":
-            return self._other(
-                raw, Object(outline.api_version, outline.kind, outline.metadata, source)
-            )
-        written = bytes(outline.spec)
-        spec = self._specs.get(written)
-        if spec is None:
-            if len(self._specs) == _SHARED_PARTS:
-                self._specs.clear()
-            spec = self._specs[written] = self._spec(written)
-        status = _NO_STATUS if outline.status is _EMPTY else self._status(outline.status)
-        return Pod("v1", "Pod", outline.metadata, source, spec, status)
-
-    def _other(self, raw: Raw, bare: Object) -> Object:
+        if obj := _decode_by_first_fields(raw, source):
+            if obj.metadata.uid:
+                self._shared.share_object(obj)
+            return obj
+        outline = _outline(raw)
+        if outline.kind == "Pod" and (pod := self._pod(raw, source)):
+            return pod
+        bare = Object(outline.api_version, outline.kind, outline.metadata, source)
         view = _view(bare)
         if view is Object:
             return bare
         if not bare.api_version:
             if "api_version" in _fields(raw):
                 raise bare.error("api_version", SNAKE_CASE)
-            whole = with_type(bare.source.raw, api_version_of(view), bare.kind)
-            return self(whole, bare.source.where)
-        obj: Object = _decoder(view).decode(raw)
-        return replace(obj, source=bare.source)
+            return self(with_type(source.raw, api_version_of(view), bare.kind), source.where)
+        return replace(_decoder(view).decode(raw), source=source)  # type: ignore[no-any-return]
 
     def _decode_with_care(self, source: Source) -> Object:
         """Accept what only Go's decoder would, and name whatever is still wrong."""
@@ -89,6 +95,35 @@ class Decoder:
             if view is Object:
                 return bare  # A fault in a kind that we do not read changes no answer.
             raise InputError(f"{bare.describe()}: {_explain(error)}") from None
+
+
+def _decode_by_first_fields(raw: Raw, source: Source) -> Object | None:
+    """Decode in one pass an object that starts with its type, as those from kubectl do.
+
+    Return None for a pod, and whenever the general way must decide.
+    """
+    start = _FIRST_FIELDS.match(raw)
+    known = start and _typed_decoder(start[0])
+    if not known:
+        return None
+    api_version, kind, decode = known
+    try:
+        obj = decode(raw)
+    except msgspec.ValidationError:
+        return None
+    if obj.kind != kind or obj.api_version != api_version:  # A repeated key overrides the first.
+        return None
+    return replace(obj, api_version=api_version, kind=kind, source=source)
+
+
+@lru_cache(maxsize=256)
+def _typed_decoder(start: bytes) -> tuple[str, str, Callable[[Raw], Object]] | None:
+    named = _outline(start + b"}")
+    try:
+        view = _view_named(named.api_version, named.kind)
+    except ValueError:
+        return None
+    return None if view in (Object, Pod) else (named.api_version, named.kind, _decoder(view).decode)
 
 
 def from_manifest(manifest: dict[str, Any], where: str = "") -> Object:

@@ -11,7 +11,8 @@ Identity = tuple[GroupKind, str, str]
 
 
 def identity(obj: Object) -> Identity:
-    return obj.group_kind, obj.name, obj.namespace
+    meta = obj.metadata
+    return obj.group_kind, meta.name, meta.namespace
 
 
 def owner_of(obj: Object) -> Identity | None:

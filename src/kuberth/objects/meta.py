@@ -1,6 +1,7 @@
 """What every Kubernetes object has."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import msgspec
@@ -37,6 +38,11 @@ class GroupKind(NamedTuple):
         return f"{self.kind}.{self.group}" if self.group else self.kind
 
 
+@lru_cache(maxsize=1024)
+def _group_kind(api_version: str, kind: str) -> GroupKind:
+    return GroupKind(api_version.rpartition("/")[0], kind)
+
+
 class OwnerReference(Fields, frozen=True):
     api_version: str = ""
     kind: str = ""
@@ -46,7 +52,7 @@ class OwnerReference(Fields, frozen=True):
 
     @property
     def group_kind(self) -> GroupKind:
-        return GroupKind(self.api_version.rpartition("/")[0], self.kind)
+        return _group_kind(self.api_version, self.kind)
 
 
 class Metadata(Fields, frozen=True):
@@ -97,7 +103,7 @@ class Object(Fields, frozen=True):
 
     @property
     def group_kind(self) -> GroupKind:
-        return GroupKind(self.api_version.rpartition("/")[0], self.kind)
+        return _group_kind(self.api_version, self.kind)
 
     @property
     def name(self) -> str:

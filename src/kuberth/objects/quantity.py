@@ -16,9 +16,12 @@ _GRAMMAR = re.compile(
 )
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _BINARY = "KMGTPE"
+_MAX_REMEMBERED = 1 << 14
+_VALID: set[Quantity] = set()
+"""Amounts that have passed `check_amounts`, which runs for every container that is decoded."""
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=_MAX_REMEMBERED)
 def milli(quantity: Quantity) -> int:
     """Thousandths of a unit, rounded away from zero as the API server stores resource lists.
 
@@ -53,12 +56,17 @@ def scheduler_units(resource: str, thousandths: int) -> int:
 
 def check_amounts(field: str, amounts: Mapping[str, Quantity]) -> None:
     """Raise ValueError, naming the entry, unless every amount is a quantity of at least zero."""
+    if _VALID.issuperset(amounts.values()):
+        return
+    if len(_VALID) > _MAX_REMEMBERED:
+        _VALID.clear()
     for resource, quantity in amounts.items():
         try:
             if milli(quantity) < 0:
                 raise ValueError(f"{quantity} is negative")
         except ValueError as error:
             raise ValueError(f"{field}[{resource}]: {error}") from None
+        _VALID.add(quantity)
 
 
 def format_amount(resource: str, amount: int) -> str:

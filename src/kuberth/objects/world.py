@@ -6,13 +6,14 @@ from typing import TypeVar, cast
 from kuberth.objects.meta import GroupKind, Object
 
 View = TypeVar("View", bound=Object)
+_ByName = dict[tuple[str, str], Object]
 
 
 class World:
     """Objects by kind, namespace and name, in the order in which they first came."""
 
     def __init__(self, objects: Iterable[Object] = ()) -> None:
-        self._kinds: dict[GroupKind, dict[tuple[str, str], Object]] = {}
+        self._kinds: dict[GroupKind, _ByName] = {}
         for obj in objects:
             self.add(obj)
 
@@ -26,6 +27,14 @@ class World:
         replaced = shelf.get(key)
         shelf[key] = obj
         return replaced
+
+    def replace_all(self, view: type[View], objects: Iterable[View]) -> None:
+        """Make these the only objects of their kind, which then comes after the other kinds."""
+        stored: _ByName = {(each.metadata.namespace, each.metadata.name): each for each in objects}
+        self._kinds.pop(view.GROUP_KIND, None)
+        self._kinds = {kind: each for kind, each in self._kinds.items() if each}
+        if stored:
+            self._kinds[view.GROUP_KIND] = stored
 
     def remove(self, obj: Object) -> None:
         kind = obj.group_kind if type(obj) is Object else obj.GROUP_KIND

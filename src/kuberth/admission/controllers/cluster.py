@@ -42,7 +42,8 @@ class Cluster:
 
     def is_edited(self, workload: Workload) -> bool:
         """Only a manifest takes pods away. A dump is taken as it is, even in mid-rollout."""
-        return workload.is_new or identity(workload) in self._originals
+        originals = self._originals
+        return not workload.metadata.uid or (bool(originals) and identity(workload) in originals)
 
     def has_new_template(self, workload: Workload) -> bool:
         original = self._originals.get(identity(workload))

@@ -29,6 +29,8 @@ def sync_replicas(workload: ReplicaSet | ReplicationController, cluster: Cluster
 
 def sync_deployment(deployment: Deployment, cluster: Cluster) -> Shortfall:
     children = cluster.owners.children[identity(deployment)]
+    if _is_settled(deployment, children, cluster):
+        return Shortfall()
     pods = [pod for child in children for pod in _rolled_out(deployment, child, cluster)]
     pods = cluster.trim(deployment, active(pods), deployment.spec.replicas)
     missing = max(deployment.spec.replicas - len(pods), 0)
@@ -55,6 +57,22 @@ def sync_deployment(deployment: Deployment, cluster: Cluster) -> Shortfall:
             size = sizes[identity(each)]
             cluster.world.add(replace(each, spec=replace(each.spec, replicas=size)))
     return shortfall
+
+
+def _is_settled(deployment: Deployment, children: list[Identity], cluster: Cluster) -> bool:
+    """Return whether it is as stored, and has all its pods and their ReplicaSets.
+
+    Most Deployments of a dump are, and this spares them the comparison of templates.
+    """
+    if not children or cluster.is_edited(deployment):
+        return False
+    count = 0
+    for child in children:
+        replica_set = cluster.world.find(*child)
+        if replica_set is None or replica_set.source.generated:
+            return False
+        count += len(active(cluster.pods_of(child)))
+    return count >= deployment.spec.replicas
 
 
 def _rolled_out(deployment: Deployment, child: Identity, cluster: Cluster) -> list[Pod]:
