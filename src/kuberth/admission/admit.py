@@ -1,4 +1,4 @@
-"""From objects as they were written to the world that a cluster would make of them."""
+"""Turns objects as they were written into the world that a cluster would make of them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -23,9 +23,10 @@ _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
 def admit(objects: Iterable[Object], warn: Warn) -> World:
-    """The objects after the API server and the controllers, and before the scheduler.
+    """Return the world after the API server and the controllers, and before the scheduler.
 
-    Pods keep their input order, and generated ones stand where their workload stood.
+    Pods keep their input order, and generated ones stand where their workload stood. What the API
+    server would refuse raises InputError.
     """
     intake = Intake(objects, warn)
     world = intake.world

@@ -1,4 +1,4 @@
-"""What `kubectl apply` makes of a manifest whose object exists already."""
+"""Models `kubectl apply` of a manifest over an object that exists already."""
 
 import msgspec
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ MERGED: Plain = {"metadata": {"labels": {}, "annotations": {}}, "spec": {}, "sta
 
 
 def is_edit(earlier: Object, later: Object) -> bool:
-    """Whether `later` is a manifest or an edited copy, and not from a newer dump."""
+    """Return whether `later` is a manifest or an edited copy, and not from a newer dump."""
     if later.is_new:
         return True
     acted_on = written(later, "status").get("observedGeneration")
@@ -29,7 +29,11 @@ def is_edit(earlier: Object, later: Object) -> bool:
 
 
 def apply(earlier: Object, later: Object, warn: Warn) -> Object:
-    """The object after `later` is applied over `earlier`."""
+    """Return the object that results from applying `later` over `earlier`.
+
+    A `later` that is stored, or has no view, simply replaces the other. So does a pod or Job whose
+    immutable fields differ.
+    """
     if not later.is_new or type(later) is Object or (earlier.is_new and _is_pending(earlier)):
         return later
     stored, manifest, last = written(earlier), written(later), last_applied(earlier)
@@ -61,7 +65,7 @@ def _is_pending(obj: Object) -> bool:
 
 
 def last_applied(obj: Object) -> Plain:
-    """The fields that came from an earlier manifest, and that go if this one omits them."""
+    """Return the manifest that was last applied. Its fields go if the next one omits them."""
     if not obj.is_new:
         notes = obj.metadata.annotations
         try:
@@ -87,13 +91,13 @@ def _merge(stored: Plain, manifest: Plain, last: Plain, nested: Plain) -> Plain:
 
 
 def _leaves_alone(stored: Plain, manifest: Plain, last: Plain) -> bool:
-    """What others added to a stored template survives a manifest that is as it was."""
+    """Return whether the template is as before, so that what others added to it stays."""
     new = digest(manifest)
     return new == digest(stored) or (new == digest(last) and covers(stored, manifest))
 
 
 def pod_digest(pod: Plain) -> str:
-    """Of the parts of its spec that cannot change in place."""
+    """Return a digest of the parts of a pod's spec that cannot change in place."""
     spec = part(pod, "spec") | {"tolerations": None, "schedulingGates": None}
     for field in ("containers", "initContainers"):
         spec[field] = [part(each) | {"image": None} for each in items(spec, field)]
@@ -101,7 +105,7 @@ def pod_digest(pod: Plain) -> str:
 
 
 def _update_pod(pod: Plain, manifest: Plain) -> Plain | None:
-    """The stored spec with the changes that a pod allows, or None if the manifest has others."""
+    """Return the stored spec with the changes that a pod allows, or None if there are others."""
     if mark_of(pod) and mark_of(pod) != pod_digest(manifest):
         return None
     stored, spec = part(pod, "spec"), part(manifest, "spec")

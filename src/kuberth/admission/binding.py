@@ -1,4 +1,4 @@
-"""New claims and volumes: default classes, and the binding that needs no scheduler."""
+"""Models the PersistentVolume controller: default classes, and binding that needs no pod."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -30,6 +30,7 @@ _BOUND = Phase("Bound")
 
 
 def bind_claims(world: World, warn: Warn) -> None:
+    """Make new volumes available, and bind each claim that need not wait for the scheduler."""
     for volume in list(world.all(PersistentVolume)):
         if volume.is_new and volume.status.phase in ("", "Pending"):
             world.add(replace(volume, status=Phase("Available")))
@@ -46,7 +47,10 @@ def bind_claims(world: World, warn: Warn) -> None:
 
 
 class Binder:
-    """Stored objects have met each other already, so only a new one changes anything."""
+    """Binds claims to volumes in a world, as the PersistentVolume controller would.
+
+    A stored claim is never bound to a stored volume, since the real controller has had its chance.
+    """
 
     def __init__(self, world: World, warn: Warn) -> None:
         self._world = world
@@ -62,6 +66,11 @@ class Binder:
                 self._reserved[ref.namespace, ref.name].append(volume)
 
     def settle(self, claim: PersistentVolumeClaim) -> None:
+        """Give an unbound claim its default class, then bind or provision a volume if it can.
+
+        A claim that waits for its first consumer binds only to a volume that it names or that names
+        it.
+        """
         default = self._default_class
         if claim.class_name is None and default and (claim.is_new or default.is_new):
             claim = replace(claim, spec=replace(claim.spec, storage_class_name=default.name))
@@ -76,7 +85,7 @@ class Binder:
             self._provide(claim, storage_class)
 
     def _candidates(self, claim: PersistentVolumeClaim, late: bool) -> Iterator[PersistentVolume]:
-        """Best first."""
+        """Yield the volumes that the claim might bind to, the best first."""
         if name := claim.spec.volume_name:
             yield from filter(None, [self._world.get(PersistentVolume, name)])
             return
@@ -87,7 +96,7 @@ class Binder:
                     yield volume
 
     def _untried_for(self, claim: PersistentVolumeClaim) -> Iterator[PersistentVolume]:
-        """Claims that are alike share one pass over the free volumes."""
+        """Return the fitting free volumes, in one iterator that all equal claims share."""
         key = fingerprint((claim.spec, claim.class_name, claim.is_new))
         if key not in self._untried:
             selector = selector_of(claim.spec.selector) if claim.spec.selector else EVERYTHING
@@ -138,12 +147,12 @@ class Binder:
 
 
 def _excess(volume: PersistentVolume) -> tuple[int, int, str]:
-    """A claim gets the volume that offers least."""
+    """Order volumes by what they offer, since a claim gets the least that will do."""
     return len(volume.spec.access_modes), volume.size, volume.name
 
 
 def default_class(world: World) -> StorageClass | None:
-    """Of several, the newest."""
+    """Return the default StorageClass, the newest if there are several, or None."""
     defaults = (
         each
         for each in world.all(StorageClass)

@@ -1,4 +1,4 @@
-"""The disruption controller's work on budgets that it has not seen yet."""
+"""Models the disruption controller, which computes the status of PodDisruptionBudgets."""
 
 from collections import Counter
 from collections.abc import Container, Iterable
@@ -23,6 +23,7 @@ from kuberth.objects.world import World
 
 
 def compute_budgets(world: World, edited: Container[Identity]) -> None:
+    """Compute the status of each budget that is new or in `edited`. Others keep theirs."""
     budgets = [
         budget
         for budget in world.all(PodDisruptionBudget)
@@ -46,7 +47,7 @@ def compute_budgets(world: World, edited: Container[Identity]) -> None:
 
 
 def credit_budgets(world: World, started: Iterable[Pod]) -> None:
-    """Count pods that have become healthy."""
+    """Update the budgets' status for these pods, which have just become healthy."""
     budgets = [b for b in world.all(PodDisruptionBudget) if b.is_new or b.status.desired_healthy]
     index = LabelIndex(started if budgets else ())
     for budget in budgets:
@@ -62,7 +63,7 @@ def credit_budgets(world: World, started: Iterable[Pod]) -> None:
 
 
 def _needed(spec: BudgetSpec, pods: list[Pod], owners: Owners, world: World) -> int:
-    """How many pods must stay healthy."""
+    """Return how many pods must stay healthy."""
     if isinstance(spec.min_available, int):
         return spec.min_available
     expected = _expected(pods, owners, world)
@@ -74,7 +75,7 @@ def _needed(spec: BudgetSpec, pods: list[Pod], owners: Owners, world: World) -> 
 
 
 def _expected(pods: list[Pod], owners: Owners, world: World) -> int:
-    """The replicas of the pods' top owners together, or 0 if one of them has no such number."""
+    """Return the total replicas of the pods' top owners, or 0 if one has no such number."""
     tops = Counter(owners.parent.get(owner, owner) for owner in map(owner_of, pods) if owner)
     total = 0
     for top, seen in tops.items():
@@ -89,5 +90,5 @@ def _expected(pods: list[Pod], owners: Owners, world: World) -> int:
 
 
 def _scaled(amount: int | str, total: int) -> int:
-    """A number, or a percentage of the total rounded up."""
+    """Return a number as it is, or a percentage as that share of the total, rounded up."""
     return amount if isinstance(amount, int) else -(-int(amount.partition("%")[0]) * total // 100)

@@ -1,4 +1,4 @@
-"""The claims that pods get from templates: a StatefulSet's, and those of ephemeral volumes."""
+"""Creates the claims that come from templates: a StatefulSet's, and ephemeral volumes'."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from kuberth.objects.world import World
 
 
 def model_claims(workload: StatefulSet) -> list[PersistentVolumeClaim]:
-    """One for each claim template, under the template's name."""
+    """Return one claim for each claim template, to be copied and renamed for each pod."""
     selector = workload.spec.selector
     labels = selector.match_labels if selector else {}
     return [
@@ -27,6 +27,7 @@ def model_claims(workload: StatefulSet) -> list[PersistentVolumeClaim]:
 
 
 def ephemeral_claims(pod: Pod) -> Iterator[PersistentVolumeClaim]:
+    """Yield the claim that would be created for each of the pod's ephemeral volumes."""
     for volume in pod.spec.volumes:
         if volume.ephemeral:
             yield generate(
@@ -39,6 +40,7 @@ def ephemeral_claims(pod: Pod) -> Iterator[PersistentVolumeClaim]:
 
 
 def add_ephemeral_claims(world: World) -> None:
+    """Add the claims that the ephemeral volumes of the world's new pods lack."""
     for pod in world.all(Pod):
         if pod.spec.volumes and pod.is_new and not pod.finished:
             for claim in ephemeral_claims(pod):
@@ -48,5 +50,5 @@ def add_ephemeral_claims(world: World) -> None:
 
 
 def _belonged_to_predecessor(claim: PersistentVolumeClaim, pod: Pod) -> bool:
-    """A stored pod of the same name has been replaced, and its claim goes with it."""
+    """Return whether the claim is that of a stored pod which this pod has replaced."""
     return owner_of(claim) == identity(pod) and bool(claim.metadata.owner_references[0].uid)

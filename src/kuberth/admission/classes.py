@@ -1,4 +1,4 @@
-"""What a pod takes from its PriorityClass and its RuntimeClass."""
+"""Models the admission plugins that apply a pod's PriorityClass and RuntimeClass."""
 
 from functools import cached_property
 
@@ -15,7 +15,11 @@ _NO_CLASS = PriorityClass()
 
 
 class Classes:
-    """Dumps often lack these kinds. A missing class is taken to be as its stored pods show it."""
+    """Looks up the PriorityClasses and RuntimeClasses of a world.
+
+    Dumps often lack these kinds. A missing class is inferred from the stored pods that use it, with
+    a warning.
+    """
 
     def __init__(self, world: World, warn: Warn) -> None:
         self._world = world
@@ -29,7 +33,7 @@ class Classes:
         self.default_priority = min(defaults, key=lambda each: each.value, default=_NO_CLASS)
 
     def priority(self, pod: Pod) -> PriorityClass:
-        """A priority that the pod has already stands, unless it names a class that is known."""
+        """Return the pod's class. A priority that it has stands, unless it names a known class."""
         name, own = pod.spec.priority_class_name, pod.spec.priority
         if name in self._priorities:
             return self._priorities[name]
@@ -38,6 +42,7 @@ class Classes:
         return self._assume_priority(pod, name) if name else self.default_priority
 
     def with_runtime(self, pod: Pod, spec: PodSpec) -> PodSpec:
+        """Return the spec with its RuntimeClass's overhead, node selector and tolerations."""
         name = spec.runtime_class_name
         runtime = self._runtimes.get(name) or self._assume_runtime(pod, name)
         scheduling = runtime.scheduling

@@ -1,4 +1,4 @@
-"""The allow-list: the fields of an object that placement, drains and pools read."""
+"""The allow-list for snapshots: the fields that placement, drains and pools read."""
 
 from collections.abc import Container
 from functools import cache
@@ -55,7 +55,7 @@ def _keys(*names: str) -> dict[str, Shape]:
 
 
 def essentials(data: Any, view: type, annotations: Container[str] = ANNOTATIONS) -> Any:
-    """A copy of the plain data of a view, with only the fields that are allowed."""
+    """Return a copy of a view's plain data with only the allowed fields and annotations."""
     return _pick(data, _shape_of(view), annotations)
 
 
@@ -73,7 +73,7 @@ def _pick(value: Any, shape: Shape, annotations: Container[str]) -> Any:
 
 @cache
 def _shape_of(view: type) -> Shape:
-    """All that the view decodes is allowed, so that a field cannot be read but forgotten here."""
+    """Return a view's allowed keys. They come from its fields, so none can be forgotten."""
     info = inspect.type_info(view)
     assert isinstance(info, inspect.StructType)
     shape = {field.encode_name: _shape_in(field.type) for field in info.fields}
@@ -97,7 +97,7 @@ def _shape_in(info: inspect.Type) -> Shape:
 
 
 def _beyond(view: type) -> dict[str, Shape]:
-    """Where the allow-list differs from a view."""
+    """Return the keys for which the allow-list differs from the view."""
     if view is EphemeralSource:
         return {"volumeClaimTemplate": _shape_of(PersistentVolumeClaim)}
     return _EXTRAS.get(view, {})

@@ -1,4 +1,4 @@
-"""Takes objects in, in order: each gets its full name, and replaces an earlier one."""
+"""The first step of admission, which names objects and applies later ones over earlier ones."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,6 +16,12 @@ from kuberth.objects.world import World
 
 
 class Intake:
+    """Stores objects in `world` in input order, as a series of `kubectl apply` would.
+
+    Each gets its namespace and any generated name. Pods get no defaults yet, and no controller
+    runs.
+    """
+
     def __init__(self, objects: Iterable[Object], warn: Warn) -> None:
         self.sequence = list(objects)
         """The objects in input order, replaced ones included."""

@@ -1,4 +1,4 @@
-"""`matchLabelKeys` and `mismatchLabelKeys`, which the API server merges into selectors."""
+"""Merges `matchLabelKeys` and `mismatchLabelKeys` into selectors, as the API server does."""
 
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ Term = TypeVar("Term", PodAffinityTerm, SpreadConstraint)
 
 
 def label_keys(spec: PodSpec) -> list[str]:
-    """The pod's labels that its selectors depend on."""
+    """Return the keys of the pod's own labels on which its selectors depend."""
     keys = [key for each in spec.topology_spread_constraints for key in each.match_label_keys]
     for side in (spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity):
         for term in (*side.required, *(each.pod_affinity_term for each in side.preferred)):
@@ -22,6 +22,7 @@ def label_keys(spec: PodSpec) -> list[str]:
 
 
 def with_label_keys(spec: PodSpec, labels: Labels) -> PodSpec:
+    """Return the spec with its selectors narrowed by the values of these labels."""
     affinity = replace(
         spec.affinity,
         pod_affinity=_merge_side(spec.affinity.pod_affinity, labels),

@@ -1,4 +1,4 @@
-"""Which objects a selector picks, without a scan of them all."""
+"""An index that finds the objects which a label selector matches, without scanning them all."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,6 +9,8 @@ from kuberth.objects.world import View
 
 
 class LabelIndex(Generic[View]):
+    """Indexes a fixed set of objects by namespace and label."""
+
     def __init__(self, objects: Iterable[View]) -> None:
         self._by_namespace: dict[str, list[View]] = defaultdict(list)
         self._by_label: dict[tuple[str, str, str], list[View]] = defaultdict(list)
@@ -19,6 +21,7 @@ class LabelIndex(Generic[View]):
                 self._by_label[meta.namespace, key, value].append(obj)
 
     def select(self, namespace: str, selector: Selector) -> list[View]:
+        """Return the objects in the namespace that the selector matches."""
         shortlists = [
             [self._by_label[namespace, each.key, value] for value in dict.fromkeys(each.values)]
             for each in selector.requirements

@@ -1,4 +1,4 @@
-"""Names that look like Kubernetes' random ones, but are the same on every run."""
+"""Generates names that look like Kubernetes' random ones, but are the same on every run."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -12,13 +12,13 @@ _LONGEST_PREFIX = 58
 
 
 def generated_names(prefix: str) -> Iterator[str]:
-    """Endless candidates for a `generateName`."""
+    """Return endless candidate names for a `generateName`. The caller skips those taken."""
     stem = prefix[:_LONGEST_PREFIX]
     return (stem + _suffix(number) for number in count(crc32(prefix.encode()), _STRIDE))
 
 
 def short_hash(data: bytes) -> str:
-    """Ten characters, like the value of a pod-template-hash label."""
+    """Return a hash of ten characters, like the value of a pod-template-hash label."""
     return _suffix(crc32(data)) + _suffix(crc32(data[::-1]))
 
 

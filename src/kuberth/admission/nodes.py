@@ -1,4 +1,4 @@
-"""The taints that the node controller would put on a node that it has not seen yet."""
+"""Models the node lifecycle controller, which taints nodes that are not ready."""
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ _BY_READINESS = {
 
 
 def taint_unready_nodes(world: World) -> None:
+    """Taint each new node whose Ready condition is False or Unknown."""
     for node in [each for each in world.all(Node) if each.is_new and not each.is_ready]:
         statuses = (each.status for each in node.status.conditions if each.type == "Ready")
         due = filter(None, map(_BY_READINESS.get, statuses))

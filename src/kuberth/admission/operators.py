@@ -1,4 +1,4 @@
-"""Custom workloads, whose pods only an operator can create."""
+"""Warns of custom workloads, whose pods only their operator can create."""
 
 from typing import Any
 
@@ -43,6 +43,7 @@ _DEEPEST_TEMPLATE = 3
 
 
 def warn_of_operators(world: World, warn: Warn) -> None:
+    """Warn of each custom resource that seems to need pods, but has none in the world."""
     custom = [
         obj
         for kind in world.kinds()

@@ -1,4 +1,4 @@
-"""What each workload owns."""
+"""Indexes which pods, ReplicaSets and Jobs each workload owns."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -15,7 +15,11 @@ from kuberth.objects.world import World
 
 
 class Owners:
-    """Pods by owner, and the ReplicaSets and Jobs between pods and their top owners."""
+    """The ownership in a world at one moment. It does not follow later changes.
+
+    `pods` maps each direct owner, or None, to its pods. `parent` and `children` link ReplicaSets to
+    their Deployments and Jobs to their CronJobs.
+    """
 
     def __init__(self, world: World) -> None:
         self._world = world
@@ -32,6 +36,7 @@ class Owners:
 
     @cached_property
     def orphans(self) -> LabelIndex[Pod]:
+        """The pods without an owner, which a workload may adopt."""
         return LabelIndex(self.pods.get(None, ()))
 
     def _link(self, child: Identity, parent: Identity | None) -> None:
@@ -52,7 +57,7 @@ class Owners:
 
 
 def created(obj: Object) -> float:
-    """What has not been stored yet is the newest."""
+    """Return the creation time in seconds, for sorting. An object without one is the newest."""
     time = obj.metadata.creation_timestamp
     return time.timestamp() if time else inf
 

@@ -1,4 +1,4 @@
-"""Objects as plain data, for the fields that their views leave out."""
+"""Helpers for objects as plain dicts and lists, to reach the fields that views leave out."""
 
 from typing import Any, cast
 
@@ -12,23 +12,30 @@ Plain = dict[str, Any]
 
 
 def written(obj: Object, *path: str) -> Plain:
-    """A fresh copy of one part of the object, as it was read."""
+    """Return a fresh copy of the mapping at `path` in the object's source, or an empty one.
+
+    Changes made to the view since it was read are not in it; `objects.manifest` includes those.
+    """
     return part(plain(obj.source.raw, obj.describe()), *path)
 
 
 def part(data: Any, *path: str) -> Plain:
-    """The mapping at a path. An empty one stands for anything else."""
+    """Return the mapping at a path, or an empty one if anything else or nothing is there."""
     for key in path:
         data = data.get(key) if isinstance(data, dict) else None
     return data if isinstance(data, dict) else {}
 
 
 def items(data: Plain, key: str) -> list[Plain]:
+    """Return the list under a key without its nulls, or an empty list if there is none."""
     return [item for item in data.get(key) or () if item is not None]
 
 
 def generate(view: type[View], origin: Object, template: Plain, **metadata: Any) -> View:
-    """What a controller would create from a template of `origin`. Labels add to the template's."""
+    """Return the object that a controller would create from a template of `origin`.
+
+    The keywords are metadata fields, in camelCase. `labels` adds to the template's labels.
+    """
     metadata["labels"] = part(template, "metadata", "labels") | metadata.get("labels", {})
     metadata["annotations"] = part(template, "metadata", "annotations")
     metadata["namespace"] = origin.namespace if view.NAMESPACED else ""
@@ -43,7 +50,7 @@ def generate(view: type[View], origin: Object, template: Plain, **metadata: Any)
 
 
 def controlled_by(owner: Object) -> list[Plain]:
-    """A value for `ownerReferences`."""
+    """Return the `ownerReferences` of an object that `owner` controls."""
     reference = {"apiVersion": owner.api_version, "kind": owner.kind, "name": owner.name}
     uid = {"uid": owner.metadata.uid} if owner.metadata.uid else {}
     return [reference | uid | {"controller": True}]

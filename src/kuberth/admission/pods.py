@@ -1,4 +1,4 @@
-"""The API server's work on new pods, done once for all pods that were written alike."""
+"""Validates new pods and gives them the API server's defaults."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -25,6 +25,11 @@ _DEFAULT_TOLERATIONS = tuple(
 
 
 class PodAdmission:
+    """Admits pods under one world's LimitRanges, PriorityClasses and RuntimeClasses.
+
+    The work is done once for each distinct `PodSpec`, so pods that shared a spec still share one.
+    """
+
     def __init__(self, world: World, warn: Warn) -> None:
         self._warn = warn
         self._classes = Classes(world, warn)
@@ -37,7 +42,7 @@ class PodAdmission:
         self._refused: set[object] = set()
 
     def admit(self, pods: Iterable[Pod]) -> Iterator[Pod]:
-        """The pods, with defaults for the new ones."""
+        """Yield each pod: a new one with its defaults, and a stored one as it is."""
         admitted: dict[object, PodSpec] = {}
         ranges, by_labels = self._ranges, self._label_keys
         for pod in pods:

@@ -1,4 +1,4 @@
-"""Default requests and limits: from each other, and from a namespace's LimitRanges."""
+"""Defaults a pod's requests and limits, and checks them against LimitRanges."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,11 +16,12 @@ def is_huge_pages(resource: str) -> bool:
 
 
 def is_pod_level(resource: str) -> bool:
+    """Return whether the resource may be set for a whole pod, in `spec.resources`."""
     return resource in ("cpu", "memory") or is_huge_pages(resource)
 
 
 def container_totals(spec: PodSpec, field: Literal["requests", "limits"]) -> ResourceList:
-    """The most that the pod's containers ask for at any one time."""
+    """Return the most that the pod's containers request, or may use, at any one time."""
 
     def amounts(container: Container) -> Counter[str]:
         return Counter({key: milli(q) for key, q in getattr(container.resources, field).items()})
@@ -41,7 +42,7 @@ def container_totals(spec: PodSpec, field: Literal["requests", "limits"]) -> Res
 
 
 def with_default_resources(spec: PodSpec, ranges: list[LimitRange]) -> PodSpec:
-    """A request defaults to the limit, and only then to what a LimitRange says."""
+    """Return the spec with defaults: a request from its limit, or else from a LimitRange."""
     spec = _with_pod_level(_with_container_defaults(spec, {}, {}))
     for limit_range in ranges:
         requests: ResourceList = {}
@@ -55,7 +56,7 @@ def with_default_resources(spec: PodSpec, ranges: list[LimitRange]) -> PodSpec:
 
 
 def violations(spec: PodSpec, limit_range: LimitRange) -> Iterator[str]:
-    """Why the LimitRange would refuse a pod that has its defaults."""
+    """Yield each reason why the LimitRange would refuse a pod that has its defaults."""
     for limit in limit_range.spec.limits:
         if limit.type == "Container":
             for each in spec.containers + spec.init_containers:

@@ -1,4 +1,4 @@
-"""Every field that Kubernetes allows in the parts of an object that placement reads."""
+"""Lists every field that Kubernetes allows in the parts of an object that placement reads."""
 
 from functools import cache
 from typing import Any, NamedTuple, get_args
@@ -97,6 +97,8 @@ _UNREAD: dict[type, str] = {
 
 
 class Schema(NamedTuple):
+    """The valid fields of one part of an object, against which `spelling` checks it."""
+
     read: dict[str, "Schema | None"]
     """The fields that a view reads, each with its own schema if it is checked."""
     unread: frozenset[str]
@@ -106,6 +108,7 @@ class Schema(NamedTuple):
 
 @cache
 def schema_of(view: type) -> Schema | None:
+    """Return the schema of a view, or None if its fields are not checked."""
     if view not in _UNREAD:
         return None
     read: dict[str, Schema | None] = {}

@@ -1,4 +1,4 @@
-"""Objects as a snapshot keeps them, such that a manifest still applies as it would have."""
+"""Strips objects for a snapshot, such that a manifest still applies to them as it would have."""
 
 from collections.abc import Set
 
@@ -15,7 +15,10 @@ from kuberth.objects.workloads import Workload
 
 
 def slim(obj: Object, further_annotations: Set[str]) -> Object:
-    """Of a kind without a view, only the metadata is slimmed: some plugin has asked for it."""
+    """Return the object with only the allowed fields, and digests that stand for the rest.
+
+    Of a kind without a view only the metadata is stripped, since some plugin has asked for it.
+    """
     whole, annotations = written(obj), (ANNOTATIONS | further_annotations) - {LAST_APPLIED}
     if type(obj) is Object:
         kept = whole | {"metadata": essentials(whole.get("metadata"), Metadata, annotations)}
@@ -39,7 +42,7 @@ def slim(obj: Object, further_annotations: Set[str]) -> Object:
 
 
 def _outline(last: Plain, kept: Plain, nested: Plain) -> Plain:
-    """Which of the kept fields would go, if the next manifest left them out."""
+    """Return the kept keys that would be removed if the next manifest left them out."""
     return {
         key: _outline(part(last, key), part(kept, key), nested[key]) if key in nested else {}
         for key in kept
@@ -52,7 +55,7 @@ def _annotate(data: Plain, key: str, value: str) -> None:
 
 
 def _made(data: Plain, *path: str) -> Plain:
-    """The mapping at a path, which is created if need be."""
+    """Return the mapping at a path, creating it if need be."""
     for key in path:
         data[key] = inner = part(data, key)
         data = inner

@@ -1,4 +1,4 @@
-"""Placement fields that are misspelt or misplaced, and so would silently have no effect."""
+"""Warns of placement fields that are misspelt or misplaced, and so would have no effect."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
@@ -36,6 +36,7 @@ _FAINTLY_ALIKE = 0.6
 
 
 def check_spelling(obj: Object, warn: Warn) -> None:
+    """Warn of each unknown field that looks like a mistake, with the likely correction."""
     view = type(obj)
     try:
         _strict_decoder(view)(obj.source.raw)
@@ -66,7 +67,7 @@ def _faults(value: Any, schema: Schema | None, path: str) -> Iterator[tuple[str,
 
 @lru_cache(maxsize=1024)
 def _advice(key: str, read: tuple[str, ...], unread: frozenset[str]) -> str | None:
-    """What to say of an unknown key. None if it may be newer, or has no part in placement."""
+    """Return the advice for an unknown key, or None if it may be newer or does not matter."""
     if key in _HOMES:
         return f"; it belongs in {_HOMES[key]}"
     # Where every valid field bears on placement, any other is a mistake.

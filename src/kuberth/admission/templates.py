@@ -1,4 +1,4 @@
-"""Whether two pod templates mean the same, though only one has been through an API server."""
+"""Compares pod templates by meaning, though only one may have the API server's defaults."""
 
 from contextlib import suppress
 from typing import Any
@@ -84,17 +84,19 @@ _RESOURCE_LISTS = {"requests", "limits", "overhead"}
 
 
 def template_path(workload: Workload) -> tuple[str, ...]:
+    """Return the keys that lead to the workload's pod template."""
     if isinstance(workload, CronJob):
         return "spec", "jobTemplate", "spec", "template"
     return "spec", "template"
 
 
 def written_template(workload: Workload) -> Plain:
+    """Return a fresh copy of the workload's whole pod template, as plain data."""
     return written(workload, *template_path(workload))
 
 
 def passed_on(workload: Workload) -> Plain:
-    """The template without the parts that its controller overwrites in each pod."""
+    """Return the pod template without the parts that its controller overwrites in each pod."""
     template = written_template(workload)
     spec = part(template, "spec")
     if isinstance(workload, StatefulSet) and spec.get("volumes"):
@@ -109,6 +111,7 @@ def passed_on(workload: Workload) -> Plain:
 
 
 def pod_selector(workload: Workload) -> Selector | None:
+    """Return the selector of the workload's pods, or None if it states none."""
     if isinstance(workload, ReplicationController):
         return Selector.of(workload.spec.selector or workload.spec.template.metadata.labels)
     spec = workload.spec.job_template.spec if isinstance(workload, CronJob) else workload.spec
@@ -116,46 +119,51 @@ def pod_selector(workload: Workload) -> Selector | None:
 
 
 def same_template(one: Workload, other: Workload) -> bool:
+    """Return whether the two workloads' pod templates mean the same."""
     return digest(written_template(one)) == digest(written_template(other))
 
 
 def template_hash(workload: Workload, collisions: int = 0) -> str:
+    """Return a stand-in for the controller's hash of the template. It is not the real value."""
     return short_hash(f"{digest(written_template(workload))} {collisions}".encode())
 
 
 def digest(template: Plain) -> str:
-    """Equal for templates that mean the same, even if a snapshot has slimmed one of them."""
+    """Return a text that is equal for templates that mean the same, even if one is slimmed."""
     own = _hashed(template)
     original, _, seal = str(mark_of(template)).partition(".")
     return original if seal == own else own
 
 
 def sealed(original: Plain, slimmed: Plain) -> str:
-    """The mark that lets `slimmed` stand for `original`, until someone edits it."""
+    """Return the annotation that gives `slimmed` the digest of `original`, until it is edited."""
     return f"{digest(original)}.{_hashed(slimmed)}"
 
 
 def mark_of(template: Plain) -> str | None:
-    """None unless the template or pod has been slimmed."""
+    """Return the digest annotation of a template or pod from a snapshot, or else None."""
     return part(template, "metadata", "annotations").get(DIGEST)
 
 
 def covers(stored: Plain, wanted: Plain) -> bool:
-    """Whether a stored template or pod has all that `wanted` has, as far as can still be told."""
+    """Return whether a stored template or pod has every field of `wanted`, with its value.
+
+    For one from a snapshot, only the fields that snapshots keep are compared.
+    """
     if mark_of(stored) is not None:
         wanted = essentials(wanted, PodTemplate)
-    return _within(_essence(wanted), _essence(stored))
+    return _within(_normalized(wanted), _normalized(stored))
 
 
 def _hashed(template: Plain) -> str:
-    """Snapshots store this, so what `_essence` makes of a template is a stored format too."""
+    """Hash a template. Snapshots store this, so `_normalized` is a stored format too."""
     from hashlib import sha256  # It loads OpenSSL, which a run on a plain dump never needs.
 
-    return sha256(msgspec.json.encode(_essence(template), order="sorted")).hexdigest()[:16]
+    return sha256(msgspec.json.encode(_normalized(template), order="sorted")).hexdigest()[:16]
 
 
-def _essence(template: Plain) -> Plain:
-    """A template or a pod without its defaults and empty fields, and with quantities as numbers."""
+def _normalized(template: Plain) -> Plain:
+    """Return a template or pod without defaults and empty fields, and with uniform quantities."""
     spec = dict(part(template, "spec"))
     spec["serviceAccountName"] = spec.get("serviceAccountName") or spec.get("serviceAccount")
     if spec.get("restartPolicy") == "Always":  # On an init container, this is no default.
@@ -172,7 +180,7 @@ def _essence(template: Plain) -> Plain:
 
 
 def _within(few: Any, many: Any) -> bool:
-    """Whether `many` has all that `few` has: admission only adds to what a template says."""
+    """Return whether `many` has all that `few` has, since admission only adds to a template."""
     if isinstance(few, dict) and isinstance(many, dict):
         return all(_within(item, many.get(key)) for key, item in few.items())
     if isinstance(few, list) and isinstance(many, list) and few and isinstance(few[0], dict):

@@ -1,4 +1,4 @@
-"""What the API server would refuse in a new pod or workload, where it bears on placement."""
+"""The API server's validation of new pods and workloads, as far as it bears on placement."""
 
 import re
 
@@ -18,6 +18,7 @@ _QUALIFIED = r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A
 
 
 def validate_workload(workload: Workload, warn: Warn) -> None:
+    """Raise InputError if the API server would refuse the workload or its pod template."""
     *parent, _ = path = template_path(workload)
     where, template = ".".join(parent), workload.spec.template
     validate_pod_spec(workload, template.spec, ".".join((*path, "spec")), warn)
@@ -41,6 +42,10 @@ def validate_workload(workload: Workload, warn: Warn) -> None:
 
 
 def validate_pod_spec(obj: Object, spec: PodSpec, path: str, warn: Warn) -> None:
+    """Raise InputError if the API server would refuse the spec, found at `path` in `obj`.
+
+    A fault that leaves the pod's needs clear is only a warning.
+    """
     if not spec.containers:
         raise obj.error(f"{path}.containers", "needs at least one container")
     for container in spec.containers + spec.init_containers:
@@ -106,7 +111,7 @@ def _validate_resources(obj: Object, resources: Resources, path: str, warn: Warn
 
 
 def _is_native(resource: str) -> bool:
-    """Whether its request may be a fraction, and below its limit."""
+    """Return whether the resource's request may be a fraction, and below its limit."""
     return resource in _STANDARD or "kubernetes.io/" in resource
 
 

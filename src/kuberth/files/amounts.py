@@ -1,4 +1,4 @@
-"""Sums of money as people write them: $1,234.50, 1.234,50 €, 0,107."""
+"""Parses sums of money as people write them, such as $1,234.50, 1.234,50 € and 0,107."""
 
 import re
 import unicodedata
@@ -15,7 +15,9 @@ _BY_MARK = {
 }
 
 
-class Written(NamedTuple):
+class PriceCell(NamedTuple):
+    """The text of one price, and its place in the file for error messages."""
+
     where: str
     text: str
 
@@ -26,8 +28,12 @@ class _Amount(NamedTuple):
     """What it means under each decimal mark with which it is a number."""
 
 
-def read_amounts(column: Sequence[Written], usual_mark: str) -> list[float]:
-    """1,234 is read as the rest of its column is, or else by `usual_mark` if it has that mark."""
+def read_amounts(column: Sequence[PriceCell], usual_mark: str) -> list[float]:
+    """Return the value of each cell of a column, which must use one currency and decimal mark.
+
+    An ambiguous amount such as 1,234 is read like the rest of its column. If that does not settle
+    it, `usual_mark` is the decimal mark when the cell has it, and otherwise it is an InputError.
+    """
     amounts = [_parse(cell) for cell in column]
     marks, currencies = {".", ","}, set[str]()
     for cell, amount in zip(column, amounts, strict=True):
@@ -50,7 +56,7 @@ def read_amounts(column: Sequence[Written], usual_mark: str) -> list[float]:
     return values
 
 
-def _parse(cell: Written) -> _Amount:
+def _parse(cell: PriceCell) -> _Amount:
     text = unicodedata.normalize("NFKC", cell.text).strip().lstrip("+'").replace("\u2019", "'")
     signs = [c for c in text if unicodedata.category(c) == "Sc"]
     if re.match(r"\D{0,4}[-\u2212(]\D{0,4}\d", text):

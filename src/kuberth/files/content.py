@@ -1,4 +1,4 @@
-"""From a path to its text: standard input, pipes, gzip and encodings."""
+"""Reads a path's text, whether it is a file, a pipe or standard input, compressed or not."""
 
 import codecs
 import io
@@ -27,12 +27,15 @@ _MARKS = (
 
 
 def name_of(path: str) -> str:
-    """What messages call it."""
+    """Return the name that messages use for a path."""
     return "<stdin>" if path == STDIN else path
 
 
 def read_text(path: str) -> bytes:
-    """The content in UTF-8, without a byte order mark. Stray bytes are the parsers' concern."""
+    """Return the content as UTF-8 without a byte order mark, or raise InputError.
+
+    Bytes that are not valid UTF-8 are passed on, for the parser to report with their line.
+    """
     try:
         data = _read(path)
         if data.startswith(_GZIP):

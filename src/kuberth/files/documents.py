@@ -1,4 +1,4 @@
-"""From a file's text to its documents, each as JSON."""
+"""Splits a file's text, in JSON or YAML, into documents that are each held as JSON."""
 
 import codecs
 import re
@@ -24,7 +24,7 @@ _TEMPLATE = re.compile(rb"\{\{-?\s*(?:[.$]|/\*|[a-z]\w*[ }])")
 
 
 class Header(Fields, frozen=True):
-    """As much of a document as it takes to tell a list from an object."""
+    """The top-level fields of a document that tell a list from a single object."""
 
     api_version: Any = None
     kind: Any = None
@@ -34,12 +34,15 @@ class Header(Fields, frozen=True):
 
 
 class Document(NamedTuple):
+    """One JSON value of a file: its place for messages, its text, and its top level decoded."""
+
     where: str
     raw: Raw
     outline: Header | list[Raw] | str | float | bool | None
 
     @staticmethod
     def of(raw: Raw, where: str) -> "Document":
+        """Decode the top level of `raw`. A list's items stay JSON, and are not copied."""
         try:
             return Document(where, raw, _outline(raw))
         except msgspec.ValidationError as error:
@@ -50,7 +53,7 @@ _outline = msgspec.json.Decoder(Header | list[Raw] | str | float | bool | None).
 
 
 def documents(text: bytes, name: str, warn: Warn) -> list[Document]:
-    """The documents that are not empty."""
+    """Return the documents that are not empty. A syntax error raises InputError with its line."""
     try:
         return _one_json(text, name) or _many(_without_logs(text, name), name, warn)
     except RecursionError:
@@ -58,7 +61,7 @@ def documents(text: bytes, name: str, warn: Warn) -> list[Document]:
 
 
 def _one_json(text: bytes, name: str) -> list[Document]:
-    """The usual dump, in a single pass that copies nothing."""
+    """Read the usual dump, a single JSON value, in one pass. Return [] for any other text."""
     if not _JSON.match(text):
         return []
     try:
@@ -70,6 +73,7 @@ def _one_json(text: bytes, name: str) -> list[Document]:
 
 
 def _many(text: bytes, name: str, warn: Warn) -> list[Document]:
+    """Read concatenated JSON values or YAML, and report a fault in the likelier format."""
     _check_utf8(text, name)
     if not _JSON.match(text):
         return _yaml(text, name, warn)
@@ -94,7 +98,7 @@ def _concatenated_json(text: bytes, name: str) -> Iterator[Document]:
 
 
 def _end_of_value(text: bytes, start: int, name: str) -> int:
-    """msgspec reads one value at a time, and says where one stops only by complaining."""
+    """Return where a JSON value ends, which msgspec tells only in an error message."""
     try:
         msgspec.json.decode(memoryview(text)[start:], type=Raw)
     except msgspec.DecodeError as error:

@@ -1,4 +1,4 @@
-"""Finding the manifests in a folder."""
+"""Finds the manifests in a folder and its subfolders."""
 
 import os
 from collections.abc import Iterator
@@ -13,7 +13,10 @@ _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
 
 
 def folder_documents(folder: str, warn: Warn) -> Iterator[Document]:
-    """The documents of every file that holds Kubernetes objects."""
+    """Yield the documents of every file that holds Kubernetes objects.
+
+    A file that does not parse is an error if it looks like a manifest, and otherwise a warning.
+    """
     for path in _candidates(folder):
         if os.path.basename(path) in _KUSTOMIZATIONS:
             warn(f"{path} is not applied: to apply it, read the output of `kubectl kustomize`")
@@ -31,7 +34,7 @@ def folder_documents(folder: str, warn: Warn) -> Iterator[Document]:
 
 
 def _candidates(folder: str) -> Iterator[str]:
-    """Depth first and by name. Links are followed, but nothing is visited twice."""
+    """Yield the files depth first and by name. Links are followed, but never twice."""
     pending, seen = [folder], set()
     while pending:
         path = pending.pop()
@@ -53,6 +56,6 @@ def _visible(folder: str) -> list[str]:
 
 
 def _is_candidate(path: str) -> bool:
-    """A pipe would block for ever. A broken link stays, to be reported."""
+    """Return whether to read a path. A pipe would block; a broken link is to be reported."""
     named = path.lower().removesuffix(".gz").endswith(_SUFFIXES)
     return named and (os.path.isfile(path) or not os.path.exists(path))

@@ -7,7 +7,10 @@ from pathlib import Path
 
 
 def load_identity(context: ssl.SSLContext, pem: bytes) -> None:
-    """A certificate and its key. On Linux they never reach a disk, which a container may lack."""
+    """Load a certificate and its private key from PEM text into the context.
+
+    On Linux they never reach a disk, which a container may lack.
+    """
     if hasattr(os, "memfd_create") and os.path.isdir("/proc/self/fd"):
         with open(os.memfd_create("identity"), "wb", buffering=0) as memory:
             memory.write(pem)

@@ -1,4 +1,4 @@
-"""Price tables: CSV as spreadsheets save it, or a YAML or JSON mapping."""
+"""Reads price tables: CSV as spreadsheets save it, or a YAML or JSON mapping."""
 
 import csv
 import os
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kuberth.files.amounts import Written, read_amounts
+from kuberth.files.amounts import PriceCell, read_amounts
 from kuberth.files.content import name_of, read_text
 from kuberth.files.read import only_mapping
 from kuberth.objects.errors import InputError
@@ -25,7 +25,7 @@ class _Row(NamedTuple):
 
 
 def read_prices(path: str | os.PathLike[str]) -> dict[str, float]:
-    """The price of each instance type, in whatever unit the file uses."""
+    """Return the price of each instance type, in whatever unit the file uses."""
     data, name = read_text(os.fspath(path)), name_of(os.fspath(path))
     # Instance types and digits are ASCII, so a legacy encoding shows only in currency signs.
     try:
@@ -39,13 +39,13 @@ def read_prices(path: str | os.PathLike[str]) -> dict[str, float]:
 
 
 def prices_in(mapping: Mapping[str, object], where: str) -> dict[str, float]:
-    """A type without a price is passed over, as in a table."""
+    """Return the prices in a mapping by instance type, leaving out types without a price."""
     given = ((str(key), price) for key, price in mapping.items() if price is not None)
-    cells = [(key, Written(f"{where}: {key}", str(price))) for key, price in given]
+    cells = [(key, PriceCell(f"{where}: {key}", str(price))) for key, price in given]
     return _collect(cells, where, ".")
 
 
-def _collect(cells: Sequence[tuple[str, Written]], where: str, mark: str) -> dict[str, float]:
+def _collect(cells: Sequence[tuple[str, PriceCell]], where: str, mark: str) -> dict[str, float]:
     if not cells:
         raise InputError(f"{where}: holds no prices; expected rows such as m6i.large,0.107")
     prices: dict[str, float] = {}
@@ -77,8 +77,8 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[_Row]:
         raise InputError(f"{name}:{reader.line_num}: {error}") from None
 
 
-def _priced(rows: Sequence[_Row], name: str) -> Iterator[tuple[str, Written]]:
-    """Titles, units, totals and notes are passed over, as are types without a price."""
+def _priced(rows: Sequence[_Row], name: str) -> Iterator[tuple[str, PriceCell]]:
+    """Yield each type and its price, skipping titles, units, totals, notes and empty prices."""
     header, kind, price = _layout(rows, name)
     width = max(len(header.cells), 2)
     for line, cells in rows:
@@ -95,11 +95,11 @@ def _priced(rows: Sequence[_Row], name: str) -> Iterator[tuple[str, Written]]:
             continue
         if not _LABEL_VALUE.fullmatch(cells[kind]):
             raise InputError(f"{name}:{line}: {cells[kind][:60]!r} cannot be an instance type")
-        yield cells[kind], Written(f"{name}:{line}: {cells[kind]}", cells[price])
+        yield cells[kind], PriceCell(f"{name}:{line}: {cells[kind]}", cells[price])
 
 
 def _layout(rows: Sequence[_Row], name: str) -> tuple[_Row, int, int]:
-    """The header, and the columns of the type and the price. Two columns need no header."""
+    """Return the header and the columns of the type and the price. Two columns need no header."""
     for row in rows:
         kinds = _columns(row, _TYPE_HEADINGS)
         prices = [column for column in _columns(row, _PRICE_HEADINGS) if column not in kinds[:1]]
@@ -115,7 +115,7 @@ def _layout(rows: Sequence[_Row], name: str) -> tuple[_Row, int, int]:
 
 
 def _columns(row: _Row, headings: Sequence[str]) -> list[int]:
-    """Those that match the first of the headings that any does."""
+    """Return the columns that match a heading pattern, trying the patterns in order."""
     cells = [cell.lower().replace("_", " ") for cell in row.cells]
     found = ([n for n, cell in enumerate(cells) if re.search(each, cell)] for each in headings)
     return next(filter(None, found), [])

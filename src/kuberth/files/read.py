@@ -1,4 +1,4 @@
-"""Reading objects from files, folders and standard input."""
+"""Reads Kubernetes objects from files, folders and standard input."""
 
 import os
 import sys
@@ -22,7 +22,10 @@ _LIST_FIELDS = {"apiVersion", "kind", "metadata", "items"}
 
 
 def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterator[Object]:
-    """Every object in input order, as written. One of a kind without a view is a plain Object."""
+    """Yield every object in input order, without defaults. Bad input raises InputError.
+
+    Lists are flattened. An object whose kind has no typed view is a plain Object.
+    """
     decode = Decoder(capacity=sys.maxsize)  # Every object is kept, so sharing costs nothing.
     for path in (os.fspath(each) for each in paths):
         empty = blank = True
@@ -43,11 +46,12 @@ def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterato
 
 
 def read_document(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """A file's one mapping, as plain data."""
+    """Return the single mapping that a file such as a config holds, as plain data."""
     return only_mapping(read_text(os.fspath(path)), name_of(os.fspath(path)))
 
 
 def only_mapping(text: bytes, name: str) -> dict[str, Any]:
+    """Return the single mapping in a JSON or YAML text. `name` starts any error message."""
     found = documents(text, name, _refuse)
     if len(found) != 1:
         raise InputError(f"{name}: expected one document, found {len(found)}")
@@ -67,6 +71,7 @@ def _documents(path: str, warn: Warn) -> Iterable[Document]:
 
 
 def objects_in(document: Document, decode: Decoder, depth: int = 0) -> Iterator[Object]:
+    """Yield the document's object, or the items of its list and of any lists within that."""
     where = document.where
     listed = _listed(document)
     if listed is None:
@@ -91,7 +96,7 @@ def objects_in(document: Document, decode: Decoder, depth: int = 0) -> Iterator[
 
 
 def _listed(document: Document) -> tuple[list[Raw], Header] | None:
-    """A list's items, and the type of those that state none. None for a single object."""
+    """Return a list's items and the type that it implies for them, or None for one object."""
     match document.outline:
         case None:
             return [], _UNTYPED
@@ -112,7 +117,7 @@ def _listed(document: Document) -> tuple[list[Raw], Header] | None:
 
 
 def _is_custom(header: Header) -> bool:
-    """A custom resource may be called AccessList. Unlike a list, it has a name."""
+    """Return whether this is a named custom resource, such as an AccessList, and no list."""
     named = isinstance(header.metadata, dict) and header.metadata.get("name")
     return bool(named) and header.kind != "List"
 
@@ -132,7 +137,7 @@ def _implied(header: Header) -> Header:
 
 
 def _completed(obj: Object, implied: Header, decode: Decoder, path: str = "") -> Object:
-    """The object with the kind that its list or its shape implies, provided that it has a name."""
+    """Give an object without a kind the one that its list or shape implies, and require a name."""
     raw, where = obj.source.raw, obj.source.where
     if not obj.kind and implied.kind and implied.api_version:
         obj = decode(with_type(raw, obj.api_version or implied.api_version, implied.kind), where)

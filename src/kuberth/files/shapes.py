@@ -1,4 +1,4 @@
-"""Telling what something is when it does not say: client libraries leave `kind` out."""
+"""Recognises objects by their fields, since client libraries leave `kind` out."""
 
 import re
 from collections.abc import Collection
@@ -37,7 +37,7 @@ _SAMPLE = 1 << 20
 
 
 def kind_by_shape(data: dict[str, Any]) -> str | None:
-    """None unless exactly one kind has this shape."""
+    """Return the kind that has these fields, or None unless exactly one kind does."""
     kinds = {
         kind
         for kind, signs in _SIGNS.items()
@@ -52,7 +52,7 @@ def kind_by_shape(data: dict[str, Any]) -> str | None:
 
 
 def holds_objects(document: Document) -> bool:
-    """Whether it is meant for Kubernetes, unlike a chart's values or a CI workflow."""
+    """Return whether a document is for Kubernetes, unlike a chart's values or a CI workflow."""
     outline = document.outline
     items = outline.items if isinstance(outline, Header) else outline
     if isinstance(items, list) and any(map(is_object, items)):
@@ -61,6 +61,7 @@ def holds_objects(document: Document) -> bool:
 
 
 def is_object(raw: Raw) -> bool:
+    """Return whether a JSON value has the top-level keys of a Kubernetes object."""
     try:
         return _are_object_keys(msgspec.json.decode(raw, type=dict[str, Raw]))
     except msgspec.ValidationError:
@@ -68,12 +69,12 @@ def is_object(raw: Raw) -> bool:
 
 
 def resembles_objects(text: bytes) -> bool:
-    """For text that does not parse."""
+    """Return whether a text that does not parse mentions the keys of a Kubernetes object."""
     return _are_object_keys({key.decode() for key in _KEY.findall(text, 0, _SAMPLE)})
 
 
 def _are_object_keys(keys: Collection[str]) -> bool:
-    """One alone is not enough: Chart.yaml has an `apiVersion`, and values often have a `kind`."""
+    """Require two such keys: Chart.yaml has an `apiVersion`, and values often have a `kind`."""
     naming = sum(key in keys for key in ("apiVersion", "kind", "metadata"))
     return naming + any(key in keys for key in ("spec", "status", "items", "provisioner")) >= 2
 

@@ -1,4 +1,4 @@
-"""What marks a `List` as a snapshot. This is a stored format."""
+"""The `kuberthSnapshot` field, which marks a `List` as a snapshot. This is a stored format."""
 
 from typing import Any
 
@@ -21,12 +21,15 @@ class _Stamp(_Versioned, frozen=True):
 
 
 def stamp(warnings: list[str]) -> dict[str, Any]:
-    """The further fields of the List."""
+    """Return the top-level field that makes a List a snapshot with these warnings."""
     return {_KEY: _Stamp(VERSION, warnings)}
 
 
 def recorded_warnings(document: Document) -> list[str]:
-    """It refuses a snapshot that it may misread. Any other document has none."""
+    """Return the warnings that a snapshot was saved with, or none for another document.
+
+    A snapshot of a newer version raises InputError, since it might be misread.
+    """
     found = document.outline.kuberth_snapshot if isinstance(document.outline, Header) else None
     if found is None:
         return []

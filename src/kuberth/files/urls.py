@@ -1,4 +1,4 @@
-"""Reading objects from an HTTP or HTTPS address."""
+"""Reads Kubernetes objects from an HTTP or HTTPS address."""
 
 import codecs
 import time
@@ -29,13 +29,14 @@ _HANDLERS = (
 
 
 def url_name(url: str) -> str:
-    """What messages call it: without the login and the query, which may hold secrets."""
+    """Return the address for messages, without the login and query, which may hold secrets."""
     scheme, _, rest = url.partition("://")
     host, slash, path = rest.partition("?")[0].partition("/")
     return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
 
 
 def read_url(url: str, warn: Warn) -> Iterator[Object]:
+    """Download a manifest, within limits of size and time, and yield its objects."""
     name, decode = url_name(url), Decoder()
     try:
         text = _download(url)

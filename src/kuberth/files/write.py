@@ -1,4 +1,4 @@
-"""Saving objects as a `List`."""
+"""Saves objects and documents, replacing a file only once the new one is complete."""
 
 import os
 import stat
@@ -19,7 +19,10 @@ _BUFFER = 1 << 20
 def write_objects(
     path: str | os.PathLike[str], objects: Iterable[Object], fields: Mapping[str, Any] | None = None
 ) -> None:
-    """Write YAML if the name says so and JSON otherwise, with gzip for `.gz`. All or nothing."""
+    """Write a `List`, with `fields` as further top-level fields, or raise InputError.
+
+    The name decides the format: YAML for `.yaml` or `.yml`, otherwise JSON, and gzip for `.gz`.
+    """
     name = os.fspath(path)
     head = msgspec.json.encode({"apiVersion": "v1", "kind": "List", **(fields or {})})
     is_yaml = name.lower().removesuffix(".gz").endswith((".yaml", ".yml"))
@@ -27,7 +30,7 @@ def write_objects(
 
 
 def write_document(path: str, value: object) -> None:
-    """Write JSON if the name says so and YAML otherwise. All or nothing."""
+    """Write one value as JSON if the name ends in `.json`, and as YAML otherwise."""
     from kuberth.files.yaml_text import dump_yaml
 
     if path.lower().removesuffix(".gz").endswith(".json"):
@@ -47,7 +50,7 @@ def _write(name: str, chunks: Iterable[bytes]) -> None:
 
 
 def _json(head: bytes, manifests: Iterable[bytes]) -> Iterator[bytes]:
-    """One object to a line, for grep and diff."""
+    """Yield a List with one object to a line, which suits grep and diff."""
     yield head[:-1] + b',"items":['
     separator = b"\n"
     for each in manifests:
@@ -78,7 +81,7 @@ def _gzip(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 @contextmanager
 def _replacing(path: str) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete and on disk."""
+    """Open a file that takes the place of `path` only once it is complete and on disk."""
     try:
         mode = os.stat(path).st_mode
     except FileNotFoundError:
@@ -96,7 +99,7 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
 
 
 def _descriptor(path: str) -> int | None:
-    """Standard output may lead to a file that the shell has open, which must not be replaced."""
+    """Return the descriptor that a path such as /dev/stdout names. Its file is never replaced."""
     folder, name = os.path.split(path)
     if folder in ("/dev/fd", "/proc/self/fd") and name.isdecimal() and os.path.exists(path):
         return int(name)

@@ -1,4 +1,4 @@
-"""From YAML to JSON, as kubectl converts it.
+"""The complete YAML reader, which converts any YAML to JSON as kubectl does.
 
 PyYAML only parses. Its own loaders give scalars other meanings, have no limits, and take eight
 times the memory.
@@ -35,7 +35,10 @@ _encode = msgspec.json.Encoder().encode
 
 
 def yaml_documents(text: bytes, name: str, warn: Warn) -> Iterator[tuple[int, Raw]]:
-    """Each document that is not empty, with its first line."""
+    """Yield the first line and the JSON of each document that is not empty.
+
+    A fault raises InputError, whose message starts with `name` and the line.
+    """
     alias_limit = min(max(_ALIAS_FLOOR, MAX_ALIAS_RATIO * len(text)), _ALIAS_CEILING)
     try:
         yield from _Builder(text, lambda remark: warn(f"{name}:{remark}"), alias_limit).documents()
@@ -62,7 +65,7 @@ def yaml_fragment(text: bytes) -> Any:
 
 
 def _hint(text: bytes, line: int) -> str:
-    """The parser's words seldom name the cause, and it may notice only a little later."""
+    """Guess a syntax error's cause from the lines before it, as the parser seldom names it."""
     lines = text.split(b"\n", line)[max(line - 3, 0) : line]
     causes = (hint for sign, hint in _HINTS.items() if any(re.search(sign, each) for each in lines))
     return next(causes, "")
@@ -157,7 +160,7 @@ class _Builder:
 
 
 def _events(text: bytes) -> Callable[[], Any]:
-    """A function that gives the next event. It allows `\\'` in double quotes, as Go does."""
+    """Return a function that gives the next event. Like Go, it allows `\\'` in double quotes."""
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     if b"\\'" not in text or _STAND_IN.encode() in text:
         return loader(text).get_event
@@ -191,7 +194,7 @@ def _is_merge(event: Any) -> bool:
 
 
 def _merge(mapping: dict[str, Any], merged: Any, event: Any) -> None:
-    """Unlike the YAML standard, kubectl lets a merge override the keys above it."""
+    """Apply a `<<` key. Unlike the YAML standard, kubectl lets it override the keys above it."""
     for each in reversed(merged) if isinstance(merged, list) else [merged]:
         if not isinstance(each, dict):
             raise _refusal(event, "<< needs a mapping, or a list of mappings")

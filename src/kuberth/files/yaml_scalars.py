@@ -34,6 +34,7 @@ _TAGGED_TYPES = {"int": (int,), "float": (int, float), "bool": (bool,), "null": 
 
 @lru_cache(maxsize=1 << 14)
 def resolve(text: str) -> Scalar:
+    """Return the boolean, null, number or string that an unquoted scalar stands for."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in "+-.0123456789" or (text[0] == "." and _STRAY_UNDERSCORE.search(text)):
@@ -49,7 +50,7 @@ def resolve(text: str) -> Scalar:
 
 
 def resolve_tagged(text: str, tag: str) -> Scalar:
-    """A scalar with a tag of the author's own is a string."""
+    """Return the value of a tagged scalar, or raise ValueError. Unknown tags give strings."""
     name = tag.removeprefix(_TAG) if tag.startswith(_TAG) else ""
     if name == "binary":
         from base64 import b64decode
@@ -64,13 +65,14 @@ def resolve_tagged(text: str, tag: str) -> Scalar:
 
 
 def as_json_number(value: float) -> int | float:
-    """Go writes a whole float without its point, so `replicas: 3.0` and `1e3` are integers."""
+    """Return a float as Go writes it in JSON, where `3.0` and `1e3` are integers."""
     if not math.isfinite(value):
         raise ValueError("Kubernetes has no .inf or .nan; put it in quotes if it is text")
     return int(Decimal(repr(value))) if value.is_integer() and abs(value) < 1e21 else value
 
 
 def as_json_key(value: object) -> str:
+    """Return the string that kubectl makes of a mapping key, or raise ValueError."""
     if isinstance(value, str | int):
         return str(value).lower() if isinstance(value, bool) else str(value)
     if not isinstance(value, float):

@@ -1,4 +1,4 @@
-"""From plain data to YAML that every reader takes for the same data."""
+"""Writes plain data as YAML that means the same to kubectl and to YAML 1.1 and 1.2 readers."""
 
 import re
 from functools import lru_cache
@@ -16,14 +16,14 @@ _LONGEST_SIMPLE_KEY = 250
 
 
 def dump_yaml(value: Any) -> str:
-    """One document in kubectl's block style. `value` is anything that msgspec writes as JSON."""
+    """Return one document in kubectl's block style, for any value that msgspec can encode."""
     lines: list[str] = []
     _write(msgspec.json.decode(msgspec.json.encode(value)), "", "", lines)
     return "".join(lines)
 
 
 def _write(value: Any, lead: str, indent: str, lines: list[str]) -> None:
-    """The first line starts with `lead`, and the others with `indent`."""
+    """Append a value's lines. The first starts with `lead`, and the others with `indent`."""
     if not _is_block(value):
         lines.append(f"{lead}{_inline(value)}\n")
     elif type(value) is list:

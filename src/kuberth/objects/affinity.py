@@ -1,4 +1,4 @@
-"""The parts of a pod's spec that tie it to nodes and to other pods."""
+"""Views of a pod's node affinity, pod affinity and topology spread constraints."""
 
 from typing import Annotated, Literal
 
@@ -14,16 +14,22 @@ _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 class NodePreference(Fields, frozen=True):
+    """A PreferredSchedulingTerm: nodes that match `preference` gain `weight`."""
+
     weight: Weight
     preference: NodeSelectorTerm = NodeSelectorTerm()
 
 
 class NodeAffinity(Fields, frozen=True):
+    """The nodes that a pod requires, and those that it prefers."""
+
     required: NodeSelector | None = field(default=None, name=_REQUIRED)
     preferred: tuple[NodePreference, ...] = field(default=(), name=_PREFERRED)
 
 
 class PodAffinityTerm(Fields, frozen=True):
+    """A set of pods, and the node label whose value defines being near them."""
+
     topology_key: Name
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
@@ -33,22 +39,30 @@ class PodAffinityTerm(Fields, frozen=True):
 
 
 class PodPreference(Fields, frozen=True):
+    """A WeightedPodAffinityTerm."""
+
     weight: Weight
     pod_affinity_term: PodAffinityTerm
 
 
 class PodAffinity(Fields, frozen=True):
+    """The required and preferred terms of either pod affinity or pod anti-affinity."""
+
     required: tuple[PodAffinityTerm, ...] = field(default=(), name=_REQUIRED)
     preferred: tuple[PodPreference, ...] = field(default=(), name=_PREFERRED)
 
 
 class Affinity(Fields, frozen=True):
+    """A pod's `spec.affinity`. An absent part is an empty one, never None."""
+
     node_affinity: NodeAffinity = NodeAffinity()
     pod_affinity: PodAffinity = PodAffinity()
     pod_anti_affinity: PodAffinity = PodAffinity()
 
 
 class SpreadConstraint(Fields, frozen=True):
+    """A TopologySpreadConstraint, with the API's defaults filled in."""
+
     max_skew: Positive
     topology_key: Name
     when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]

@@ -1,4 +1,4 @@
-"""From one object's JSON to its typed view."""
+"""Decodes one object's JSON into its typed view, and words the errors for bad input."""
 
 import re
 from collections.abc import Callable
@@ -59,7 +59,7 @@ class Decoder:
         try:
             obj = self._decode(raw, source)
         except msgspec.ValidationError:
-            obj = self._decode_with_care(source)
+            obj = self._decode_leniently(source)
         self._last_was_pod = type(obj) is Pod
         return obj
 
@@ -81,8 +81,8 @@ class Decoder:
             return self(with_type(source.raw, api_version_of(view), bare.kind), source.where)
         return replace(_decoder(view).decode(raw), source=source)  # type: ignore[no-any-return]
 
-    def _decode_with_care(self, source: Source) -> Object:
-        """Accept what only Go's decoder would, and name whatever is still wrong."""
+    def _decode_leniently(self, source: Source) -> Object:
+        """Retry a refused object as leniently as Go decodes, and name whatever is still wrong."""
         data = plain(source.raw, source.where)
         bare = _bare(data, source)
         data.pop("<source>", None)
@@ -127,11 +127,12 @@ def _typed_decoder(start: bytes) -> tuple[str, str, Callable[[Raw], Object]] | N
 
 
 def from_manifest(manifest: dict[str, Any], where: str = "") -> Object:
+    """Return the view of an object that is given as plain data. `where` starts any error."""
     return Decoder()(Raw(msgspec.json.encode(manifest)), where)
 
 
 def convert(value: Any, target: type[T], context: str) -> T:
-    """Plain data as a typed value, or an InputError that starts with `context`."""
+    """Return plain data as a typed value, or raise an InputError that starts with `context`."""
     try:
         return msgspec.convert(_as_go_reads(value, _shape(target)), target)
     except msgspec.ValidationError as error:
@@ -139,7 +140,10 @@ def convert(value: Any, target: type[T], context: str) -> T:
 
 
 def plain(raw: Raw | bytes, context: str) -> Any:
-    """JSON as plain data. Fields that no view reads are first looked at here, so it can fail."""
+    """Return JSON as dicts and lists, or raise an InputError that starts with `context`.
+
+    It can fail for an object that has a view, since it also decodes the fields that views skip.
+    """
     try:
         return msgspec.json.decode(raw)
     except msgspec.ValidationError as error:
@@ -149,12 +153,13 @@ def plain(raw: Raw | bytes, context: str) -> Any:
 
 
 def with_type(raw: Raw, api_version: str, kind: str) -> Raw:
-    """The same object, with these as its `apiVersion` and `kind`."""
+    """Return the object's JSON with its `apiVersion` and `kind` set to these."""
     names = {"apiVersion": api_version, "kind": kind}
     return Raw(msgspec.json.encode(names | _fields(raw) | names))
 
 
 def api_version_of(view: type[Object]) -> str:
+    """Return the current `apiVersion` of a view's kind, such as `apps/v1`."""
     return f"{view.GROUP_KIND.group}/v1".lstrip("/")
 
 
@@ -164,7 +169,7 @@ def _decoder(target: Any) -> msgspec.json.Decoder[Any]:
 
 
 def _bare(data: Any, source: Source) -> Object:
-    """What an object is called, however wrong the rest of it may be."""
+    """Return a plain Object with only the type and name, however wrong the rest may be."""
     context = source.where or "object"
     if not isinstance(data, dict):
         raise InputError(f"{context}: expected a Kubernetes object, got {_found(data)}")
@@ -183,7 +188,7 @@ def _view(bare: Object) -> type[Object]:
 
 @lru_cache(maxsize=1024)
 def _view_named(api_version: str, kind: str) -> type[Object]:
-    """Refuses a near miss, which would otherwise be skipped as a kind that does not matter."""
+    """Return a kind's view, or Object. A near miss raises ValueError, lest it be skipped."""
     group, _, version = api_version.rpartition("/")
     view = VIEWS.get(GroupKind(group, kind))
     if "." in group and not group.endswith(".k8s.io"):

@@ -1,4 +1,4 @@
-"""Volume sources built into Kubernetes, which pods and persistent volumes both can name."""
+"""Views of the in-tree volume sources, which both pods and PersistentVolumes can have."""
 
 from msgspec import field
 
@@ -6,7 +6,7 @@ from kuberth.objects.meta import Fields
 
 
 class Disk(Fields, frozen=True):
-    """One type for every source: each sets only the fields that identify its own disks."""
+    """Any in-tree disk source. Each kind of source sets only the fields that it has."""
 
     read_only: bool = False
     pd_name: str = ""
@@ -19,10 +19,13 @@ class Disk(Fields, frozen=True):
 
     @property
     def identity(self) -> str:
+        """The name or ID that tells this disk from others of its kind."""
         return self.pd_name or self.volume_id or self.disk_uri or self.iqn or self.image
 
 
 class DiskSources(Fields, frozen=True):
+    """The in-tree sources of a volume, of which at most one is set."""
+
     gce_persistent_disk: Disk | None = None
     aws_elastic_block_store: Disk | None = None
     azure_disk: Disk | None = None
@@ -32,7 +35,7 @@ class DiskSources(Fields, frozen=True):
     rbd: Disk | None = None
 
     def disk(self) -> tuple[str, Disk] | None:
-        """The source that is set, by its field name."""
+        """Return the field name and value of the source that is set, or None."""
         for source in DiskSources.__struct_fields__:
             if (disk := getattr(self, source)) is not None:
                 return source, disk

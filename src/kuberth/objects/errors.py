@@ -1,4 +1,4 @@
-"""How bad input is reported."""
+"""The error and the warning callback through which bad input is reported."""
 
 from collections.abc import Callable
 

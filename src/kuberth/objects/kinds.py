@@ -1,4 +1,4 @@
-"""The kinds that have a typed view."""
+"""`VIEWS`, the table from each kind that has a typed view to that view."""
 
 from kuberth.objects import node, pod, policy, storage, workloads
 from kuberth.objects.meta import GroupKind, Object

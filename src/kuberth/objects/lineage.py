@@ -1,4 +1,4 @@
-"""Who owns an object."""
+"""Follows owner references from an object up to its top owner."""
 
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.pod import Pod
@@ -11,12 +11,16 @@ Identity = tuple[GroupKind, str, str]
 
 
 def identity(obj: Object) -> Identity:
+    """Return the key under which a World stores the object, as `World.find` takes it."""
     meta = obj.metadata
     return obj.group_kind, meta.name, meta.namespace
 
 
 def owner_of(obj: Object) -> Identity | None:
-    """Its controller. Hand-written references often lack that mark, so the first one will do."""
+    """Return the identity of the object's controller, or None if it has no owner.
+
+    Hand-written references often lack `controller: true`, so the first one then counts.
+    """
     meta = obj.metadata
     if not meta.owner_references:
         return None
@@ -28,7 +32,7 @@ def owner_of(obj: Object) -> Identity | None:
 
 
 def ancestors(world: World, pod: Pod) -> list[Identity]:
-    """The pod's owner, the owner of that, and so on. They need not be in the world."""
+    """Return the pod's owner, that owner's owner, and so on. They need not be in the world."""
     line: list[Identity] = []
     owner = owner_of(pod)
     while owner and owner not in line:
@@ -39,12 +43,15 @@ def ancestors(world: World, pod: Pod) -> list[Identity]:
 
 
 def lineage(world: World, pod: Pod) -> list[tuple[str, str]]:
-    """The kind and name of the pod, and of each of its ancestors."""
+    """Return the kind and name of the pod, and then of each of its ancestors."""
     return [("Pod", pod.name), *((kind.kind, name) for kind, name, _ in ancestors(world, pod))]
 
 
 def presumed_owner(world: World, absent: Identity, pod: Pod) -> Identity | None:
-    """Dumps often leave out ReplicaSets and Jobs, but those are named after their owners."""
+    """Return the Deployment or CronJob that owns a pod's absent ReplicaSet or Job, or None.
+
+    Dumps often leave those two kinds out, but their names start with their owner's.
+    """
     kind, name, namespace = absent
     stem, _, suffix = name.rpartition("-")
     labels = pod.metadata.labels

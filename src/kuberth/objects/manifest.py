@@ -1,4 +1,4 @@
-"""From a typed view back to the whole object."""
+"""Turns a typed view back into the whole object, keeping the fields that views leave out."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -19,12 +19,12 @@ _sequence = msgspec.json.Decoder(list[Raw] | None).decode
 
 
 def manifest(obj: Object) -> dict[str, Any]:
-    """The object as plain data: what was read, with whatever has changed in its view since."""
+    """Return the object as plain data: as it was read, with any changes made to its view."""
     return dict(plain(next(manifests_as_json([obj])), obj.describe()))
 
 
 def manifests_as_json(objects: Iterable[Object]) -> Iterator[bytes]:
-    """Each object's manifest. Parts that have not changed are copied without being decoded."""
+    """Yield each object's `manifest` as JSON. Unchanged parts are copied as they are."""
     decode, encode = Decoder(), msgspec.json.Encoder().encode
     templates: dict[tuple[bytes, str], Object] = {}
     for obj in objects:
@@ -42,7 +42,7 @@ def manifests_as_json(objects: Iterable[Object]) -> Iterator[bytes]:
 
 
 def _as_read(obj: Object, decode: Decoder) -> Object:
-    """The view of the object's own JSON. A template's has no kind, and one built in code none."""
+    """Decode the object's source again. That of a generated object may lack its kind."""
     raw, where = obj.source.raw, obj.source.where
     if raw == _UNWRITTEN.raw:
         raw = Raw(msgspec.json.encode(replace(obj, source=_UNWRITTEN)))
@@ -77,7 +77,7 @@ def _change_fields(written: Raw, before: Struct, after: Struct) -> Any:
 
 
 def _change_items(written: Raw, before: tuple[Any, ...], after: tuple[Any, ...]) -> list[Any]:
-    """Items may have moved or gone, so each finds its own origin, and never a neighbour's."""
+    """Change a list. Items may have moved or gone, so each is matched by value or name."""
     origins = list(zip(_sequence(written) or (), before, strict=False))
     items = []
     for item in after:
@@ -93,13 +93,13 @@ def _change_items(written: Raw, before: tuple[Any, ...], after: tuple[Any, ...])
 
 
 def _name(item: Any) -> Any:
-    """What tells an item from the others in its list. A port is known by its number."""
+    """Return what tells an item from the others in its list: its name, or a port's number."""
     return getattr(item, "container_port", getattr(item, "name", None))
 
 
 @cache
 def _keys(view: type[Struct]) -> list[tuple[str, Any]]:
-    """The name in JSON and the default of each field."""
+    """Return the JSON name and the default of each field."""
     return [
         (
             field.encode_name,

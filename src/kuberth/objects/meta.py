@@ -1,4 +1,4 @@
-"""What every Kubernetes object has."""
+"""The base classes of all views, and the metadata that every Kubernetes object has."""
 
 from datetime import datetime
 from functools import lru_cache
@@ -18,19 +18,23 @@ Name = Annotated[str, Meta(min_length=1)]
 
 
 class Fields(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
-    """The fields that placement reads from one part of an object. Change it with `replace`.
+    """Base class of a view: the fields that placement reads from one part of an object.
 
-    A `__post_init__` that raises ValueError("field: problem") is reported with the full path.
+    Instances and their dicts are shared between objects, so never change one in place; copy it with
+    `msgspec.structs.replace`. A `__post_init__` that raises ValueError("field: problem") is
+    reported with the field's full path.
     """
 
 
 class GroupKind(NamedTuple):
+    """An API group and a kind, which name a type in every version. The core group is ""."""
+
     group: str
     kind: str
 
     @staticmethod
     def parse(text: str) -> "GroupKind":
-        """From `Kind.group`, or `Kind` for the core group."""
+        """Parse `Kind.group`, or `Kind` for the core group."""
         kind, _, group = text.partition(".")
         return GroupKind(group, kind)
 
@@ -44,6 +48,8 @@ def _group_kind(api_version: str, kind: str) -> GroupKind:
 
 
 class OwnerReference(Fields, frozen=True):
+    """One entry of `metadata.ownerReferences`."""
+
     api_version: str = ""
     kind: str = ""
     name: str = ""
@@ -56,6 +62,8 @@ class OwnerReference(Fields, frozen=True):
 
 
 class Metadata(Fields, frozen=True):
+    """An object's ObjectMeta."""
+
     name: str = ""
     generate_name: str = ""
     namespace: str = ""
@@ -70,6 +78,7 @@ class Metadata(Fields, frozen=True):
 
     @property
     def controller(self) -> OwnerReference | None:
+        """The owner reference that is marked as the controller, if there is one."""
         for owner in self.owner_references:
             if owner.controller:
                 return owner
@@ -77,20 +86,20 @@ class Metadata(Fields, frozen=True):
 
 
 class Source(Struct, frozen=True, gc=False):
-    """Where an object came from."""
+    """Where an object came from, and its whole JSON."""
 
     where: str = ""
-    """For messages: a file, with a line where one is known."""
+    """The file, with the line where one is known, for messages."""
     raw: Raw = Raw(b"{}")
     """The whole object as JSON, with the fields that its view leaves out."""
     generated: bool = False
-    """Whether we made it, in a controller's place."""
+    """Whether admission generated it, as a controller would have."""
     problem: str = ""
-    """Why only a part of it could be read. Files are refused instead."""
+    """Why only a part of a live object could be decoded. In a file, that is an error."""
 
 
 class Object(Fields, frozen=True):
-    """Any object. The kinds that placement reads have a subclass with more fields."""
+    """Any Kubernetes object. The kinds that placement reads have a subclass with more fields."""
 
     GROUP_KIND: ClassVar[GroupKind]
     NAMESPACED: ClassVar[bool] = True
@@ -115,26 +124,31 @@ class Object(Fields, frozen=True):
 
     @property
     def key(self) -> str:
-        """`namespace/name`, or `name` when cluster-scoped."""
+        """The object's `namespace/name`, or only its name when it is cluster-scoped."""
         meta = self.metadata
         return f"{meta.namespace}/{meta.name}" if meta.namespace else meta.name
 
     @property
     def is_new(self) -> bool:
-        """Whether no API server has stored it yet."""
+        """Whether the object has no uid, which means that no API server has stored it yet."""
         return not self.metadata.uid
 
     def describe(self) -> str:
-        """The file and the object, to start a message with."""
+        """Return the file, kind and name with which a message about the object starts."""
         subject = f"{self.kind} {self.key}".rstrip()
         return f"{self.source.where}: {subject}" if self.source.where else subject
 
     def error(self, path: str, problem: str) -> InputError:
+        """Return the error to raise for a problem with the field at `path`."""
         return InputError(f"{self.describe()}: {path}: {problem}")
 
 
 def fingerprint(value: Any) -> bytes:
-    """A dictionary key for fields, which are not hashable themselves."""
+    """Return a dictionary key for views and plain data, which may not be hashable.
+
+    Equal keys mean equal values, but equal values may differ in key, as with dicts in another
+    order.
+    """
     return _encode(value)
 
 

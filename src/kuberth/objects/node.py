@@ -1,4 +1,4 @@
-"""Nodes and their taints."""
+"""Views of nodes, their taints, and the tolerations that pods have for those."""
 
 from typing import ClassVar, Literal
 
@@ -14,6 +14,8 @@ CONTROL_PLANE_ROLES = "node-role.kubernetes.io/control-plane", "node-role.kubern
 
 
 class Taint(Fields, frozen=True):
+    """A node's taint. `str` gives kubectl's `key=value:Effect`."""
+
     key: Name
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
     value: str = ""
@@ -26,6 +28,8 @@ CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
 
 
 class Toleration(Fields, frozen=True):
+    """A pod's toleration. An empty key or effect matches every key or effect."""
+
     key: str = ""
     # Lt and Gt come from releases after 1.34: a dump with them opens, and the pod gets a warning.
     operator: Literal["", "Equal", "Exists", "Lt", "Gt"] = ""
@@ -40,6 +44,7 @@ class Toleration(Fields, frozen=True):
             raise ValueError("value: must be empty when the operator is Exists")
 
     def tolerates(self, taint: Taint) -> bool:
+        """Return whether this matches the taint. The operators Lt and Gt never do."""
         if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
             return False
         return self.operator == "Exists" or (
@@ -53,6 +58,8 @@ class NodeSpec(Fields, frozen=True):
 
 
 class NodeImage(Fields, frozen=True):
+    """A container image that a node has pulled, under all of its names."""
+
     names: tuple[str, ...] = ()
     size_bytes: int = 0
 
@@ -74,6 +81,8 @@ class NodeStatus(Fields, frozen=True):
 
 
 class Node(Object, frozen=True):
+    """A Node."""
+
     GROUP_KIND: ClassVar = GroupKind("", "Node")
     NAMESPACED: ClassVar = False
 
@@ -82,10 +91,10 @@ class Node(Object, frozen=True):
 
     @property
     def allocatable(self) -> ResourceList:
-        """The API server fills a missing list from the capacity, whenever it reads a node."""
+        """What pods may use. Like the API server, it falls back on the capacity."""
         return self.status.allocatable or self.status.capacity
 
     @property
     def is_ready(self) -> bool:
-        """A node that was written by hand, without the condition, is taken to be."""
+        """Whether the node is Ready. One without that condition, as written by hand, is."""
         return all(each.status == "True" for each in self.status.conditions if each.type == "Ready")

@@ -1,4 +1,4 @@
-"""Pods."""
+"""Views of pods and their parts."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -17,6 +17,8 @@ PreemptionPolicy = Literal["PreemptLowerPriority", "Never"]
 
 
 class Resources(Fields, frozen=True):
+    """ResourceRequirements: valid, non-negative quantities by resource name, as written."""
+
     requests: ResourceList = {}
     limits: ResourceList = {}
 
@@ -27,6 +29,8 @@ class Resources(Fields, frozen=True):
 
 
 class Port(Fields, frozen=True):
+    """A ContainerPort."""
+
     container_port: PortNumber = 0
     host_port: PortNumber = 0
     host_ip: str = field(default="", name="hostIP")
@@ -34,6 +38,8 @@ class Port(Fields, frozen=True):
 
 
 class Container(Fields, frozen=True):
+    """A container or an init container."""
+
     name: str = ""
     image: str = ""
     resources: Resources = Resources()
@@ -42,15 +48,19 @@ class Container(Fields, frozen=True):
 
     @property
     def is_sidecar(self) -> bool:
-        """For an init container: whether it keeps running beside the others."""
+        """Whether this, if it is an init container, keeps running beside the others."""
         return self.restart_policy == "Always"
 
 
 class ClaimSource(Fields, frozen=True):
+    """A volume's `persistentVolumeClaim`."""
+
     claim_name: Name
 
 
 class EphemeralSource(Fields, frozen=True):
+    """A volume's `ephemeral`, whose claim template stays plain data."""
+
     volume_claim_template: dict[str, Any] = {}
 
 
@@ -63,6 +73,8 @@ class HostPathSource(Fields, frozen=True):
 
 
 class Volume(DiskSources, frozen=True):
+    """One of a pod's volumes. Sources that do not bear on placement are not read."""
+
     name: str = ""
     empty_dir: EmptyDirSource | None = None
     host_path: HostPathSource | None = None
@@ -70,17 +82,24 @@ class Volume(DiskSources, frozen=True):
     ephemeral: EphemeralSource | None = None
 
     def claim_name(self, pod_name: str) -> str | None:
+        """Return the name of the claim that the volume uses in this pod, or None."""
         if self.persistent_volume_claim:
             return self.persistent_volume_claim.claim_name
         return f"{pod_name}-{self.name}" if self.ephemeral else None
 
 
-class Named(Fields, frozen=True):
+class NameOnly(Fields, frozen=True):
+    """A scheduling gate or a resource claim, of which only the name is read."""
+
     name: str = ""
 
 
 class PodSpec(Fields, frozen=True, eq=False):
-    """Pods that were written alike share one instance, and caches key on its identity."""
+    """A pod's spec. It compares and hashes by identity, so that caches can key on it cheaply.
+
+    New or pending pods that were written alike share one instance. Bound pods of one workload share
+    its parts instead; see `pod_decoder`.
+    """
 
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
@@ -98,8 +117,8 @@ class PodSpec(Fields, frozen=True, eq=False):
     preemption_policy: PreemptionPolicy | None = None
     runtime_class_name: str = ""
     scheduler_name: str = ""
-    scheduling_gates: tuple[Named, ...] = ()
-    resource_claims: tuple[Named, ...] = ()
+    scheduling_gates: tuple[NameOnly, ...] = ()
+    resource_claims: tuple[NameOnly, ...] = ()
 
     def __post_init__(self) -> None:
         if self.overhead:
@@ -107,6 +126,8 @@ class PodSpec(Fields, frozen=True, eq=False):
 
 
 class Condition(Fields, frozen=True):
+    """One of the `status.conditions` of a pod or a Job."""
+
     type: str = ""
     status: str = ""
     reason: str = ""
@@ -114,6 +135,8 @@ class Condition(Fields, frozen=True):
 
 
 class ContainerStatus(Fields, frozen=True):
+    """The resources that a container really has, which differ from its spec in a resize."""
+
     name: str = ""
     resources: Resources | None = None
     allocated_resources: ResourceList = {}
@@ -123,6 +146,8 @@ class ContainerStatus(Fields, frozen=True):
 
 
 class PodStatus(Fields, frozen=True):
+    """A pod's status."""
+
     phase: str = ""
     start_time: Time | None = None
     nominated_node_name: str = ""
@@ -131,11 +156,13 @@ class PodStatus(Fields, frozen=True):
     init_container_statuses: tuple[ContainerStatus, ...] = ()
 
     def condition(self, kind: str) -> Condition:
-        """An empty condition stands for a missing one."""
+        """Return the condition of this type, or one with empty fields if there is none."""
         return next((each for each in self.conditions if each.type == kind), Condition())
 
 
 class Pod(Object, frozen=True):
+    """A Pod."""
+
     GROUP_KIND: ClassVar = GroupKind("", "Pod")
 
     spec: PodSpec = PodSpec()
@@ -143,17 +170,20 @@ class Pod(Object, frozen=True):
 
     @property
     def finished(self) -> bool:
-        """A finished pod holds no room."""
+        """Whether the pod has succeeded or failed, and so uses no resources."""
         return self.status.phase in ("Succeeded", "Failed")
 
     @property
     def is_bound(self) -> bool:
-        """A pod from a template that names a node has yet to be let in there."""
+        """Whether the pod is on a node. A generated pod that names one has yet to be let in."""
         return bool(self.spec.node_name) and not self.source.generated
 
     @property
     def is_healthy(self) -> bool:
-        """As disruption budgets count it. A bound pod that was written by hand is taken to run."""
+        """Whether disruption budgets count the pod as healthy.
+
+        A pod without conditions, as written by hand, is healthy if it names a node.
+        """
         if self.terminating or self.finished:
             return False
         if not self.status.conditions:
@@ -162,4 +192,5 @@ class Pod(Object, frozen=True):
 
     @property
     def terminating(self) -> bool:
+        """Whether the pod's deletion has begun."""
         return self.metadata.deletion_timestamp is not None

@@ -91,7 +91,7 @@ _Status = _undecoded(
 )
 
 
-class _Outline(Fields, frozen=True):
+class _PodOutline(Fields, frozen=True):
     """A pod whose spec and status are still JSON."""
 
     api_version: str = ""
@@ -114,7 +114,7 @@ _Parts = msgspec.defstruct(
     gc=False,
 )
 
-_outline = msgspec.json.Decoder(_Outline).decode
+_outline = msgspec.json.Decoder(_PodOutline).decode
 _parts: Callable[[Raw], Any] = msgspec.json.Decoder(_Parts).decode
 _spec = msgspec.json.Decoder(PodSpec).decode
 _status = msgspec.json.Decoder(PodStatus).decode

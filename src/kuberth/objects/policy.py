@@ -1,4 +1,4 @@
-"""Objects that shape the placement of other objects' pods."""
+"""Views of the kinds that bear on the placement of pods without creating any."""
 
 from typing import Annotated, Any, ClassVar
 
@@ -14,6 +14,8 @@ Percentage = Annotated[str, Meta(pattern=r"^0{0,9}(100|[0-9]{1,2})%$")]
 
 
 class Namespace(Object, frozen=True):
+    """A Namespace, whose labels the namespace selectors of pod affinity match."""
+
     GROUP_KIND: ClassVar = GroupKind("", "Namespace")
     NAMESPACED: ClassVar = False
 
@@ -23,12 +25,16 @@ class ServiceSpec(Fields, frozen=True):
 
 
 class Service(Object, frozen=True):
+    """A Service, whose selector default topology spreading uses."""
+
     GROUP_KIND: ClassVar = GroupKind("", "Service")
 
     spec: ServiceSpec = ServiceSpec()
 
 
 class BudgetSpec(Fields, frozen=True):
+    """A PodDisruptionBudget's spec, with at most one of its two sizes set."""
+
     selector: LabelSelector | None = None
     min_available: Count | Percentage | None = None
     max_unavailable: Count | Percentage | None = None
@@ -40,6 +46,8 @@ class BudgetSpec(Fields, frozen=True):
 
 
 class BudgetStatus(Fields, frozen=True):
+    """A PodDisruptionBudget's status."""
+
     disruptions_allowed: Int32 = 0
     current_healthy: Int32 = 0
     desired_healthy: Int32 = 0
@@ -47,6 +55,8 @@ class BudgetStatus(Fields, frozen=True):
 
 
 class PodDisruptionBudget(Object, frozen=True):
+    """A PodDisruptionBudget, which drains obey and preemption tries to."""
+
     GROUP_KIND: ClassVar = GroupKind("policy", "PodDisruptionBudget")
 
     spec: BudgetSpec = BudgetSpec()
@@ -54,6 +64,8 @@ class PodDisruptionBudget(Object, frozen=True):
 
 
 class PriorityClass(Object, frozen=True):
+    """A PriorityClass."""
+
     GROUP_KIND: ClassVar = GroupKind("scheduling.k8s.io", "PriorityClass")
     NAMESPACED: ClassVar = False
 
@@ -63,6 +75,8 @@ class PriorityClass(Object, frozen=True):
 
 
 class Overhead(Fields, frozen=True):
+    """The resources that a RuntimeClass adds to each of its pods."""
+
     pod_fixed: ResourceList = {}
 
     def __post_init__(self) -> None:
@@ -70,11 +84,15 @@ class Overhead(Fields, frozen=True):
 
 
 class RuntimeScheduling(Fields, frozen=True):
+    """The node selector and tolerations that a RuntimeClass adds to each of its pods."""
+
     node_selector: Labels = {}
     tolerations: tuple[Toleration, ...] = ()
 
 
 class RuntimeClass(Object, frozen=True):
+    """A RuntimeClass."""
+
     GROUP_KIND: ClassVar = GroupKind("node.k8s.io", "RuntimeClass")
     NAMESPACED: ClassVar = False
 
@@ -83,6 +101,8 @@ class RuntimeClass(Object, frozen=True):
 
 
 class Limit(Fields, frozen=True):
+    """A LimitRangeItem: the defaults and bounds for one `type`, such as Container or Pod."""
+
     type: str = ""
     min: ResourceList = {}
     max: ResourceList = {}
@@ -103,10 +123,14 @@ class LimitRangeSpec(Fields, frozen=True):
 
 
 class LimitRange(Object, frozen=True):
+    """A LimitRange."""
+
     GROUP_KIND: ClassVar = GroupKind("", "LimitRange")
 
     spec: LimitRangeSpec = LimitRangeSpec()
 
 
 class ResourceQuota(Object, frozen=True):
+    """A ResourceQuota. Its spec and status are read from its source where they are needed."""
+
     GROUP_KIND: ClassVar = GroupKind("", "ResourceQuota")

@@ -23,9 +23,10 @@ _VALID: set[Quantity] = set()
 
 @lru_cache(maxsize=_MAX_REMEMBERED)
 def milli(quantity: Quantity) -> int:
-    """Thousandths of a unit, rounded away from zero as the API server stores resource lists.
+    """Return a quantity in thousandths of a unit, or raise ValueError if it is not one.
 
-    The size is capped at 2^63 - 1 units, as Kubernetes documents.
+    It is rounded away from zero, as the API server stores resource lists, and capped at 2^63 - 1
+    units, as Kubernetes documents.
     """
     text = quantity.strip() if isinstance(quantity, str) else repr(quantity)
     parts = _GRAMMAR.fullmatch(text) if 0 < len(text) <= _LONGEST else None
@@ -45,12 +46,12 @@ def milli(quantity: Quantity) -> int:
 
 
 def whole(thousandths: int) -> int:
-    """Units, rounded up."""
+    """Return thousandths as whole units, rounded up."""
     return -(-thousandths // 1000)
 
 
 def scheduler_units(resource: str, thousandths: int) -> int:
-    """The scheduler counts CPU in millicores, and all else in whole units."""
+    """Return an amount as the scheduler counts it: CPU in millicores, all else in units."""
     return min(thousandths, _LARGEST) if resource == "cpu" else whole(thousandths)
 
 
@@ -70,7 +71,7 @@ def check_amounts(field: str, amounts: Mapping[str, Quantity]) -> None:
 
 
 def format_amount(resource: str, amount: int) -> str:
-    """An amount in scheduler units, as the shortest quantity that means exactly that."""
+    """Return an amount in scheduler units as the shortest quantity that means exactly that."""
     if resource == "cpu":
         return f"{amount // 1000}" if amount % 1000 == 0 else f"{amount}m"
     if amount and is_bytes(resource):
@@ -84,4 +85,5 @@ def format_amount(resource: str, amount: int) -> str:
 
 
 def is_bytes(resource: str) -> bool:
+    """Return whether the resource is measured in bytes."""
     return resource in ("memory", "storage", "ephemeral-storage") or resource[:10] == "hugepages-"

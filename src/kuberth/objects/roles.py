@@ -1,4 +1,4 @@
-"""Pods that belong to their node, and so never move."""
+"""Recognises DaemonSet pods and static pods, which belong to their node and never move."""
 
 from kuberth.objects.lineage import owner_of
 from kuberth.objects.pod import Pod
@@ -9,13 +9,13 @@ STATIC_ANNOTATIONS = _MIRROR, _SOURCE
 
 
 def is_daemon(pod: Pod) -> bool:
-    """Of a DaemonSet, or of another project's kind of that name."""
+    """Return whether a DaemonSet owns the pod, or another project's kind of that name."""
     owner = owner_of(pod)
     return owner is not None and owner[0].kind == "DaemonSet"
 
 
 def is_static(pod: Pod) -> bool:
-    """A kubelet runs it from a file, and the API server has only its mirror."""
+    """Return whether this is a static pod, which a kubelet runs from a file, or its mirror."""
     annotations, owner = pod.metadata.annotations, owner_of(pod)
     return (
         _MIRROR in annotations

@@ -1,4 +1,4 @@
-"""Label selectors as kubectl's -l takes them."""
+"""Parses label selectors in the syntax of kubectl's `-l`."""
 
 import re
 
@@ -19,7 +19,10 @@ _REQUIREMENT = re.compile(
 
 
 def parse_selector(text: str | None, where: str) -> Selector | None:
-    """An empty one is refused: it would match everything, and is mostly an unset variable."""
+    """Return the selector, or None for None. A fault raises InputError, starting with `where`.
+
+    Empty text is refused: it would match everything, and is mostly an unset shell variable.
+    """
     if text is None:
         return None
     requirements, at = list[Requirement](), 0

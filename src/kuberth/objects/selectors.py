@@ -1,4 +1,4 @@
-"""Label selectors: as written, and in the hashable form that the engines match with."""
+"""Label and node selectors, both as written and in the hashable form used for matching."""
 
 import re
 from collections.abc import Mapping
@@ -12,11 +12,13 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,30}")
 
 
 def integer(text: str) -> int | None:
-    """The value of a label that `Gt` and `Lt` can compare."""
+    """Return the text as a 64-bit integer, as `Gt` and `Lt` read labels, or None if it is not."""
     return int(text) if _INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
 
 
 class NodeRequirement(Fields, frozen=True):
+    """A NodeSelectorRequirement: a test of one label or field of a node."""
+
     key: Name
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
     values: tuple[str, ...] = ()
@@ -30,7 +32,7 @@ class NodeRequirement(Fields, frozen=True):
             raise ValueError(f"values: operator {self.operator} needs exactly one")
 
     def accepts(self, value: str | None) -> bool:
-        """Whether a label with this value passes. None is a missing label."""
+        """Return whether a label with this value passes. None stands for a missing label."""
         match self.operator:
             case "In":
                 return value in self.values
@@ -62,18 +64,19 @@ class NodeRequirement(Fields, frozen=True):
 
 
 class Requirement(NodeRequirement, frozen=True):
-    """Outside node affinity there are no comparisons."""
+    """A LabelSelectorRequirement, which unlike a node's cannot use `Gt` or `Lt`."""
 
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
 
 
 class Selector(Struct, frozen=True, cache_hash=True, gc=False):
-    """All of its requirements must hold, so one without any matches everything."""
+    """A hashable label selector. All requirements must hold, so an empty one matches everything."""
 
     requirements: tuple[Requirement, ...] = ()
 
     @staticmethod
     def of(labels: Mapping[str, str]) -> "Selector":
+        """Return the selector that requires exactly these labels, as `matchLabels` does."""
         return Selector(tuple(Requirement(key, "In", (labels[key],)) for key in sorted(labels)))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
@@ -94,19 +97,21 @@ NOTHING = Selector((Requirement("", "Exists"), Requirement("", "DoesNotExist")))
 
 
 class LabelSelector(Fields, frozen=True):
+    """A label selector as it is written. Use `selector_of` to match with it."""
+
     match_labels: Labels = {}
     match_expressions: tuple[Requirement, ...] = ()
 
 
 def selector_of(written: LabelSelector | None) -> Selector:
-    """An absent selector matches nothing, and an empty one everything."""
+    """Return the hashable form. An absent selector matches nothing, an empty one everything."""
     if written is None:
         return NOTHING
     return Selector.of(written.match_labels) & Selector(written.match_expressions)
 
 
 class NodeSelectorTerm(Fields, frozen=True):
-    """All of its requirements must hold, yet one without any matches no node."""
+    """Requirements that a node must all meet. A term without any matches no node."""
 
     match_expressions: tuple[NodeRequirement, ...] = ()
     match_fields: tuple[NodeRequirement, ...] = ()
@@ -121,6 +126,7 @@ class NodeSelectorTerm(Fields, frozen=True):
                 )
 
     def matches(self, name: str, labels: Mapping[str, str]) -> bool:
+        """Return whether the node with this name and these labels meets the term."""
         return (
             bool(self.match_expressions or self.match_fields)
             and all(each.accepts(labels.get(each.key)) for each in self.match_expressions)
@@ -132,7 +138,7 @@ class NodeSelectorTerm(Fields, frozen=True):
 
 
 class NodeSelector(Fields, frozen=True):
-    """Any of its terms may hold."""
+    """A node selector, which matches a node if any of its terms does."""
 
     node_selector_terms: Annotated[tuple[NodeSelectorTerm, ...], Meta(min_length=1)]
 

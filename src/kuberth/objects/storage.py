@@ -1,4 +1,4 @@
-"""Persistent volumes, their claims, and what storage drivers publish."""
+"""Views of PersistentVolumes, their claims, and the objects that storage drivers publish."""
 
 from typing import ClassVar, Literal
 
@@ -19,10 +19,14 @@ VolumeMode = Literal["Filesystem", "Block"]
 
 
 class Phase(Fields, frozen=True):
+    """The status of a claim or a volume, of which only the phase is read."""
+
     phase: str = ""
 
 
 class ClaimSpec(Fields, frozen=True):
+    """A PersistentVolumeClaim's spec."""
+
     access_modes: tuple[AccessMode, ...] = ()
     resources: Resources = Resources()
     selector: LabelSelector | None = None
@@ -33,6 +37,8 @@ class ClaimSpec(Fields, frozen=True):
 
 
 class PersistentVolumeClaim(Object, frozen=True):
+    """A PersistentVolumeClaim."""
+
     GROUP_KIND: ClassVar = GroupKind("", "PersistentVolumeClaim")
 
     spec: ClaimSpec = ClaimSpec()
@@ -40,19 +46,23 @@ class PersistentVolumeClaim(Object, frozen=True):
 
     @property
     def class_name(self) -> str | None:
-        """None asks for the default class, and "" for no class."""
+        """The claim's StorageClass. None asks for the default class, and "" for no class."""
         return self.metadata.annotations.get(_LEGACY_CLASS, self.spec.storage_class_name)
 
     @property
     def size(self) -> int:
+        """The storage that the claim requests, in bytes."""
         return whole(milli(self.spec.resources.requests.get("storage", 0)))
 
     @property
     def is_bound(self) -> bool:
+        """Whether the claim names a volume and the controller has completed the binding."""
         return bool(self.spec.volume_name) and BIND_COMPLETED in self.metadata.annotations
 
 
 class ClaimReference(Fields, frozen=True):
+    """A volume's `claimRef`: the claim that it is bound to or reserved for."""
+
     namespace: str = ""
     name: str = ""
     uid: str = ""
@@ -68,6 +78,8 @@ class VolumeNodeAffinity(Fields, frozen=True):
 
 
 class VolumeSpec(DiskSources, frozen=True):
+    """A PersistentVolume's spec."""
+
     capacity: ResourceList = {}
     access_modes: tuple[AccessMode, ...] = ()
     claim_ref: ClaimReference | None = None
@@ -82,6 +94,8 @@ class VolumeSpec(DiskSources, frozen=True):
 
 
 class PersistentVolume(Object, frozen=True):
+    """A PersistentVolume."""
+
     GROUP_KIND: ClassVar = GroupKind("", "PersistentVolume")
     NAMESPACED: ClassVar = False
 
@@ -94,9 +108,11 @@ class PersistentVolume(Object, frozen=True):
 
     @property
     def size(self) -> int:
+        """The volume's capacity in bytes."""
         return whole(milli(self.spec.capacity.get("storage", 0)))
 
     def is_reserved_for(self, claim: PersistentVolumeClaim) -> bool:
+        """Return whether the volume's `claimRef` names this claim."""
         ref = self.spec.claim_ref
         return (
             ref is not None
@@ -105,7 +121,7 @@ class PersistentVolume(Object, frozen=True):
         )
 
     def can_serve(self, claim: PersistentVolumeClaim) -> bool:
-        """Whether the claim may bind to this volume, wherever the volume is."""
+        """Return whether the claim may bind to this volume, leaving node affinity aside."""
         mine, wanted = self.spec, claim.spec
         if (
             self.size < claim.size
@@ -130,10 +146,14 @@ class TopologyRequirement(Fields, frozen=True):
 
 
 class TopologyTerm(Fields, frozen=True):
+    """One of a StorageClass's `allowedTopologies`."""
+
     match_label_expressions: tuple[TopologyRequirement, ...] = ()
 
 
 class StorageClass(Object, frozen=True):
+    """A StorageClass."""
+
     GROUP_KIND: ClassVar = GroupKind(_GROUP, "StorageClass")
     NAMESPACED: ClassVar = False
 
@@ -143,10 +163,12 @@ class StorageClass(Object, frozen=True):
 
     @property
     def binds_late(self) -> bool:
+        """Whether its claims stay unbound until a pod that uses them is scheduled."""
         return self.volume_binding_mode == "WaitForFirstConsumer"
 
     @property
     def provisions(self) -> bool:
+        """Whether it creates volumes on demand."""
         return self.provisioner not in ("", NO_PROVISIONER)
 
 
@@ -164,6 +186,8 @@ class CsiNodeSpec(Fields, frozen=True):
 
 
 class CSINode(Object, frozen=True):
+    """A CSINode: how many volumes of each driver the node of the same name can attach."""
+
     GROUP_KIND: ClassVar = GroupKind(_GROUP, "CSINode")
     NAMESPACED: ClassVar = False
 
@@ -175,6 +199,8 @@ class CsiDriverSpec(Fields, frozen=True):
 
 
 class CSIDriver(Object, frozen=True):
+    """A CSIDriver, which says whether the scheduler must check the driver's storage capacity."""
+
     GROUP_KIND: ClassVar = GroupKind(_GROUP, "CSIDriver")
     NAMESPACED: ClassVar = False
 
@@ -182,6 +208,8 @@ class CSIDriver(Object, frozen=True):
 
 
 class CSIStorageCapacity(Object, frozen=True):
+    """The storage that one StorageClass has left for the nodes in `node_topology`."""
+
     GROUP_KIND: ClassVar = GroupKind(_GROUP, "CSIStorageCapacity")
 
     storage_class_name: str = ""
@@ -195,6 +223,7 @@ class CSIStorageCapacity(Object, frozen=True):
             check_amounts(name, {"storage": size or 0})
 
     def holds(self, size: int) -> bool:
+        """Return whether a volume of this many bytes can be provisioned here."""
         limit = self.capacity if self.maximum_volume_size is None else self.maximum_volume_size
         return limit is not None and whole(milli(limit)) >= size
 
@@ -210,6 +239,8 @@ class AttachmentSpec(Fields, frozen=True):
 
 
 class VolumeAttachment(Object, frozen=True):
+    """A VolumeAttachment, which counts against a node's limit even without a pod."""
+
     GROUP_KIND: ClassVar = GroupKind(_GROUP, "VolumeAttachment")
     NAMESPACED: ClassVar = False
 

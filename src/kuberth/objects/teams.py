@@ -1,6 +1,7 @@
-"""The custom kinds of AI clusters: ai-scheduler's Pools, and PodGroups.
+"""Views of two custom kinds for sharing a cluster: ai-scheduler's Pool, and PodGroup.
 
-The world holds them as plain objects, so that one which is invalid can still be told of its fault.
+A World holds them as plain Objects, and `viewed` decodes them on demand. An invalid one can thus
+stay in the world, and have its fault reported in its status.
 """
 
 import re
@@ -24,10 +25,12 @@ _LABEL_KEY = re.compile(rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_VALUE}", 
 
 
 class _NodeSelector(LabelSelector, frozen=True, forbid_unknown_fields=True):
-    """Labels that are written as in a pod's nodeSelector must not pass for an empty selector."""
+    """A strict selector, lest labels written as in a pod's nodeSelector read as an empty one."""
 
 
 class PoolSpec(Fields, frozen=True):
+    """The nodes of a pool, and its rules for lending, borrowing and preemption."""
+
     node_selector: _NodeSelector | None = None
     disable_preemption: bool = False
     disable_borrowing: bool = False
@@ -48,18 +51,22 @@ class PodGroupSpec(Fields, frozen=True):
 
 
 class Pool(Fields, frozen=True):
+    """A Pool: a set of nodes that is set aside for one team's pods."""
+
     spec: PoolSpec = PoolSpec()
 
 
 class PodGroup(Fields, frozen=True):
+    """A PodGroup: pods that start only if at least `minMember` of them can."""
+
     spec: PodGroupSpec = PodGroupSpec()
 
 
-class _Outline(Fields, frozen=True):
+class _SpecOutline(Fields, frozen=True):
     spec: Raw = Raw(b"{}")
 
 
-_outline = msgspec.json.Decoder(_Outline).decode
+_outline = msgspec.json.Decoder(_SpecOutline).decode
 
 View = TypeVar("View", Pool, PodGroup)
 
@@ -67,6 +74,7 @@ TEAM_VIEWS: dict[GroupKind, type[Pool | PodGroup]] = {POOL: Pool, POD_GROUP: Pod
 
 
 def viewed(obj: Object, view: type[View]) -> View:
+    """Decode a plain Object as a Pool or a PodGroup, or raise InputError if it is invalid."""
     written = plain(obj.source.raw, obj.describe())
     match written:
         case {"spec": {"nodeSelector": dict(selector)}}:
@@ -77,4 +85,5 @@ def viewed(obj: Object, view: type[View]) -> View:
 
 
 def written_spec(obj: Object) -> bytes:
+    """Return the JSON of the object's spec, to tell cheaply whether it has changed."""
     return bytes(_outline(obj.source.raw).spec)

@@ -1,4 +1,4 @@
-"""The controllers that make pods from a template."""
+"""Views of the workload kinds, whose controllers create pods from a template."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -16,16 +16,22 @@ Indexes = Annotated[str, Meta(pattern=r"^(\d{1,10}(-\d{1,10})?(,|$))*$")]
 
 
 class PodTemplate(Fields, frozen=True):
+    """A PodTemplateSpec."""
+
     metadata: Metadata = Metadata()
     spec: PodSpec = PodSpec()
 
 
 class TemplateSpec(Fields, frozen=True):
+    """The fields that the specs of most workloads have."""
+
     selector: LabelSelector | None = None
     template: PodTemplate = PodTemplate()
 
 
 class DaemonSet(Object, frozen=True):
+    """A DaemonSet."""
+
     GROUP_KIND: ClassVar = GroupKind("apps", "DaemonSet")
 
     spec: TemplateSpec = TemplateSpec()
@@ -36,6 +42,8 @@ class ReplicasSpec(TemplateSpec, frozen=True):
 
 
 class ReplicaSet(Object, frozen=True):
+    """A ReplicaSet."""
+
     GROUP_KIND: ClassVar = GroupKind("apps", "ReplicaSet")
 
     spec: ReplicasSpec = ReplicasSpec()
@@ -46,6 +54,8 @@ class DeploymentSpec(ReplicasSpec, frozen=True):
 
 
 class Deployment(Object, frozen=True):
+    """A Deployment."""
+
     GROUP_KIND: ClassVar = GroupKind("apps", "Deployment")
 
     spec: DeploymentSpec = DeploymentSpec()
@@ -61,6 +71,8 @@ class StatefulSetSpec(ReplicasSpec, frozen=True):
 
 
 class StatefulSet(Object, frozen=True):
+    """A StatefulSet."""
+
     GROUP_KIND: ClassVar = GroupKind("apps", "StatefulSet")
 
     spec: StatefulSetSpec = StatefulSetSpec()
@@ -73,12 +85,16 @@ class ReplicationControllerSpec(Fields, frozen=True):
 
 
 class ReplicationController(Object, frozen=True):
+    """A ReplicationController, whose selector is a plain map of labels."""
+
     GROUP_KIND: ClassVar = GroupKind("", "ReplicationController")
 
     spec: ReplicationControllerSpec = ReplicationControllerSpec()
 
 
 class JobSpec(TemplateSpec, frozen=True):
+    """A Job's spec, or that of a CronJob's job template."""
+
     parallelism: Count = 1
     completions: Count | None = None
     completion_mode: Literal["NonIndexed", "Indexed"] = "NonIndexed"
@@ -99,6 +115,8 @@ class JobStatus(Fields, frozen=True):
 
 
 class Job(Object, frozen=True):
+    """A Job."""
+
     GROUP_KIND: ClassVar = GroupKind("batch", "Job")
 
     spec: JobSpec = JobSpec()
@@ -106,7 +124,7 @@ class Job(Object, frozen=True):
 
     @property
     def finished(self) -> bool:
-        """Whether its outcome is settled, though its last pods may still be stopping."""
+        """Whether the Job's outcome is settled, though its last pods may still be stopping."""
         ends = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
         return any(each.type in ends and each.status == "True" for each in self.status.conditions)
 
@@ -122,6 +140,7 @@ class CronJobSpec(Fields, frozen=True):
 
     @property
     def template(self) -> PodTemplate:
+        """The pod template, under the name that it has in other workloads."""
         return self.job_template.spec.template
 
 
@@ -131,6 +150,8 @@ class CronJobStatus(Fields, frozen=True):
 
 
 class CronJob(Object, frozen=True):
+    """A CronJob."""
+
     GROUP_KIND: ClassVar = GroupKind("batch", "CronJob")
 
     spec: CronJobSpec = CronJobSpec()

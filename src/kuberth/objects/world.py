@@ -1,4 +1,4 @@
-"""A set of objects, as one API server would hold them."""
+"""The `World`: a set of objects, as one API server would hold them."""
 
 from collections.abc import Collection, Iterable, Iterator
 from typing import TypeVar, cast
@@ -10,7 +10,7 @@ _ByName = dict[tuple[str, str], Object]
 
 
 class World:
-    """Objects by kind, namespace and name, in the order in which they first came."""
+    """Objects by kind, namespace and name. Iteration is by kind, in the order first added."""
 
     def __init__(self, objects: Iterable[Object] = ()) -> None:
         self._kinds: dict[GroupKind, _ByName] = {}
@@ -18,14 +18,14 @@ class World:
             self.add(obj)
 
     def add(self, obj: Object) -> Object | None:
-        """Store an object, and return the one that it replaces."""
+        """Store an object, and return the one of the same name that it replaces, if any."""
         kind = obj.group_kind if type(obj) is Object else obj.GROUP_KIND
-        shelf = self._kinds.get(kind)
-        if shelf is None:
-            shelf = self._kinds[kind] = {}
+        by_name = self._kinds.get(kind)
+        if by_name is None:
+            by_name = self._kinds[kind] = {}
         key = obj.metadata.namespace, obj.metadata.name
-        replaced = shelf.get(key)
-        shelf[key] = obj
+        replaced = by_name.get(key)
+        by_name[key] = obj
         return replaced
 
     def replace_all(self, view: type[View], objects: Iterable[View]) -> None:
@@ -37,31 +37,37 @@ class World:
             self._kinds[view.GROUP_KIND] = stored
 
     def remove(self, obj: Object) -> None:
+        """Remove the object of this kind and name, or raise KeyError if there is none."""
         kind = obj.group_kind if type(obj) is Object else obj.GROUP_KIND
         del self._kinds[kind][obj.namespace, obj.name]
 
     def get(self, view: type[View], name: str, namespace: str = "") -> View | None:
+        """Return the object of this view's kind and this name, or None."""
         return cast("View | None", self.find(view.GROUP_KIND, name, namespace))
 
     def all(self, view: type[View]) -> Collection[View]:
+        """Return the objects of this view's kind, as a collection that follows later changes."""
         return cast("Collection[View]", self.of_kind(view.GROUP_KIND))
 
     def find(self, kind: GroupKind, name: str, namespace: str = "") -> Object | None:
-        shelf = self._kinds.get(kind)
-        return shelf.get((namespace, name)) if shelf else None
+        """Like `get`, but for any kind, including those without a view."""
+        by_name = self._kinds.get(kind)
+        return by_name.get((namespace, name)) if by_name else None
 
     def of_kind(self, kind: GroupKind) -> Collection[Object]:
+        """Like `all`, but for any kind, including those without a view."""
         return self._kinds.get(kind, {}).values()
 
     def kinds(self) -> list[GroupKind]:
-        return [kind for kind, shelf in self._kinds.items() if shelf]
+        """Return the kinds of which there is at least one object."""
+        return [kind for kind, by_name in self._kinds.items() if by_name]
 
     def copy(self) -> "World":
-        """Objects are immutable, so the copy shares them."""
+        """Return a world that changes independently. It shares the objects, which are immutable."""
         twin = World()
-        twin._kinds = {kind: dict(shelf) for kind, shelf in self._kinds.items()}
+        twin._kinds = {kind: dict(by_name) for kind, by_name in self._kinds.items()}
         return twin
 
     def __iter__(self) -> Iterator[Object]:
-        for shelf in self._kinds.values():
-            yield from shelf.values()
+        for by_name in self._kinds.values():
+            yield from by_name.values()

@@ -1,4 +1,4 @@
-"""What the workload controllers share."""
+"""The state and the steps that all workload controllers share."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -23,15 +23,15 @@ REVISION = "controller-revision-hash"
 _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
 
-class Shortfall(NamedTuple):
-    """The pods that a workload lacks. They are made only once the total is within the limit."""
+class MissingPods(NamedTuple):
+    """The pods that a workload lacks. `pods` is lazy, so that `size` can be refused first."""
 
     size: int = 0
     pods: Iterable[Pod] = ()
 
 
-class Cluster:
-    """The world as the controllers see it."""
+class ControllerContext:
+    """The world that the controllers change, with its ownership and what manifests edited."""
 
     def __init__(self, world: World, originals: dict[Identity, Object], warn: Warn) -> None:
         self.world = world
@@ -41,19 +41,27 @@ class Cluster:
         self._adopted: set[str] = set()
 
     def is_edited(self, workload: Workload) -> bool:
-        """Only a manifest takes pods away. A dump is taken as it is, even in mid-rollout."""
+        """Return whether the workload is new, or a manifest was applied over it.
+
+        Only such a workload loses pods. One from a dump is taken as it is, even in mid-rollout.
+        """
         originals = self._originals
         return not workload.metadata.uid or (bool(originals) and identity(workload) in originals)
 
     def has_new_template(self, workload: Workload) -> bool:
+        """Return whether a manifest has changed the workload's pod template."""
         original = self._originals.get(identity(workload))
         return isinstance(original, Workload) and not same_template(original, workload)
 
     def pods_of(self, owner: Identity) -> list[Pod]:
+        """Return the pods that the owner directly had before any controller ran."""
         return self.owners.pods.get(owner, [])
 
     def current_pods(self, workload: Workload, owner: Identity | None = None) -> list[Pod]:
-        """The pods of a workload, or of its child, after those of an older template have gone."""
+        """Delete the pods of an older template, and return the others.
+
+        They are the workload's own pods, or those of `owner`, which is one of its ReplicaSets.
+        """
         pods = self.pods_of(owner or identity(workload))
         if self.has_new_template(workload):
             return self.remove(pods, pods)
@@ -65,22 +73,24 @@ class Cluster:
         return self.remove(pods, [pod for pod in stored if not covers(written(pod), template)])
 
     def trim(self, workload: Workload, pods: list[Pod], wanted: int) -> list[Pod]:
-        """The pods that stay when a manifest scales the workload down."""
+        """Delete the surplus pods if a manifest scales the workload down, and return the rest."""
         if len(pods) <= wanted or not self.is_edited(workload):
             return pods
         crowding = Counter(pod.spec.node_name for pod in pods)
-        ranked = sorted(pods, key=lambda p: _worth(p, crowding[p.spec.node_name]), reverse=True)
+        ranked = sorted(
+            pods, key=lambda p: _deletion_order(p, crowding[p.spec.node_name]), reverse=True
+        )
         return self.remove(pods, ranked[wanted:])
 
     def remove(self, pods: list[Pod], gone: list[Pod]) -> list[Pod]:
-        """Delete some of the pods, and return the others."""
+        """Delete the pods in `gone` from the world, and return the rest of `pods`."""
         for pod in gone:
             self.world.remove(pod)
         names = {pod.name for pod in gone}
         return [pod for pod in pods if pod.name not in names]
 
     def adopt(self, workload: Workload) -> list[Pod]:
-        """The pods without an owner that the workload would count as its own."""
+        """Claim and return the ownerless pods that the workload selects. Each is claimed once."""
         selector = pod_selector(workload)
         if selector is None or not selector.requirements:
             return []
@@ -90,7 +100,7 @@ class Cluster:
         return adopted
 
     def copies(self, model: Pod, count: int) -> Iterator[Pod]:
-        """Pods that differ from the model only in their generated names."""
+        """Yield `count` copies of the model pod, under generated names that are free."""
         meta = model.metadata
         names = generated_names(meta.generate_name)
         free = (name for name in names if not self.world.get(Pod, name, meta.namespace))
@@ -99,7 +109,7 @@ class Cluster:
 
 
 def model_pod(owner: Workload, template: Plain, labels: Labels) -> Pod:
-    """A nameless pod of the template, with the labels that its controller adds."""
+    """Return a nameless pod of the template, with the labels that its controller adds."""
     prefix, owners = f"{owner.name}-", controlled_by(owner)
     return generate(
         Pod, owner, template, generateName=prefix, labels=labels, ownerReferences=owners
@@ -107,15 +117,17 @@ def model_pod(owner: Workload, template: Plain, labels: Labels) -> Pod:
 
 
 def active(pods: Iterable[Pod]) -> list[Pod]:
+    """Return the pods that count as replicas: those neither finished nor terminating."""
     return [pod for pod in pods if not (pod.finished or pod.terminating)]
 
 
 def newest_label(pods: list[Pod], key: str) -> str | None:
+    """Return the value of a label on the most recently created pod, or None."""
     return max(pods, key=created).metadata.labels.get(key) if pods else None
 
 
-def _worth(pod: Pod, siblings_on_node: int) -> tuple[float, ...]:
-    """The pod that is worth least is deleted first."""
+def _deletion_order(pod: Pod, siblings_on_node: int) -> tuple[float, ...]:
+    """Return the order in which a scale-down deletes pods, the lowest first."""
     return (
         bool(pod.spec.node_name),
         {"Unknown": 1, "Running": 2}.get(pod.status.phase, 0),

@@ -1,4 +1,4 @@
-"""DaemonSets: one pod for each node that the template allows."""
+"""The DaemonSet controller, which wants one pod on each node that the template allows."""
 
 from collections.abc import Iterator
 
@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from kuberth.admission.controllers.cluster import (
     REVISION,
-    Cluster,
-    Shortfall,
+    ControllerContext,
+    MissingPods,
     model_pod,
     newest_label,
 )
@@ -28,21 +28,24 @@ _TOLERATIONS = (
 _NO_NETWORK = Toleration("node.kubernetes.io/network-unavailable", "Exists", effect="NoSchedule")
 
 
-def sync_daemon_set(workload: DaemonSet, cluster: Cluster) -> Shortfall:
+def sync_daemon_set(workload: DaemonSet, context: ControllerContext) -> MissingPods:
+    """Return a pod for each eligible node that has none, tied to it by node affinity."""
     # A terminating pod holds its node: the controller waits until it has gone.
-    pods = [pod for pod in cluster.current_pods(workload) if not pod.finished]
-    served = {node_of(pod) for pod in pods + cluster.adopt(workload)}
+    pods = [pod for pod in context.current_pods(workload) if not pod.finished]
+    served = {node_of(pod) for pod in pods + context.adopt(workload)}
     spec = _with_tolerations(workload.spec.template.spec)
     nodes = [
         node.name
-        for node in cluster.world.all(Node)
+        for node in context.world.all(Node)
         if node.name not in served and _is_eligible(node, spec)
     ]
-    return Shortfall(len(nodes), _pods(workload, nodes, pods, cluster)) if nodes else Shortfall()
+    return (
+        MissingPods(len(nodes), _pods(workload, nodes, pods, context)) if nodes else MissingPods()
+    )
 
 
 def node_of(pod: Pod) -> str:
-    """The node that a DaemonSet's pod is on, or waits for."""
+    """Return the node that a DaemonSet's pod is on or waits for, or "" if it names none."""
     required = pod.spec.affinity.node_affinity.required
     if pod.spec.node_name or required is None:
         return pod.spec.node_name
@@ -53,8 +56,8 @@ def node_of(pod: Pod) -> str:
 def _with_tolerations(spec: PodSpec) -> PodSpec:
     added = (*_TOLERATIONS, _NO_NETWORK) if spec.host_network else _TOLERATIONS
     # The controller's own, which never expire, take the place of the template's.
-    lasting = ((each, replace(each, toleration_seconds=None)) for each in spec.tolerations)
-    own = [forever if forever in added else each for each, forever in lasting]
+    unexpiring = ((each, replace(each, toleration_seconds=None)) for each in spec.tolerations)
+    own = [forever if forever in added else each for each, forever in unexpiring]
     return replace(spec, tolerations=(*own, *(each for each in added if each not in own)))
 
 
@@ -72,7 +75,7 @@ def _is_eligible(node: Node, spec: PodSpec) -> bool:
 
 
 def _pods(
-    workload: DaemonSet, nodes: list[str], siblings: list[Pod], cluster: Cluster
+    workload: DaemonSet, nodes: list[str], siblings: list[Pod], context: ControllerContext
 ) -> Iterator[Pod]:
     labels = {
         REVISION: newest_label(siblings, REVISION) or template_hash(workload),
@@ -80,7 +83,7 @@ def _pods(
     }
     model = model_pod(workload, written_template(workload), labels)
     spec = _with_tolerations(model.spec)
-    for node, pod in zip(nodes, cluster.copies(model, len(nodes)), strict=True):
+    for node, pod in zip(nodes, context.copies(model, len(nodes)), strict=True):
         yield replace(pod, spec=_pinned(spec, node))
 
 

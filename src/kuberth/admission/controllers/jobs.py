@@ -1,4 +1,4 @@
-"""Jobs and CronJobs: the pods that would run at one time."""
+"""The Job and CronJob controllers, which create the pods that would run at one time."""
 
 from collections.abc import Iterator
 from itertools import count, islice
@@ -7,7 +7,7 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from kuberth.admission.controllers.cluster import Cluster, Shortfall, active, model_pod
+from kuberth.admission.controllers.cluster import ControllerContext, MissingPods, active, model_pod
 from kuberth.admission.plain import controlled_by, generate, written
 from kuberth.admission.templates import (
     JOB_NAME_LABELS,
@@ -25,43 +25,44 @@ _BUILT_IN = "kubernetes.io/job-controller"
 _DEFAULT_BACKOFF_LIMIT = 6
 
 
-def sync_job(job: Job, cluster: Cluster) -> Shortfall:
+def sync_job(job: Job, context: ControllerContext) -> MissingPods:
+    """Return the pods that the Job lacks, given its parallelism and its completions so far."""
     spec = job.spec
-    pods = cluster.current_pods(job)
+    pods = context.current_pods(job)
     if job.finished or _is_out_of_retries(job):
-        return Shortfall()
+        return MissingPods()
     if spec.managed_by not in ("", _BUILT_IN):
-        cluster.warn(f"{job.describe()}: its pods are up to {spec.managed_by}, so none is added")
-        return Shortfall()
+        context.warn(f"{job.describe()}: its pods are up to {spec.managed_by}, so none is added")
+        return MissingPods()
     running = active(pods)
     wanted = _wanted(job, pods, len(running))
-    holding = cluster.trim(job, running, wanted)
+    holding = context.trim(job, running, wanted)
     if spec.pod_replacement_policy == "Failed" or spec.pod_failure_policy is not None:
         holding = holding + [pod for pod in pods if pod.terminating and not pod.finished]
     missing = wanted - len(holding)
     if missing <= 0:
-        return Shortfall()
+        return MissingPods()
     model = job_pod(job)
     if spec.completion_mode == "NonIndexed":
-        return Shortfall(missing, cluster.copies(model, missing))
+        return MissingPods(missing, context.copies(model, missing))
     indexes = islice(_open_indexes(job, holding + _succeeded(pods)), missing)
-    return Shortfall(missing, (_indexed(model, index, cluster) for index in indexes))
+    return MissingPods(missing, (_indexed(model, index, context) for index in indexes))
 
 
-def sync_cron_job(cron_job: CronJob, cluster: Cluster) -> Shortfall:
-    """Its first run, or the first of a new template. Between runs it lacks nothing."""
+def sync_cron_job(cron_job: CronJob, context: ControllerContext) -> MissingPods:
+    """Add a Job and return its pods, if the CronJob has never run or has a new template."""
     if cron_job.spec.suspend:
-        return Shortfall()
-    jobs, status = cluster.owners.children[identity(cron_job)], cron_job.status
-    if cluster.has_new_template(cron_job):
+        return MissingPods()
+    jobs, status = context.owners.children[identity(cron_job)], cron_job.status
+    if context.has_new_template(cron_job):
         for child in jobs:
-            if _runs(child, cluster):
-                _delete(child, cluster)
+            if _runs(child, context):
+                _delete(child, context)
     elif jobs or status.active or status.last_schedule_time:
-        return Shortfall()
-    job = _next_job(cron_job, cluster)
-    cluster.world.add(job)
-    return sync_job(job, cluster)
+        return MissingPods()
+    job = _next_job(cron_job, context)
+    context.world.add(job)
+    return sync_job(job, context)
 
 
 def _is_out_of_retries(job: Job) -> bool:
@@ -85,6 +86,7 @@ def _wanted(job: Job, pods: list[Pod], running: int) -> int:
 
 
 def job_pod(job: Job) -> Pod:
+    """Return a nameless pod of the Job, with the labels that the API server would add."""
     # A new Job has no uid, but matchLabelKeys may need the label to tell it from other Jobs.
     uid = job.metadata.uid or template_hash(job, crc32(job.key.encode()))
     labels = dict.fromkeys(JOB_NAME_LABELS, job.name) | dict.fromkeys(JOB_UID_LABELS, uid)
@@ -93,7 +95,7 @@ def job_pod(job: Job) -> Pod:
 
 
 def _open_indexes(job: Job, pods: list[Pod]) -> Iterator[int]:
-    """The completion indexes that have not ended, and that none of the pods has."""
+    """Yield the completion indexes that have not ended, and that none of the pods has."""
     held = (integer(pod.metadata.annotations.get(_INDEX, "")) for pod in pods)
     closed = [(index, index) for index in held if index is not None]
     for span in filter(
@@ -108,7 +110,7 @@ def _open_indexes(job: Job, pods: list[Pod]) -> Iterator[int]:
     yield from range(start, end)
 
 
-def _indexed(model: Pod, index: int, cluster: Cluster) -> Pod:
+def _indexed(model: Pod, index: int, context: ControllerContext) -> Pod:
     meta, mark, suffix = model.metadata, {_INDEX: str(index)}, f"-{index}-"
     meta = replace(
         meta,
@@ -116,24 +118,24 @@ def _indexed(model: Pod, index: int, cluster: Cluster) -> Pod:
         labels=meta.labels | mark,
         annotations=meta.annotations | mark,
     )
-    return next(cluster.copies(replace(model, metadata=meta), 1))
+    return next(context.copies(replace(model, metadata=meta), 1))
 
 
-def _runs(child: Identity, cluster: Cluster) -> bool:
-    job = cluster.world.find(*child)
-    return not job.finished if isinstance(job, Job) else bool(active(cluster.pods_of(child)))
+def _runs(child: Identity, context: ControllerContext) -> bool:
+    job = context.world.find(*child)
+    return not job.finished if isinstance(job, Job) else bool(active(context.pods_of(child)))
 
 
-def _delete(child: Identity, cluster: Cluster) -> None:
-    for obj in (cluster.world.find(*child), *cluster.pods_of(child)):
-        if obj and cluster.world.find(*identity(obj)):
-            cluster.world.remove(obj)
+def _delete(child: Identity, context: ControllerContext) -> None:
+    for obj in (context.world.find(*child), *context.pods_of(child)):
+        if obj and context.world.find(*identity(obj)):
+            context.world.remove(obj)
 
 
-def _next_job(cron_job: CronJob, cluster: Cluster) -> Job:
+def _next_job(cron_job: CronJob, context: ControllerContext) -> Job:
     # The real suffix is the scheduled time in minutes, which has eight digits.
     first = 30_000_000 + crc32(cron_job.key.encode()) % 1_000_000
     keys = ((Job.GROUP_KIND, f"{cron_job.name}-{n}", cron_job.namespace) for n in count(first))
-    name = next(key[1] for key in keys if not (cluster.world.find(*key) or cluster.pods_of(key)))
+    name = next(key[1] for key in keys if not (context.world.find(*key) or context.pods_of(key)))
     template = written(cron_job, "spec", "jobTemplate")
     return generate(Job, cron_job, template, name=name, ownerReferences=controlled_by(cron_job))

@@ -1,9 +1,9 @@
-"""Runs every workload's controller once."""
+"""Runs every workload's controller once, within a limit on the pods that they generate."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from kuberth.admission.controllers.cluster import Cluster, Shortfall
+from kuberth.admission.controllers.cluster import ControllerContext, MissingPods
 from kuberth.admission.controllers.daemonsets import sync_daemon_set
 from kuberth.admission.controllers.jobs import sync_cron_job, sync_job
 from kuberth.admission.controllers.replicas import sync_deployment, sync_replicas
@@ -29,7 +29,7 @@ MOST_GENERATED = 1_000_000
 """The limit on generated pods, and on generated claims."""
 
 # StatefulSets come first, since their pods have no choice of name.
-_CONTROLLERS: dict[type[Workload], Callable[[Any, Cluster], Shortfall]] = {
+_CONTROLLERS: dict[type[Workload], Callable[[Any, ControllerContext], MissingPods]] = {
     StatefulSet: sync_stateful_set,
     Deployment: sync_deployment,
     ReplicaSet: sync_replicas,
@@ -43,36 +43,40 @@ _CONTROLLERS: dict[type[Workload], Callable[[Any, Cluster], Shortfall]] = {
 def run_controllers(
     world: World, originals: dict[Identity, Object], warn: Warn
 ) -> dict[Identity, list[Pod]]:
-    """Bring every workload to its size, and return the pods that each one added."""
+    """Bring every workload in `world` to its size, and return the pods that each one added.
+
+    `originals` holds the earlier form of each object that a manifest was applied over. The added
+    pods have no defaults yet; `PodAdmission` gives them those.
+    """
     workloads: list[Workload] = [each for view in _CONTROLLERS for each in world.all(view)]
     if not workloads:
         return {}
-    cluster = Cluster(world, originals, warn)
-    for workload in filter(cluster.is_edited, workloads):
+    context = ControllerContext(world, originals, warn)
+    for workload in filter(context.is_edited, workloads):
         validate_workload(workload, warn)
     added: dict[Identity, list[Pod]] = {}
-    for workload, shortfall in list(_shortfalls(workloads, cluster)):
+    for workload, lacking in list(_missing_pods(workloads, context)):
         pods = added[identity(workload)] = []
-        for pod in shortfall.pods:
+        for pod in lacking.pods:
             world.add(pod)
             pods.append(pod)
     return added
 
 
-def _shortfalls(
-    workloads: list[Workload], cluster: Cluster
-) -> Iterator[tuple[Workload, Shortfall]]:
+def _missing_pods(
+    workloads: list[Workload], context: ControllerContext
+) -> Iterator[tuple[Workload, MissingPods]]:
     pods = claims = 0
     for workload in workloads:
-        if workload.metadata.deletion_timestamp or not cluster.world.find(*identity(workload)):
+        if workload.metadata.deletion_timestamp or not context.world.find(*identity(workload)):
             continue
-        shortfall = _CONTROLLERS[type(workload)](workload, cluster)
-        if shortfall.size:
-            pods += shortfall.size
-            claims += shortfall.size * _claims_per_pod(workload)
+        lacking = _CONTROLLERS[type(workload)](workload, context)
+        if lacking.size:
+            pods += lacking.size
+            claims += lacking.size * _claims_per_pod(workload)
             if max(pods, claims) > MOST_GENERATED:
-                raise _too_many(workload, shortfall.size, pods, claims)
-            yield workload, shortfall
+                raise _too_many(workload, lacking.size, pods, claims)
+            yield workload, lacking
 
 
 def _claims_per_pod(workload: Workload) -> int:
