@@ -41,7 +41,7 @@ def test_a_null_entry_is_an_empty_value():
 
 
 def test_the_nulls_of_real_dumps_take_the_quick_path(monkeypatch):
-    monkeypatch.delattr(Decoder, "_decode_with_care")
+    monkeypatch.delattr(Decoder, "_decode_leniently")
     status = {"conditions": [{"type": "Ready", "lastProbeTime": None}]}
     obj = from_manifest(pod(metadata={"name": "a", "creationTimestamp": None}, status=status))
     assert obj.status.conditions[0].type == "Ready"
