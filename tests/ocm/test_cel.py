@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
+from kuberth.cel.program import Program
 from kuberth.objects.errors import InputError
-from kuberth.ocm.cel.program import Program
 from kuberth.ocm.explain import explain
 from tests.ocm import hubs
 from tests.ocm.deciding import chosen, decide
@@ -95,8 +95,10 @@ def test_too_costly(expression):
 
 
 def test_clusters_that_look_alike_share_one_run(monkeypatch):
-    runs, run = [], Program.run
-    monkeypatch.setattr(Program, "run", lambda *args: runs.append(args[1]) or run(*args))
+    runs, run = [], Program.evaluate
+    monkeypatch.setattr(
+        Program, "evaluate", lambda *args: runs.append(*args[1].values()) or run(*args)
+    )
     clusters = [hubs.cluster(f"c{n}", {"half": str(n % 2), "own": str(n)}) for n in range(6)]
     odd = hubs.predicate(cel=["managedCluster.metadata.labels.half == '1'"])
     assert chosen(*clusters, predicates=[odd, odd]) == "c1 c3 c5"
@@ -105,7 +107,7 @@ def test_clusters_that_look_alike_share_one_run(monkeypatch):
 
 def test_without_the_engine_only_cel_is_refused(monkeypatch):
     monkeypatch.setitem(sys.modules, "cel_expr_python", None)
-    monkeypatch.delitem(sys.modules, "kuberth.ocm.cel.program")
+    monkeypatch.delitem(sys.modules, "kuberth.cel.program")
     assert chosen(CLUSTER, predicates=[hubs.predicate({"env": "prod"})]) == "edge-12"
     with pytest.raises(InputError, match=r"Placement default/app: .* install 'PATH\[ocm\]'"):
         refusal("true")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kuberth.ocm.cel.program import Program
+from kuberth.cel.program import Program
 from kuberth.ocm.hub import VIEWS
 from kuberth.ocm.settings import GATES
 from kuberth.planning.fleets.table import FLEET_OF
@@ -103,8 +103,8 @@ def test_a_snapshot_keeps_what_cel_names_and_no_other_annotation(run, tmp_path):
 
 @pytest.mark.parametrize("is_over", [True, False])
 def test_a_costly_expression_is_cut_short_and_says_so(run, monkeypatch, is_over):
-    costs, real = [], Program.run
-    monkeypatch.setattr(Program, "run", lambda *a: costs.append(real(*a)) or costs[-1])
+    costs, real = [], Program.evaluate
+    monkeypatch.setattr(Program, "evaluate", lambda *a: costs.append(real(*a)) or costs[-1])
     costly = f"['{'a' * 999}']" + ".map(a, a+a+a+a)" * (9 if is_over else 6) + ".size() == 0"
     clusters = [cluster(f"c{n:02}") for n in range(60)]
     placements = with_cel(
@@ -114,7 +114,7 @@ def test_a_costly_expression_is_cut_short_and_says_so(run, monkeypatch, is_over)
     result = run("schedule", "-o", "json", *HUB, *clusters, *placements)
     assert clusters_in(result) == {"costly": ["c59"], "cheap": ["c30"]}
     assert re.findall(r"default/(\w+): .* cut short", result.err) == ["costly"]
-    assert sum(cost > 100_000 for _, cost in costs) in ([3] if is_over else range(20, 40))
+    assert sum(each.cost > 100_000 for each in costs) in ([3] if is_over else range(20, 40))
 
 
 @pytest.mark.parametrize(

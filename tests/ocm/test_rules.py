@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from kuberth.ocm.amounts import amount_of, canonical
+from kuberth.cel.go_quantity import canonical, parse_quantity
 from tests.ocm import hubs
 from tests.ocm.deciding import NOW, chosen, decide, totals
 from tests.ocm.hubs import GROUP, cluster, decision, policy, predicate, prioritizer, taint
@@ -151,4 +151,4 @@ def test_a_filter_that_no_cluster_reaches_checks_nothing():
     [("0.3", "300m", 0.30000000000000004), ("2048Mi", "2Gi", 2.0**31), ("12e6", "12e6", 12e6)],
 )
 def test_quantities_are_gos(text, again, approximately):
-    assert (canonical(text), float(amount_of(text))) == (again, approximately)
+    assert (canonical(text), float(parse_quantity(text))) == (again, approximately)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 
 from kuberth.admission.essentials import DIGEST
+from kuberth.cel.environment import CompileError, Path
 from kuberth.framework.fleet_views import patched
 from kuberth.objects.meta import Object
-from kuberth.ocm.cel.document import Path
-from kuberth.ocm.cel.expressions import engine
+from kuberth.ocm.cel.environment import compile_selector, paths_read
 from kuberth.ocm.placement import Placement
 
 _PATH = "metadata", "annotations"
@@ -30,9 +30,9 @@ def annotations_named(placements: Iterable[Placement]) -> set[str]:
     }
     named: set[str] = set()
     for text, placement in expressions.items():
-        program = engine(placement)
-        with suppress(ValueError):  # It reads nothing.
-            named.update(filter(None, annotations_in(program(text).paths)))
+        with suppress(CompileError):  # It reads nothing.
+            paths = paths_read(compile_selector(text, placement))
+            named.update(filter(None, annotations_in(paths)))
     return named
 
 

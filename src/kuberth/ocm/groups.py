@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from kuberth.cel import names
 from kuberth.framework.columns import Rows
-from kuberth.ocm import names
 from kuberth.ocm.attempt import Attempt, PlacementError
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PlacementDecision

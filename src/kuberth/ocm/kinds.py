@@ -2,10 +2,10 @@
 
 from typing import Literal
 
+from kuberth.cel.go_quantity import parse_quantity
 from kuberth.framework.fleet_columns import WrittenSelector
 from kuberth.objects.meta import Fields, GroupKind, Int32, Object, Time
 from kuberth.objects.quantity import ResourceList
-from kuberth.ocm.amounts import amount_of
 
 GROUP = "cluster.open-cluster-management.io"
 SET_LABEL = f"{GROUP}/clusterset"
@@ -42,7 +42,7 @@ class ClusterStatus(Fields, frozen=True):
         for field, amounts in (("allocatable", self.allocatable), ("capacity", self.capacity)):
             for resource, quantity in amounts.items():
                 try:
-                    amount_of(str(quantity))
+                    parse_quantity(str(quantity))
                 except ValueError as error:
                     raise ValueError(f"{field}[{resource}]: {error}") from None
 

@@ -4,8 +4,9 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
+from kuberth.cel import names
 from kuberth.framework.columns import Rows
-from kuberth.ocm import conditions, names
+from kuberth.ocm import conditions
 from kuberth.ocm.attempt import Attempt, PlacementError, Stopwatch, untimed
 from kuberth.ocm.conditions import Condition
 from kuberth.ocm.groups import Group, as_published, clusters_of, divide

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kuberth.cel import names
 from kuberth.framework.columns import Column, Mask, Rows, count
-from kuberth.ocm import names
 from kuberth.ocm.attempt import Attempt, Filtered, PlacementError, Scores
-from kuberth.ocm.cel.expressions import Expressions
+from kuberth.ocm.cel.expressions import ExpressionCache
 from kuberth.ocm.plugins import cluster_sets, predicate, taint_toleration
 from kuberth.ocm.plugins.custom import custom_filter
 from kuberth.ocm.plugins.spread import spread
@@ -57,7 +57,7 @@ class Judge:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._prioritizers = Prioritizers(settings.plugins)
-        self._expressions = Expressions(settings.rations_cel)
+        self._expressions = ExpressionCache(settings.rations_cel)
 
     def __call__(self, attempt: Attempt) -> Verdict:
         verdict = Verdict(attempt)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+from kuberth.cel.environment import Path
+from kuberth.cel.go_quantity import canonical
 from kuberth.objects.decode import plain
-from kuberth.ocm.amounts import canonical
 from kuberth.ocm.kinds import ManagedCluster
 
-Path = tuple[str, ...]
 Outline = dict[str, "Outline | None"]
 """The keys to keep. None keeps all that is below."""
 

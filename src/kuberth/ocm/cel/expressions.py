@@ -11,19 +11,20 @@ from weakref import WeakValueDictionary
 import msgspec
 import numpy as np
 
+from kuberth.cel.environment import CompileError, Path
 from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.framework.recent import Recent
-from kuberth.objects.errors import InputError
 from kuberth.ocm.attempt import Attempt
-from kuberth.ocm.cel.allowance import CUT_SHORT, Allowance
-from kuberth.ocm.cel.document import Path, document, outline_of, pruned
+from kuberth.ocm.cel.budget import CUT_SHORT, CostBudget
+from kuberth.ocm.cel.document import document, outline_of, pruned
+from kuberth.ocm.cel.environment import compile_selector, evaluate, paths_read, scores_read
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import ManagedCluster
 from kuberth.ocm.placement import Placement
 from kuberth.ocm.tally import padded
 
 if TYPE_CHECKING:
-    from kuberth.ocm.cel.program import Program
+    from kuberth.cel.program import Program
 
 _REMEMBERED = 20_000
 _UNASKED = -1
@@ -75,12 +76,12 @@ class Projection:
         self._seen = np.zeros(0, np.int32)
 
 
-class Expression:
+class CompiledExpression:
     def __init__(
-        self, text: str, program: "Program", projection: Projection, among: "Expressions"
+        self, text: str, program: "Program", projection: Projection, among: "ExpressionCache"
     ) -> None:
         self.projection = projection
-        self._allowance = Allowance(among.is_rationed)
+        self._budget = CostBudget(among.is_rationed)
         self._text, self._program, self._documents = text, program, among.documents
         self._outcomes = ["", CUT_SHORT]
         self._answers = np.zeros(0, np.int8)
@@ -96,8 +97,8 @@ class Expression:
         for code in dict.fromkeys(codes[self._answers.take(codes) == _UNASKED].tolist()):
             with attempt.stopwatch("cel", ""):
                 cluster, scores = msgspec.json.decode(self._values[code])
-                result = self._program.run(cluster, scores, self._allowance.limit)
-                self._answers[code] = self._number(self._allowance.charge(*result))
+                result = evaluate(self._program, cluster, scores, self._budget.limit)
+                self._answers[code] = self._number(self._budget.charge(*result))
         answers = np.full(len(among), _UNASKED, np.int8)
         answers[rows] = self._answers.take(codes)
         if (answers == self._outcomes.index(CUT_SHORT)).any():
@@ -116,35 +117,35 @@ class Expression:
         return self._outcomes.index(outcome)
 
 
-class Expressions:
+class ExpressionCache:
     """Belongs to one hub."""
 
     def __init__(self, is_rationed: bool) -> None:
         self.is_rationed = is_rationed
         self.documents = _Documents()
-        self._known: Recent[str, Expression | str] = Recent(_REMEMBERED)
+        self._known: Recent[str, CompiledExpression | str] = Recent(_REMEMBERED)
         self._projections = WeakValueDictionary[object, Projection]()
 
-    def compile(self, text: str, attempt: Attempt) -> Expression:
+    def compile(self, text: str, attempt: Attempt) -> CompiledExpression:
         """Raises ValueError."""
         found = self._known.get(text)
         if found is None:
             with attempt.stopwatch("prepare", ""):
-                found = self._known.put(text, self._compile(text, engine(attempt.placement)))
+                found = self._known.put(text, self._compile(text, attempt.placement))
         if isinstance(found, str):
             raise ValueError(f"compilation failed: {found}")
         attempt.reads.add(found.projection)
         attempt.reads.update(("scores", name) for name in found.projection.scores)
         return found
 
-    def _compile(self, text: str, compiler: type["Program"]) -> Expression | str:
+    def _compile(self, text: str, placement: Placement) -> CompiledExpression | str:
         try:
-            program = compiler(text)
-        except ValueError as error:
+            program = compile_selector(text, placement)
+        except CompileError as error:
             return str(error)
-        reads = frozenset(program.paths), frozenset(program.scores)
+        reads = paths_read(program), scores_read(program)
         projection = self._projections.setdefault(reads, Projection(*reads))
-        return Expression(text, program, projection, self)
+        return CompiledExpression(text, program, projection, self)
 
 
 class _Documents:
@@ -159,14 +160,3 @@ class _Documents:
                 self._made.clear()
             known = self._made[name] = cluster, document(cluster)
         return known[1]
-
-
-def engine(placement: Placement) -> type["Program"]:
-    try:
-        from kuberth.ocm.cel.program import Program
-    except ImportError as error:
-        raise InputError(
-            f"{placement.describe()}: celSelector needs the extra 'ocm' ({error}); "
-            "install it with `pip install 'PATH[ocm]'`, where PATH is kuberth's checkout"
-        ) from None
-    return Program

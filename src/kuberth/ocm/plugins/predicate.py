@@ -7,7 +7,7 @@ from kuberth.framework.columns import Mask
 from kuberth.framework.fleet_columns import Rejection
 from kuberth.objects.errors import InputError
 from kuberth.ocm.attempt import Attempt, Filtered, PlacementError
-from kuberth.ocm.cel.expressions import Expression, Expressions
+from kuberth.ocm.cel.expressions import CompiledExpression, ExpressionCache
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.selectors import Requirements, Selection, select
 
@@ -16,8 +16,8 @@ _REASON = "cluster matches no predicate"
 
 
 def compile_predicates(
-    attempt: Attempt, expressions: Expressions
-) -> list[tuple[Selection, list[Expression]]]:
+    attempt: Attempt, expressions: ExpressionCache
+) -> list[tuple[Selection, list[CompiledExpression]]]:
     try:
         return [
             (
@@ -36,7 +36,7 @@ def compile_predicates(
 
 
 def matching(
-    attempt: Attempt, among: Mask, predicates: list[tuple[Selection, list[Expression]]]
+    attempt: Attempt, among: Mask, predicates: list[tuple[Selection, list[CompiledExpression]]]
 ) -> Filtered:
     if not predicates:
         return Filtered(among)

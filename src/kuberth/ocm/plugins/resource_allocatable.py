@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from kuberth.cel.go_quantity import parse_quantity
 from kuberth.framework.columns import Column, Rows
-from kuberth.ocm.amounts import amount_of
 from kuberth.ocm.attempt import MAX_SCORE, Attempt, Scores
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import ManagedCluster
@@ -13,7 +13,7 @@ def allocatable(cluster: ManagedCluster, resource: str) -> float | None:
     status = cluster.status
     if resource not in status.allocatable or resource not in status.capacity:
         return None
-    return float(amount_of(str(status.allocatable[resource])))
+    return float(parse_quantity(str(status.allocatable[resource])))
 
 
 def most_allocatable(resource: str, attempt: Attempt, rows: Rows) -> Scores:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from datetime import date
 from functools import partial
 
-from kuberth.ocm import names
-from kuberth.ocm.cel.overloads import Opaque, Overload, opaque, succeeds, whole_match
-from kuberth.ocm.cel.urls import request_target
+from kuberth.cel import names
+from kuberth.cel.library.urls import request_target
+from kuberth.cel.overloads import Opaque, Overload, opaque, succeeds, whole_match
 
 Rule = Callable[[str], str]
 

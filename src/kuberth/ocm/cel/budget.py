@@ -1,28 +1,28 @@
 """What an expression may cost: on one cluster, and offline on all of them together."""
 
-TOO_COSTLY = "it is too costly"
+from kuberth.cel.environment import COST_LIMIT, TOO_COSTLY
+
 CUT_SHORT = "it was cut short, having cost too much on other clusters"
 
-_LIMIT = 1_000_000
 _LOW_LIMIT = 2_000
 _TOTAL = 20_000_000
 _OVERRUNS = 3
 
 
-class Allowance:
+class CostBudget:
     """It counts cost and not time, so that every run gives the same answer."""
 
     def __init__(self, is_rationed: bool) -> None:
-        self.limit = _LIMIT
+        self.limit = COST_LIMIT
         """For the next cluster."""
         self._is_rationed = is_rationed
         self._spent = self._overruns = 0
 
     def charge(self, outcome: str, cost: int) -> str:
         """Returns the outcome as it should be told."""
-        if self.limit < _LIMIT:
+        if self.limit < COST_LIMIT:
             return CUT_SHORT if outcome == TOO_COSTLY else outcome
-        self._spent += min(cost, _LIMIT)
+        self._spent += min(cost, COST_LIMIT)
         self._overruns += outcome == TOO_COSTLY
         if self._is_rationed and (self._spent > _TOTAL or self._overruns >= _OVERRUNS):
             self.limit = _LOW_LIMIT

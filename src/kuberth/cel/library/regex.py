@@ -8,7 +8,7 @@ from typing import Any
 
 from cel_expr_python import cel
 
-from kuberth.ocm.cel.overloads import Overload
+from kuberth.cel.overloads import Overload
 
 _MOST_REPEATS = 1000
 _UNICODE_CLASS = 20_000

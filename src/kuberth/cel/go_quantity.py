@@ -14,7 +14,7 @@ _LONGEST = 256
 LARGEST = 2**63 - 1
 
 
-class Amount(NamedTuple):
+class GoQuantity(NamedTuple):
     """`digits` times ten to the `power`."""
 
     digits: int
@@ -35,7 +35,7 @@ class Amount(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 14)
-def amount_of(text: str) -> Amount:
+def parse_quantity(text: str) -> GoQuantity:
     sign, whole, fraction, binary, exponent, decimal = _parts(text)
     digits, whole = int(whole + fraction or 0), whole or "0"
     power = (int(exponent) if exponent else _DECIMAL[decimal]) - len(fraction)
@@ -50,7 +50,7 @@ def amount_of(text: str) -> Amount:
         digits, power = digits * 10**shift if shift >= 0 else -(-digits // 10**-shift), _NANO
         if binary and digits > LARGEST * 10**9:
             digits, power = LARGEST, 0
-    return Amount(-digits if sign == "-" else digits, max(power, _NANO), is_small)
+    return GoQuantity(-digits if sign == "-" else digits, max(power, _NANO), is_small)
 
 
 def reduced(nanos: int, step: int = 1) -> tuple[int, int]:
@@ -64,7 +64,7 @@ def reduced(nanos: int, step: int = 1) -> tuple[int, int]:
 def canonical(text: str) -> str:
     """As Go writes it again: 0.5 is 500m, and 2048Mi is 2Gi."""
     _, _, _, binary, exponent, _ = _parts(text)
-    nanos = amount_of(text).nanos
+    nanos = parse_quantity(text).nanos
     units, rest = divmod(nanos, 10**9)
     if binary and not rest and abs(units) >= 1024:
         steps = max(n for n in range(len(_BINARY) + 1) if units % 1024**n == 0)

@@ -1,10 +1,6 @@
 """CEL's string extension, and `parseJSON`. What could multiply a text's size is done here."""
 
-import json
-import math
-from typing import Any
-
-from kuberth.ocm.cel.overloads import Overload
+from kuberth.cel.overloads import Overload
 
 _CONVERTIBLE = ("string", "bool", "int", "uint", "double", "bytes", "timestamp", "duration")
 
@@ -43,16 +39,6 @@ def _join(parts: list[str], separator: str = "") -> str:
     return separator.join(parts)
 
 
-def _number(text: str) -> float:
-    if not math.isfinite(value := float(text)):
-        raise ValueError(f"{text[:40]} is not a JSON number")
-    return value
-
-
-def _parse_json(text: str) -> Any:
-    return json.loads(text, parse_int=_number, parse_float=_number, parse_constant=_number)
-
-
 OVERLOADS = [
     *(Overload("", "string", each, "string") for each in _CONVERTIBLE),
     *(Overload("string", f, "", "string") for f in ("lowerAscii", "upperAscii", "trim", "reverse")),
@@ -71,5 +57,4 @@ OVERLOADS = [
     Overload("string", "split", "string,int", "list<string>", _split, _split_cost),
     Overload("list<string>", "join", "", "string", _join),
     Overload("list<string>", "join", "string", "string", _join, lambda a, b: len(a) * len(b) // 10),
-    Overload("string", "parseJSON", "", "dyn", _parse_json),
 ]

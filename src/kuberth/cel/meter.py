@@ -1,11 +1,11 @@
 """What a rewritten expression calls back to while it runs on one cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kuberth.ocm.cel.document import Path
-from kuberth.ocm.cel.library import OVERLOADS
-from kuberth.ocm.cel.rewrite import CONVERTED
+from kuberth.cel.environment import Lookup, Path
+from kuberth.cel.overloads import Overload
+from kuberth.cel.rewrite import CONVERTED
 
 _CALLBACK = 10
 
@@ -14,14 +14,22 @@ class Meter:
     """Once the limit is passed every call fails, and every loop ends."""
 
     def __init__(
-        self, paths: Sequence[Path], cluster: Any, scores: dict[str, Any], limit: int
+        self,
+        overloads: Mapping[str, Overload],
+        lookups: Sequence[Lookup],
+        paths: Sequence[Path],
+        variables: Mapping[str, Any],
+        context: object,
+        limit: int,
     ) -> None:
         self.spent, self._limit = 0, limit
-        self._paths, self._cluster, self._scores = paths, cluster, scores
+        self._overloads, self._lookups, self._paths = overloads, lookups, paths
+        self._variables, self._context = variables, context
 
     def read(self, index: int) -> bool:
-        part = self._cluster
-        for key in self._paths[index]:
+        name, *keys = self._paths[index]
+        part = self._variables.get(name)
+        for key in keys:
             part = part.get(key) if isinstance(part, dict) else None
         return self.weigh(part)
 
@@ -42,18 +50,12 @@ class Meter:
         self.weigh(value)
         return value
 
-    def scores(self, args: list[Any]) -> Any:
-        """The name, and then the receiver unless that is plainly the cluster."""
-        name, *receiver = args
-        if receiver and receiver[0]["metadata"]["name"] != self._cluster["metadata"]["name"]:
-            raise ValueError("only the cluster's own scores can be read")
-        if name not in self._scores:
-            raise ValueError(f"there is no AddOnPlacementScore {name}")
-        return self.made(self._scores[name])
+    def lookup(self, index: int, args: list[Any]) -> Any:
+        return self.made(self._lookups[index].run(self._context, *args))
 
     def call(self, signatures: str, args: list[Any]) -> Any:
         self.weigh(args)
-        candidates = [OVERLOADS[each] for each in signatures.split()]
+        candidates = [self._overloads[each] for each in signatures.split()]
         for each in candidates:
             can_return = len(candidates) == 1 or each.result not in CONVERTED
             if each.run and can_return and each.takes(args):

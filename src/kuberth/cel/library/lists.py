@@ -7,7 +7,7 @@ from itertools import pairwise
 from operator import add
 from typing import Any
 
-from kuberth.ocm.cel.overloads import Overload, int64
+from kuberth.cel.overloads import Overload, int64
 
 _ZEROS = {"int": 0, "uint": 0, "double": 0.0, "duration": timedelta()}
 _ORDERED = (*_ZEROS, "bool", "timestamp", "string", "bytes")

@@ -5,17 +5,16 @@ A value can only outgrow the expression's text through a variable that is read m
 through a few functions. So those pay for the size of what they touch, by calling back to a Meter.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
 
-from kuberth.ocm.cel import wire
-from kuberth.ocm.cel.document import Path
-from kuberth.ocm.cel.library import OVERLOADS
-from kuberth.ocm.cel.wire import call, constant, every, fields, first, listed, message
-
-VARIABLE = "managedCluster"
+from kuberth.cel import syntax
+from kuberth.cel.environment import Environment, Path
+from kuberth.cel.overloads import Overload
+from kuberth.cel.syntax import call, constant, every, fields, first, listed, message
 
 _ACCUMULATOR = b"@result"
-_LOOKUPS = (b"_[_]", b"_[?_]", b"_?._")
+_INDEXING = (b"_[_]", b"_[?_]", b"_?._")
 _GROWING = (b"format", b"strings.quote")
 CONVERTED = ("uint", "duration", "timestamp")
 """Results that Python cannot hand to the engine as they are."""
@@ -23,21 +22,34 @@ CONVERTED = ("uint", "duration", "timestamp")
 _ITEM, _RANGE, _TOTAL, _START, _CONDITION, _STEP, _RESULT = range(1, 8)
 
 
+class LookupCall(NamedTuple):
+    """One place where an expression calls a `Lookup`."""
+
+    name: str
+    key: str | None
+    """None if the expression computes it."""
+    is_on_variable: bool
+    """Whether the receiver is the bare variable, which then does not count as read."""
+
+
 class Rewrite:
-    def __init__(self, checked: bytes) -> None:
+    """Takes a serialized CheckedExpr, and gives the metered ParsedExpr as `serialized`."""
+
+    def __init__(
+        self, checked: bytes, environment: Environment, overloads: Mapping[str, Overload]
+    ) -> None:
+        self._environment, self._overloads = environment, overloads
         self.paths: list[Path] = []
-        """The parts of the cluster that it reads."""
-        self.scores: set[str | None] = set()
-        """The AddOnPlacementScores that it names. None stands for a name that it computes."""
+        self.lookups: list[LookupCall] = []
         self.searches: list[str] = []
         """The literal patterns of `find` and `findAll`."""
         tree = first(checked, 2)
-        self._overloads = {first(e, 1, 0): every(first(e, 2), 3) for e in every(tree, 2)}
+        self._chosen = {first(e, 1, 0): every(first(e, 2), 3) for e in every(tree, 2)}
         types = {first(entry, 1, 0): first(entry, 2) for entry in every(tree, 3)}
         root = self._expr(first(tree, 4), frozenset())
-        # Upstream counts an optional that holds true as true.
-        if b"optional_type" in types.get(first(first(tree, 4), wire.ID), b""):
-            root = wire.method(root, "value")
+        # cel-go hands its caller what an optional holds, so one that holds true is true.
+        if b"optional_type" in types.get(first(first(tree, 4), syntax.ID), b""):
+            root = syntax.method(root, "value")
         parsed = message([(2, root)])
         self.serialized = message([(1, b"type.googleapis.com/cel.expr.ParsedExpr"), (2, parsed)])
 
@@ -45,20 +57,20 @@ class Rewrite:
         def inner(part: bytes) -> bytes:
             return self._expr(part, bound)
 
-        if (path := _path(expr, bound)) is not None:
+        if (path := self._path(expr, bound)) is not None:
             self.paths.append(path)
             return _after(call("@read", constant(len(self.paths) - 1)), expr)
-        kind, body = next(part for part in fields(expr) if part[0] != wire.ID)
+        kind, body = next(part for part in fields(expr) if part[0] != syntax.ID)
         match kind:
-            case wire.NAME if first(body, 1) in bound - {_ACCUMULATOR}:
+            case syntax.NAME if first(body, 1) in bound - {_ACCUMULATOR}:
                 return _after(_weighing(expr), expr)
-            case wire.CALL:
-                return self._call(body, self._overloads.get(first(expr, wire.ID, 0), []), bound)
-            case wire.SELECT | wire.LIST:
+            case syntax.CALL:
+                return self._call(body, self._chosen.get(first(expr, syntax.ID, 0), []), bound)
+            case syntax.SELECT | syntax.LIST:
                 body = _changed(body, [1], inner)
-            case wire.STRUCT:
+            case syntax.STRUCT:
                 body = _changed(body, [2], lambda entry: _changed(entry, [3, 4], inner))
-            case wire.LOOP:
+            case syntax.LOOP:
                 body = self._loop(_changed(body, [_RANGE, _START], inner), bound)
         return message([(kind, body)])
 
@@ -70,20 +82,20 @@ class Rewrite:
 
     def _call(self, body: bytes, chosen: list[bytes], bound: frozenset[bytes]) -> bytes:
         function, written = first(body, 2), [*every(body, 1), *every(body, 3)]
-        if function == b"scores":
-            self.scores.add(wire.text_of(written[1]))
-            is_own = _path(written[0], bound) == ()
-            self.paths += [] if is_own else [("metadata", "name")]
-            args = [self._expr(each, bound) for each in reversed(written[is_own:])]
-            return call("@scores", listed(*args))
+        for index, lookup in enumerate(self._environment.lookups):
+            if function == lookup.name.encode():
+                is_bare = self._path(written[0], bound) == (lookup.variable,)
+                self.lookups.append(LookupCall(lookup.name, syntax.text_of(written[1]), is_bare))
+                args = [self._expr(each, bound) for each in reversed(written[is_bare:])]
+                return call("@lookup", constant(index), listed(*args))
         if function in (b"optional.unwrap", b"unwrapOpt"):
             return _unwrapped(self._expr(written[0], bound))
-        if function in (b"find", b"findAll") and (pattern := wire.text_of(written[1])):
+        if function in (b"find", b"findAll") and (pattern := syntax.text_of(written[1])):
             self.searches.append(pattern)
-        ours = [OVERLOADS.get(each.decode()) for each in chosen]
+        ours = [self._overloads.get(each.decode()) for each in chosen]
         if not ours or not all(each and each.run for each in ours):
             body = _changed(body, [1, 3], lambda part: self._expr(part, bound))
-            native = message([(wire.CALL, body)])
+            native = message([(syntax.CALL, body)])
             return call("@made", native) if function in _GROWING else native
         args = [self._expr(each, bound) for each in written]
         result = call("@call", constant(b" ".join(chosen).decode()), listed(*args))
@@ -94,22 +106,24 @@ class Rewrite:
                 return call("_[?_]", result, constant(0))
         return result
 
-
-def _path(expr: bytes, bound: frozenset[bytes]) -> Path | None:
-    """The keys, if it does no more than look up fixed keys in the cluster."""
-    if name := first(first(expr, wire.NAME), 1):
-        return () if name == VARIABLE.encode() and name not in bound else None
-    if select := first(expr, wire.SELECT):
-        operand, key = first(select, 1), first(select, 2).decode()
-    elif first(lookup := first(expr, wire.CALL), 2) in _LOOKUPS:
-        operand, index = every(lookup, 3)
-        key = wire.text_of(index)
-    elif first(lookup, 2) == b"@in":
-        index, operand = every(lookup, 3)
-        key = wire.text_of(index)
-    else:
-        return None
-    return None if key is None or (above := _path(operand, bound)) is None else (*above, key)
+    def _path(self, expr: bytes, bound: frozenset[bytes]) -> Path | None:
+        """The keys, if it does no more than look up fixed keys in the cluster."""
+        if name := first(first(expr, syntax.NAME), 1):
+            is_variable = name.decode() in self._environment.variables and name not in bound
+            return (name.decode(),) if is_variable else None
+        if select := first(expr, syntax.SELECT):
+            operand, key = first(select, 1), first(select, 2).decode()
+        elif first(lookup := first(expr, syntax.CALL), 2) in _INDEXING:
+            operand, index = every(lookup, 3)
+            key = syntax.text_of(index)
+        elif first(lookup, 2) == b"@in":
+            index, operand = every(lookup, 3)
+            key = syntax.text_of(index)
+        else:
+            return None
+        return (
+            None if key is None or (above := self._path(operand, bound)) is None else (*above, key)
+        )
 
 
 def _changed(body: bytes, numbers: Collection[int], change: Callable[[bytes], bytes]) -> bytes:
@@ -128,12 +142,14 @@ def _weighing(variable: bytes) -> bytes:
 
 def _turn(size: int, start: bytes, total: bytes) -> bytes:
     """The engine copies the list that a loop builds on each turn."""
-    is_list = total == _ACCUMULATOR and first(start, wire.LIST, None) is not None
-    return call("@turn", constant(size), call("size", wire.name(total)) if is_list else constant(0))
+    is_list = total == _ACCUMULATOR and first(start, syntax.LIST, None) is not None
+    return call(
+        "@turn", constant(size), call("size", syntax.name(total)) if is_list else constant(0)
+    )
 
 
 def _unwrapped(optionals: bytes) -> bytes:
-    item, total = wire.name(b"@item"), wire.name(_ACCUMULATOR)
+    item, total = syntax.name(b"@item"), syntax.name(_ACCUMULATOR)
     parts = {
         _ITEM: b"@item",
         _RANGE: optionals,
@@ -143,4 +159,4 @@ def _unwrapped(optionals: bytes) -> bytes:
         _STEP: call("_+_", total, listed(item, unwrap=True)),
         _RESULT: total,
     }
-    return message([(wire.LOOP, message(parts.items()))])
+    return message([(syntax.LOOP, message(parts.items()))])

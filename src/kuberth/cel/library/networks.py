@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
-from kuberth.ocm.cel.overloads import Opaque, Overload, opaque, succeeds, whole_match
+from kuberth.cel.overloads import Opaque, Overload, opaque, succeeds, whole_match
 
 _IP, _CIDR = "net.IP", "net.CIDR"
 Address = IPv4Address | IPv6Address

@@ -2,49 +2,53 @@
 
 from functools import partial
 
-from kuberth.ocm.amounts import Amount, amount_of, reduced
-from kuberth.ocm.cel.overloads import Opaque, Overload, opaque, ordering, succeeds
+from kuberth.cel.go_quantity import GoQuantity, parse_quantity, reduced
+from kuberth.cel.overloads import Opaque, Overload, opaque, ordering, succeeds
 
 _QUANTITY = "kubernetes.Quantity"
 
 
-def _pack(amount: Amount) -> Opaque:
+def quantity(text: str) -> Opaque:
+    return _pack(parse_quantity(text))
+
+
+def _pack(amount: GoQuantity) -> Opaque:
     # 1000m equals 1 but is no integer. CEL's 1 == 1.0 lets a map say both.
     return opaque(_QUANTITY, str(amount.nanos)) | {"form": 1 if amount.is_integer else 1.0}
 
 
-def _nanos(quantity: Opaque) -> int:
-    return int(quantity["text"])
+def _nanos(value: Opaque) -> int:
+    return int(value["text"])
 
 
-def _is_integer(quantity: Opaque) -> bool:
-    return isinstance(quantity["form"], int)
+def _is_integer(value: Opaque) -> bool:
+    return isinstance(value["form"], int)
 
 
-def _as_integer(quantity: Opaque) -> int:
-    if not _is_integer(quantity):
+def _as_integer(value: Opaque) -> int:
+    if not _is_integer(value):
         raise ValueError("the quantity is not held as an integer")
-    return _nanos(quantity) // 10**9
+    return _nanos(value) // 10**9
 
 
-def _as_float(quantity: Opaque) -> float:
-    if _is_integer(quantity):
-        return float(_as_integer(quantity))
-    return float(Amount(*reduced(_nanos(quantity), 3), is_small=True))
+def _as_float(value: Opaque) -> float:
+    if _is_integer(value):
+        return float(_as_integer(value))
+    return float(GoQuantity(*reduced(_nanos(value), 3), is_small=True))
 
 
 def _add(sign: int, one: Opaque, other: Opaque | int) -> Opaque:
     if isinstance(other, int):
-        other = _pack(Amount(other, 0, is_small=True))
+        other = _pack(GoQuantity(other, 0, is_small=True))
     nanos = _nanos(one) + sign * _nanos(other)
     if all(_is_integer(each) or not _nanos(each) for each in (one, other)):
-        return _pack(Amount(nanos // 10**9, 0, is_small=True))
-    return _pack(Amount(nanos, -9, is_small=False))
+        return _pack(GoQuantity(nanos // 10**9, 0, is_small=True))
+    return _pack(GoQuantity(nanos, -9, is_small=False))
 
 
 OVERLOADS = [
-    Overload("", "quantity", "string", _QUANTITY, lambda text: _pack(amount_of(text))),
-    Overload("", "isQuantity", "string", "bool", succeeds(amount_of)),
+    Overload("", "quantity", "string", _QUANTITY, quantity),
+    Overload("", "isQuantity", "string", "bool", succeeds(parse_quantity)),
     Overload("", "sign", _QUANTITY, "int", lambda q: (_nanos(q) > 0) - (_nanos(q) < 0)),
     Overload(_QUANTITY, "isInteger", "", "bool", _is_integer),
     Overload(_QUANTITY, "asInteger", "", "int", _as_integer),

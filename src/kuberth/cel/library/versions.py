@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kuberth.ocm.cel.overloads import Opaque, Overload, opaque, ordering, succeeds, whole_match
+from kuberth.cel.overloads import Opaque, Overload, opaque, ordering, succeeds, whole_match
 
 _SEMVER = "kubernetes.Semver"
 _NUMBER, _WORDS = "(0|[1-9][0-9]*)", r"[-0-9A-Za-z]+(?:\.[-0-9A-Za-z]+)*"
@@ -20,7 +20,7 @@ def _precedence(text: str) -> tuple[Any, ...]:
     return *map(int, numbers), not preview, ranks
 
 
-def _semver(text: str) -> Opaque:
+def semver(text: str) -> Opaque:
     _precedence(text)
     return opaque(_SEMVER, text.partition("+")[0])
 
@@ -30,7 +30,7 @@ def _number(name: str, place: int) -> Overload:
 
 
 OVERLOADS = [
-    Overload("", "semver", "string", _SEMVER, _semver),
+    Overload("", "semver", "string", _SEMVER, semver),
     Overload("", "isSemver", "string", "bool", succeeds(_precedence)),
     *(_number(name, place) for place, name in enumerate(("major", "minor", "patch"))),
     *ordering(_SEMVER, lambda version: _precedence(version["text"])),

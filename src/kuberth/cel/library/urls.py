@@ -6,7 +6,7 @@ from ipaddress import IPv6Address
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, unquote_plus, unquote_to_bytes
 
-from kuberth.ocm.cel.overloads import Opaque, Overload, opaque, succeeds, whole_match
+from kuberth.cel.overloads import Opaque, Overload, opaque, succeeds, whole_match
 
 _URL = "kubernetes.URL"
 _PARTS = r"(?:([A-Za-z][-+.A-Za-z0-9]*):)?([^?]*)(?:\?(.*))?"
