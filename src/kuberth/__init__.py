@@ -35,8 +35,8 @@ if TYPE_CHECKING:
         RejectedGroup,
         Suggestion,
     )
-    from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
-    from kuberth.framework.fleet_plugins import ClusterPlugin, Clusters, Subject
+    from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
+    from kuberth.framework.fleet.sdk import ClusterPlugin, Clusters, Subject
     from kuberth.objects.errors import InputError
     from kuberth.planning.capacity import Capacity
     from kuberth.planning.comparison import ConfigResult
@@ -98,8 +98,8 @@ _HOMES = {
     "framework.answers": "Candidate Decision Explanation Obstacle PoolStatus "
     "RejectedGroup Suggestion",
     "pods.sdk": "Nodes Pod PodPlugin Reject",
-    "framework.fleet_answers": "FleetDecision FleetExplanation",
-    "framework.fleet_plugins": "ClusterPlugin Clusters Subject",
+    "framework.fleet.answers": "FleetDecision FleetExplanation",
+    "framework.fleet.sdk": "ClusterPlugin Clusters Subject",
     "api.options": "InputWarning",
     "api.public": "Schedule World explain explain_fleet load load_cluster schedule",
     "api.capacity": "capacity",

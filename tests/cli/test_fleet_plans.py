@@ -2,7 +2,7 @@
 
 import pytest
 
-from kuberth.framework.fleet import ClusterLoad
+from kuberth.framework.fleet.scheduler import ClusterLoad
 from kuberth.reports.fleet import cluster_map
 from tests.builders import deployment, node, write
 from tests.karmada.fleets import DUPLICATED, DYNAMIC, binding, cluster, only, policy

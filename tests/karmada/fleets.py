@@ -1,6 +1,6 @@
 """Karmada's manifests for tests, as plain data, and schedulers made of them."""
 
-from kuberth.framework.fleet_views import view_of
+from kuberth.framework.fleet.views import view_of
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.cluster import Cluster
 from kuberth.karmada.scheduler import Scheduler

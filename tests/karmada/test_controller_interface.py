@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from kuberth.framework.fleet_views import patched, view_of
+from kuberth.framework.fleet.views import patched, view_of
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.estimates import Estimates
 from kuberth.karmada.triggers import Trigger, may_take_more

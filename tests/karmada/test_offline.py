@@ -8,7 +8,7 @@ import yaml
 
 import kuberth
 from kuberth.api.public import explain_fleet
-from kuberth.framework.fleet_plugins import ClusterPlugin
+from kuberth.framework.fleet.sdk import ClusterPlugin
 from tests.builders import HOSTNAME, apart, deployment, new, node, pod, pod_term, resource, write
 from tests.karmada.fleets import (
     AGGREGATED,

@@ -4,7 +4,7 @@ import pytest
 
 import kuberth
 from kuberth.api.fleet_plans import drain_fleet, resilience_fleet
-from kuberth.framework.fleet_plugins import ClusterPlugin
+from kuberth.framework.fleet.sdk import ClusterPlugin
 from tests.builders import node
 from tests.karmada.fleets import (
     AGGREGATED,

@@ -9,7 +9,7 @@ from kuberth.objects.world import World
 from kuberth.planning.fleets.table import FLEET_OF, FleetSettings, fleet_schedulers, fleets_in
 
 if TYPE_CHECKING:
-    from kuberth.framework.fleet import FleetScheduler
+    from kuberth.framework.fleet.scheduler import FleetScheduler
     from kuberth.kube.connection import Connection
 
 
@@ -39,7 +39,7 @@ def typed(obj: Object) -> Object:
     """In its fleet's view, if it is of a fleet's kind."""
     if type(obj) is not Object or not (fleet := FLEET_OF.get(obj.group_kind)):
         return obj
-    from kuberth.framework.fleet_views import view_of
+    from kuberth.framework.fleet.views import view_of
 
     return view_of(obj, fleet.load().VIEWS[obj.group_kind])
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, TypedDict
 
 from kuberth.api.setup import Setup, set_up
-from kuberth.framework.fleet_plugins import ClusterPlugin
+from kuberth.framework.fleet.sdk import ClusterPlugin
 from kuberth.pods.scheduler import Settings
 from kuberth.pods.sdk import PodPlugin
 

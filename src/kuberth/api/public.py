@@ -13,8 +13,8 @@ from kuberth.api.saving import as_input, save
 from kuberth.api.subjects import find_pod, find_subject
 from kuberth.files.read import read_objects
 from kuberth.framework.answers import Decision, Explanation
-from kuberth.framework.fleet import FleetScheduler
-from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
+from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
+from kuberth.framework.fleet.scheduler import FleetScheduler
 from kuberth.objects import world as objects
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError

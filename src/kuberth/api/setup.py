@@ -19,8 +19,8 @@ from kuberth.pods.registry import DEFAULT_PLUGINS, OPTIONAL_PLUGINS, Entry
 from kuberth.pods.scheduler import Settings
 
 if TYPE_CHECKING:
-    from kuberth.framework.fleet_plugins import ClusterPlugin
-    from kuberth.framework.fleet_rules import CustomRule
+    from kuberth.framework.fleet.custom import CustomRule
+    from kuberth.framework.fleet.sdk import ClusterPlugin
     from kuberth.pods.sdk import PodPlugin
 
     Plugin = str | type[PodPlugin] | type[ClusterPlugin]
@@ -88,8 +88,8 @@ def _load(plugins: Iterable["Plugin"]) -> dict[str, object]:
 
 
 def _take_cluster_rules(classes: dict[str, object]) -> list["CustomRule"]:
-    from kuberth.framework.fleet_plugins import ClusterPlugin
-    from kuberth.framework.fleet_rules import CustomRule
+    from kuberth.framework.fleet.custom import CustomRule
+    from kuberth.framework.fleet.sdk import ClusterPlugin
 
     own = [n for n, each in classes.items() if ClusterPlugin in getattr(each, "__mro__", ())]
     return [CustomRule(name, classes.pop(name)) for name in own]

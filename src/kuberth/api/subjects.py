@@ -10,7 +10,7 @@ from kuberth.objects.world import World
 from kuberth.planning.fleets.table import FLEETS
 
 if TYPE_CHECKING:
-    from kuberth.framework.fleet import FleetScheduler
+    from kuberth.framework.fleet.scheduler import FleetScheduler
 
 _SHORT = {
     "Pod": "po",

@@ -9,7 +9,7 @@ from kuberth.cli.fleet_flags import add_fleet_arguments
 from kuberth.cli.offline import Question, add_shared_arguments
 from kuberth.cli.schedule import place_all, send_all
 from kuberth.framework.answers import Explanation
-from kuberth.framework.fleet_answers import FleetExplanation
+from kuberth.framework.fleet.answers import FleetExplanation
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
 from kuberth.pods.explain import explain

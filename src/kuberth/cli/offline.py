@@ -28,7 +28,7 @@ from kuberth.reports.page import Page, page_text
 from kuberth.reports.text import printable
 
 if TYPE_CHECKING:
-    from kuberth.framework.fleet import FleetScheduler
+    from kuberth.framework.fleet.scheduler import FleetScheduler
 
 
 def add_shared_arguments(

@@ -9,8 +9,8 @@ from kuberth.cli.console import progress_bar, show
 from kuberth.cli.fleet_flags import add_fleet_arguments
 from kuberth.cli.offline import Question, add_shared_arguments
 from kuberth.framework.answers import Decision
-from kuberth.framework.fleet import ClusterLoad, FleetScheduler
-from kuberth.framework.fleet_answers import FleetDecision
+from kuberth.framework.fleet.answers import FleetDecision
+from kuberth.framework.fleet.scheduler import ClusterLoad, FleetScheduler
 from kuberth.planning.fleets.hub import joined
 from kuberth.pods.batch import Batch
 from kuberth.pods.scheduler import Scheduler

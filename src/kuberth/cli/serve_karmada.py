@@ -18,7 +18,7 @@ from kuberth.cli.karmada_process import (
 from kuberth.cli.serve import prepare_process
 from kuberth.cli.serving import add_runtime_arguments, runtime_options
 from kuberth.estimators.options import EstimatorOptions
-from kuberth.framework.fleet_custom import load_rules
+from kuberth.framework.fleet.loading import load_rules
 from kuberth.framework.gates import parse_gates
 from kuberth.karmada.settings import GATES, Gates, Settings, gates_of
 from kuberth.kube.workqueue import Retries

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from kuberth.cli.console import say
 from kuberth.cli.ocm_process import add_process_arguments, process_options, watched_files
 from kuberth.cli.serve import prepare_process
-from kuberth.framework.fleet_custom import load_rules
+from kuberth.framework.fleet.loading import load_rules
 from kuberth.framework.gates import parse_gates
 from kuberth.ocm.settings import GATES, Settings
 

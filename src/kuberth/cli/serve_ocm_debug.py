@@ -10,7 +10,7 @@ from kuberth.cli.ocm_process import (
     watched_files,
 )
 from kuberth.cli.serve import prepare_process
-from kuberth.framework.fleet_custom import load_rules
+from kuberth.framework.fleet.loading import load_rules
 from kuberth.objects.errors import InputError
 from kuberth.ocm.settings import Settings
 

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from kuberth.framework.fleet_views import Patch, patched, view_of
+from kuberth.framework.fleet.views import Patch, patched, view_of
 from kuberth.karmada.amounts import request_of
 from kuberth.karmada.binding import Binding, BindingSpec, Groups, Priority, Resource
 from kuberth.karmada.matching import (

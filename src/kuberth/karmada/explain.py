@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kuberth.framework.answers import Obstacle
-from kuberth.framework.fleet_answers import (
+from kuberth.framework.fleet.answers import (
     ClusterCandidate,
     FleetDecision,
     FleetExplanation,

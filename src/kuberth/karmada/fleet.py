@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from kuberth.framework.columns import Column
-from kuberth.framework.fleet_plugins import Clusters
+from kuberth.framework.fleet.sdk import Clusters
 from kuberth.karmada.amounts import footprint
 from kuberth.karmada.assumptions import Assumptions
 from kuberth.karmada.binding import Binding, BindingSpec, Targets

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
-from kuberth.framework.fleet_columns import Expression, WrittenSelector
+from kuberth.framework.fleet.columns import Expression, WrittenSelector
 from kuberth.objects.meta import Count, Fields
 from kuberth.objects.node import Toleration
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from kuberth.framework.fleet_columns import WrittenSelector
+from kuberth.framework.fleet.columns import WrittenSelector
 from kuberth.karmada.placement import Placement
 from kuberth.objects.meta import Fields, GroupKind, Int32, Labels, Name, Object
 

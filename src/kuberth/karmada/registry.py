@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from kuberth.framework.fleet_plugins import Clusters
-from kuberth.framework.fleet_rules import CustomRule
+from kuberth.framework.fleet.custom import CustomRule
+from kuberth.framework.fleet.sdk import Clusters
 from kuberth.karmada.plugins import (
     api_enablement,
     cluster_affinity,

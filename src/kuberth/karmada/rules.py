@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from kuberth.framework.columns import Column, Mask
-from kuberth.framework.fleet_columns import Rejection
+from kuberth.framework.fleet.columns import Rejection
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.groups import GroupIndex
 from kuberth.karmada.placement import Placement

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kuberth.framework.fleet_rules import CustomRule
+from kuberth.framework.fleet.custom import CustomRule
 from kuberth.objects.pod import DEFAULT_SCHEDULER
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from kuberth.framework.columns import LabelTable, Mask, frozen
-from kuberth.framework.fleet_columns import ClusterColumns, Expression
+from kuberth.framework.fleet.columns import ClusterColumns, Expression
 from kuberth.framework.recent import Recent
 from kuberth.karmada.cluster import Cluster
 from kuberth.karmada.placement import ClusterAffinity

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask, count
-from kuberth.framework.fleet_columns import Rejection
+from kuberth.framework.fleet.columns import Rejection
 from kuberth.karmada.rules import Attempt, Plugin
 
 _NO_TIER = 1000

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from kuberth.framework.fleet_views import Patch
+from kuberth.framework.fleet.views import Patch
 from kuberth.karmada.binding import APPLIED_PLACEMENT, Binding, StatusCondition, Target, Targets
 from kuberth.karmada.outcome import Outcome
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from kuberth.admission.essentials import DIGEST
 from kuberth.cel.environment import CompileError, Path
-from kuberth.framework.fleet_views import patched
+from kuberth.framework.fleet.views import patched
 from kuberth.objects.meta import Object
 from kuberth.ocm.cel.environment import compile_selector, paths_read
 from kuberth.ocm.placement import Placement

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kuberth.framework.columns import Column, Mask
-from kuberth.framework.fleet_columns import Rejection
+from kuberth.framework.fleet.columns import Rejection
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import Key
 from kuberth.ocm.placement import Placement

@@ -8,7 +8,7 @@ import numpy as np
 
 from kuberth.framework.answers import Obstacle
 from kuberth.framework.columns import Column
-from kuberth.framework.fleet_answers import ClusterCandidate, FleetDecision, FleetExplanation
+from kuberth.framework.fleet.answers import ClusterCandidate, FleetDecision, FleetExplanation
 from kuberth.ocm.groups import LARGE, clusters_of
 from kuberth.ocm.placement import left_alone
 from kuberth.ocm.scheduler import Outcome

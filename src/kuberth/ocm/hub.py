@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kuberth.framework.columns import LabelTable
-from kuberth.framework.fleet_columns import ClusterColumns
-from kuberth.framework.fleet_plugins import Clusters
-from kuberth.framework.fleet_views import view_of
+from kuberth.framework.fleet.columns import ClusterColumns
+from kuberth.framework.fleet.sdk import Clusters
+from kuberth.framework.fleet.views import view_of
 from kuberth.framework.recent import Recent
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.world import World

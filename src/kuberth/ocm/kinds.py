@@ -3,7 +3,7 @@
 from typing import Literal
 
 from kuberth.cel.go_quantity import parse_quantity
-from kuberth.framework.fleet_columns import WrittenSelector
+from kuberth.framework.fleet.columns import WrittenSelector
 from kuberth.objects.meta import Fields, GroupKind, Int32, Object, Time
 from kuberth.objects.quantity import ResourceList
 

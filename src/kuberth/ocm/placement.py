@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kuberth.framework.fleet_columns import Expression, WrittenSelector
+from kuberth.framework.fleet.columns import Expression, WrittenSelector
 from kuberth.objects.meta import Fields, GroupKind, Int32, Object, Time
 from kuberth.ocm.kinds import GROUP
 

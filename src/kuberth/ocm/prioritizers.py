@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from kuberth.framework.columns import Rows
-from kuberth.framework.fleet_rules import CustomRule
+from kuberth.framework.fleet.custom import CustomRule
 from kuberth.objects.errors import InputError
 from kuberth.ocm.attempt import Attempt, PlacementError, Scores
 from kuberth.ocm.placement import PrioritizerPolicy, ScoreCoordinate

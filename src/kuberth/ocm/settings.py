@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from kuberth.framework.fleet_rules import CustomRule
+from kuberth.framework.fleet.custom import CustomRule
 
 GATES = SPREAD_POLICY, SORT_BY_SCORE, KEEP_LAST_GOOD = (
     "SpreadPolicy",

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from kuberth.framework.answers import Candidate, Decision, Explanation
-from kuberth.framework.fleet_answers import ClusterCandidate, FleetDecision, FleetExplanation
+from kuberth.framework.fleet.answers import ClusterCandidate, FleetDecision, FleetExplanation
 
 _AT_ONCE = 256
 

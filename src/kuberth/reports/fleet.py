@@ -4,8 +4,8 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from kuberth.framework.fleet import ClusterLoad
-from kuberth.framework.fleet_answers import FleetDecision
+from kuberth.framework.fleet.answers import FleetDecision
+from kuberth.framework.fleet.scheduler import ClusterLoad
 from kuberth.reports.nodes import share
 from kuberth.reports.page import Lines, Map, Page, Table, Tile, table_lines
 from kuberth.reports.text import counted, left_out, paragraphs, some

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from kuberth.framework.fleet import Placements
+from kuberth.framework.fleet.scheduler import Placements
 from kuberth.planning.fleets.answers import FleetPlan
 from kuberth.planning.fleets.baseline import Baseline
 from kuberth.planning.fleets.changes import Alternative

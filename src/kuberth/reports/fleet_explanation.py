@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from kuberth.framework.answers import Obstacle
-from kuberth.framework.fleet_answers import FleetExplanation
+from kuberth.framework.fleet.answers import FleetExplanation
 from kuberth.reports.fleet import node_count_table, spread_text
 from kuberth.reports.page import Table, table_lines
 from kuberth.reports.text import counted, left_out, paragraphs, some

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from kuberth.framework.fleet import Aftermath, ClusterLoad
+from kuberth.framework.fleet.scheduler import Aftermath, ClusterLoad
 from kuberth.planning.fleets.answers import FleetBlocker, FleetMove, FleetPlan, FleetResilience
 from kuberth.planning.fleets.baseline import Baseline
 from kuberth.planning.fleets.domains import BY_CLUSTER

@@ -157,7 +157,7 @@ def test_freed_room_wakes_refused_bindings_only_with_the_gate(hub, gate):
 def test_a_refused_binding_is_retried_and_a_bad_one_stops_nothing_else(hub, tmp_path):
     plugin = tmp_path / "picky.py"
     plugin.write_text(
-        "from kuberth.framework.fleet_plugins import ClusterPlugin\n"
+        "from kuberth.framework.fleet.sdk import ClusterPlugin\n"
         "class Picky(ClusterPlugin):\n"
         "    def score(self, subject, clusters):\n"
         "        return 1 // (subject.name != 'cursed')\n"

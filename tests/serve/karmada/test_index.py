@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from kuberth.framework.fleet_views import view_of
+from kuberth.framework.fleet.views import view_of
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.cluster import Cluster
 from kuberth.karmada.table import ClusterTable

@@ -1,7 +1,7 @@
 """Prefers the clusters that hold the workload already."""
 
 from kuberth.framework.columns import Column
-from kuberth.framework.fleet_rules import MAX_SCORE
+from kuberth.framework.fleet.custom import MAX_SCORE
 from kuberth.karmada.rules import Attempt, Plugin
 
 

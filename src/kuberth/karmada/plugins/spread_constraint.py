@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kuberth.framework.fleet_columns import Rejection
+from kuberth.framework.fleet.columns import Rejection
 from kuberth.karmada.rules import Attempt, Plugin
 
 _PROPERTIES = {"provider": "provider", "region": "region", "zone": "zones"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kuberth.framework.columns import Mask
-from kuberth.framework.fleet_columns import Rejection
+from kuberth.framework.fleet.columns import Rejection
 from kuberth.objects.selectors import NOTHING, Selector
 from kuberth.ocm.attempt import Attempt, Filtered, PlacementError
 from kuberth.ocm.hub import Hub

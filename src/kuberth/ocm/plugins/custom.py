@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kuberth.framework.columns import Mask, Rows
-from kuberth.framework.fleet_rules import CustomRule
+from kuberth.framework.fleet.custom import CustomRule
 from kuberth.objects.errors import InputError
 from kuberth.ocm.attempt import MAX_SCORE, Attempt, Filtered, PlacementError, Scores
 

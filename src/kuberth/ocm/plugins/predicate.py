@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from kuberth.framework.columns import Mask
-from kuberth.framework.fleet_columns import Rejection
+from kuberth.framework.fleet.columns import Rejection
 from kuberth.objects.errors import InputError
 from kuberth.ocm.attempt import Attempt, Filtered, PlacementError
 from kuberth.ocm.cel.expressions import CompiledExpression, ExpressionCache

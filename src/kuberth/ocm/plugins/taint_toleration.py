@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows
-from kuberth.framework.fleet_columns import Rejection
+from kuberth.framework.fleet.columns import Rejection
 from kuberth.ocm.attempt import Attempt, Filtered, PlacementError
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.placement import Toleration

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from msgspec import structs
 
-from kuberth.framework.fleet import Aftermath, ClusterLoad, FleetScheduler, Placements
-from kuberth.framework.fleet_answers import FleetDecision
+from kuberth.framework.fleet.answers import FleetDecision
+from kuberth.framework.fleet.scheduler import Aftermath, ClusterLoad, FleetScheduler, Placements
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.world import World
 from kuberth.planning.fleets.domains import Lost

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kuberth.framework.fleet import Aftermath, Placements
+from kuberth.framework.fleet.scheduler import Aftermath, Placements
 from kuberth.objects.errors import Warn
 from kuberth.objects.world import World
 from kuberth.planning.fleets.answers import FleetPlan

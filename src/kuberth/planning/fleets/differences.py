@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from kuberth.framework.fleet import Aftermath, ClusterLoad
-from kuberth.framework.fleet_answers import FleetDecision
+from kuberth.framework.fleet.answers import FleetDecision
+from kuberth.framework.fleet.scheduler import Aftermath, ClusterLoad
 from kuberth.planning.fleets.answers import FleetBlocker, FleetMove, FleetPlan
 
 Holding = Mapping[str, int | None]

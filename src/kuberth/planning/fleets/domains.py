@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from kuberth.framework.fleet import ClusterLoad
+from kuberth.framework.fleet.scheduler import ClusterLoad
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.selectors import Selector
 from kuberth.planning.fleets.table import FLEETS

@@ -19,7 +19,7 @@ from kuberth.objects.world import World
 from kuberth.planning.fleets.table import FLEET_OF, Fleet, fleets_in
 
 if TYPE_CHECKING:
-    from kuberth.framework.fleet import FleetScheduler
+    from kuberth.framework.fleet.scheduler import FleetScheduler
 
 
 class _Mergeable(Object, frozen=True):

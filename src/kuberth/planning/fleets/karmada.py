@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
-from kuberth.framework.fleet import Aftermath, ClusterLoad, Named, Placements, unattended
-from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
-from kuberth.framework.fleet_views import patched, view_of
+from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
+from kuberth.framework.fleet.scheduler import Aftermath, ClusterLoad, Named, Placements, unattended
+from kuberth.framework.fleet.views import patched, view_of
 from kuberth.karmada.amounts import amounts_of
 from kuberth.karmada.binding import CLUSTER_RESOURCE_BINDING, RESOURCE_BINDING, Binding
 from kuberth.karmada.cluster import Cluster

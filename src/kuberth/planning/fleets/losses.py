@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from kuberth.framework.fleet import Aftermath
+from kuberth.framework.fleet.scheduler import Aftermath
 from kuberth.planning.fleets.answers import FleetBlocker, FleetLoss, FleetPlan, FleetResilience
 from kuberth.planning.fleets.baseline import Baseline
 from kuberth.planning.fleets.differences import Differences, overloaded

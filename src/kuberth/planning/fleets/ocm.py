@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from kuberth.framework.fleet import Aftermath, ClusterLoad, Named, Placements, unattended
-from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
-from kuberth.framework.fleet_views import patched
+from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
+from kuberth.framework.fleet.scheduler import Aftermath, ClusterLoad, Named, Placements, unattended
+from kuberth.framework.fleet.views import patched
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object

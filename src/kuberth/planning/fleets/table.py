@@ -12,8 +12,8 @@ from kuberth.objects.world import World
 from kuberth.pods.scheduler import Settings
 
 if TYPE_CHECKING:
-    from kuberth.framework.fleet import FleetScheduler
-    from kuberth.framework.fleet_rules import CustomRule
+    from kuberth.framework.fleet.custom import CustomRule
+    from kuberth.framework.fleet.scheduler import FleetScheduler
     from kuberth.planning.fleets.member import MemberCluster
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from kuberth.framework.fleet_views import Patch
+from kuberth.framework.fleet.views import Patch
 from kuberth.karmada.binding import CLUSTER_RESOURCE_BINDING, RESOURCE_BINDING
 from kuberth.karmada.fleet import Fleet
 from kuberth.kube.api import Api

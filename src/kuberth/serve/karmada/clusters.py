@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from kuberth.framework.fleet_views import view_of
+from kuberth.framework.fleet.views import view_of
 from kuberth.karmada.cluster import Cluster
 from kuberth.karmada.scheduler import Scheduler
 from kuberth.karmada.triggers import may_take_more

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kuberth.admission.plain import part, written
-from kuberth.framework.fleet_views import view_of
+from kuberth.framework.fleet.views import view_of
 from kuberth.karmada.binding import Binding, BindingSpec, BindingStatus, Resource
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError

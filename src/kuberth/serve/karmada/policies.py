@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kuberth.framework.fleet_views import view_of
+from kuberth.framework.fleet.views import view_of
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.matching import CLUSTER_POLICY_NAME, POLICY_NAME, POLICY_NAMESPACE
 from kuberth.karmada.placement import Placement

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from kuberth.framework.fleet_views import view_of
+from kuberth.framework.fleet.views import view_of
 from kuberth.kube.api import Api
 from kuberth.kube.watcher import Watcher
 from kuberth.objects.errors import InputError

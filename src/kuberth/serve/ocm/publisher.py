@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import msgspec
 
-from kuberth.framework.fleet_views import view_of
+from kuberth.framework.fleet.views import view_of
 from kuberth.kube.decoding import Item, ItemDecoder
 from kuberth.kube.errors import StatusError
 from kuberth.kube.resources import Resource

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from kuberth.framework.blame import blaming
 from kuberth.framework.columns import Column
-from kuberth.framework.fleet_columns import Rejection
-from kuberth.framework.fleet_plugins import ClusterPlugin, Clusters, Subject
+from kuberth.framework.fleet.columns import Rejection
+from kuberth.framework.fleet.sdk import ClusterPlugin, Clusters, Subject
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import GroupKind, Name, Object, Positive

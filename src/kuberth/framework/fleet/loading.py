@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kuberth.framework.fleet_rules import CustomRule
+from kuberth.framework.fleet.custom import CustomRule
 from kuberth.framework.loading import load_plugin
 from kuberth.objects.errors import InputError
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from typing import NamedTuple, Protocol
 
-from kuberth.framework.fleet_answers import FleetDecision, FleetExplanation
+from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
 from kuberth.objects.meta import Labels
 from kuberth.objects.world import World
 

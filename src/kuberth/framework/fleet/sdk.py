@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kuberth.framework.fleet_columns import ClusterColumns
+from kuberth.framework.fleet.columns import ClusterColumns
 from kuberth.objects.manifest import manifest
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.world import World
