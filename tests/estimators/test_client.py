@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 from kuberth.estimators import wire
-from kuberth.estimators.client import Estimators
+from kuberth.estimators.client import EstimatorClient
 from kuberth.estimators.discovery import DiscoveryError, endpoints
 from kuberth.estimators.options import EstimatorOptions, Pems
 from tests.controlplane.processes import free_ports
@@ -64,7 +64,7 @@ class Bench(AsyncExitStack):
         async def find(namespace, name):
             return service(self.ports[name.removeprefix("e-")])
 
-        estimators = Estimators(EstimatorOptions(prefix="e", **options), find)
+        estimators = EstimatorClient(EstimatorOptions(prefix="e", **options), find)
         self.callback(estimators.close)
         for cluster in self.ports:
             estimators.follow(cluster, cluster in pulled)

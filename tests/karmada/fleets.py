@@ -3,7 +3,7 @@
 from kuberth.framework.fleet.views import view_of
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.cluster import Cluster
-from kuberth.karmada.scheduler import Scheduler
+from kuberth.karmada.scheduler import KarmadaScheduler
 from kuberth.karmada.settings import Settings, gates_of
 from kuberth.objects.decode import from_manifest
 from tests.builders import new, resource
@@ -91,9 +91,9 @@ def typed(manifest):
 def scheduler(clusters, *gates, **settings):
     """A gate is turned off by a leading `-`."""
     chosen = gates_of({gate.lstrip("-"): gate[0] != "-" for gate in gates})
-    made = Scheduler(Settings(chosen, **settings), _refuse)
+    made = KarmadaScheduler(Settings(chosen, **settings), _refuse)
     for each in clusters:
-        made.fleet.set_cluster(typed(each))
+        made.cache.set_cluster(typed(each))
     return made
 
 

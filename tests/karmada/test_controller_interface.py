@@ -59,7 +59,7 @@ def test_triggers(spec, expected):
 def test_losing_a_cluster(fields, gates, expected):
     made = scheduler(FLEET, *gates)
     placed = settled(made, binding())
-    made.fleet.set_cluster(typed(cluster("a", **fields)))
+    made.cache.set_cluster(typed(cluster("a", **fields)))
     assert made.trigger(placed) is expected
 
 
@@ -98,15 +98,15 @@ def test_a_placement_holds_room_until_it_is_healthy_or_old():
         typed(binding(6, name="first")),
     )
     second = typed(binding())
-    made.fleet.assume(first, made.decide(first), NOW)
-    made.fleet.set_cluster(typed(cluster("a", 5)))
+    made.cache.assume(first, made.decide(first), NOW)
+    made.cache.set_cluster(typed(cluster("a", 5)))
     assert made.room(second).tolist() == [3, 4]
     assert made.inquiry(second).assumed["b"][0].components[0].replicas == 4
     healthy = {"aggregatedStatus": [{"clusterName": "a", "health": "Healthy"}]}
-    made.fleet.set_binding(changed(first, {"status": healthy}))
-    made.fleet.expire(NOW + timedelta(minutes=5))
+    made.cache.set_binding(changed(first, {"status": healthy}))
+    made.cache.expire(NOW + timedelta(minutes=5))
     assert made.room(second).tolist() == [5, 4]
-    made.fleet.expire(NOW + timedelta(minutes=6))
+    made.cache.expire(NOW + timedelta(minutes=6))
     assert made.room(second).tolist() == [5, 8]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from kuberth.karmada.explain import explain
-from kuberth.karmada.scheduler import Scheduler
+from kuberth.karmada.scheduler import KarmadaScheduler
 from kuberth.karmada.settings import Settings
 from tests.karmada.fleets import (
     DUPLICATED,
@@ -104,10 +104,10 @@ def test_groups(side, expected):
     made = scheduler(map(cluster, "abcd"), "WorkloadAffinity")
     others = member("one", a=1, b=1), member("two", b=1, c=1), member("waiting")
     for each in (*others, member("web", d=1)):
-        made.fleet.set_binding(each)
+        made.cache.set_binding(each)
     assert list(made.decide(member("web")).targets) == expected
     for each in others:
-        made.fleet.remove_binding(each)
+        made.cache.remove_binding(each)
     assert list(made.decide(member("web")).targets) == list("abcd")
 
 
@@ -125,7 +125,7 @@ def test_groups(side, expected):
 )
 def test_choosing_plugins(items, expected, warned):
     warnings = []
-    made = Scheduler(Settings(enabled_plugins=items.split(",")), warnings.append)
+    made = KarmadaScheduler(Settings(enabled_plugins=items.split(",")), warnings.append)
     assert ([each.name for each in made.plugins], len(warnings)) == (expected, warned)
 
 

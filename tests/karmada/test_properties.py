@@ -7,11 +7,11 @@ from random import Random
 import numpy as np
 import pytest
 
-from kuberth.karmada.binding import Component, Requirements
+from kuberth.karmada.binding import Component, ReplicaRequirements
 from kuberth.karmada.explain import explain
-from kuberth.karmada.models import ModelNodes
-from kuberth.karmada.placement import Spread, Strategy
+from kuberth.karmada.placement import ClusterSpreadConstraint, Strategy
 from kuberth.karmada.regions import Region, best_regions
+from kuberth.karmada.resource_models import ModelNodes
 from kuberth.karmada.webster import apportion
 from tests.karmada.dice import random_binding, random_cluster, random_clusters
 from tests.karmada.fleets import DUPLICATED, binding, modelled, scheduler, spread, typed
@@ -54,7 +54,10 @@ def test_the_best_regions_equal_trying_every_choice(seed):
         choices.sort(key=lambda c: (-sum(each.score for each in c), -sum(each.size for each in c)))
         ranked = [sorted(each, key=lambda r: (-r.score, r.name)) for each in choices] or [[]]
         expected = min((each for each in ranked if each == ranked[0][: len(each)]), key=len)
-        assert best_regions(regions, Spread("region", "", most, least), clusters) == expected
+        assert (
+            best_regions(regions, ClusterSpreadConstraint("region", "", most, least), clusters)
+            == expected
+        )
 
 
 @seeds
@@ -65,7 +68,7 @@ def test_runs_of_model_nodes_equal_filling_each_node(seed):
     nodes = [[size for size, n in each.items() for _ in range(n)] for each in counts]
     for _ in range(25):
         cpu, wanted = dice.choice([1, 2, 3, 5]), [dice.choice([0, 1, 4, 25]) for _ in nodes]
-        models.place([Component("", 1, Requirements(None, {"cpu": cpu}))], np.array(wanted))
+        models.place([Component("", 1, ReplicaRequirements(None, {"cpu": cpu}))], np.array(wanted))
         for free, left in zip(nodes, wanted, strict=True):
             for index, size in enumerate(free):
                 taken = min(left, size // cpu)
@@ -110,13 +113,13 @@ def test_after_churn_a_scheduler_decides_as_a_fresh_one(seed):
         name, roll = dice.choice(names), dice.random()
         if roll < 0.2:
             clusters.pop(name, None)
-            made.fleet.remove_cluster(name)
+            made.cache.remove_cluster(name)
         else:
             manifest = random_cluster(dice, name)
             if roll < 0.6 and name in clusters:
                 manifest = clusters[name] | {"status": manifest["status"]}
             clusters[name] = manifest
-            made.fleet.set_cluster(typed(manifest))
+            made.cache.set_cluster(typed(manifest))
         fresh = scheduler(clusters.values())
         assert list(map(made.decide, bindings)) == list(map(fresh.decide, bindings))
 

@@ -8,16 +8,16 @@ import pytest
 
 from kuberth.kube.api import Api
 from kuberth.kube.connection import connect
-from kuberth.kube.lease import Elector, Terms
+from kuberth.kube.lease import LeaderElector, LeaseConfig
 from tests.controlplane.client import MERGE
 from tests.controlplane.processes import eventually
 
-TERMS = Terms("default", "shared", 3, 2, 0.2)
+TERMS = LeaseConfig("default", "shared", 3, 2, 0.2)
 PATIENT = TERMS._replace(lease_duration=600, renew_deadline=60)
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/default/leases/shared"
 
 
-class Candidate(Elector):
+class Candidate(LeaderElector):
     def __init__(self, kubeconfig, terms):
         connection = connect(str(kubeconfig))
         self.lost, self.is_running = threading.Event(), True
@@ -137,4 +137,4 @@ def test_deleting_a_held_lease_elects_no_second_leader(plane, proxy, candidate):
     [((15, 10, 2), 15), ((4, 3, 0.5), 4), ((2.5, 1, 0.5), 3), ((2, 1.5, 0.2), 3)],
 )
 def test_the_published_duration_is_never_too_short(times, seconds):
-    assert Terms("default", "shared", *times).published_seconds == seconds
+    assert LeaseConfig("default", "shared", *times).published_seconds == seconds

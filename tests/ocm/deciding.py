@@ -4,7 +4,7 @@ from kuberth.objects.decode import from_manifest
 from kuberth.ocm.explain import explain
 from kuberth.ocm.groups import clusters_of
 from kuberth.ocm.hub import Hub, typed
-from kuberth.ocm.scheduler import Scheduler
+from kuberth.ocm.scheduler import PlacementScheduler
 from kuberth.ocm.settings import Settings
 from tests.ocm import hubs
 
@@ -19,7 +19,7 @@ def decide(*objects, gates=(), now=NOW, status=None, **spec):
     """The placement `app`, on a hub where it may use every cluster."""
     hub = Hub(map(from_manifest, (*hubs.everything(), *objects)))
     placement = view(hubs.placement(**spec) | {"status": status})
-    return Scheduler(hub, Settings(dict.fromkeys(gates, True))).decide(placement, now)
+    return PlacementScheduler(hub, Settings(dict.fromkeys(gates, True))).decide(placement, now)
 
 
 def chosen(*objects, **more):

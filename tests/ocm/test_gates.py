@@ -65,6 +65,6 @@ def test_new_scores_wait_for_the_limit_but_new_clusters_do_not():
     spec |= {"gates": ["SortByScore"], "status": {"lastScoreUpdateTime": hubs.NOW}}
     early, late = (decide(*world, **spec, now=NOW + timedelta(seconds=s)) for s in (59, 60))
     assert (early.scores, early.is_rescored) == ({"a": 5, "b": 0}, False)
-    assert early.verdict.attempt.valid_until == NOW.timestamp() + 60
+    assert early.evaluation.attempt.valid_until == NOW.timestamp() + 60
     assert (late.scores, late.is_rescored) == ({"a": -100, "b": 100}, True)
     assert chosen(*world, cluster("c", cpu=3), **spec) == "c b a"

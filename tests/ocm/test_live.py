@@ -5,11 +5,11 @@ from datetime import timedelta
 
 import pytest
 
-from kuberth.ocm.groups import Group
+from kuberth.ocm.groups import DecisionGroup
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.live.triggers import Triggers
 from kuberth.ocm.live.writes import pages_of, steps
-from kuberth.ocm.scheduler import Scheduler
+from kuberth.ocm.scheduler import PlacementScheduler
 from kuberth.ocm.settings import GATES, Settings
 from tests.ocm import hubs
 from tests.ocm.deciding import NOW, view
@@ -85,18 +85,20 @@ def gist(outcome):
 @pytest.mark.parametrize("seed", range(8))
 def test_deciding_only_the_affected_gives_what_a_fresh_hub_does(seed):
     dice, hub, parts, now = random.Random(seed), Hub(), {}, NOW
-    scheduler, triggers, outcomes, spared = Scheduler(hub, SETTINGS), Triggers(hub), {}, 0
+    scheduler, triggers, outcomes, spared = PlacementScheduler(hub, SETTINGS), Triggers(hub), {}, 0
     placements = {("default", f"p{n}"): view(any_placement(dice, f"p{n}")) for n in range(8)}
     due = set(placements)
     for _ in range(70):
         due |= {
-            k for k, each in outcomes.items() if each.verdict.attempt.valid_until <= now.timestamp()
+            k
+            for k, each in outcomes.items()
+            if each.evaluation.attempt.valid_until <= now.timestamp()
         }
         for key in due:
             outcomes[key] = scheduler.decide(placements[key], now)
-            triggers.watch(outcomes[key].verdict)
+            triggers.watch(outcomes[key].evaluation)
         spared += len(placements) - len(due)
-        fresh = Scheduler(Hub(hub.world), SETTINGS)
+        fresh = PlacementScheduler(Hub(hub.world), SETTINGS)
         for key, placement in placements.items():
             assert gist(outcomes[key]) == gist(fresh.decide(placement, now))
 
@@ -110,7 +112,10 @@ def any_pages(dice):
     clusters = dice.sample("abcdefghij", dice.randint(0, 10))
     size = dice.randint(1, 4)
     cuts = [clusters[start : start + size] for start in range(0, len(clusters), size)] or [[]]
-    groups = [Group(n, dice.choice("xy"), {f"app-decision-{n + 1}": c}) for n, c in enumerate(cuts)]
+    groups = [
+        DecisionGroup(n, dice.choice("xy"), {f"app-decision-{n + 1}": c})
+        for n, c in enumerate(cuts)
+    ]
     return pages_of("app", groups, {})
 
 
@@ -144,7 +149,9 @@ def test_no_cluster_goes_missing_wherever_the_writing_stops(seed):
 
 def test_a_shift_along_the_decisions_needs_no_spare():
     before, after = (
-        pages_of("app", [Group(0, "", {f"d{n}": [name] for n, name in enumerate(names)})], {})
+        pages_of(
+            "app", [DecisionGroup(0, "", {f"d{n}": [name] for n, name in enumerate(names)})], {}
+        )
         for names in ("bcd", "abcd")
     )
     assert [name for name, _ in steps("app", stored(before), after)] == ["d3", "d2", "d1", "d0"]

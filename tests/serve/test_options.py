@@ -8,7 +8,7 @@ from kuberth.cli.serving import add_runtime_arguments, runtime_options
 from kuberth.objects.errors import InputError
 from kuberth.serve.options import Address, ClientOptions, ElectionOptions, KeyFiles, Options
 from kuberth.serve.tls import Tls
-from kuberth.serve.trust import Trust
+from kuberth.serve.trust import ClientAuthorities
 
 
 def parsed(flags, base=None):
@@ -108,7 +108,7 @@ def test_a_bad_value_is_refused_by_name(flags, tmp_path):
 
     def prepare():
         serving = parsed(flags.format(junk=junk)).serving
-        Tls("test", "127.0.0.1", serving.tls, Trust(serving.authentication, api=None))
+        Tls("test", "127.0.0.1", serving.tls, ClientAuthorities(serving.authentication, api=None))
 
     with pytest.raises((InputError, argparse.ArgumentError), match=flags.split("=")[0]):
         prepare()

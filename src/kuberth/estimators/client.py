@@ -25,17 +25,17 @@ _DIAL_SECONDS = 5
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
 
 
-class Estimators:
+class EstimatorClient:
     def __init__(self, options: EstimatorOptions, find_service: FindService) -> None:
         self._options, self._find_service = options, find_service
-        self._links: dict[str, _Link] = {}
+        self._links: dict[str, _EstimatorConnection] = {}
 
     def follow(self, cluster: str, is_pulled: bool) -> None:
         """A cluster has come or changed."""
         if is_pulled and self._options.skips_pull_mode:
             self.forget(cluster)
         elif cluster not in self._links:
-            self._links[cluster] = _Link(cluster, self._options, self._find_service)
+            self._links[cluster] = _EstimatorConnection(cluster, self._options, self._find_service)
 
     def forget(self, cluster: str) -> None:
         if link := self._links.pop(cluster, None):
@@ -57,7 +57,7 @@ class Estimators:
         return {each.cluster: n for each, n in zip(links, counts, strict=True) if n >= 0}
 
 
-class _Link:
+class _EstimatorConnection:
     """Looks the estimator up anew whenever the connection ends."""
 
     def __init__(self, cluster: str, options: EstimatorOptions, find_service: FindService) -> None:

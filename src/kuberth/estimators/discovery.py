@@ -20,19 +20,19 @@ class Endpoint(NamedTuple):
         return f"{self.host}:{self.port}"
 
 
-class _Port(Fields, frozen=True):
+class _ServicePort(Fields, frozen=True):
     port: int = 0
     target_port: int | str = 0
 
 
-class _Spec(Fields, frozen=True):
+class _ServiceSpec(Fields, frozen=True):
     type: str = ""
     external_name: str = ""
-    ports: tuple[_Port, ...] = ()
+    ports: tuple[_ServicePort, ...] = ()
 
 
 class _Service(Fields, frozen=True):
-    spec: _Spec = _Spec()
+    spec: _ServiceSpec = _ServiceSpec()
 
 
 def service_name(cluster: str, options: EstimatorOptions) -> str:

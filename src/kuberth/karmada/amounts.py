@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from kuberth.karmada.binding import BindingSpec, Component, Requirements
+from kuberth.karmada.binding import BindingSpec, Component, ReplicaRequirements
 from kuberth.objects.quantity import Quantity, ResourceList, milli, scheduler_units
 
 Amounts = dict[str, int]
@@ -28,7 +28,7 @@ def _amounts(written: tuple[tuple[str, Quantity], ...]) -> Amounts:
     return {name: n for name, quantity in written if (n := amount(name, milli(quantity)))}
 
 
-def request_of(requirements: Requirements | None) -> Amounts:
+def request_of(requirements: ReplicaRequirements | None) -> Amounts:
     return amounts_of(requirements.resource_request) if requirements else {}
 
 

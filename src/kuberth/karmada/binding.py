@@ -15,7 +15,7 @@ Targets = dict[str, int]
 """Replicas by cluster, in the order of `spec.clusters`. 0 also stands for no count."""
 
 
-class Resource(Fields, frozen=True):
+class ObjectReference(Fields, frozen=True):
     api_version: str
     kind: Name
     name: Name
@@ -31,7 +31,7 @@ class NodeClaim(Fields, frozen=True):
     tolerations: tuple[dict[str, Any], ...] = ()
 
 
-class Requirements(Fields, frozen=True):
+class ReplicaRequirements(Fields, frozen=True):
     node_claim: NodeClaim | None = None
     resource_request: ResourceList = {}
     namespace: str = ""
@@ -44,10 +44,10 @@ class Requirements(Fields, frozen=True):
 class Component(Fields, frozen=True):
     name: str = ""
     replicas: Count = 0
-    replica_requirements: Requirements | None = None
+    replica_requirements: ReplicaRequirements | None = None
 
 
-class Target(Fields, frozen=True):
+class TargetCluster(Fields, frozen=True):
     name: str
     replicas: Count = 0
 
@@ -60,28 +60,28 @@ class Suspension(Fields, frozen=True):
     scheduling: bool = False
 
 
-class Priority(Fields, frozen=True):
+class SchedulePriority(Fields, frozen=True):
     priority: Int32 = 0
 
 
-class Groups(Fields, frozen=True):
+class WorkloadAffinityGroups(Fields, frozen=True):
     affinity_group: str = ""
     anti_affinity_group: str = ""
 
 
 class BindingSpec(Fields, frozen=True):
-    resource: Resource
+    resource: ObjectReference
     replicas: Count = 0
-    replica_requirements: Requirements | None = None
+    replica_requirements: ReplicaRequirements | None = None
     components: tuple[Component, ...] = ()
-    clusters: tuple[Target, ...] = ()
+    clusters: tuple[TargetCluster, ...] = ()
     placement: Placement | None = None
     graceful_eviction_tasks: tuple[EvictionTask, ...] = ()
     scheduler_name: str = ""
     reschedule_triggered_at: Time | None = None
     suspension: Suspension = Suspension()
-    schedule_priority: Priority = Priority()
-    workload_affinity_groups: Groups = Groups()
+    schedule_priority: SchedulePriority = SchedulePriority()
+    workload_affinity_groups: WorkloadAffinityGroups = WorkloadAffinityGroups()
 
     @property
     def targets(self) -> Targets:

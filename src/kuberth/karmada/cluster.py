@@ -46,7 +46,7 @@ class ApiEnablement(Fields, frozen=True):
     resources: tuple[ApiResource, ...] = ()
 
 
-class Modeling(Fields, frozen=True, omit_defaults=False):
+class AllocatableModeling(Fields, frozen=True, omit_defaults=False):
     grade: Int32 = 0
     count: Int32 = 0
 
@@ -55,7 +55,7 @@ class ResourceSummary(Fields, frozen=True):
     allocatable: ResourceList = {}
     allocated: ResourceList = {}
     allocating: ResourceList = {}
-    allocatable_modelings: tuple[Modeling, ...] = ()
+    allocatable_modelings: tuple[AllocatableModeling, ...] = ()
 
     def __post_init__(self) -> None:
         for field in ("allocatable", "allocated", "allocating"):
@@ -91,7 +91,7 @@ class Cluster(Object, frozen=True):
         return {key: value for key, value in fields.items() if value}
 
     @property
-    def traits(self) -> tuple[object, ...]:
+    def filter_inputs(self) -> tuple[object, ...]:
         """All that the built-in filters read."""
         apis = self.status.api_enablements
         return self.metadata.labels, self.terminating, self.is_down, self.spec, apis

@@ -8,21 +8,27 @@ from msgspec.structs import replace
 
 from kuberth.framework.fleet.views import Patch, patched, view_of
 from kuberth.karmada.amounts import request_of
-from kuberth.karmada.binding import Binding, BindingSpec, Groups, Priority, Resource
+from kuberth.karmada.binding import (
+    Binding,
+    BindingSpec,
+    ObjectReference,
+    SchedulePriority,
+    WorkloadAffinityGroups,
+)
 from kuberth.karmada.matching import (
     CLUSTER_POLICY_NAME,
     POLICY_NAME,
     POLICY_NAMESPACE,
-    Policies,
+    PolicyIndex,
     claim_on,
     preemptor,
 )
 from kuberth.karmada.placement import GroupBy, WorkloadAffinity
-from kuberth.karmada.policy import Policy
+from kuberth.karmada.policy import PropagationPolicy
 from kuberth.karmada.settings import Gates
 from kuberth.karmada.templates import (
-    Counted,
-    Template,
+    ReplicatedWorkload,
+    ResourceTemplate,
     is_custom,
     replicas_of,
     requirements_of,
@@ -45,7 +51,7 @@ class Detector:
     def __init__(
         self,
         world: World,
-        policies: Policies,
+        policies: PolicyIndex,
         bindings: Iterable[Binding],
         gates: Gates,
         warn: Warn,
@@ -72,23 +78,23 @@ class Detector:
             )
         return changed
 
-    def _absent(self) -> Iterator[tuple[tuple[str, str], Template]]:
+    def _absent(self) -> Iterator[tuple[tuple[str, str], ResourceTemplate]]:
         """A binding follows its policy even where the input lacks its template."""
         for key, binding in self.bindings.items() if self._policies.by_claim else ():
             if key not in self.templates and claim_on(binding):
                 of = binding.spec.resource
-                yield key, Template(of.api_version, of.kind, of.namespace, of.name, None)
+                yield key, ResourceTemplate(of.api_version, of.kind, of.namespace, of.name, None)
 
-    def _derive(self, template: Template, old: Binding | None) -> Binding | None:
+    def _derive(self, template: ResourceTemplate, old: Binding | None) -> Binding | None:
         obj, policy = template.obj, self._policy(template, old)
         if (policy is None and old is None) or (obj and obj.metadata.deletion_timestamp):
             return None
         uid = obj.metadata.uid if obj else ""
-        resource = Resource(
+        resource = ObjectReference(
             template.api_version, template.kind, template.name, template.namespace, uid
         )
         spec = own = old.spec if old else BindingSpec(resource)
-        if isinstance(obj, Counted):
+        if isinstance(obj, ReplicatedWorkload):
             own = _sized(spec, obj)
         elif obj and not old and is_custom(obj):
             self._unread[str(obj.group_kind)] = None
@@ -104,7 +110,7 @@ class Detector:
             return None
         return _written(template, old, new, policy)
 
-    def _policy(self, template: Template, old: Binding | None) -> Policy | None:
+    def _policy(self, template: ResourceTemplate, old: Binding | None) -> PropagationPolicy | None:
         """A policy keeps what it has claimed for as long as it matches."""
         matching, obj = self._policies.matching(template), template.obj
         claim = (claim_on(old) if old else None) or (claim_on(obj) if obj else None)
@@ -122,7 +128,7 @@ class Detector:
         self._check_overrides(matching[0])
         return matching[0]
 
-    def _check_overrides(self, policy: Policy) -> None:
+    def _check_overrides(self, policy: PropagationPolicy) -> None:
         kind = GroupKind("policy.karmada.io", policy.kind.replace("Propagation", "Override"))
         for name in policy.spec.dependent_overrides:
             if not any(self._world.find(kind, name, place) for place in (policy.namespace, "")):
@@ -131,7 +137,9 @@ class Detector:
                     "exists, which the input lacks"
                 )
 
-    def _governed(self, spec: BindingSpec, policy: Policy, obj: Object | None) -> BindingSpec:
+    def _governed(
+        self, spec: BindingSpec, policy: PropagationPolicy, obj: Object | None
+    ) -> BindingSpec:
         placement, name = policy.placement, policy.spec.scheduler_name or DEFAULT_SCHEDULER
         spec = replace(spec, placement=placement)
         if name != (spec.scheduler_name or DEFAULT_SCHEDULER):
@@ -140,18 +148,20 @@ class Detector:
             return spec
         if self._gates.workload_affinity and obj:
             wanted, labels = placement.workload_affinity or WorkloadAffinity(), obj.metadata.labels
-            groups = Groups(_group(wanted.affinity, labels), _group(wanted.anti_affinity, labels))
+            groups = WorkloadAffinityGroups(
+                _group(wanted.affinity, labels), _group(wanted.anti_affinity, labels)
+            )
             spec = replace(spec, workload_affinity_groups=groups)
         if self._gates.priority:
             spec = replace(spec, schedule_priority=self._priority(policy) or spec.schedule_priority)
         return spec
 
-    def _priority(self, policy: Policy) -> Priority | None:
+    def _priority(self, policy: PropagationPolicy) -> SchedulePriority | None:
         if (source := policy.spec.schedule_priority) is None:
-            return Priority()
+            return SchedulePriority()
         found = self._world.get(PriorityClass, source.priority_class_name)
         if found and source.priority_class_source == "KubePriorityClass":
-            return Priority(found.value)
+            return SchedulePriority(found.value)
         self._warn(
             f"{policy.describe()}: spec.schedulePriority: is ignored, as it names no "
             "KubePriorityClass of the input; without one, Karmada makes no binding"
@@ -159,7 +169,7 @@ class Detector:
         return None
 
 
-def _sized(spec: BindingSpec, obj: Counted) -> BindingSpec:
+def _sized(spec: BindingSpec, obj: ReplicatedWorkload) -> BindingSpec:
     """Requirements that come to the same stay as Karmada wrote them."""
     old, new = spec.replica_requirements, requirements_of(obj)
     if old and new and request_of(old) == request_of(new):
@@ -173,7 +183,10 @@ def _group(by: GroupBy | None, labels: Labels) -> str:
 
 
 def _written(
-    template: Template, old: Binding | None, spec: BindingSpec, policy: Policy | None
+    template: ResourceTemplate,
+    old: Binding | None,
+    spec: BindingSpec,
+    policy: PropagationPolicy | None,
 ) -> Binding:
     marks = _marks(policy) if policy else {}
     if old is None:
@@ -194,7 +207,7 @@ def _written(
     return view_of(patched(old, {"spec": cleared}, {"metadata": meta, "spec": changes}), Binding)
 
 
-def _marks(policy: Policy) -> Patch:
+def _marks(policy: PropagationPolicy) -> Patch:
     """The labels and annotations by which a binding names its policy."""
     label = OWNER_LABELS[0 if policy.namespace else 1]
     names = {POLICY_NAMESPACE: policy.namespace, POLICY_NAME: policy.name}

@@ -4,16 +4,18 @@ import numpy as np
 
 from kuberth.framework.columns import Column, Rows
 from kuberth.karmada.candidates import Candidates
-from kuberth.karmada.outcome import Reason, Refusal
 from kuberth.karmada.placement import ReplicaScheduling, Strategy
-from kuberth.karmada.rules import Attempt
+from kuberth.karmada.plugin import BindingAttempt
+from kuberth.karmada.result import Reason, ScheduleFailure
 from kuberth.karmada.webster import apportion
 
 Shares = dict[int, int]
 """Replicas by row, without zeros."""
 
 
-def divide(attempt: Attempt, chosen: Candidates, weights: Column) -> Shares | Refusal:
+def divide(
+    attempt: BindingAttempt, chosen: Candidates, weights: Column
+) -> Shares | ScheduleFailure:
     """`weights` are the static ones. With overflow affinities, each tier is filled in turn."""
     placement, remaining = attempt.placement, attempt.binding.spec.replicas
     term = placement.term(attempt.term) if attempt.term else None
@@ -25,18 +27,20 @@ def divide(attempt: Attempt, chosen: Candidates, weights: Column) -> Shares | Re
         members = chosen.only(tiers == tier)
         part = min(remaining, int(members.capacity[members.rows].sum()))
         more = _among(attempt, members, weights, part)
-        if isinstance(more, Refusal):
+        if isinstance(more, ScheduleFailure):
             return more
         shares |= more
         remaining -= part
         if not remaining:
             return shares
-    return Refusal(Reason.UNSCHEDULABLE, "Clusters available replicas are not enough to schedule.")
+    return ScheduleFailure(
+        Reason.UNSCHEDULABLE, "Clusters available replicas are not enough to schedule."
+    )
 
 
 def _among(
-    attempt: Attempt, chosen: Candidates, weights: Column, replicas: int
-) -> Shares | Refusal:
+    attempt: BindingAttempt, chosen: Candidates, weights: Column, replicas: int
+) -> Shares | ScheduleFailure:
     match attempt.placement.strategy:
         case Strategy.DUPLICATED:
             return dict.fromkeys(chosen.rows.tolist(), replicas) if replicas else {}
@@ -45,7 +49,7 @@ def _among(
         case Strategy.DYNAMIC | Strategy.AGGREGATED:
             return _by_room(attempt, chosen, replicas)
     written = attempt.placement.replica_scheduling or ReplicaScheduling()
-    return Refusal(
+    return ScheduleFailure(
         Reason.ERROR,
         "unsupported replica scheduling strategy, "
         f"replicaSchedulingType: {written.replica_scheduling_type}, "
@@ -55,8 +59,8 @@ def _among(
 
 
 def _by_static_weight(
-    attempt: Attempt, chosen: Candidates, weights: Column, replicas: int
-) -> Shares | Refusal:
+    attempt: BindingAttempt, chosen: Candidates, weights: Column, replicas: int
+) -> Shares | ScheduleFailure:
     uid = attempt.binding.spec.resource.uid
     weights = weights if weights.any() else np.ones_like(weights)
     rows, weights = chosen.rows[weights > 0], weights[weights > 0]
@@ -75,7 +79,9 @@ def _by_static_weight(
         rows, weights = rows[others], weights[others]
 
 
-def _by_room(attempt: Attempt, chosen: Candidates, replicas: int) -> Shares | Refusal:
+def _by_room(
+    attempt: BindingAttempt, chosen: Candidates, replicas: int
+) -> Shares | ScheduleFailure:
     """Change as little as possible, unless a fresh start was asked for."""
     rows = chosen.rows
     if attempt.binding.wants_fresh_start:
@@ -90,7 +96,7 @@ def _by_room(attempt: Attempt, chosen: Candidates, replicas: int) -> Shares | Re
     return held
 
 
-def _held(attempt: Attempt, rows: Rows) -> Shares:
+def _held(attempt: BindingAttempt, rows: Rows) -> Shares:
     if attempt.targets is None:
         return {}
     among, row_of = set(rows.tolist()), attempt.clusters.rows
@@ -102,8 +108,8 @@ def _held(attempt: Attempt, rows: Rows) -> Shares:
 
 
 def _share_out(
-    attempt: Attempt, step: str, replicas: int, rows: Rows, weights: Column, held: Shares
-) -> Shares | Refusal:
+    attempt: BindingAttempt, step: str, replicas: int, rows: Rows, weights: Column, held: Shares
+) -> Shares | ScheduleFailure:
     # Karmada's sum is an int32, which wraps when a workload without replicas starts afresh.
     total = (int(weights.sum()) + 2**31) % 2**32 - 2**31
     if total < replicas:
@@ -119,6 +125,6 @@ def _share_out(
     return {row: added.get(row, 0) + held.get(row, 0) for row in sorted(added.keys() | held)}
 
 
-def _too_little(prefix: str, total: int) -> Refusal:
+def _too_little(prefix: str, total: int) -> ScheduleFailure:
     message = f"{prefix}Clusters available replicas {total} are not enough to schedule."
-    return Refusal(Reason.UNSCHEDULABLE, message)
+    return ScheduleFailure(Reason.UNSCHEDULABLE, message)

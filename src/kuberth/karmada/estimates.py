@@ -5,16 +5,16 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from kuberth.karmada.assumptions import AssumedWorkload
-from kuberth.karmada.binding import Component, Requirements
+from kuberth.karmada.binding import Component, ReplicaRequirements
 
 
-class Inquiry(NamedTuple):
+class EstimateRequest(NamedTuple):
     """How much more of one workload would each of these clusters hold?"""
 
     clusters: Sequence[str]
     """Those that any term still to be tried finds feasible."""
     namespace: str
-    requirements: Requirements | None
+    requirements: ReplicaRequirements | None
     components: Sequence[Component]
     """If there are any, ask for sets of them. Otherwise ask for replicas with `requirements`."""
     assumed: Mapping[str, Sequence[AssumedWorkload]]

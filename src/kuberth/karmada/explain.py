@@ -13,18 +13,18 @@ from kuberth.framework.fleet.answers import (
 )
 from kuberth.karmada.binding import Binding, BindingSpec, Targets
 from kuberth.karmada.estimates import NO_ESTIMATES, Estimates
-from kuberth.karmada.outcome import Outcome
+from kuberth.karmada.filtering import rejections, scores
 from kuberth.karmada.placement import Strategy
-from kuberth.karmada.rules import Attempt
-from kuberth.karmada.scheduler import Scheduler
+from kuberth.karmada.plugin import BindingAttempt
+from kuberth.karmada.result import ScheduleResult
+from kuberth.karmada.scheduler import KarmadaScheduler
 from kuberth.karmada.spread import spreads
-from kuberth.karmada.verdict import rejections, scores
 
 _TERMINATING = Obstacle(plugin="Cluster", reason="cluster is deleting", detail="is being deleted")
 
 
 def decision_of(
-    binding: Binding, outcome: Outcome | None, node_counts: dict[str, NodeCount]
+    binding: Binding, outcome: ScheduleResult | None, node_counts: dict[str, NodeCount]
 ) -> FleetDecision:
     """Without an outcome, the binding stays as it is."""
     spec, status, before = binding.spec, binding.status, binding.spec.targets
@@ -41,8 +41,8 @@ def decision_of(
         namespace=binding.namespace,
         name=binding.name,
         placed=placed,
-        clusters=shown(spec, targets),
-        previous=shown(spec, before),
+        clusters=replicas_by_cluster(spec, targets),
+        previous=replicas_by_cluster(spec, before),
         replicas=spec.replicas if is_divided and spec.has_replicas else None,
         reason=reason,
         message=None if placed else message or None,
@@ -51,14 +51,16 @@ def decision_of(
     )
 
 
-def shown(spec: BindingSpec, targets: Targets) -> dict[str, int | None]:
+def replicas_by_cluster(spec: BindingSpec, targets: Targets) -> dict[str, int | None]:
     return {**targets} if spec.has_replicas else dict.fromkeys(targets)
 
 
-def node_counts(scheduler: Scheduler, binding: Binding, given: Estimates) -> dict[str, NodeCount]:
+def node_counts(
+    scheduler: KarmadaScheduler, binding: Binding, given: Estimates
+) -> dict[str, NodeCount]:
     if not given.room:
         return {}
-    general, rows = scheduler.room(binding), scheduler.fleet.table.rows
+    general, rows = scheduler.room(binding), scheduler.cache.table.rows
     return {
         name: NodeCount(estimated=int(general[rows[name]]), counted=counted)
         for name, counted in given.room.items()
@@ -67,7 +69,7 @@ def node_counts(scheduler: Scheduler, binding: Binding, given: Estimates) -> dic
 
 
 def explain(
-    scheduler: Scheduler, binding: Binding, estimates: Estimates = NO_ESTIMATES
+    scheduler: KarmadaScheduler, binding: Binding, estimates: Estimates = NO_ESTIMATES
 ) -> FleetExplanation:
     """The candidates are those of the term that won, or else of the first that was tried."""
     ignored = scheduler.why_ignored(binding)
@@ -88,7 +90,7 @@ def explain(
     )
 
 
-def _notes(attempt: Attempt, outcome: Outcome) -> Iterator[str]:
+def _notes(attempt: BindingAttempt, outcome: ScheduleResult) -> Iterator[str]:
     placement = attempt.placement
     for term, refusal in outcome.refused_terms:
         yield f"The affinity {term} fails: {refusal.message}"
@@ -108,7 +110,7 @@ def _notes(attempt: Attempt, outcome: Outcome) -> Iterator[str]:
 
 
 def _candidates(
-    scheduler: Scheduler, attempt: Attempt, estimates: Estimates
+    scheduler: KarmadaScheduler, attempt: BindingAttempt, estimates: Estimates
 ) -> dict[str, ClusterCandidate]:
     clusters, spec = attempt.clusters, attempt.binding.spec
     obstacles = [[] if present else [_TERMINATING] for present in clusters.present]

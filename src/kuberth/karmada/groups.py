@@ -11,7 +11,7 @@ _Key = tuple[Side, str, str]
 """With the namespace and the group's name."""
 
 
-class _Group:
+class _AffinityGroup:
     def __init__(self) -> None:
         self.members: dict[str, frozenset[str]] = {}
         self.holders = Counter[str]()
@@ -21,7 +21,7 @@ class GroupIndex:
     """Of the ResourceBindings that are on some cluster."""
 
     def __init__(self) -> None:
-        self._groups = defaultdict[_Key, _Group](_Group)
+        self._groups = defaultdict[_Key, _AffinityGroup](_AffinityGroup)
         self._joined: dict[str, list[_Key]] = {}
 
     def set(self, binding: Binding, clusters: frozenset[str]) -> None:
@@ -39,7 +39,7 @@ class GroupIndex:
     def others(self, side: Side, name: str, binding: Binding) -> tuple[int, Counter[str]]:
         """How many members the group has beside this binding: in all, and on each cluster."""
         resource = binding.spec.resource
-        group = self._groups.get((side, resource.namespace, name)) or _Group()
+        group = self._groups.get((side, resource.namespace, name)) or _AffinityGroup()
         own = group.members.get(binding_name(resource.kind, resource.name), ())
         return len(group.members) - bool(own), group.holders - Counter(own)
 

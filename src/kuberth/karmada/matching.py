@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from kuberth.karmada.policy import Policy, ResourceSelector
-from kuberth.karmada.templates import Template
+from kuberth.karmada.policy import PropagationPolicy, ResourceSelector
+from kuberth.karmada.templates import ResourceTemplate
 from kuberth.objects.meta import Object
 
 POLICY_NAMESPACE = "propagationpolicy.karmada.io/namespace"
@@ -25,14 +25,16 @@ def claim_on(obj: Object) -> Claim | None:
     return None
 
 
-class Policies:
-    def __init__(self, policies: Iterable[Policy]) -> None:
+class PolicyIndex:
+    def __init__(self, policies: Iterable[PropagationPolicy]) -> None:
         self.by_claim = {
             (each.namespace, each.name): each
             for each in policies
             if not each.metadata.deletion_timestamp
         }
-        self._selectors = defaultdict[tuple[str, ...], list[tuple[Policy, ResourceSelector]]](list)
+        self._selectors = defaultdict[
+            tuple[str, ...], list[tuple[PropagationPolicy, ResourceSelector]]
+        ](list)
         for policy in self.by_claim.values():
             for each in policy.spec.resource_selectors:
                 namespace = policy.namespace or each.namespace
@@ -40,7 +42,7 @@ class Policies:
                     (policy, each)
                 ]
 
-    def matching(self, template: Template) -> list[Policy]:
+    def matching(self, template: ResourceTemplate) -> list[PropagationPolicy]:
         """The best first: by namespaced before cluster-wide, priority, precision and name.
 
         Where the template's labels are unknown, they are taken to match.
@@ -48,7 +50,9 @@ class Policies:
         ranked = sorted(self._matches(template), key=lambda pair: _rank(*pair))
         return list({id(policy): policy for policy, _ in ranked}.values())
 
-    def _matches(self, template: Template) -> Iterator[tuple[Policy, ResourceSelector]]:
+    def _matches(
+        self, template: ResourceTemplate
+    ) -> Iterator[tuple[PropagationPolicy, ResourceSelector]]:
         api_version, kind, namespace, name, obj = template
         for place in {namespace, ""}:
             for called in (name, ""):
@@ -57,15 +61,17 @@ class Policies:
                         yield policy, selector
 
 
-def preemptor(holder: Policy, matching: Iterable[Policy]) -> Policy | None:
+def preemptor(
+    holder: PropagationPolicy, matching: Iterable[PropagationPolicy]
+) -> PropagationPolicy | None:
     """The best policy that asks to take a template from its holder, and may."""
 
-    def standing(policy: Policy) -> tuple[bool, int]:
+    def standing(policy: PropagationPolicy) -> tuple[bool, int]:
         return bool(policy.namespace), policy.spec.priority
 
     willing = (each for each in matching if each.spec.preemption == "Always")
     return next((each for each in willing if standing(each) > standing(holder)), None)
 
 
-def _rank(policy: Policy, selector: ResourceSelector) -> tuple[bool, int, int, str]:
+def _rank(policy: PropagationPolicy, selector: ResourceSelector) -> tuple[bool, int, int, str]:
     return not policy.namespace, -policy.spec.priority, -selector.precision, policy.name

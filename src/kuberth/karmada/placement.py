@@ -6,28 +6,28 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
-from kuberth.framework.fleet.columns import Expression, WrittenSelector
+from kuberth.framework.fleet.columns import UncheckedRequirement, UncheckedSelector
 from kuberth.objects.meta import Count, Fields
 from kuberth.objects.node import Toleration
 
 
 class FieldSelector(Fields, frozen=True):
-    match_expressions: tuple[Expression, ...] = ()
+    match_expressions: tuple[UncheckedRequirement, ...] = ()
 
 
 class ClusterAffinity(Fields, frozen=True):
-    label_selector: WrittenSelector | None = None
+    label_selector: UncheckedSelector | None = None
     field_selector: FieldSelector | None = None
     cluster_names: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
 
-class Overflow(ClusterAffinity, frozen=True):
+class OverflowAffinity(ClusterAffinity, frozen=True):
     affinity_name: str = ""
 
 
-class Term(Overflow, frozen=True):
-    overflow_affinities: tuple[Overflow, ...] = ()
+class ClusterAffinityTerm(OverflowAffinity, frozen=True):
+    overflow_affinities: tuple[OverflowAffinity, ...] = ()
 
 
 class ClusterToleration(Toleration, frozen=True):
@@ -35,7 +35,7 @@ class ClusterToleration(Toleration, frozen=True):
         """Karmada accepts what an API server would refuse in a pod."""
 
 
-class Spread(Fields, frozen=True):
+class ClusterSpreadConstraint(Fields, frozen=True):
     spread_by_field: str = ""
     spread_by_label: str = ""
     max_groups: Count = 0
@@ -90,9 +90,9 @@ class WorkloadAffinity(Fields, frozen=True):
 
 class Placement(Fields, frozen=True):
     cluster_affinity: ClusterAffinity | None = None
-    cluster_affinities: tuple[Term, ...] = ()
+    cluster_affinities: tuple[ClusterAffinityTerm, ...] = ()
     cluster_tolerations: tuple[ClusterToleration, ...] = ()
-    spread_constraints: tuple[Spread, ...] = ()
+    spread_constraints: tuple[ClusterSpreadConstraint, ...] = ()
     replica_scheduling: ReplicaScheduling | None = None
     workload_affinity: WorkloadAffinity | None = None
 
@@ -105,7 +105,7 @@ class Placement(Fields, frozen=True):
     def weights(self) -> WeightPreference | None:
         return self.replica_scheduling.weight_preference if self.replica_scheduling else None
 
-    def term(self, name: str) -> Term | None:
+    def term(self, name: str) -> ClusterAffinityTerm | None:
         return next((each for each in self.cluster_affinities if each.affinity_name == name), None)
 
     def terms_from(self, name: str) -> list[str]:

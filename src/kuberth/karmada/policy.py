@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from kuberth.framework.fleet.columns import WrittenSelector
+from kuberth.framework.fleet.columns import UncheckedSelector
 from kuberth.karmada.placement import Placement
 from kuberth.objects.meta import Fields, GroupKind, Int32, Labels, Name, Object
 
@@ -17,7 +17,7 @@ class ResourceSelector(Fields, frozen=True):
     kind: Name
     namespace: str = ""
     name: str = ""
-    label_selector: WrittenSelector | None = None
+    label_selector: UncheckedSelector | None = None
 
     @property
     def precision(self) -> int:
@@ -49,7 +49,7 @@ class PolicySpec(Fields, frozen=True):
     schedule_priority: PrioritySource | None = None
 
 
-class Policy(Object, frozen=True):
+class PropagationPolicy(Object, frozen=True):
     spec: PolicySpec = PolicySpec()
 
     @property

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kuberth.karmada.candidates import Candidates
-from kuberth.karmada.placement import Spread, Strategy
-from kuberth.karmada.rules import Attempt
+from kuberth.karmada.placement import ClusterSpreadConstraint, Strategy
+from kuberth.karmada.plugin import BindingAttempt
 
 _ROOM_BEFORE_SCORE = 1000
 
@@ -18,7 +18,10 @@ class Region(NamedTuple):
 
 
 def by_region(
-    attempt: Attempt, candidates: Candidates, regions: Spread, clusters: Spread
+    attempt: BindingAttempt,
+    candidates: Candidates,
+    regions: ClusterSpreadConstraint,
+    clusters: ClusterSpreadConstraint,
 ) -> list[int] | str:
     """The best cluster of each chosen region, and then the best of their others."""
     column, rows = attempt.clusters.fields["region"], candidates.rows
@@ -44,7 +47,10 @@ def by_region(
 
 
 def _score(
-    attempt: Attempt, rated: Sequence[tuple[int, int]], regions: Spread, clusters: Spread
+    attempt: BindingAttempt,
+    rated: Sequence[tuple[int, int]],
+    regions: ClusterSpreadConstraint,
+    clusters: ClusterSpreadConstraint,
 ) -> int:
     """`rated` has the capacity and the score of each cluster in the region, the best first."""
     replicas = attempt.binding.spec.replicas
@@ -61,7 +67,9 @@ def _score(
     return min(room, share) * _ROOM_BEFORE_SCORE + total // used
 
 
-def best_regions(regions: Sequence[Region], spread: Spread, clusters: int) -> list[Region]:
+def best_regions(
+    regions: Sequence[Region], spread: ClusterSpreadConstraint, clusters: int
+) -> list[Region]:
     """Of the choices that are enough, and would not be without their largest region, the one with
     the highest score and then the most clusters. Its best few stand for it if they are enough.
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from kuberth.framework.fleet.custom import CustomRule
 from kuberth.framework.fleet.sdk import Clusters
+from kuberth.karmada.plugin import KarmadaPlugin
 from kuberth.karmada.plugins import (
     api_enablement,
     cluster_affinity,
@@ -15,7 +16,6 @@ from kuberth.karmada.plugins import (
     workload_affinity,
     workload_anti_affinity,
 )
-from kuberth.karmada.rules import Plugin
 from kuberth.karmada.settings import Settings
 from kuberth.objects.errors import InputError, Warn
 
@@ -33,7 +33,7 @@ BUILT_IN = frozenset(each.name for each in (*_ALWAYS, *_GROUPS, cluster_ready.PL
 
 def enabled_plugins(
     settings: Settings, clusters: Callable[[], Clusters], warn: Warn
-) -> list[Plugin]:
+) -> list[KarmadaPlugin]:
     """`*` is all of them. Then, from left to right, `Name` adds one and `-Name` removes it."""
     plugins = [*_ALWAYS, *(_GROUPS if settings.gates.workload_affinity else ())]
     plugins += [_adapted(rule, clusters) for rule in settings.custom]
@@ -51,10 +51,10 @@ def enabled_plugins(
     return first + [plugin for plugin in plugins if plugin.name in chosen]
 
 
-def _adapted(rule: CustomRule, clusters: Callable[[], Clusters]) -> Plugin:
+def _adapted(rule: CustomRule, clusters: Callable[[], Clusters]) -> KarmadaPlugin:
     if rule.name in BUILT_IN:
         raise InputError(f"plugin {rule.name}: a built-in plugin has that name")
-    return Plugin(
+    return KarmadaPlugin(
         rule.name,
         (lambda each: rule.filter(each.binding, clusters())) if rule.filters else None,
         (lambda each: rule.weight * rule.score(each.binding, clusters())) if rule.scores else None,

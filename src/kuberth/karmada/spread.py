@@ -1,10 +1,10 @@
 """Which of the feasible clusters the spread constraints choose."""
 
 from kuberth.karmada.candidates import Candidates
-from kuberth.karmada.outcome import Reason, Refusal
-from kuberth.karmada.placement import Placement, Spread, Strategy
+from kuberth.karmada.placement import ClusterSpreadConstraint, Placement, Strategy
+from kuberth.karmada.plugin import BindingAttempt
 from kuberth.karmada.regions import by_region
-from kuberth.karmada.rules import Attempt
+from kuberth.karmada.result import Reason, ScheduleFailure
 from kuberth.karmada.topology import by_topology
 
 
@@ -17,7 +17,9 @@ def spreads(placement: Placement) -> bool:
     return bool(placement.spread_constraints) and not is_static
 
 
-def choose(attempt: Attempt, candidates: Candidates, replicas: int) -> Candidates | Refusal:
+def choose(
+    attempt: BindingAttempt, candidates: Candidates, replicas: int
+) -> Candidates | ScheduleFailure:
     placement = attempt.placement
     if not spreads(placement):
         return candidates
@@ -27,17 +29,22 @@ def choose(attempt: Attempt, candidates: Candidates, replicas: int) -> Candidate
         found = by_topology(attempt, candidates, needed)
     elif "region" in by_field:
         found = by_region(
-            attempt, candidates, by_field["region"], by_field.get("cluster", Spread())
+            attempt,
+            candidates,
+            by_field["region"],
+            by_field.get("cluster", ClusterSpreadConstraint()),
         )
     elif "cluster" in by_field:
         found = _by_cluster(candidates, by_field["cluster"], needed, placement.strategy)
     else:
         found = "just support cluster and region spread constraint"
-    return Refusal(Reason.ERROR, found) if isinstance(found, str) else candidates.only(found)
+    return (
+        ScheduleFailure(Reason.ERROR, found) if isinstance(found, str) else candidates.only(found)
+    )
 
 
 def _by_cluster(
-    candidates: Candidates, spread: Spread, needed: int, strategy: Strategy
+    candidates: Candidates, spread: ClusterSpreadConstraint, needed: int, strategy: Strategy
 ) -> list[int] | str:
     """The best ones. From the last of them on, each gives way to a roomier one until all fits."""
     capacity = candidates.capacity[candidates.rows].tolist()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kuberth.admission.plain import part, written
 from kuberth.admission.templates import template_path
 from kuberth.karmada.amounts import Amounts, amounts_of, is_node_resource
-from kuberth.karmada.binding import NodeClaim, Requirements, binding_name
+from kuberth.karmada.binding import NodeClaim, ReplicaRequirements, binding_name
 from kuberth.objects.decode import convert
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import GroupKind, Object
@@ -17,7 +17,7 @@ from kuberth.objects.quantity import ResourceList, format_amount
 from kuberth.objects.workloads import Deployment, Job, ReplicaSet, StatefulSet
 from kuberth.objects.world import World
 
-Counted = Deployment | StatefulSet | ReplicaSet | Job | Pod
+ReplicatedWorkload = Deployment | StatefulSet | ReplicaSet | Job | Pod
 """The kinds that have replicas. To Karmada, a DaemonSet or a CronJob is like a ConfigMap."""
 
 _CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
@@ -35,7 +35,7 @@ _WITHOUT_NAMESPACE_ENDINGS = "Class", "WebhookConfiguration", "AdmissionPolicy",
 _formatted = lru_cache(maxsize=4096)(format_amount)
 
 
-class Template(NamedTuple):
+class ResourceTemplate(NamedTuple):
     api_version: str
     kind: str
     namespace: str
@@ -48,7 +48,7 @@ class Template(NamedTuple):
         return self.namespace, binding_name(self.kind, self.name)
 
 
-def templates_in(world: World) -> Iterator[Template]:
+def templates_in(world: World) -> Iterator[ResourceTemplate]:
     """Those of the namespaces that Karmada propagates from by default."""
     scopes = {
         GroupKind(str(spec.get("group")), str(part(spec, "names").get("kind"))): spec.get("scope")
@@ -62,7 +62,7 @@ def templates_in(world: World) -> Iterator[Template]:
             namespace = obj.namespace or ("default" if is_namespaced and obj.is_new else "")
             is_reserved = namespace in _RESERVED or namespace.startswith(_RESERVED_PREFIXES)
             if obj.name and not (is_reserved or obj.source.generated):
-                yield Template(obj.api_version, obj.kind, namespace, obj.name, obj)
+                yield ResourceTemplate(obj.api_version, obj.kind, namespace, obj.name, obj)
 
 
 def _seems_namespaced(kind: GroupKind) -> bool:
@@ -82,13 +82,13 @@ def is_custom(obj: Object) -> bool:
     return "." in group and not group.endswith(".k8s.io")
 
 
-def replicas_of(obj: Counted) -> int:
+def replicas_of(obj: ReplicatedWorkload) -> int:
     if isinstance(obj, Job):
         return min(n for n in (obj.spec.parallelism, obj.spec.completions) if n is not None)
     return 1 if isinstance(obj, Pod) else obj.spec.replicas
 
 
-def requirements_of(obj: Counted) -> Requirements | None:
+def requirements_of(obj: ReplicatedWorkload) -> ReplicaRequirements | None:
     if isinstance(obj, Pod):
         spec, path = obj.spec, ["spec"]
     else:
@@ -100,7 +100,7 @@ def requirements_of(obj: Counted) -> Requirements | None:
         whole["hardNodeAffinity"] = hard.get("requiredDuringSchedulingIgnoredDuringExecution")
         claim = convert(whole, NodeClaim, obj.describe())
     request = _request(spec)
-    return Requirements(claim, request) if claim or request else None
+    return ReplicaRequirements(claim, request) if claim or request else None
 
 
 def _request(spec: PodSpec) -> ResourceList:

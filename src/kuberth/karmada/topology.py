@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from kuberth.karmada.candidates import Candidates
-from kuberth.karmada.placement import Spread
-from kuberth.karmada.rules import Attempt
+from kuberth.karmada.placement import ClusterSpreadConstraint
+from kuberth.karmada.plugin import BindingAttempt
 
 _MOST_STEPS = 2000
 
 
-def by_topology(attempt: Attempt, candidates: Candidates, needed: int) -> list[int] | str:
+def by_topology(attempt: BindingAttempt, candidates: Candidates, needed: int) -> list[int] | str:
     """Clusters with room for `needed` replicas, that span as many groups as each constraint asks.
 
     The best clusters that reach every minimum come first, and then all that break no maximum.
@@ -20,7 +20,7 @@ def by_topology(attempt: Attempt, candidates: Candidates, needed: int) -> list[i
         if len(set(own)) < spread.min_groups:
             name = spread.spread_by_field or spread.spread_by_label
             return f"the number of feasible {name} is less than spreadConstraint.MinGroups"
-    search = _Search(spreads, groups)
+    search = _SpreadSearch(spreads, groups)
     capacity = candidates.capacity[candidates.rows].tolist()
     best_first = list(range(len(capacity)))
     for order in (best_first, sorted(best_first, key=lambda position: -capacity[position])):
@@ -31,7 +31,9 @@ def by_topology(attempt: Attempt, candidates: Candidates, needed: int) -> list[i
     return f"found no clusters that meet all of the spread constraints{room}"
 
 
-def _groups(attempt: Attempt, spread: Spread, candidates: Candidates) -> list[int]:
+def _groups(
+    attempt: BindingAttempt, spread: ClusterSpreadConstraint, candidates: Candidates
+) -> list[int]:
     """A number for the group of each candidate."""
     clusters, rows = attempt.clusters, candidates.rows
     if spread.spread_by_label:
@@ -42,8 +44,10 @@ def _groups(attempt: Attempt, spread: Spread, candidates: Candidates) -> list[in
     return numbers
 
 
-class _Search:
-    def __init__(self, spreads: tuple[Spread, ...], groups: list[list[int]]) -> None:
+class _SpreadSearch:
+    def __init__(
+        self, spreads: tuple[ClusterSpreadConstraint, ...], groups: list[list[int]]
+    ) -> None:
         self._rules = list(zip(spreads, groups, strict=True))
         # The count of clusters is left to the filling, as any cluster adds to it.
         self._topology = [rule for rule in self._rules if rule[0].spread_by_field != "cluster"]
@@ -89,5 +93,5 @@ class _Search:
         return chosen
 
 
-def _allows(spread: Spread, count: int) -> bool:
+def _allows(spread: ClusterSpreadConstraint, count: int) -> bool:
     return not spread.max_groups or count <= spread.max_groups

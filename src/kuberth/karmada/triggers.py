@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from kuberth.karmada.binding import APPLIED_PLACEMENT, Binding
 from kuberth.karmada.cluster import Cluster
+from kuberth.karmada.cluster_table import ClusterTable
+from kuberth.karmada.general_estimator import free_in
 from kuberth.karmada.placement import Placement, Strategy
-from kuberth.karmada.room import free_in
 from kuberth.karmada.settings import Gates
-from kuberth.karmada.table import ClusterTable
 from kuberth.objects.pod import DEFAULT_SCHEDULER
 
 OWNER_LABELS = (
@@ -82,7 +82,7 @@ def concerns(binding: Binding, clusters: ClusterTable) -> bool:
 
 def may_take_more(before: Cluster | None, after: Cluster) -> bool:
     """Whether a change could let a refused binding in, for the gate RetryWhenRoomFrees."""
-    if before is None or before.traits != after.traits:
+    if before is None or before.filter_inputs != after.filter_inputs:
         return True
     old, new = before.status.resource_summary, after.status.resource_summary
     return old.allocatable_modelings != new.allocatable_modelings or any(

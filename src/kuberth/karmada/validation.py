@@ -8,8 +8,14 @@ from typing import Any
 from msgspec import inspect
 
 from kuberth.admission.plain import written
-from kuberth.karmada.placement import ClusterAffinity, Placement, Spread, Strategy, Term
-from kuberth.karmada.policy import Policy, PolicySpec
+from kuberth.karmada.placement import (
+    ClusterAffinity,
+    ClusterAffinityTerm,
+    ClusterSpreadConstraint,
+    Placement,
+    Strategy,
+)
+from kuberth.karmada.policy import PolicySpec, PropagationPolicy
 from kuberth.objects.errors import Warn
 
 _Faults = Iterator[tuple[str, str]]
@@ -28,7 +34,7 @@ _UNREAD = frozenset(
 )
 
 
-def check_policy(policy: Policy, warn: Warn) -> None:
+def check_policy(policy: PropagationPolicy, warn: Warn) -> None:
     spec = {key: value for key, value in written(policy, "spec").items() if key not in _UNREAD}
     for path, advice in _unknown_fields(spec, _SHAPE, "spec"):
         warn(f"{policy.describe()}: {path}: unknown field, ignored{advice}")
@@ -56,7 +62,7 @@ def _unknown_fields(value: Any, shape: inspect.Type, path: str) -> _Faults:
                     yield f"{path}.{key}", f"; did you mean {close[0]}?" if close else ""
 
 
-def _selector_faults(policy: Policy) -> _Faults:
+def _selector_faults(policy: PropagationPolicy) -> _Faults:
     if not policy.spec.resource_selectors:
         yield "", "needs at least one"
     for index, each in enumerate(policy.spec.resource_selectors):
@@ -99,7 +105,7 @@ def _affinity_faults(affinity: ClusterAffinity, path: str) -> _Faults:
             yield f"{where}.operator", "must be In or NotIn"
 
 
-def _overflow_faults(term: Term, strategy: Strategy, path: str) -> _Faults:
+def _overflow_faults(term: ClusterAffinityTerm, strategy: Strategy, path: str) -> _Faults:
     if strategy not in (Strategy.DYNAMIC, Strategy.AGGREGATED):
         yield path, "needs a dynamicWeight or Aggregated"
     if not (term.label_selector or term.field_selector or term.cluster_names or term.exclude):
@@ -111,7 +117,7 @@ def _overflow_faults(term: Term, strategy: Strategy, path: str) -> _Faults:
         yield from _affinity_faults(each, f"{path}[{index}]")
 
 
-def _spread_faults(spreads: tuple[Spread, ...]) -> _Faults:
+def _spread_faults(spreads: tuple[ClusterSpreadConstraint, ...]) -> _Faults:
     fields = Counter(each.spread_by_field for each in spreads if each.spread_by_field)
     for index, each in enumerate(spreads):
         path = f"spreadConstraints[{index}]"

@@ -5,11 +5,17 @@ from datetime import UTC, datetime
 import msgspec
 
 from kuberth.framework.fleet.views import Patch
-from kuberth.karmada.binding import APPLIED_PLACEMENT, Binding, StatusCondition, Target, Targets
-from kuberth.karmada.outcome import Outcome
+from kuberth.karmada.binding import (
+    APPLIED_PLACEMENT,
+    Binding,
+    StatusCondition,
+    TargetCluster,
+    Targets,
+)
+from kuberth.karmada.result import ScheduleResult
 
 
-def spec_patch(binding: Binding, outcome: Outcome) -> Patch:
+def spec_patch(binding: Binding, outcome: ScheduleResult) -> Patch:
     patch: Patch = {}
     if outcome.is_final:
         applied = msgspec.json.encode(binding.spec.placement).decode()
@@ -22,12 +28,14 @@ def spec_patch(binding: Binding, outcome: Outcome) -> Patch:
 
 def targets_patch(targets: Targets) -> Patch:
     return {
-        "spec": {"clusters": msgspec.to_builtins([Target(*t) for t in targets.items()]) or None}
+        "spec": {
+            "clusters": msgspec.to_builtins([TargetCluster(*t) for t in targets.items()]) or None
+        }
     }
 
 
 def status_patch(
-    binding: Binding, outcome: Outcome | None, now: datetime, generation: int | None = None
+    binding: Binding, outcome: ScheduleResult | None, now: datetime, generation: int | None = None
 ) -> Patch:
     """Without an outcome, for a binding that needed no scheduling.
 
@@ -49,7 +57,9 @@ def status_patch(
     return {"status": changes} if changes else {}
 
 
-def _conditions(binding: Binding, outcome: Outcome, time: str) -> tuple[StatusCondition, ...]:
+def _conditions(
+    binding: Binding, outcome: ScheduleResult, time: str
+) -> tuple[StatusCondition, ...]:
     conditions, old = binding.status.conditions, binding.status.scheduled
     truth = str(outcome.succeeded)
     since = old.last_transition_time if old.status == truth else time

@@ -15,7 +15,7 @@ from yarl import URL
 from kuberth.kube.backoff import TokenBucket, backoff
 from kuberth.kube.connection import Connection
 from kuberth.kube.errors import StatusError, status_error
-from kuberth.kube.wire import BROKEN, Pool, Write, failure
+from kuberth.kube.transport import TRANSPORT_ERRORS, AbortableConnector, FencedBody, failure
 
 Fence = Callable[[], float]
 """Gives the seconds for which writing is still allowed."""
@@ -50,7 +50,7 @@ class Api:
 
     async def __aenter__(self) -> Self:
         encoding = "gzip" if self.connection.compresses else "identity"
-        self._pool = Pool()
+        self._pool = AbortableConnector()
         self._session = aiohttp.ClientSession(
             connector=self._pool,
             headers={"Accept": _JSON, "Accept-Encoding": encoding, "User-Agent": "kuberth"},
@@ -72,21 +72,21 @@ class Api:
         return await self._call("GET", _with_query(path, params), None, timeout)
 
     async def create(self, path: str, body: Any, *, timeout: float = TIMEOUT) -> bytes:
-        return await self._call("POST", path, Write(body, _JSON, self._fence), timeout)
+        return await self._call("POST", path, FencedBody(body, _JSON, self._fence), timeout)
 
     async def update(self, path: str, body: Any, *, timeout: float = TIMEOUT) -> bytes:
-        return await self._call("PUT", path, Write(body, _JSON, self._fence), timeout)
+        return await self._call("PUT", path, FencedBody(body, _JSON, self._fence), timeout)
 
     async def patch(
         self, path: str, body: Any, *, strategic: bool = False, timeout: float = TIMEOUT
     ) -> bytes:
         content_type = f"application/{'strategic-' if strategic else ''}merge-patch+json"
-        return await self._call("PATCH", path, Write(body, content_type, self._fence), timeout)
+        return await self._call("PATCH", path, FencedBody(body, content_type, self._fence), timeout)
 
     async def delete(self, path: str, *, uid: str = "", timeout: float = TIMEOUT) -> bytes:
         """With a `uid`, it spares another object of the same name."""
         options = {"preconditions": {"uid": uid}} if uid else {}
-        return await self._call("DELETE", path, Write(options, _JSON, self._fence), timeout)
+        return await self._call("DELETE", path, FencedBody(options, _JSON, self._fence), timeout)
 
     async def lines(self, path: str, params: Params, timeout: float) -> AsyncGenerator[list[bytes]]:
         """A streamed answer's lines, as many at a time as have come. It takes no turn."""
@@ -103,16 +103,18 @@ class Api:
                         return
                     *whole, rest = (rest + chunk).split(b"\n")
                     yield whole
-        except BROKEN as error:
+        except TRANSPORT_ERRORS as error:
             raise failure("GET", path, error) from error
 
-    async def _call(self, method: str, path: str, write: Write | None, timeout: float) -> bytes:
+    async def _call(
+        self, method: str, path: str, write: FencedBody | None, timeout: float
+    ) -> bytes:
         await self._turn()
         try:
             async with asyncio.timeout(timeout) as deadline:
                 response = await self._open(method, path, write, deadline)
                 return await response.read()
-        except BROKEN as error:
+        except TRANSPORT_ERRORS as error:
             raise failure(method, path, error) from error
 
     async def _turn(self) -> None:
@@ -124,7 +126,7 @@ class Api:
                 raise
 
     async def _open(
-        self, method: str, path: str, write: Write | None, deadline: asyncio.Timeout
+        self, method: str, path: str, write: FencedBody | None, deadline: asyncio.Timeout
     ) -> aiohttp.ClientResponse:
         """A successful response, after the retries that are safe."""
         connection, is_renewed = self.connection, False
@@ -150,7 +152,9 @@ class Api:
             await self._turn()
         return response
 
-    async def _send(self, method: str, path: str, write: Write | None) -> aiohttp.ClientResponse:
+    async def _send(
+        self, method: str, path: str, write: FencedBody | None
+    ) -> aiohttp.ClientResponse:
         connection, start, outcome = self.connection, time.monotonic(), "<error>"
         headers, tls, _ = connection.credentials
         try:

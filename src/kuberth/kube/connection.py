@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import SplitResult, urlsplit
 
 from kuberth.kube.credentials import Credentials, load_credentials
-from kuberth.kube.kubeconfig import Target, find_target
+from kuberth.kube.kubeconfig import ResolvedContext, resolve_context
 from kuberth.kube.proxies import proxy_for
 from kuberth.objects.errors import InputError
 
@@ -19,7 +19,7 @@ _RETRY_SECONDS = 5
 class Connection:
     """Threads and event loops may share it."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: ResolvedContext) -> None:
         url = _server_url(target)
         self.server = url.geturl()
         self.namespace = target.namespace
@@ -50,10 +50,10 @@ def connect(
     kubeconfig: str | None = None, context: str | None = None, master: str | None = None
 ) -> Connection:
     """By kubectl's rules, then in-cluster. It sends nothing yet. Raises InputError."""
-    return Connection(find_target(kubeconfig, context, master))
+    return Connection(resolve_context(kubeconfig, context, master))
 
 
-def _server_url(target: Target) -> SplitResult:
+def _server_url(target: ResolvedContext) -> SplitResult:
     cluster, user, text = target.cluster, target.user, target.cluster.server
     if "://" not in text:
         has_authority = cluster.certificate_authority or cluster.certificate_authority_data

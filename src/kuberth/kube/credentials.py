@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from kuberth.files.keys import load_identity
 from kuberth.kube.exec_plugin import run_plugin
-from kuberth.kube.kubeconfig import Target, User
+from kuberth.kube.kubeconfig import ResolvedContext, UserEntry
 from kuberth.objects.errors import InputError
 
 REREAD_SECONDS = 60
@@ -27,7 +27,7 @@ class Credentials(NamedTuple):
     """As `time.time` counts."""
 
 
-def load_credentials(target: Target) -> Credentials:
+def load_credentials(target: ResolvedContext) -> Credentials:
     """Reads files, and may run a program. Raises InputError."""
     cluster, user, _, cluster_origin, origin = target
     authority = _pem(
@@ -55,7 +55,7 @@ def load_credentials(target: Target) -> Credentials:
     return Credentials(headers_sent, tls, expires)
 
 
-def _authorization(user: User, origin: str) -> str:
+def _authorization(user: UserEntry, origin: str) -> str:
     token = user.token
     if user.token_file and (not token or os.path.exists(user.token_file)):
         token = _file(user.token_file, f"{origin}: tokenFile").decode(errors="replace").strip()
@@ -67,7 +67,7 @@ def _authorization(user: User, origin: str) -> str:
     return f"Basic {login}" if user.username else ""
 
 
-def _identity(user: User, origin: str) -> bytes:
+def _identity(user: UserEntry, origin: str) -> bytes:
     """The client certificate and its key."""
     certificate = _pem(
         user.client_certificate_data, user.client_certificate, f"{origin}: client-certificate"
@@ -79,7 +79,7 @@ def _identity(user: User, origin: str) -> bytes:
     raise InputError(f"{origin}: client-key: is required with a client certificate")
 
 
-def _impersonation(user: User) -> Iterator[tuple[str, str]]:
+def _impersonation(user: UserEntry) -> Iterator[tuple[str, str]]:
     yield "Impersonate-User", user.as_user
     yield "Impersonate-Uid", user.as_uid
     yield from (("Impersonate-Group", group) for group in user.as_groups)

@@ -28,7 +28,7 @@ class FencedError(KubeError):
     """The request was not sent, as we may not write."""
 
 
-class _Status(Fields, frozen=True):
+class _FailureStatus(Fields, frozen=True):
     code: int = 500
     reason: str = ""
     message: str = ""
@@ -37,8 +37,8 @@ class _Status(Fields, frozen=True):
 def status_error(body: bytes, status: int = 0, retry_after: float = 0) -> StatusError:
     """From a Status, or from whatever a proxy in between has sent in its place."""
     try:
-        found = msgspec.json.decode(body, type=_Status)
+        found = msgspec.json.decode(body, type=_FailureStatus)
     except (msgspec.DecodeError, UnicodeDecodeError):
-        found = _Status(message=" ".join(body[:200].decode(errors="replace").split()))
+        found = _FailureStatus(message=" ".join(body[:200].decode(errors="replace").split()))
     message = found.message or "the request failed"
     return StatusError(status or found.code, found.reason, message, retry_after)

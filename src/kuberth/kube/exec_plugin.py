@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from kuberth.kube.kubeconfig import Cluster, ExecPlugin
+from kuberth.kube.kubeconfig import ClusterEntry, ExecPlugin
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Fields, Time
@@ -18,7 +18,7 @@ _PATIENCE = 120
 _EXTENSION = "client.authentication.k8s.io/exec"
 
 
-class Grant(Fields, frozen=True):
+class ExecCredentialStatus(Fields, frozen=True):
     token: str = ""
     client_certificate_data: str = ""
     client_key_data: str = ""
@@ -33,10 +33,12 @@ class Grant(Fields, frozen=True):
 
 class _ExecCredential(Fields, frozen=True):
     api_version: str
-    status: Grant
+    status: ExecCredentialStatus
 
 
-def run_plugin(plugin: ExecPlugin, cluster: Cluster, authority: bytes, origin: str) -> Grant:
+def run_plugin(
+    plugin: ExecPlugin, cluster: ClusterEntry, authority: bytes, origin: str
+) -> ExecCredentialStatus:
     """Its standard error is ours, since that is where it prompts and explains."""
     origin = f"{origin}: exec: {plugin.command}"
     interactive = plugin.interactive_mode != "Never" and bool(sys.stdin and sys.stdin.isatty())
@@ -73,7 +75,7 @@ def run_plugin(plugin: ExecPlugin, cluster: Cluster, authority: bytes, origin: s
     return credential.status
 
 
-def _cluster_info(cluster: Cluster, authority: bytes) -> dict[str, Any]:
+def _cluster_info(cluster: ClusterEntry, authority: bytes) -> dict[str, Any]:
     info: dict[str, Any] = msgspec.to_builtins(cluster) | {
         "certificate-authority": None,
         "certificate-authority-data": b64encode(authority).decode(),

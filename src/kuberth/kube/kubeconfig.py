@@ -50,7 +50,7 @@ class _Extension(Fields, frozen=True):
     extension: Any = None
 
 
-class Cluster(_Dashed, frozen=True, omit_defaults=True):
+class ClusterEntry(_Dashed, frozen=True, omit_defaults=True):
     server: str = ""
     tls_server_name: str = ""
     insecure_skip_tls_verify: bool = False
@@ -61,7 +61,7 @@ class Cluster(_Dashed, frozen=True, omit_defaults=True):
     extensions: tuple[_Extension, ...] = ()
 
 
-class User(_Dashed, frozen=True):
+class UserEntry(_Dashed, frozen=True):
     client_certificate: str = ""
     client_certificate_data: str = ""
     client_key: str = ""
@@ -109,18 +109,20 @@ class _File(_Dashed, frozen=True):
     contexts: tuple[_Named, ...] = ()
 
 
-class Target(NamedTuple):
+class ResolvedContext(NamedTuple):
     """Whom to call, and as whom. Its paths are absolute."""
 
-    cluster: Cluster
-    user: User
+    cluster: ClusterEntry
+    user: UserEntry
     namespace: str
     cluster_origin: str
     user_origin: str
     """For messages: the file and the entry."""
 
 
-def find_target(kubeconfig: str | None, context: str | None, master: str | None) -> Target:
+def resolve_context(
+    kubeconfig: str | None, context: str | None, master: str | None
+) -> ResolvedContext:
     """From the kubeconfig files, or else from the service account of the pod that we run in."""
     paths = [kubeconfig] if kubeconfig else _default_paths()
     files = {path: _read(path) for path in paths if kubeconfig or os.path.exists(path)}
@@ -130,7 +132,7 @@ def find_target(kubeconfig: str | None, context: str | None, master: str | None)
     elif not kubeconfig and (inside := _in_cluster()):
         target = inside
     elif master:
-        target = Target(Cluster(), User(), "default", "--master", "--master")
+        target = ResolvedContext(ClusterEntry(), UserEntry(), "default", "--master", "--master")
     elif files:
         raise InputError(f"{', '.join(files)}: current-context: is not set; pass --context")
     else:
@@ -150,17 +152,17 @@ def _read(path: str) -> _File:
     return _File() if is_empty else convert(read_document(path), _File, path)
 
 
-def _in_context(files: Mapping[str, _File], name: str, needs_cluster: bool) -> Target:
+def _in_context(files: Mapping[str, _File], name: str, needs_cluster: bool) -> ResolvedContext:
     context, _, origin = _entry(files, "context", name, _Context)
     if needs_cluster and not context.cluster:
         raise InputError(f"{origin}: cluster: is required")
-    cluster, folder, cluster_origin = _entry(files, "cluster", context.cluster, Cluster)
+    cluster, folder, cluster_origin = _entry(files, "cluster", context.cluster, ClusterEntry)
     cluster = _anchored(cluster, folder, "certificate_authority")
-    user, folder, user_origin = _entry(files, "user", context.user, User)
+    user, folder, user_origin = _entry(files, "user", context.user, UserEntry)
     user = _anchored(user, folder, "client_certificate", "client_key", "token_file")
     if user.exec and os.path.dirname(user.exec.command):  # A bare name is looked up in PATH.
         user = replace(user, exec=_anchored(user.exec, folder, "command"))
-    return Target(cluster, user, context.namespace, cluster_origin, user_origin)
+    return ResolvedContext(cluster, user, context.namespace, cluster_origin, user_origin)
 
 
 def _entry(files: Mapping[str, _File], noun: str, name: str, shape: type[T]) -> tuple[T, str, str]:
@@ -187,16 +189,18 @@ def _anchored(entry: _Entry, folder: str, *names: str) -> _Entry:
     return replace(entry, **paths)
 
 
-def _in_cluster() -> Target | None:
+def _in_cluster() -> ResolvedContext | None:
     host, port = (os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
     if not host or not port:
         return None
-    cluster = Cluster(
+    cluster = ClusterEntry(
         server=f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
         certificate_authority=f"{_SERVICE_ACCOUNT}/ca.crt",
     )
     origin = "the pod's service account"
-    return Target(cluster, User(token_file=f"{_SERVICE_ACCOUNT}/token"), "", origin, origin)
+    return ResolvedContext(
+        cluster, UserEntry(token_file=f"{_SERVICE_ACCOUNT}/token"), "", origin, origin
+    )
 
 
 def _own_namespace() -> str:

@@ -40,7 +40,7 @@ def _now() -> float:
     return time.monotonic()
 
 
-class Terms(NamedTuple):
+class LeaseConfig(NamedTuple):
     namespace: str
     name: str
     lease_duration: float
@@ -54,7 +54,7 @@ class Terms(NamedTuple):
         return math.ceil(max(self.lease_duration, self.renew_deadline + unseen))
 
 
-class _Lease(msgspec.Struct):
+class _LeaseObject(msgspec.Struct):
     """Plain mappings, so that an update keeps what others have put there."""
 
     metadata: dict[str, Any]
@@ -65,17 +65,17 @@ class _Lease(msgspec.Struct):
         return str(self.spec.get("holderIdentity") or "")
 
 
-class Elector:
+class LeaderElector:
     """Leads at most once. It has its own thread and Api, so that renewals wait for nothing."""
 
-    def __init__(self, terms: Terms, new_api: Callable[[], Api], on_lost: Callable[[], None]):
+    def __init__(self, terms: LeaseConfig, new_api: Callable[[], Api], on_lost: Callable[[], None]):
         self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
         self._terms, self._new_api, self._on_lost = terms, new_api, on_lost
         self._path = _LEASES.path(terms.namespace, terms.name)
         self._about = {"lease": f"{terms.namespace}/{terms.name}", "identity": self.identity}
         self._attempt_seconds = max(1, terms.renew_deadline / 2)
 
-        self._lease: _Lease | None = None
+        self._lease: _LeaseObject | None = None
         self._expiry = 0.0
         self._may_hold = False
         self._writable_until = 0.0
@@ -184,7 +184,7 @@ class Elector:
     async def _read(self, api: Api) -> None:
         before = self._lease
         try:
-            lease = msgspec.json.decode(await api.get(self._path), type=_Lease)
+            lease = msgspec.json.decode(await api.get(self._path), type=_LeaseObject)
         except StatusError as error:
             if error.status != 404:
                 raise
@@ -238,7 +238,7 @@ class Elector:
             if error.status == 409 or (lease and error.status == 404):
                 return False
             raise
-        self._lease = msgspec.json.decode(reply, type=_Lease)
+        self._lease = msgspec.json.decode(reply, type=_LeaseObject)
         return True
 
     async def _release(self, api: Api) -> None:

@@ -24,28 +24,28 @@ class _Version(Fields, frozen=True):
     group_version: str
 
 
-class _Group(Fields, frozen=True):
+class _ApiGroup(Fields, frozen=True):
     versions: list[_Version]
     preferred_version: _Version
 
 
-class _Served(Fields, frozen=True):
+class _ApiResource(Fields, frozen=True):
     name: str
     kind: str
     namespaced: bool
 
 
-class _ServedList(Fields, frozen=True):
-    resources: list[_Served] | None = None
+class _ApiResourceList(Fields, frozen=True):
+    resources: list[_ApiResource] | None = None
 
 
-class _Position(Fields, frozen=True):
+class _ListMeta(Fields, frozen=True):
     resource_version: str = ""
     token: str = msgspec.field(default="", name="continue")
 
 
 class _Page(Fields, frozen=True):
-    metadata: _Position
+    metadata: _ListMeta
     items: list[Item] | None
 
 
@@ -55,7 +55,7 @@ async def locate(api: Api, kind: GroupKind) -> Resource | None:
         return resource_of(VIEWS[kind])
     try:
         for version in await _versions(api, kind.group):
-            for each in (await _get(api, root_of(version), _ServedList)).resources or ():
+            for each in (await _get(api, root_of(version), _ApiResourceList)).resources or ():
                 if each.kind == kind.kind and "/" not in each.name:
                     return Resource(version, each.kind, each.name, each.namespaced)
     except StatusError as error:
@@ -67,7 +67,7 @@ async def locate(api: Api, kind: GroupKind) -> Resource | None:
 async def _versions(api: Api, group: str) -> list[str]:
     if not group:
         return ["v1"]
-    found = await _get(api, f"/apis/{quote(group, safe='')}", _Group)
+    found = await _get(api, f"/apis/{quote(group, safe='')}", _ApiGroup)
     return list(dict.fromkeys(v.group_version for v in (found.preferred_version, *found.versions)))
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kuberth.framework.columns import Column, Mask
-from kuberth.framework.fleet.columns import Rejection
+from kuberth.framework.fleet.columns import ClusterRejection
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import Key
 from kuberth.ocm.placement import Placement
@@ -41,7 +41,7 @@ class PlacementError(Exception):
 
 
 @dataclass
-class Attempt:
+class PlacementAttempt:
     """One pass over one placement."""
 
     placement: Placement
@@ -63,20 +63,20 @@ class Attempt:
     @cached_property
     def held(self) -> Mask:
         """The clusters that are in its decisions already."""
-        return self.hub.tally.holds(self.key, self.hub.ids)
+        return self.hub.decision_counts.holds(self.key, self.hub.ids)
 
     def expires(self, times: Column) -> None:
         if len(times):
             self.valid_until = min(self.valid_until, float(times[times.argmin()]))
 
 
-class Filtered(NamedTuple):
+class FilterResult(NamedTuple):
     passing: Mask
-    rejections: Callable[[], Iterable[Rejection]] = tuple
+    rejections: Callable[[], Iterable[ClusterRejection]] = tuple
     """Put into words only for an explanation."""
 
 
-class Scores(NamedTuple):
+class PrioritizerResult(NamedTuple):
     values: Column
     """Not weighted, and one for each feasible cluster."""
     given: Mask | None = None

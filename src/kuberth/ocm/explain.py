@@ -9,18 +9,18 @@ import numpy as np
 from kuberth.framework.answers import Obstacle
 from kuberth.framework.columns import Column
 from kuberth.framework.fleet.answers import ClusterCandidate, FleetDecision, FleetExplanation
+from kuberth.ocm.evaluation import Evaluation
 from kuberth.ocm.groups import LARGE, clusters_of
-from kuberth.ocm.placement import left_alone
-from kuberth.ocm.scheduler import Outcome
-from kuberth.ocm.verdict import Verdict
+from kuberth.ocm.placement import why_ignored
+from kuberth.ocm.scheduler import PlacementResult
 
 _GROUPS_SHOWN = 10
 _LAST_TIME = 253_402_300_799
 """That a datetime holds."""
 
 
-def decision_of(outcome: Outcome, previous: dict[str, int | None]) -> FleetDecision:
-    placement, satisfied = outcome.verdict.attempt.placement, outcome.satisfied
+def decision_of(outcome: PlacementResult, previous: dict[str, int | None]) -> FleetDecision:
+    placement, satisfied = outcome.evaluation.attempt.placement, outcome.satisfied
     cause = outcome.misconfigured if satisfied.holds and outcome.fault else satisfied
     is_placed = satisfied.holds and not outcome.fault
     details: dict[str, Any] = {
@@ -44,53 +44,53 @@ def decision_of(outcome: Outcome, previous: dict[str, int | None]) -> FleetDecis
     )
 
 
-def explain(outcome: Outcome, previous: dict[str, int | None]) -> FleetExplanation:
+def explain(outcome: PlacementResult, previous: dict[str, int | None]) -> FleetExplanation:
     return FleetExplanation(
         decision=decision_of(outcome, previous),
-        candidates=_candidates(outcome.verdict),
+        candidates=_candidates(outcome.evaluation),
         notes=tuple(_notes(outcome)),
     )
 
 
-def _clusters(outcome: Outcome) -> dict[str, int | None]:
+def _clusters(outcome: PlacementResult) -> dict[str, int | None]:
     """Placements with the same large selection share one."""
-    verdict = outcome.verdict
+    evaluation = outcome.evaluation
     if outcome.fault or outcome.selected <= LARGE:
         return dict.fromkeys(sorted(clusters_of(outcome.groups)))
-    return verdict.attempt.hub.shared(
-        ("selection", verdict.selected.tobytes()),
+    return evaluation.attempt.hub.shared(
+        ("selection", evaluation.selected.tobytes()),
         None,
         lambda: dict.fromkeys(sorted(clusters_of(outcome.groups))),
     )
 
 
-def _candidates(verdict: Verdict) -> dict[str, ClusterCandidate]:
-    obstacles: list[list[Obstacle]] = [[] for _ in verdict.names]
-    for plugin, filtered in verdict.filters.items():
+def _candidates(evaluation: Evaluation) -> dict[str, ClusterCandidate]:
+    obstacles: list[list[Obstacle]] = [[] for _ in evaluation.names]
+    for plugin, filtered in evaluation.filters.items():
         for where, reason, detail in filtered.rejections():
             obstacle = Obstacle(plugin=plugin, reason=reason, detail=detail or reason)
             for row in np.flatnonzero(where).tolist():
                 obstacles[row].append(obstacle)
     weighted: dict[str, Column] = {}
-    for name, weight, scores in verdict.scored:
+    for name, weight, scores in evaluation.scored:
         weighted[name] = weighted.get(name, 0) + weight * scores.values
-    places = {row: place for place, row in enumerate(verdict.feasible.tolist())}
+    places = {row: place for place, row in enumerate(evaluation.feasible.tolist())}
     unjudged = [
-        Obstacle(plugin="Placement", reason="cluster is not judged", detail=str(verdict.fault))
+        Obstacle(plugin="Placement", reason="cluster is not judged", detail=str(evaluation.fault))
     ]
 
     def candidate(row: int) -> ClusterCandidate:
         if (place := places.get(row)) is None:
             return ClusterCandidate(feasible=False, obstacles=tuple(obstacles[row] or unjudged))
         own = {name: int(column[place]) for name, column in weighted.items()}
-        return ClusterCandidate(feasible=True, scores=own, total=int(verdict.totals[place]))
+        return ClusterCandidate(feasible=True, scores=own, total=int(evaluation.totals[place]))
 
-    return {name: candidate(row) for row, name in enumerate(verdict.names)}
+    return {name: candidate(row) for row, name in enumerate(evaluation.names)}
 
 
-def _notes(outcome: Outcome) -> Iterator[str]:
-    attempt = outcome.verdict.attempt
-    if why := left_alone(attempt.placement):
+def _notes(outcome: PlacementResult) -> Iterator[str]:
+    attempt = outcome.evaluation.attempt
+    if why := why_ignored(attempt.placement):
         yield f"The controller leaves it as it is, since {why}."
     if outcome.misconfigured.holds:
         yield f"It is misconfigured: {outcome.misconfigured.message.lstrip(':')}"

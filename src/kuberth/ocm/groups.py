@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from kuberth.cel import names
 from kuberth.framework.columns import Rows
-from kuberth.ocm.attempt import Attempt, PlacementError
+from kuberth.ocm.attempt import PlacementAttempt, PlacementError
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PlacementDecision
 from kuberth.ocm.selectors import select
@@ -19,16 +19,18 @@ LARGE = 500
 _PERCENTAGE = re.compile(r"[+-]?(\d{1,99}\.?\d*|\.\d+)%", re.A)
 
 
-class Group(NamedTuple):
+class DecisionGroup(NamedTuple):
     number: int
     name: str
     decisions: dict[str, list[str]]
     """The clusters of each PlacementDecision."""
 
 
-def divide(attempt: Attempt, rows: Rows) -> tuple[list[Group], PlacementError | None]:
+def divide(
+    attempt: PlacementAttempt, rows: Rows
+) -> tuple[list[DecisionGroup], PlacementError | None]:
     """The clusters keep their order. After a fault, there are only the groups before it."""
-    groups: list[Group] = []
+    groups: list[DecisionGroup] = []
     hub, placement, made = attempt.hub, attempt.placement.name, 0
     try:
         for name, members in _members(attempt, rows):
@@ -36,7 +38,7 @@ def divide(attempt: Attempt, rows: Rows) -> tuple[list[Group], PlacementError | 
             decisions = {
                 decision_name(placement, n): page for n, page in enumerate(pages, made + 1)
             }
-            groups.append(Group(len(groups), name, decisions))
+            groups.append(DecisionGroup(len(groups), name, decisions))
             made += len(pages)
     except ValueError as error:
         return groups, PlacementError("", error)
@@ -47,17 +49,17 @@ def decision_name(placement: str, number: int) -> str:
     return f"{placement}-decision-{number}"
 
 
-def as_published(decisions: Iterable[PlacementDecision]) -> list[Group]:
+def as_published(decisions: Iterable[PlacementDecision]) -> list[DecisionGroup]:
     groups: dict[tuple[int, str], dict[str, list[str]]] = {}
     for each in sorted(decisions, key=lambda each: (len(each.name), each.name)):
         labels = each.metadata.labels
         index = labels.get(GROUP_INDEX_LABEL, "")
         number = int(index) if re.fullmatch("[0-9]{1,9}", index) else 0
         groups.setdefault((number, labels.get(GROUP_NAME_LABEL, "")), {})[each.name] = each.clusters
-    return [Group(*group, groups[group]) for group in sorted(groups)]
+    return [DecisionGroup(*group, groups[group]) for group in sorted(groups)]
 
 
-def clusters_of(groups: Sequence[Group]) -> list[str]:
+def clusters_of(groups: Sequence[DecisionGroup]) -> list[str]:
     return [name for group in groups for page in group.decisions.values() for name in page]
 
 
@@ -69,7 +71,7 @@ def _pages(hub: Hub, rows: Rows) -> list[list[str]]:
     return hub.shared(("pages", rows.tobytes()), None, cut) if len(rows) > LARGE else cut()
 
 
-def _members(attempt: Attempt, rows: Rows) -> Iterator[tuple[str, Rows]]:
+def _members(attempt: PlacementAttempt, rows: Rows) -> Iterator[tuple[str, Rows]]:
     strategy = attempt.placement.spec.decision_strategy.group_strategy
     size, is_empty = _size(strategy.clusters_per_decision_group, len(rows)), not len(rows)
     for group in strategy.decision_groups:

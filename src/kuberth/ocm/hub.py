@@ -15,6 +15,7 @@ from kuberth.framework.fleet.views import view_of
 from kuberth.framework.recent import Recent
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.world import World
+from kuberth.ocm.decision_counts import DecisionCounts, Ids, padded
 from kuberth.ocm.kinds import (
     AddOnPlacementScore,
     Key,
@@ -25,7 +26,6 @@ from kuberth.ocm.kinds import (
     placement_of,
 )
 from kuberth.ocm.placement import Placement
-from kuberth.ocm.tally import Ids, Tally, padded
 
 T = TypeVar("T")
 
@@ -60,7 +60,7 @@ class Hub:
     def __init__(self, objects: Iterable[Object] = ()) -> None:
         self.world = World()
         """Typed views, and whatever else users' plugins read."""
-        self.tally = Tally()
+        self.decision_counts = DecisionCounts()
         self.bindings: dict[str, set[str]] = defaultdict(set)
         """The names of sets, by namespace."""
         self.scores: dict[str, dict[str, AddOnPlacementScore]] = defaultdict(dict)
@@ -91,7 +91,9 @@ class Hub:
         return self._decisions.get(key, {}).values()
 
     def hold(self, key: Key, decisions: Iterable[PlacementDecision]) -> None:
-        self.tally.hold(key, self.tally.ids(name for each in decisions for name in each.clusters))
+        self.decision_counts.hold(
+            key, self.decision_counts.ids(name for each in decisions for name in each.clusters)
+        )
 
     @cached_property
     def columns(self) -> ClusterColumns[ManagedCluster]:
@@ -101,7 +103,7 @@ class Hub:
     @cached_property
     def ids(self) -> Ids:
         """By row."""
-        return self.tally.ids(self.columns.names)
+        return self.decision_counts.ids(self.columns.names)
 
     @cached_property
     def names(self) -> NDArray[np.object_]:
@@ -142,14 +144,14 @@ class Hub:
             case ManagedClusterSetBinding():
                 self.bindings[obj.namespace].discard(obj.name)
             case AddOnPlacementScore():
-                _shelve(self.scores, obj.namespace, obj.name, obj if new else None)
+                _set_nested(self.scores, obj.namespace, obj.name, obj if new else None)
                 self._versions["scores", obj.name] += 1
                 self._revise(obj.namespace)
             case PlacementDecision():
                 if old:
-                    _shelve(self._decisions, placement_of(old), obj.name, None)
+                    _set_nested(self._decisions, placement_of(old), obj.name, None)
                 if new:
-                    _shelve(self._decisions, placement_of(obj), obj.name, obj)
+                    _set_nested(self._decisions, placement_of(obj), obj.name, obj)
         self._versions["visible"] += not isinstance(obj, Placement | PlacementDecision)
 
     def _cluster_changed(self, old: ManagedCluster | None, new: ManagedCluster | None) -> None:
@@ -161,8 +163,8 @@ class Hub:
             self._shared.clear()
 
     def _revise(self, cluster: str) -> None:
-        (number,) = self.tally.ids([cluster])
-        self.revisions = padded(self.revisions, len(self.tally))
+        (number,) = self.decision_counts.ids([cluster])
+        self.revisions = padded(self.revisions, len(self.decision_counts))
         self.revisions[number] += 1
 
 
@@ -170,7 +172,9 @@ def _in_columns(cluster: ManagedCluster) -> object:
     return cluster.metadata.labels, cluster.metadata.deletion_timestamp
 
 
-def _shelve(shelves: dict[Any, dict[str, T]], shelf: Hashable, name: str, item: T | None) -> None:
+def _set_nested(
+    shelves: dict[Any, dict[str, T]], shelf: Hashable, name: str, item: T | None
+) -> None:
     if item is not None:
         shelves[shelf][name] = item
     elif shelves[shelf].pop(name) and not shelves[shelf]:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from kuberth.cel.go_quantity import parse_quantity
-from kuberth.framework.fleet.columns import WrittenSelector
+from kuberth.framework.fleet.columns import UncheckedSelector
 from kuberth.objects.meta import Fields, GroupKind, Int32, Object, Time
 from kuberth.objects.quantity import ResourceList
 
@@ -17,26 +17,26 @@ Key = tuple[str, str]
 """A Placement's namespace and name."""
 
 
-class Taint(Fields, frozen=True):
+class ClusterTaint(Fields, frozen=True):
     key: str
     effect: Literal["NoSelect", "PreferNoSelect", "NoSelectIfNew"]
     value: str = ""
     time_added: Time | None = None
 
 
-class Claim(Fields, frozen=True):
+class ClusterClaim(Fields, frozen=True):
     name: str = ""
     value: str = ""
 
 
-class ClusterSpec(Fields, frozen=True):
-    taints: tuple[Taint, ...] = ()
+class ManagedClusterSpec(Fields, frozen=True):
+    taints: tuple[ClusterTaint, ...] = ()
 
 
-class ClusterStatus(Fields, frozen=True):
+class ManagedClusterStatus(Fields, frozen=True):
     allocatable: ResourceList = {}
     capacity: ResourceList = {}
-    cluster_claims: tuple[Claim, ...] = ()
+    cluster_claims: tuple[ClusterClaim, ...] = ()
 
     def __post_init__(self) -> None:
         for field, amounts in (("allocatable", self.allocatable), ("capacity", self.capacity)):
@@ -51,8 +51,8 @@ class ManagedCluster(Object, frozen=True):
     GROUP_KIND = GroupKind(GROUP, "ManagedCluster")
     NAMESPACED = False
 
-    spec: ClusterSpec = ClusterSpec()
-    status: ClusterStatus = ClusterStatus()
+    spec: ManagedClusterSpec = ManagedClusterSpec()
+    status: ManagedClusterStatus = ManagedClusterStatus()
 
     @property
     def claims(self) -> dict[str, str]:
@@ -61,7 +61,7 @@ class ManagedCluster(Object, frozen=True):
 
 class SetSelector(Fields, frozen=True):
     selector_type: Literal["", "ExclusiveClusterSetLabel", "LabelSelector"] = ""
-    label_selector: WrittenSelector | None = None
+    label_selector: UncheckedSelector | None = None
 
 
 class SetSpec(Fields, frozen=True):
@@ -99,14 +99,14 @@ class AddOnPlacementScore(Object, frozen=True):
     status: ScoreStatus = ScoreStatus()
 
 
-class Choice(Fields, frozen=True):
+class ClusterDecision(Fields, frozen=True):
     cluster_name: str
     reason: str = ""
     score: int = 0
 
 
 class DecisionStatus(Fields, frozen=True):
-    decisions: tuple[Choice, ...] = ()
+    decisions: tuple[ClusterDecision, ...] = ()
 
 
 class PlacementDecision(Object, frozen=True):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kuberth.framework.fleet.columns import Expression, WrittenSelector
+from kuberth.framework.fleet.columns import UncheckedRequirement, UncheckedSelector
 from kuberth.objects.meta import Fields, GroupKind, Int32, Object, Time
 from kuberth.ocm.kinds import GROUP
 
@@ -10,7 +10,7 @@ _DISABLED = f"{GROUP}/experimental-scheduling-disable"
 
 
 class ClaimSelector(Fields, frozen=True):
-    match_expressions: tuple[Expression, ...] = ()
+    match_expressions: tuple[UncheckedRequirement, ...] = ()
 
 
 class CelSelector(Fields, frozen=True):
@@ -18,7 +18,7 @@ class CelSelector(Fields, frozen=True):
 
 
 class GroupSelector(Fields, frozen=True):
-    label_selector: WrittenSelector = WrittenSelector()
+    label_selector: UncheckedSelector = UncheckedSelector()
     claim_selector: ClaimSelector = ClaimSelector()
 
 
@@ -26,11 +26,11 @@ class ClusterSelector(GroupSelector, frozen=True):
     cel_selector: CelSelector = CelSelector()
 
 
-class Predicate(Fields, frozen=True):
+class ClusterPredicate(Fields, frozen=True):
     required_cluster_selector: ClusterSelector = ClusterSelector()
 
 
-class Toleration(Fields, frozen=True):
+class PlacementToleration(Fields, frozen=True):
     key: str = ""
     operator: str = ""
     value: str = ""
@@ -59,7 +59,7 @@ class PrioritizerPolicy(Fields, frozen=True):
     configurations: tuple[PrioritizerConfig, ...] = ()
 
 
-class SpreadConstraint(Fields, frozen=True):
+class SpreadConstraintsTerm(Fields, frozen=True):
     topology_key: str = ""
     topology_key_type: str = ""
     max_skew: Int32 = 1
@@ -67,7 +67,7 @@ class SpreadConstraint(Fields, frozen=True):
 
 
 class SpreadPolicy(Fields, frozen=True):
-    spread_constraints: tuple[SpreadConstraint, ...] = ()
+    spread_constraints: tuple[SpreadConstraintsTerm, ...] = ()
 
 
 class NamedGroup(Fields, frozen=True):
@@ -87,10 +87,10 @@ class DecisionStrategy(Fields, frozen=True):
 class PlacementSpec(Fields, frozen=True):
     cluster_sets: tuple[str, ...] = ()
     number_of_clusters: Int32 | None = None
-    predicates: tuple[Predicate, ...] = ()
+    predicates: tuple[ClusterPredicate, ...] = ()
     prioritizer_policy: PrioritizerPolicy = PrioritizerPolicy()
     spread_policy: SpreadPolicy = SpreadPolicy()
-    tolerations: tuple[Toleration, ...] = ()
+    tolerations: tuple[PlacementToleration, ...] = ()
     decision_strategy: DecisionStrategy = DecisionStrategy()
     sort_by: str = ""
     score_rate_limit: str = ""
@@ -110,7 +110,7 @@ class Placement(Object, frozen=True):
     status: PlacementStatus = PlacementStatus()
 
 
-def left_alone(placement: Object) -> str:
+def why_ignored(placement: Object) -> str:
     """Why the controller does not decide it, if it does not."""
     if placement.metadata.deletion_timestamp:
         return "it is being deleted"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kuberth.framework.columns import Rows
 from kuberth.framework.fleet.custom import CustomRule
 from kuberth.objects.errors import InputError
-from kuberth.ocm.attempt import Attempt, PlacementError, Scores
+from kuberth.ocm.attempt import PlacementAttempt, PlacementError, PrioritizerResult
 from kuberth.ocm.placement import PrioritizerPolicy, ScoreCoordinate
 from kuberth.ocm.plugins.add_on import add_on, name_of
 from kuberth.ocm.plugins.balance import balance
@@ -17,7 +17,7 @@ from kuberth.ocm.plugins.steady import steady
 
 _REMEMBERED = 1024
 
-Scorer = Callable[[Attempt, Rows], Scores]
+Scorer = Callable[[PlacementAttempt, Rows], PrioritizerResult]
 
 
 class Prioritizer(NamedTuple):

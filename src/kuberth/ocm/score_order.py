@@ -7,20 +7,20 @@ import numpy as np
 
 from kuberth.framework.columns import Rows
 from kuberth.ocm.attempt import PlacementError
+from kuberth.ocm.evaluation import Evaluation
 from kuberth.ocm.kinds import PlacementDecision
-from kuberth.ocm.verdict import Verdict
 
 _UNITS = {"s": 1, "m": 60, "h": 3600}
 
 
 def by_score(
-    verdict: Verdict, published: Collection[PlacementDecision]
+    evaluation: Evaluation, published: Collection[PlacementDecision]
 ) -> tuple[Rows, dict[str, int], bool]:
     """The selected rows in order, the scores to record, and whether those are new."""
-    attempt, rows = verdict.attempt, verdict.selected
+    attempt, rows = evaluation.attempt, evaluation.selected
     limit = _seconds(attempt.placement.spec.score_rate_limit or "1m")
-    totals = verdict.totals.take(np.searchsorted(verdict.feasible, rows))
-    scores = dict(zip((verdict.names[row] for row in rows), totals.tolist(), strict=True))
+    totals = evaluation.totals.take(np.searchsorted(evaluation.feasible, rows))
+    scores = dict(zip((evaluation.names[row] for row in rows), totals.tolist(), strict=True))
     recorded = {c.cluster_name: c.score for each in published for c in each.status.decisions}
     last = attempt.placement.status.last_score_update_time
     is_same_selection = scores.keys() == recorded.keys()

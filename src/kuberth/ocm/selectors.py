@@ -6,13 +6,13 @@ from typing import NamedTuple
 from kuberth.framework.columns import Mask, frozen
 from kuberth.objects.meta import fingerprint
 from kuberth.objects.selectors import NodeRequirement
-from kuberth.ocm.attempt import Attempt
+from kuberth.ocm.attempt import PlacementAttempt
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import ManagedCluster
 from kuberth.ocm.placement import GroupSelector
 
 
-class Requirements(NamedTuple):
+class ClusterRequirements(NamedTuple):
     labels: tuple[NodeRequirement, ...]
     claims: tuple[NodeRequirement, ...] = ()
 
@@ -37,17 +37,19 @@ class Requirements(NamedTuple):
 
 
 class Selection(NamedTuple):
-    requirements: Requirements
+    requirements: ClusterRequirements
     passing: Mask
     reads: list[Hashable]
 
 
-def select(selector: GroupSelector, attempt: Attempt) -> Selection:
+def select(selector: GroupSelector, attempt: PlacementAttempt) -> Selection:
     """Raises ValueError."""
     labels, claims = selector.label_selector, selector.claim_selector.match_expressions
 
     def make() -> Selection:
-        checked = Requirements(tuple(labels.requirements()), tuple(c.checked() for c in claims))
+        checked = ClusterRequirements(
+            tuple(labels.requirements()), tuple(c.checked() for c in claims)
+        )
         reads: list[Hashable] = [("label", each.key) for each in checked.labels]
         reads += [("claim", each.key) for each in claims]
         return Selection(checked, frozen(checked.passing(attempt.hub)), reads)

@@ -23,7 +23,7 @@ from kuberth.kube.workqueue import WorkQueue
 _REQUEST_BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
 
 
-class Metrics(Collector):
+class ProcessMetrics(Collector):
     def __init__(self, disabled: Collection[str]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()

@@ -21,31 +21,33 @@ class ReviewError(Exception):
     """There is no answer, so the caller must be refused."""
 
 
-class User(msgspec.Struct):
+class UserInfo(msgspec.Struct):
     username: str = ""
     uid: str = ""
     groups: list[str] = []
     extra: dict[str, list[str]] = {}
 
 
-class _Verdict(msgspec.Struct):
+class _ReviewStatus(msgspec.Struct):
     authenticated: bool = False
-    user: User | None = None
+    user: UserInfo | None = None
     allowed: bool = False
 
 
 class _Review(msgspec.Struct):
-    status: _Verdict
+    status: _ReviewStatus
 
 
 class _Reviews:
-    def __init__(self, api: Api, group: str, kind: str, ttl: Callable[[_Verdict], float]) -> None:
+    def __init__(
+        self, api: Api, group: str, kind: str, ttl: Callable[[_ReviewStatus], float]
+    ) -> None:
         self._api, self._ttl = api, ttl
         self._head = {"apiVersion": f"{group}/v1", "kind": kind}
         self._path = f"/apis/{group}/v1/{kind.lower()}s"
-        self._known: Recent[bytes, tuple[float, _Verdict]] = Recent(_REMEMBERED)
+        self._known: Recent[bytes, tuple[float, _ReviewStatus]] = Recent(_REMEMBERED)
 
-    async def _verdict(self, spec: dict[str, Any]) -> _Verdict:
+    async def _verdict(self, spec: dict[str, Any]) -> _ReviewStatus:
         # A digest keeps tokens out of memory, and bounds each entry whatever the caller sends.
         key = hashlib.sha256(msgspec.json.encode(spec)).digest()
         asked = time.monotonic()
@@ -65,24 +67,24 @@ class TokenReviews(_Reviews):
     def __init__(self, api: Api, ttl: float) -> None:
         super().__init__(api, "authentication.k8s.io", "TokenReview", lambda _: ttl)
 
-    async def user_of(self, token: str) -> User | None:
+    async def user_of(self, token: str) -> UserInfo | None:
         verdict = await self._verdict({"token": token})
         return verdict.user if verdict.authenticated else None
 
 
 class AccessReviews(_Reviews):
     def __init__(self, api: Api, allowed_ttl: float, denied_ttl: float) -> None:
-        def ttl(verdict: _Verdict) -> float:
+        def ttl(verdict: _ReviewStatus) -> float:
             return allowed_ttl if verdict.allowed else denied_ttl
 
         super().__init__(api, "authorization.k8s.io", "SubjectAccessReview", ttl)
 
-    async def allows(self, user: User, access: Access | str) -> bool:
-        """A string is a path to GET."""
-        spec = msgspec.structs.asdict(user)
-        spec["user"] = spec.pop("username")
-        if isinstance(access, Access):
-            spec["resourceAttributes"] = access._asdict()
-        else:
-            spec["nonResourceAttributes"] = {"verb": "get", "path": access}
-        return (await self._verdict(spec)).allowed
+    async def allows(self, user: UserInfo, access: Access) -> bool:
+        return await self._allows(user, {"resourceAttributes": access._asdict()})
+
+    async def allows_method(self, user: UserInfo, method: str, path: str) -> bool:
+        return await self._allows(user, {"nonResourceAttributes": {"verb": method, "path": path}})
+
+    async def _allows(self, user: UserInfo, wanted: dict[str, Any]) -> bool:
+        spec = {"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra}
+        return (await self._verdict(spec | wanted)).allowed

@@ -17,13 +17,13 @@ from kuberth import __version__
 from kuberth.kube.api import Api
 from kuberth.kube.connection import Connection, connect
 from kuberth.kube.events import Recorder
-from kuberth.kube.lease import Elector, Terms
+from kuberth.kube.lease import LeaderElector, LeaseConfig
 from kuberth.kube.workqueue import WorkQueue
-from kuberth.serve.ending import Ending
 from kuberth.serve.logs import start_logging
-from kuberth.serve.metrics import Metrics
+from kuberth.serve.metrics import ProcessMetrics
 from kuberth.serve.options import Options
 from kuberth.serve.routes import Route
+from kuberth.serve.shutdown import Shutdown
 
 log = logging.getLogger(__name__)
 
@@ -81,29 +81,29 @@ def serve(
     process = _Process(name, options, connect(client.kubeconfig, client.context, client.master))
     for number in (signal.SIGTERM, signal.SIGINT):
         # Unlike the loop's own handlers, this one runs even while the loop is blocked.
-        signal.signal(number, lambda *_: process.ending.begin(0, _WIND_DOWN + _CLEAN_UP))
+        signal.signal(number, lambda *_: process.shutdown.begin(0, _WIND_DOWN + _CLEAN_UP))
     asyncio.run(process.run(configz, make, _Unrecorded if options.dry_run else recorder))
-    return process.ending.status or 0
+    return process.shutdown.status or 0
 
 
 class _Process:
     def __init__(self, name: str, options: Options, connection: Connection) -> None:
-        self.ending = Ending()
+        self.shutdown = Shutdown()
         self._name, self._options, self._connection = name, options, connection
-        self._metrics = Metrics(options.serving.disabled_metrics)
+        self._metrics = ProcessMetrics(options.serving.disabled_metrics)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._is_writing = not options.dry_run
         self._in_doubt_until = 0.0
-        self._elector: Elector | None = None
+        self._elector: LeaderElector | None = None
         if (election := options.election).enabled and not options.dry_run:
-            terms = Terms(
+            terms = LeaseConfig(
                 election.namespace,
                 election.name,
                 election.lease_duration,
                 election.renew_deadline,
                 election.retry_period,
             )
-            elector = Elector(terms, partial(self._api, connection, 0, 1), self._lose)
+            elector = LeaderElector(terms, partial(self._api, connection, 0, 1), self._lose)
             self._metrics.track_election(election.name, lambda: elector.is_leading)
             self._elector = elector
 
@@ -140,7 +140,7 @@ class _Process:
         live = {"leaderElection": lambda: not elector.is_stuck} if elector else {}
         ready = {
             "informer-sync": lambda: controller.is_ready,
-            "shutdown": lambda: self.ending.status is None,
+            "shutdown": lambda: self.shutdown.status is None,
         }
         if elector:
             ready["lease"] = lambda: elector.is_in_touch
@@ -155,7 +155,7 @@ class _Process:
     async def _supervise(self, controller: Controller) -> None:
         """Polls, so that it depends on neither the elector's thread nor a signal's."""
         elector, able_at = self._elector, time.monotonic()
-        while self.ending.status is None:
+        while self.shutdown.status is None:
             # A replica that cannot see the cluster must not keep the Lease from one that can.
             if controller.is_ready or not (elector and elector.is_leading):
                 able_at = time.monotonic()
@@ -165,7 +165,7 @@ class _Process:
                 self._lose()
             elif time.monotonic() > able_at + _LEADS_BLIND:
                 log.error("The caches are not current, so another replica had better lead")
-                self.ending.begin(1, _WIND_DOWN + _CLEAN_UP)
+                self.shutdown.begin(1, _WIND_DOWN + _CLEAN_UP)
             elif "lead" not in self._tasks and (not elector or elector.is_leading):
                 self._spawn("lead", controller.lead())
             await asyncio.sleep(_TICK)
@@ -173,7 +173,7 @@ class _Process:
     async def _stop(self) -> None:
         elector, lead = self._elector, self._tasks.get("lead")
         has_lost = bool(elector and elector.has_lost)
-        log.info("Stopping", extra={"status": self.ending.status})
+        log.info("Stopping", extra={"status": self.shutdown.status})
         if lead:
             lead.cancel()
             await asyncio.wait([lead], timeout=_WIND_DOWN_FENCED if has_lost else _WIND_DOWN)
@@ -187,21 +187,21 @@ class _Process:
             if elector.is_leading and not is_settled:
                 log.warning("A write may still be on its way, so the lease is left to expire")
             elector.resign(release=is_settled and not has_lost)
-        self.ending.begin(0, _LAST_THREADS)
+        self.shutdown.begin(0, _LAST_THREADS)
 
     def _spawn(self, name: str, work: Coroutine[object, object, None]) -> None:
         def ended(task: asyncio.Task[None]) -> None:
             error = None if task.cancelled() else task.exception()
-            if error or self.ending.status is None:
-                self.ending.begin(1, _WIND_DOWN + _CLEAN_UP)
+            if error or self.shutdown.status is None:
+                self.shutdown.begin(1, _WIND_DOWN + _CLEAN_UP)
                 log.error("A task died", extra={"task": name}, exc_info=error)
 
         self._tasks[name] = asyncio.create_task(work, name=name)
         self._tasks[name].add_done_callback(ended)
 
     def _lose(self) -> None:
-        is_news = self.ending.status != 1
-        self.ending.begin(1, _WIND_DOWN_FENCED + _LAST_THREADS)
+        is_news = self.shutdown.status != 1
+        self.shutdown.begin(1, _WIND_DOWN_FENCED + _LAST_THREADS)
         if is_news:
             log.error("Lost the lease")
 

@@ -23,7 +23,7 @@ from kuberth.serve.options import Address, ServingOptions
 from kuberth.serve.routes import Call, RefusalError, Subtree
 
 if TYPE_CHECKING:
-    from kuberth.serve.guard import Guard
+    from kuberth.serve.auth import DelegatedAuth
     from kuberth.serve.tls import Tls
 
 log = logging.getLogger(__name__)
@@ -65,46 +65,46 @@ async def _listen_securely(
     api_for: ApiFor,
     subtrees: Sequence[Subtree],
 ) -> None:
-    from kuberth.serve.guard import Guard, Rights
+    from kuberth.serve.auth import DelegatedAuth
     from kuberth.serve.profiling import profiling
-    from kuberth.serve.reviews import TokenReviews
+    from kuberth.serve.reviews import AccessReviews, TokenReviews
     from kuberth.serve.tls import Tls
-    from kuberth.serve.trust import Trust
+    from kuberth.serve.trust import ClientAuthorities
 
     who, what = options.authentication, options.authorization
     who_api = await stack.enter_async_context(api_for(who.kubeconfig))
     what_api = await stack.enter_async_context(api_for(what.kubeconfig))
-    trust = Trust(who, who_api)
+    trust = ClientAuthorities(who, who_api)
     tls = Tls(name, options.secure.host, options.tls, trust)
     if trust.looks_up:
         await trust.look_up()
         stack.callback(asyncio.create_task(trust.follow(), name="trust").cancel)
-    guard = Guard(
+    auth = DelegatedAuth(
         what.always_allow_paths,
         trust,
         TokenReviews(who_api, who.token_ttl),
-        Rights(what_api, what.allowed_ttl, what.denied_ttl),
+        AccessReviews(what_api, what.allowed_ttl, what.denied_ttl),
     )
     access_of = {web.DynamicResource(each.path).canonical: each.access for each in site.routes}
 
     async def admit(request: web.Request) -> None:
         resource = request.match_info.route.resource
         access = access_of.get(resource.canonical) if resource else None
-        await guard.admit(request, access(request.match_info) if access else None)
+        await auth.admit(request, access(request.match_info) if access else None)
 
     routes = [*endpoints.health(site), *endpoints.metrics(site), *endpoints.private(site)]
     if options.profiling:
         routes += profiling()
-    own = {each.prefix: partial(_answer, each, guard, options.body_limit) for each in subtrees}
+    own = {each.prefix: partial(_answer, each, auth, options.body_limit) for each in subtrees}
     await _Port(options, tls, admit, own).listen(stack, options.secure, routes)
 
 
 async def _answer(
-    subtree: Subtree, guard: "Guard", limit: int, request: web.Request, body: bytes
+    subtree: Subtree, auth: "DelegatedAuth", limit: int, request: web.Request, body: bytes
 ) -> web.Response:
     try:
-        require = partial(guard.require, await guard.caller(request))
-        if not guard.is_open(request.path):
+        require = partial(auth.require, await auth.caller(request))
+        if not auth.is_open(request.path):
             await require((request.method.lower(), request.path))
         if len(body) > limit:
             raise RefusalError(400, f"request body too large: exceeds maximum of {limit} bytes")

@@ -9,7 +9,7 @@ from kuberth.files.keys import load_identity
 from kuberth.objects.errors import InputError
 from kuberth.serve.certificates import kept_in, self_signed, server_names
 from kuberth.serve.options import KeyFiles, TlsOptions
-from kuberth.serve.trust import Trust, read_pem
+from kuberth.serve.trust import ClientAuthorities, read_pem
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class _Identity(NamedTuple):
 class Tls:
     """A context cannot forget an authority, so `context` hands each connection to a current one."""
 
-    def __init__(self, name: str, host: str, options: TlsOptions, trust: Trust) -> None:
+    def __init__(self, name: str, host: str, options: TlsOptions, trust: ClientAuthorities) -> None:
         self._options, self._trust = options, trust
         self._ciphers = _cipher_list(options.cipher_suites)
         self._main: KeyFiles | _Identity

@@ -27,7 +27,7 @@ class _ConfigMap(msgspec.Struct):
     data: dict[str, str] = {}
 
 
-class Trust:
+class ClientAuthorities:
     """Each authority is a DER certificate."""
 
     def __init__(self, options: AuthenticationOptions, api: Api) -> None:

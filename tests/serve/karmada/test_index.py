@@ -5,11 +5,11 @@ import pytest
 from kuberth.framework.fleet.views import view_of
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.cluster import Cluster
-from kuberth.karmada.table import ClusterTable
+from kuberth.karmada.cluster_table import ClusterTable
 from kuberth.karmada.triggers import concerns
 from kuberth.objects.decode import from_manifest
-from kuberth.serve.karmada.entries import Entry
-from kuberth.serve.karmada.index import Index
+from kuberth.serve.karmada.cached_binding import CachedBinding
+from kuberth.serve.karmada.index import BindingIndex
 from tests.builders import resource
 from tests.serve.karmada.hub import KINDS, WORK, only
 
@@ -30,12 +30,12 @@ def random_entry(dice):
     }
     name = f"b{dice.randrange(30)}"
     written = resource(WORK, "ResourceBinding", name, "default", spec=spec, status=status)
-    return Entry(view_of(from_manifest(written), Binding))
+    return CachedBinding(view_of(from_manifest(written), Binding))
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_after_churn_the_index_finds_what_a_scan_does(seed):
-    dice, index, entries = random.Random(seed), Index(), {}
+    dice, index, entries = random.Random(seed), BindingIndex(), {}
     for _ in range(200):
         entry = random_entry(dice)
         if old := entries.pop(entry.key, None):

@@ -18,7 +18,7 @@ _VALUE = re.compile(f"({_WORD})?", re.A)
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 
 
-class Rejection(NamedTuple):
+class ClusterRejection(NamedTuple):
     """Clusters that a rule turns down."""
 
     where: Mask
@@ -28,7 +28,7 @@ class Rejection(NamedTuple):
     """Names the label, the taint or the API, where the reason does not."""
 
 
-class Expression(Fields, frozen=True):
+class UncheckedRequirement(Fields, frozen=True):
     """A requirement as a custom resource holds it: no API server has checked it."""
 
     key: str = ""
@@ -48,15 +48,17 @@ class Expression(Fields, frozen=True):
         return NodeRequirement(self.key, operator, self.values)
 
 
-class WrittenSelector(Fields, frozen=True):
+class UncheckedSelector(Fields, frozen=True):
     """A label selector that may be invalid. What that means differs between the schedulers."""
 
     match_labels: Labels = {}
-    match_expressions: tuple[Expression, ...] = ()
+    match_expressions: tuple[UncheckedRequirement, ...] = ()
 
     def requirements(self) -> list[NodeRequirement]:
         """Raises ValueError."""
-        equal = (Expression(key, "In", (value,)) for key, value in self.match_labels.items())
+        equal = (
+            UncheckedRequirement(key, "In", (value,)) for key, value in self.match_labels.items()
+        )
         return [each.checked() for each in (*equal, *self.match_expressions)]
 
 

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from kuberth.framework.blame import blaming
 from kuberth.framework.columns import Column
-from kuberth.framework.fleet.columns import Rejection
+from kuberth.framework.fleet.columns import ClusterRejection
 from kuberth.framework.fleet.sdk import ClusterPlugin, Clusters, Subject
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
@@ -32,7 +32,7 @@ class CustomRule:
         with blaming(f"plugin {name}"):
             self._plugin = plugin()
 
-    def filter(self, subject: Object, clusters: Clusters) -> list[Rejection]:
+    def filter(self, subject: Object, clusters: Clusters) -> list[ClusterRejection]:
         with blaming(f"plugin {self.name}: filter for {subject.key}"):
             found = self._plugin.filter(Subject(subject), clusters)
             several = [found] if hasattr(found, "where") else found or ()
@@ -49,13 +49,13 @@ class CustomRule:
         return scores.astype(np.int64)
 
 
-def _rejection(found: object, size: int) -> Rejection:
+def _rejection(found: object, size: int) -> ClusterRejection:
     if not (isinstance(found, tuple) and len(found) >= 2):
         raise TypeError("it must yield kuberth.Reject(where, reason)")
     where = _column(found[0], size)
     if where.dtype != bool and size:
         raise TypeError(f"Reject.where must hold booleans, not {where.dtype}")
-    return Rejection(where.astype(bool), str(found[1]))
+    return ClusterRejection(where.astype(bool), str(found[1]))
 
 
 def _column(values: ArrayLike, size: int) -> Column:

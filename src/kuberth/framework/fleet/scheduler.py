@@ -11,7 +11,7 @@ Placements = dict[str, dict[str, int | None]]
 """For each `FleetDecision.subject`, the replicas by cluster. None where there is no count."""
 
 
-class Named(NamedTuple):
+class SubjectName(NamedTuple):
     kind: str
     namespace: str
     name: str
@@ -36,7 +36,9 @@ class Aftermath(NamedTuple):
     clusters: list[ClusterLoad]
 
 
-def unattended(subject: Named, left: Mapping[str, int | None], why: str) -> FleetDecision:
+def ignored_decision(
+    subject: SubjectName, left: Mapping[str, int | None], why: str
+) -> FleetDecision:
     """For one that has lost a cluster, and that the scheduler leaves alone."""
     message = f"it is not decided again, as {why}"
     return FleetDecision(
@@ -47,7 +49,7 @@ def unattended(subject: Named, left: Mapping[str, int | None], why: str) -> Flee
 class FleetScheduler(Protocol):
     """For one world, which it never changes. After `schedule`, every answer includes that run."""
 
-    def subjects(self) -> Mapping[Named, str]:
+    def subjects(self) -> Mapping[SubjectName, str]:
         """The subject that each name stands for: its own, and that of what it places."""
 
     def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from kuberth.framework.fleet.columns import Rejection
-from kuberth.karmada.rules import Attempt, Plugin
+from kuberth.framework.fleet.columns import ClusterRejection
+from kuberth.karmada.plugin import BindingAttempt, KarmadaPlugin
 
 _REASON = "cluster(s) did not match the placement cluster affinity constraint"
 
 
-def _filter(attempt: Attempt) -> Iterator[Rejection]:
+def _filter(attempt: BindingAttempt) -> Iterator[ClusterRejection]:
     placement, clusters = attempt.placement, attempt.clusters
     term = None if placement.cluster_affinity else placement.term(attempt.term)
     if affinity := placement.cluster_affinity or term:
@@ -17,7 +17,7 @@ def _filter(attempt: Attempt) -> Iterator[Rejection]:
             for overflow in term.overflow_affinities:
                 spared |= clusters.matching(overflow)
         for passing, detail in clusters.demands(affinity):
-            yield Rejection(~(passing | spared), _REASON, detail)
+            yield ClusterRejection(~(passing | spared), _REASON, detail)
 
 
-PLUGIN = Plugin("ClusterAffinity", _filter, is_shared=True)
+PLUGIN = KarmadaPlugin("ClusterAffinity", _filter, is_shared=True)

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from kuberth.framework.fleet.columns import Rejection
-from kuberth.karmada.rules import Attempt, Plugin
+from kuberth.framework.fleet.columns import ClusterRejection
+from kuberth.karmada.plugin import BindingAttempt, KarmadaPlugin
 
 
-def _filter(attempt: Attempt) -> Iterator[Rejection]:
+def _filter(attempt: BindingAttempt) -> Iterator[ClusterRejection]:
     if tasks := attempt.binding.spec.graceful_eviction_tasks:
-        yield Rejection(
+        yield ClusterRejection(
             attempt.clusters.named(task.from_cluster for task in tasks),
             "cluster(s) is in the process of eviction",
             "the workload is being evicted from it",
         )
 
 
-PLUGIN = Plugin("ClusterEviction", _filter)
+PLUGIN = KarmadaPlugin("ClusterEviction", _filter)

@@ -2,11 +2,11 @@
 
 from kuberth.framework.columns import Column
 from kuberth.framework.fleet.custom import MAX_SCORE
-from kuberth.karmada.rules import Attempt, Plugin
+from kuberth.karmada.plugin import BindingAttempt, KarmadaPlugin
 
 
-def _score(attempt: Attempt) -> Column | None:
+def _score(attempt: BindingAttempt) -> Column | None:
     return None if attempt.targets is None else attempt.targets * MAX_SCORE
 
 
-PLUGIN = Plugin("ClusterLocality", score=_score)
+PLUGIN = KarmadaPlugin("ClusterLocality", score=_score)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from kuberth.framework.fleet.columns import Rejection
-from kuberth.karmada.rules import Attempt, Plugin
+from kuberth.framework.fleet.columns import ClusterRejection
+from kuberth.karmada.plugin import BindingAttempt, KarmadaPlugin
 
 
-def _filter(attempt: Attempt) -> Iterator[Rejection]:
-    yield Rejection(attempt.clusters.down, "cluster(s) were not ready", "is not ready")
+def _filter(attempt: BindingAttempt) -> Iterator[ClusterRejection]:
+    yield ClusterRejection(attempt.clusters.down, "cluster(s) were not ready", "is not ready")
 
 
-PLUGIN = Plugin("ClusterReady", _filter, is_shared=True)
+PLUGIN = KarmadaPlugin("ClusterReady", _filter, is_shared=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from kuberth.framework.fleet.columns import Rejection
-from kuberth.karmada.rules import Attempt, Plugin
+from kuberth.framework.fleet.columns import ClusterRejection
+from kuberth.karmada.plugin import BindingAttempt, KarmadaPlugin
 
 
-def _filter(attempt: Attempt) -> Iterator[Rejection]:
+def _filter(attempt: BindingAttempt) -> Iterator[ClusterRejection]:
     tolerations = attempt.placement.cluster_tolerations
     for taints, where in attempt.clusters.tainted.items():
         for taint in taints:
@@ -14,7 +14,7 @@ def _filter(attempt: Attempt) -> Iterator[Rejection]:
                 each.tolerates(taint) for each in tolerations
             ):
                 reason = f"cluster(s) had untolerated taint {{{taint}}}"
-                yield Rejection(where, reason, f"the taint {taint} is not tolerated")
+                yield ClusterRejection(where, reason, f"the taint {taint} is not tolerated")
 
 
-PLUGIN = Plugin("TaintToleration", _filter, is_shared=True, spares_targets=True)
+PLUGIN = KarmadaPlugin("TaintToleration", _filter, is_shared=True, spares_targets=True)

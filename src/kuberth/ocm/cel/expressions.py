@@ -14,14 +14,14 @@ import numpy as np
 from kuberth.cel.environment import CompileError, Path
 from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.framework.recent import Recent
-from kuberth.ocm.attempt import Attempt
+from kuberth.ocm.attempt import PlacementAttempt
 from kuberth.ocm.cel.budget import CUT_SHORT, CostBudget
 from kuberth.ocm.cel.document import document, outline_of, pruned
 from kuberth.ocm.cel.environment import compile_selector, evaluate, paths_read, scores_read
+from kuberth.ocm.decision_counts import padded
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import ManagedCluster
 from kuberth.ocm.placement import Placement
-from kuberth.ocm.tally import padded
 
 if TYPE_CHECKING:
     from kuberth.cel.program import Program
@@ -43,13 +43,13 @@ class Projection:
         self.scores = scores
         self._forget()
 
-    def codes(self, attempt: Attempt, rows: Rows, documents: "_Documents") -> Rows:
+    def codes(self, attempt: PlacementAttempt, rows: Rows, documents: "_Documents") -> Rows:
         hub = attempt.hub
         if len(self.values) > 2 * len(hub.columns) + 100:
             self._forget()
         ids = hub.ids.take(rows)
-        self._codes = padded(self._codes, len(hub.tally))
-        self._seen = padded(self._seen, len(hub.tally))
+        self._codes = padded(self._codes, len(hub.decision_counts))
+        self._seen = padded(self._seen, len(hub.decision_counts))
         is_stale = self._seen.take(ids) != hub.revisions.take(ids)
         if stale := [hub.columns.names[row] for row in rows[is_stale].tolist()]:
             with attempt.stopwatch("prepare", ""):
@@ -87,7 +87,7 @@ class CompiledExpression:
         self._answers = np.zeros(0, np.int8)
         self._values = projection.values
 
-    def answers(self, attempt: Attempt, among: Mask) -> Column:
+    def answers(self, attempt: PlacementAttempt, among: Mask) -> Column:
         """By row: 0 for a match, more for a reason, and less where it was not asked."""
         rows = np.flatnonzero(among)
         codes = self.projection.codes(attempt, rows, self._documents)
@@ -126,7 +126,7 @@ class ExpressionCache:
         self._known: Recent[str, CompiledExpression | str] = Recent(_REMEMBERED)
         self._projections = WeakValueDictionary[object, Projection]()
 
-    def compile(self, text: str, attempt: Attempt) -> CompiledExpression:
+    def compile(self, text: str, attempt: PlacementAttempt) -> CompiledExpression:
         """Raises ValueError."""
         found = self._known.get(text)
         if found is None:

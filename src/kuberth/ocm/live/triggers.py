@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 from kuberth.objects.meta import Object
 from kuberth.ocm.cel.document import document, pruned
 from kuberth.ocm.cel.expressions import Projection
+from kuberth.ocm.evaluation import Evaluation
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import (
     AddOnPlacementScore,
@@ -20,8 +21,7 @@ from kuberth.ocm.kinds import (
 from kuberth.ocm.plugins.cluster_sets import membership
 from kuberth.ocm.plugins.custom import ANYTHING
 from kuberth.ocm.plugins.resource_allocatable import allocatable
-from kuberth.ocm.selectors import Requirements
-from kuberth.ocm.verdict import Verdict
+from kuberth.ocm.selectors import ClusterRequirements
 
 
 class _Interest(NamedTuple):
@@ -30,7 +30,7 @@ class _Interest(NamedTuple):
     """The sets that it asks for. Empty if any change of its namespace's sets matters."""
     sets: frozenset[str]
     reads: frozenset[Hashable]
-    selectors: tuple[Requirements, ...]
+    selectors: tuple[ClusterRequirements, ...]
     """A cluster that meets none of these is of no concern. Empty if every member is."""
 
     def considers(self, cluster: ManagedCluster | None, member_of: set[str]) -> bool:
@@ -48,16 +48,16 @@ class Triggers:
         self._keys: dict[_Interest, set[Key]] = defaultdict(set)
         self._readers: dict[Hashable, int] = defaultdict(int)
 
-    def watch(self, verdict: Verdict) -> None:
-        attempt = verdict.attempt
+    def watch(self, evaluation: Evaluation) -> None:
+        attempt = evaluation.attempt
         self.forget(attempt.key)
         interest = self._interests[attempt.key] = _Interest(
             attempt.placement.namespace,
-            frozenset(attempt.placement.spec.cluster_sets if verdict.sets else ()),
-            frozenset(verdict.sets),
+            frozenset(attempt.placement.spec.cluster_sets if evaluation.sets else ()),
+            frozenset(evaluation.sets),
             frozenset(attempt.reads),
             # The reason for selecting nothing also depends on whether the sets are empty.
-            verdict.selectors if len(verdict.selected) else (),
+            evaluation.selectors if len(evaluation.selected) else (),
         )
         self._keys[interest].add(attempt.key)
         for part in interest.reads:

@@ -7,31 +7,33 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from kuberth.objects.meta import Labels
-from kuberth.ocm.groups import Group, decision_name
+from kuberth.ocm.groups import DecisionGroup, decision_name
 from kuberth.ocm.kinds import (
     GROUP,
     GROUP_INDEX_LABEL,
     GROUP_NAME_LABEL,
     PLACEMENT_LABEL,
-    Choice,
+    ClusterDecision,
     PlacementDecision,
 )
 from kuberth.ocm.placement import Placement
-from kuberth.ocm.scheduler import Status
+from kuberth.ocm.scheduler import DesiredStatus
 
 _LABELS = PLACEMENT_LABEL, GROUP_NAME_LABEL, GROUP_INDEX_LABEL
 
 
-class Page(NamedTuple):
+class DecisionPage(NamedTuple):
     """What one PlacementDecision holds."""
 
     labels: Labels
-    choices: tuple[Choice, ...]
+    choices: tuple[ClusterDecision, ...]
 
     @staticmethod
-    def of(decision: PlacementDecision) -> "Page":
+    def of(decision: PlacementDecision) -> "DecisionPage":
         labels = decision.metadata.labels
-        return Page({k: labels[k] for k in _LABELS if k in labels}, decision.status.decisions)
+        return DecisionPage(
+            {k: labels[k] for k in _LABELS if k in labels}, decision.status.decisions
+        )
 
     def status(self) -> dict[str, Any]:
         return {
@@ -44,15 +46,17 @@ class Page(NamedTuple):
         }
 
 
-Step = tuple[str, Page | None]
+Step = tuple[str, DecisionPage | None]
 """A decision's name and its new content. None deletes it."""
 
 
-def pages_of(placement: str, groups: list[Group], scores: dict[str, int]) -> dict[str, Page]:
+def pages_of(
+    placement: str, groups: list[DecisionGroup], scores: dict[str, int]
+) -> dict[str, DecisionPage]:
     return {
-        name: Page(
+        name: DecisionPage(
             dict(zip(_LABELS, (placement, group.name, str(group.number)), strict=True)),
-            tuple(Choice(cluster, "", scores.get(cluster, 0)) for cluster in clusters),
+            tuple(ClusterDecision(cluster, "", scores.get(cluster, 0)) for cluster in clusters),
         )
         for group in groups
         for name, clusters in group.decisions.items()
@@ -60,7 +64,7 @@ def pages_of(placement: str, groups: list[Group], scores: dict[str, int]) -> dic
 
 
 def steps(
-    placement: str, published: Collection[PlacementDecision], wanted: dict[str, Page]
+    placement: str, published: Collection[PlacementDecision], wanted: dict[str, DecisionPage]
 ) -> Iterator[Step]:
     """A decision lets go of a cluster that stays selected only once another one has it.
 
@@ -68,7 +72,7 @@ def steps(
     is surplus like any other, so whoever carries on after a crash deletes it in turn.
     """
     pages = {
-        each.name: Page.of(each)
+        each.name: DecisionPage.of(each)
         for each in published
         if each.name in wanted or not each.metadata.deletion_timestamp
     }
@@ -87,7 +91,7 @@ def steps(
         leaving = _clusters(pages.get(name)) - _clusters(wanted.get(name))
         return {cluster for cluster in leaving & staying if len(holders[cluster]) == 1}
 
-    def write(name: str, page: Page | None) -> Step:
+    def write(name: str, page: DecisionPage | None) -> Step:
         for cluster in _clusters(pages.pop(name, None)):
             holders[cluster].remove(name)
         if page:
@@ -103,14 +107,16 @@ def steps(
             stuck, spare = next(iter(pending)), next(spares)
             labels, choices = pages[stuck]
             held = stranded(stuck)
-            yield write(spare, Page(labels, tuple(c for c in choices if c.cluster_name in held)))
+            yield write(
+                spare, DecisionPage(labels, tuple(c for c in choices if c.cluster_name in held))
+            )
             pending[spare] = None
         elif (name := due.popleft()) in pending and not stranded(name):
             del pending[name]
             yield write(name, wanted.get(name))
 
 
-def new_decision(placement: Placement, name: str, page: Page) -> dict[str, Any]:
+def new_decision(placement: Placement, name: str, page: DecisionPage) -> dict[str, Any]:
     version = f"{GROUP}/v1beta1"
     owner = {"apiVersion": version, "kind": "Placement", "name": placement.name}
     flags = {"uid": placement.metadata.uid, "controller": True, "blockOwnerDeletion": True}
@@ -122,7 +128,7 @@ def new_decision(placement: Placement, name: str, page: Page) -> dict[str, Any]:
     }
 
 
-def status_changes(placement: Placement, wanted: Status, now: datetime) -> dict[str, Any]:
+def status_changes(placement: Placement, wanted: DesiredStatus, now: datetime) -> dict[str, Any]:
     """A merge patch for the placement's status. Empty if that is right already."""
     status = placement.status
     stamp = now.astimezone(UTC).isoformat()[:19] + "Z"
@@ -149,5 +155,5 @@ def status_changes(placement: Placement, wanted: Status, now: datetime) -> dict[
     return changes | ({"lastScoreUpdateTime": stamp} if wanted.is_rescored else {})
 
 
-def _clusters(page: Page | None) -> set[str]:
+def _clusters(page: DecisionPage | None) -> set[str]:
     return {choice.cluster_name for choice in page.choices} if page else set()

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from kuberth.framework.columns import Column, Rows
-from kuberth.ocm.attempt import Attempt, Scores
+from kuberth.ocm.attempt import PlacementAttempt, PrioritizerResult
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.placement import AddOnScore
 
@@ -16,12 +16,12 @@ def name_of(source: AddOnScore) -> str:
     return f"AddOn/{source.resource_name}/{source.score_name}"
 
 
-def add_on(source: AddOnScore, attempt: Attempt, rows: Rows) -> Scores:
+def add_on(source: AddOnScore, attempt: PlacementAttempt, rows: Rows) -> PrioritizerResult:
     hub, part = attempt.hub, ("scores", source.resource_name)
     attempt.reads.add(part)
     values, ends, ever_ends = hub.shared(source, part, lambda: _read(hub, source))
     if not ever_ends:
-        return Scores(values[rows])
+        return PrioritizerResult(values[rows])
     values, ends = values[rows], ends[rows]
     expired = attempt.now > ends
     if expired.any():
@@ -32,7 +32,7 @@ def add_on(source: AddOnScore, attempt: Attempt, rows: Rows) -> Scores:
             f"AddOnPlacementScores {' '.join(which)} expired in plugin {name_of(source)}"
         )
     attempt.expires(ends)
-    return Scores(values)
+    return PrioritizerResult(values)
 
 
 def _read(hub: Hub, source: AddOnScore) -> tuple[Column, Column, bool]:

@@ -5,13 +5,13 @@ from functools import lru_cache
 import numpy as np
 
 from kuberth.framework.columns import Column, Rows
-from kuberth.ocm.attempt import MAX_SCORE, Attempt, Scores
+from kuberth.ocm.attempt import MAX_SCORE, PlacementAttempt, PrioritizerResult
 
 
-def balance(attempt: Attempt, rows: Rows) -> Scores:
-    counts = attempt.hub.tally.others(attempt.key)
+def balance(attempt: PlacementAttempt, rows: Rows) -> PrioritizerResult:
+    counts = attempt.hub.decision_counts.others(attempt.key)
     by_count = _scores_up_to(int(counts[counts.argmax()]))
-    return Scores(by_count[counts.take(attempt.hub.ids[rows])])
+    return PrioritizerResult(by_count[counts.take(attempt.hub.ids[rows])])
 
 
 @lru_cache(maxsize=8)

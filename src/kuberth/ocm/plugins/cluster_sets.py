@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from kuberth.framework.columns import Mask
-from kuberth.framework.fleet.columns import Rejection
+from kuberth.framework.fleet.columns import ClusterRejection
 from kuberth.objects.selectors import NOTHING, Selector
-from kuberth.ocm.attempt import Attempt, Filtered, PlacementError
+from kuberth.ocm.attempt import FilterResult, PlacementAttempt, PlacementError
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import SET_LABEL, ManagedClusterSet
-from kuberth.ocm.selectors import Requirements
+from kuberth.ocm.selectors import ClusterRequirements
 
 NAME = "ClusterSets"
 
@@ -21,27 +21,27 @@ def bound_sets(hub: Hub, namespace: str) -> list[str]:
     return sorted(name for name in named if hub.world.get(ManagedClusterSet, name))
 
 
-def membership(cluster_set: ManagedClusterSet) -> Requirements:
+def membership(cluster_set: ManagedClusterSet) -> ClusterRequirements:
     """Raises ValueError."""
     selector = cluster_set.spec.cluster_selector
     if selector.selector_type != "LabelSelector":
-        return Requirements(Selector.of({SET_LABEL: cluster_set.name}).requirements)
+        return ClusterRequirements(Selector.of({SET_LABEL: cluster_set.name}).requirements)
     if selector.label_selector is None:
-        return Requirements(NOTHING.requirements)
-    return Requirements(tuple(selector.label_selector.requirements()))
+        return ClusterRequirements(NOTHING.requirements)
+    return ClusterRequirements(tuple(selector.label_selector.requirements()))
 
 
-def available(attempt: Attempt, sets: tuple[str, ...]) -> Filtered:
+def available(attempt: PlacementAttempt, sets: tuple[str, ...]) -> FilterResult:
     hub = attempt.hub
     present = hub.columns.present
     members = hub.shared(("sets", sets), "sets", lambda: _members(hub, sets))
 
-    def rejections() -> Iterator[Rejection]:
-        yield Rejection(~present, "cluster is being deleted")
+    def rejections() -> Iterator[ClusterRejection]:
+        yield ClusterRejection(~present, "cluster is being deleted")
         usable = f"it may use {', '.join(sets)}" if sets else "it may use none"
-        yield Rejection(~members, "cluster is in none of the placement's sets", usable)
+        yield ClusterRejection(~members, "cluster is in none of the placement's sets", usable)
 
-    return Filtered(members & present, rejections)
+    return FilterResult(members & present, rejections)
 
 
 def _members(hub: Hub, sets: tuple[str, ...]) -> Mask:

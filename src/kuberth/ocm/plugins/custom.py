@@ -6,27 +6,35 @@ from contextlib import contextmanager
 from kuberth.framework.columns import Mask, Rows
 from kuberth.framework.fleet.custom import CustomRule
 from kuberth.objects.errors import InputError
-from kuberth.ocm.attempt import MAX_SCORE, Attempt, Filtered, PlacementError, Scores
+from kuberth.ocm.attempt import (
+    MAX_SCORE,
+    FilterResult,
+    PlacementAttempt,
+    PlacementError,
+    PrioritizerResult,
+)
 
 ANYTHING = "anything"
 """What a plugin may read."""
 
 
-def custom_filter(rule: CustomRule, attempt: Attempt, among: Mask) -> Filtered:
+def custom_filter(rule: CustomRule, attempt: PlacementAttempt, among: Mask) -> FilterResult:
     with _running(rule, attempt):
         rejections = rule.filter(attempt.placement, attempt.hub.for_plugins)
     for each in rejections:
         among = among & ~each.where
-    return Filtered(among, lambda: rejections)
+    return FilterResult(among, lambda: rejections)
 
 
-def custom_scores(rule: CustomRule, attempt: Attempt, rows: Rows) -> Scores:
+def custom_scores(rule: CustomRule, attempt: PlacementAttempt, rows: Rows) -> PrioritizerResult:
     with _running(rule, attempt):
-        return Scores(rule.score(attempt.placement, attempt.hub.for_plugins, -MAX_SCORE).take(rows))
+        return PrioritizerResult(
+            rule.score(attempt.placement, attempt.hub.for_plugins, -MAX_SCORE).take(rows)
+        )
 
 
 @contextmanager
-def _running(rule: CustomRule, attempt: Attempt) -> Iterator[None]:
+def _running(rule: CustomRule, attempt: PlacementAttempt) -> Iterator[None]:
     attempt.reads.add(ANYTHING)
     try:
         yield

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from kuberth.framework.columns import Mask
-from kuberth.framework.fleet.columns import Rejection
+from kuberth.framework.fleet.columns import ClusterRejection
 from kuberth.objects.errors import InputError
-from kuberth.ocm.attempt import Attempt, Filtered, PlacementError
+from kuberth.ocm.attempt import FilterResult, PlacementAttempt, PlacementError
 from kuberth.ocm.cel.expressions import CompiledExpression, ExpressionCache
 from kuberth.ocm.hub import Hub
-from kuberth.ocm.selectors import Requirements, Selection, select
+from kuberth.ocm.selectors import ClusterRequirements, Selection, select
 
 NAME = "Predicate"
 _REASON = "cluster matches no predicate"
 
 
 def compile_predicates(
-    attempt: Attempt, expressions: ExpressionCache
+    attempt: PlacementAttempt, expressions: ExpressionCache
 ) -> list[tuple[Selection, list[CompiledExpression]]]:
     try:
         return [
@@ -36,10 +36,12 @@ def compile_predicates(
 
 
 def matching(
-    attempt: Attempt, among: Mask, predicates: list[tuple[Selection, list[CompiledExpression]]]
-) -> Filtered:
+    attempt: PlacementAttempt,
+    among: Mask,
+    predicates: list[tuple[Selection, list[CompiledExpression]]],
+) -> FilterResult:
     if not predicates:
-        return Filtered(among)
+        return FilterResult(among)
     unmatched = among
     refusals: list[tuple[int, Callable[[], Iterable[tuple[Mask, str]]]]] = []
     for index, (selection, expressions) in enumerate(predicates):
@@ -49,17 +51,17 @@ def matching(
             answers = expression.answers(attempt, passing)
             refusals.append((index, partial(expression.refusals, answers)))
             passing = answers == 0
-        unmatched = unmatched ^ passing
+        unmatched = unmatched & ~passing
 
-    def rejections() -> Iterator[Rejection]:
+    def rejections() -> Iterator[ClusterRejection]:
         for index, refused in refusals:
             which = f"predicates[{index}]: " if len(predicates) > 1 else ""
             for where, detail in refused():
-                yield Rejection(where & unmatched, _REASON, which + detail)
+                yield ClusterRejection(where & unmatched, _REASON, which + detail)
 
-    return Filtered(among ^ unmatched, rejections)
+    return FilterResult(among & ~unmatched, rejections)
 
 
-def _unmet(requirements: Requirements, hub: Hub) -> Iterator[tuple[Mask, str]]:
+def _unmet(requirements: ClusterRequirements, hub: Hub) -> Iterator[tuple[Mask, str]]:
     for kind, requirement, meeting in requirements.parts(hub):
         yield ~meeting, f"needs the {kind} {requirement}"

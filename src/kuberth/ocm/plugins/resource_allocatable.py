@@ -4,7 +4,7 @@ import numpy as np
 
 from kuberth.cel.go_quantity import parse_quantity
 from kuberth.framework.columns import Column, Rows
-from kuberth.ocm.attempt import MAX_SCORE, Attempt, Scores
+from kuberth.ocm.attempt import MAX_SCORE, PlacementAttempt, PrioritizerResult
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import ManagedCluster
 
@@ -16,16 +16,16 @@ def allocatable(cluster: ManagedCluster, resource: str) -> float | None:
     return float(parse_quantity(str(status.allocatable[resource])))
 
 
-def most_allocatable(resource: str, attempt: Attempt, rows: Rows) -> Scores:
+def most_allocatable(resource: str, attempt: PlacementAttempt, rows: Rows) -> PrioritizerResult:
     hub, part = attempt.hub, ("resource", resource)
     attempt.reads.add(part)
     column, is_complete = hub.shared(part, "resources", lambda: _column(hub, resource))
     amounts = column[rows]
     if is_complete:
-        return Scores(_scaled(amounts))
+        return PrioritizerResult(_scaled(amounts))
     given, scores = np.isfinite(amounts), np.zeros(len(rows), np.int64)
     scores[given] = _scaled(amounts[given])
-    return Scores(scores, given)
+    return PrioritizerResult(scores, given)
 
 
 def _scaled(amounts: Column) -> Column:

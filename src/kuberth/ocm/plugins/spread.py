@@ -3,14 +3,14 @@
 import numpy as np
 
 from kuberth.framework.columns import LabelColumn, Rows
-from kuberth.ocm.attempt import Attempt, PlacementError
-from kuberth.ocm.placement import SpreadConstraint
+from kuberth.ocm.attempt import PlacementAttempt, PlacementError
+from kuberth.ocm.placement import SpreadConstraintsTerm
 
 NAME = "Spread"
 _HARD, _SOFT = "DoNotSchedule", "ScheduleAnyway"
 
 
-def spread(attempt: Attempt, ranked: Rows, wanted: int) -> Rows:
+def spread(attempt: PlacementAttempt, ranked: Rows, wanted: int) -> Rows:
     """Each pick is the best of those that break the constraints least, taken in their order."""
     constraints = attempt.placement.spec.spread_policy.spread_constraints
     columns = [_column(attempt, index, each) for index, each in enumerate(constraints)]
@@ -49,7 +49,9 @@ def spread(attempt: Attempt, ranked: Rows, wanted: int) -> Rows:
     return ranked.take(np.array(picked, np.intp))
 
 
-def _column(attempt: Attempt, index: int, constraint: SpreadConstraint) -> LabelColumn:
+def _column(
+    attempt: PlacementAttempt, index: int, constraint: SpreadConstraintsTerm
+) -> LabelColumn:
     key, kind = constraint.topology_key, constraint.topology_key_type
     rules = {
         "topologyKey must not be empty": key,

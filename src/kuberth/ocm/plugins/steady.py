@@ -3,10 +3,10 @@
 import numpy as np
 
 from kuberth.framework.columns import Rows
-from kuberth.ocm.attempt import MAX_SCORE, Attempt, Scores
+from kuberth.ocm.attempt import MAX_SCORE, PlacementAttempt, PrioritizerResult
 
 
-def steady(attempt: Attempt, rows: Rows) -> Scores:
-    if attempt.key not in attempt.hub.tally:
-        return Scores(np.zeros(len(rows), np.int64))
-    return Scores(attempt.held.take(rows) * MAX_SCORE)
+def steady(attempt: PlacementAttempt, rows: Rows) -> PrioritizerResult:
+    if attempt.key not in attempt.hub.decision_counts:
+        return PrioritizerResult(np.zeros(len(rows), np.int64))
+    return PrioritizerResult(attempt.held.take(rows) * MAX_SCORE)

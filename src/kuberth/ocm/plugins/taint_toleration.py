@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows
-from kuberth.framework.fleet.columns import Rejection
-from kuberth.ocm.attempt import Attempt, Filtered, PlacementError
+from kuberth.framework.fleet.columns import ClusterRejection
+from kuberth.ocm.attempt import FilterResult, PlacementAttempt, PlacementError
 from kuberth.ocm.hub import Hub
-from kuberth.ocm.placement import Toleration
+from kuberth.ocm.placement import PlacementToleration
 
 NAME = "TaintToleration"
 _YEAR_ONE = -62_135_596_800.0
@@ -30,35 +30,35 @@ class _Taints(NamedTuple):
     if_new: Mask
 
 
-def tolerated(attempt: Attempt, among: Mask) -> Filtered:
+def tolerated(attempt: PlacementAttempt, among: Mask) -> FilterResult:
     hub, tolerations = attempt.hub, attempt.placement.spec.tolerations
     _check(tolerations)
     attempt.reads.add("taints")
     taints = hub.shared("taints", "taints", lambda: _taints(hub))
     if not taints.kinds:
-        return Filtered(among)
+        return FilterResult(among)
     seconds = hub.shared(tolerations, "taints", lambda: _seconds(taints, tolerations))
     ends = taints.added + seconds[taints.kind]
     blocks = attempt.now >= ends
-    if attempt.key in hub.tally:
+    if attempt.key in hub.decision_counts:
         blocks &= ~(taints.if_new & attempt.held.take(taints.row))
     passing = among.copy()
     passing[taints.row[blocks]] = False
     attempt.expires(ends[passing[taints.row] & (attempt.now < ends)])
 
-    def rejections() -> Iterator[Rejection]:
+    def rejections() -> Iterator[ClusterRejection]:
         for kind in np.unique(taints.kind[blocks]).tolist():
             where = np.zeros_like(among)
             where[taints.row[blocks & (taints.kind == kind)]] = True
             key, value, effect = taints.kinds[kind]
             taint = f"{key}{'=' * bool(value)}{value}:{effect}"
             ended = ", whose toleration has run out" * math.isfinite(seconds[kind])
-            yield Rejection(where, "cluster has an untolerated taint", f"has {taint}{ended}")
+            yield ClusterRejection(where, "cluster has an untolerated taint", f"has {taint}{ended}")
 
-    return Filtered(passing, rejections)
+    return FilterResult(passing, rejections)
 
 
-def _check(tolerations: tuple[Toleration, ...]) -> None:
+def _check(tolerations: tuple[PlacementToleration, ...]) -> None:
     for each in tolerations:
         if not each.key and each.operator != "Exists":
             raise PlacementError(NAME, "If the key is empty, operator must be Exists.")
@@ -88,7 +88,7 @@ def _taints(hub: Hub) -> _Taints:
     )
 
 
-def _seconds(taints: _Taints, tolerations: tuple[Toleration, ...]) -> Column:
+def _seconds(taints: _Taints, tolerations: tuple[PlacementToleration, ...]) -> Column:
     """For how long each kind of taint is tolerated."""
     seconds = np.full(len(taints.kinds), -math.inf)
     for each in tolerations:

@@ -50,7 +50,7 @@ class Baseline:
         return world
 
     @cached_property
-    def precarious(self) -> set[str]:
+    def unplaced_but_running(self) -> set[str]:
         """Refused, yet running: Karmada takes all of it away once no cluster at all is feasible."""
         return {d.subject for d in self.decisions if not d.placed and any(d.clusters.values())}
 

@@ -16,7 +16,7 @@ _KINDS = {
     for word in (kind.lower(), f"{kind.lower()}s")
 }
 
-Clusters = Mapping[str, Sequence[ClusterLoad]]
+ClustersByKind = Mapping[str, Sequence[ClusterLoad]]
 """By their kind."""
 
 Lost = Mapping[str, Collection[str]]
@@ -29,7 +29,9 @@ def kind_in(name: str) -> str | None:
     return _KINDS.get(written.lower().partition(".")[0]) if slash else None
 
 
-def chosen_clusters(clusters: Clusters, names: Collection[str], selector: Selector | None) -> Lost:
+def chosen_clusters(
+    clusters: ClustersByKind, names: Collection[str], selector: Selector | None
+) -> Lost:
     """A name without a kind stands for the cluster of that name in every fleet."""
     if bool(names) == bool(selector):
         both = ", not both" * bool(names)
@@ -61,7 +63,7 @@ def _hint(name: str, known: Sequence[tuple[str, str]]) -> str:
     return f"; it has: {', '.join(list(kinds)[:10])}{', ...' * (len(kinds) > 10)}"
 
 
-def cluster_domains(clusters: Clusters, by: str, warn: Warn) -> dict[str, Lost]:
+def cluster_domains(clusters: ClustersByKind, by: str, warn: Warn) -> dict[str, Lost]:
     domains = defaultdict[str | None, list[tuple[str, str]]](list)
     for kind in clusters:
         for each in clusters[kind]:

@@ -16,7 +16,7 @@ from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
 from kuberth.objects.workloads import Workload
 from kuberth.objects.world import World
-from kuberth.planning.fleets.table import FLEET_OF, Fleet, fleets_in
+from kuberth.planning.fleets.table import FLEET_OF, FleetType, fleets_in
 
 if TYPE_CHECKING:
     from kuberth.framework.fleet.scheduler import FleetScheduler
@@ -78,7 +78,7 @@ def joined(before: World, after_pods: World, fleets: Iterable["FleetScheduler"])
     return world
 
 
-def _take_in(obj: Object, fleet: Fleet, hub: World, warn: Warn) -> None:
+def _take_in(obj: Object, fleet: FleetType, hub: World, warn: Warn) -> None:
     """It gets its namespace, and a manifest is merged into a stored namesake."""
     if not obj.name:
         raise obj.error("metadata.name", "is required")

@@ -11,20 +11,26 @@ import msgspec
 from msgspec.structs import replace
 
 from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
-from kuberth.framework.fleet.scheduler import Aftermath, ClusterLoad, Named, Placements, unattended
+from kuberth.framework.fleet.scheduler import (
+    Aftermath,
+    ClusterLoad,
+    Placements,
+    SubjectName,
+    ignored_decision,
+)
 from kuberth.framework.fleet.views import patched, view_of
 from kuberth.karmada.amounts import amounts_of
 from kuberth.karmada.binding import CLUSTER_RESOURCE_BINDING, RESOURCE_BINDING, Binding
 from kuberth.karmada.cluster import Cluster
 from kuberth.karmada.detector import Detector
 from kuberth.karmada.estimates import NO_ESTIMATES, Estimates
-from kuberth.karmada.explain import decision_of, explain, node_counts, shown
-from kuberth.karmada.matching import Policies
-from kuberth.karmada.outcome import Outcome
-from kuberth.karmada.policy import CLUSTER_POLICY, POLICY, Policy
-from kuberth.karmada.scheduler import Scheduler
+from kuberth.karmada.explain import decision_of, explain, node_counts, replicas_by_cluster
+from kuberth.karmada.matching import PolicyIndex
+from kuberth.karmada.policy import CLUSTER_POLICY, POLICY, PropagationPolicy
+from kuberth.karmada.result import ScheduleResult
+from kuberth.karmada.scheduler import KarmadaScheduler
 from kuberth.karmada.settings import Settings, gates_of
-from kuberth.karmada.templates import Template, templates_in
+from kuberth.karmada.templates import ResourceTemplate, templates_in
 from kuberth.karmada.writes import spec_patch, status_patch
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import GroupKind, Object
@@ -35,21 +41,21 @@ from kuberth.planning.fleets.karmada_eviction import evicted, is_everywhere
 from kuberth.planning.fleets.table import FleetSettings
 
 if TYPE_CHECKING:
-    from kuberth.planning.fleets.karmada_members import Members
+    from kuberth.planning.fleets.karmada_members import MemberEstimator
 
 _BINDINGS = RESOURCE_BINDING, CLUSTER_RESOURCE_BINDING
 VIEWS: dict[GroupKind, type[Object]] = {
     Cluster.GROUP_KIND: Cluster,
     **dict.fromkeys(_BINDINGS, Binding),
-    **dict.fromkeys((POLICY, CLUSTER_POLICY), Policy),
+    **dict.fromkeys((POLICY, CLUSTER_POLICY), PropagationPolicy),
 }
 
 
 def check(obj: Object, warn: Warn) -> None:
-    if VIEWS[obj.group_kind] is Policy:
+    if VIEWS[obj.group_kind] is PropagationPolicy:
         from kuberth.karmada.validation import check_policy
 
-        check_policy(view_of(obj, Policy), warn)
+        check_policy(view_of(obj, PropagationPolicy), warn)
 
 
 def templates(world: World) -> Iterator[Object]:
@@ -62,14 +68,14 @@ def templates(world: World) -> Iterator[Object]:
         yield from (obj for obj in world if isinstance(obj, Workload) and not obj.is_new)
 
 
-def _is_bound(world: World, template: Template) -> bool:
+def _is_bound(world: World, template: ResourceTemplate) -> bool:
     namespace, name = template.binding_key
     return any(world.find(kind, name, namespace) for kind in _BINDINGS)
 
 
-def _policies(world: World) -> Policies:
+def _policies(world: World) -> PolicyIndex:
     found = (obj for kind in (POLICY, CLUSTER_POLICY) for obj in world.of_kind(kind))
-    return Policies(view_of(obj, Policy) for obj in found)
+    return PolicyIndex(view_of(obj, PropagationPolicy) for obj in found)
 
 
 class Karmada:
@@ -84,10 +90,10 @@ class Karmada:
         self._changed = {_subject(binding) for binding in detector.run()}
         self._templates = detector.templates
         self._bindings = {_subject(binding): binding for binding in detector.bindings.values()}
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes: dict[str, ScheduleResult] = {}
         """Not yet written into `_bindings`."""
         for binding in self._bindings.values():
-            self._fleet.set_binding(binding)
+            self._cache.set_binding(binding)
         self._warn_of_gaps(detector)
 
     def _open(self, clusters: Iterable[Cluster]) -> None:
@@ -99,20 +105,20 @@ class Karmada:
             settings.empty_workload_propagation,
             settings.scheduler_name,
         )
-        self._scheduler = Scheduler(own, self._warn)
-        self._fleet = self._scheduler.fleet
+        self._scheduler = KarmadaScheduler(own, self._warn)
+        self._cache = self._scheduler.cache
         for cluster in clusters:
-            self._fleet.set_cluster(cluster)
+            self._cache.set_cluster(cluster)
         for kind in {kind for rule in settings.custom for kind in rule.kinds}:
             for obj in self._world.of_kind(kind):
-                self._fleet.set_object(obj)
+                self._cache.set_object(obj)
 
-    def subjects(self) -> Mapping[Named, str]:
+    def subjects(self) -> Mapping[SubjectName, str]:
         named = {}
         for subject, each in self._bindings.items():
             resource = each.spec.resource
-            named[Named(resource.kind, resource.namespace, resource.name)] = subject
-            named[Named(each.kind, each.namespace, each.name)] = subject
+            named[SubjectName(resource.kind, resource.namespace, resource.name)] = subject
+            named[SubjectName(each.kind, each.namespace, each.name)] = subject
         return named
 
     def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:
@@ -148,9 +154,9 @@ class Karmada:
         return explain(self._scheduler, binding, self._estimates(binding))
 
     def clusters(self) -> Sequence[ClusterLoad]:
-        room, loads = self._fleet.room, []
-        for row, name in enumerate(self._fleet.table.names):
-            cluster = self._fleet.clusters[name]
+        room, loads = self._cache.room, []
+        for row, name in enumerate(self._cache.table.names):
+            cluster = self._cache.clusters[name]
             sizes = amounts_of(cluster.status.resource_summary.allocatable)
             used = {resource: n - int(room.free(resource)[row]) for resource, n in sizes.items()}
             loads.append(ClusterLoad(name, cluster.metadata.labels, cluster.topology, sizes, used))
@@ -158,7 +164,9 @@ class Karmada:
 
     def placements(self) -> Placements:
         return {
-            subject: shown(binding.spec, (self._outcomes.get(subject) or binding.spec).targets)
+            subject: replicas_by_cluster(
+                binding.spec, (self._outcomes.get(subject) or binding.spec).targets
+            )
             for subject, binding in self._bindings.items()
         }
 
@@ -167,8 +175,8 @@ class Karmada:
         for subject in self._bindings:
             if subject in self._changed or subject in self._outcomes:
                 world.add(patched(self._current(subject)))
-        for row, name in enumerate(self._fleet.table.names):
-            cluster, summary = self._fleet.clusters[name], self._fleet.room.summary(row)
+        for row, name in enumerate(self._cache.table.names):
+            cluster, summary = self._cache.clusters[name], self._cache.room.summary(row)
             if summary != cluster.status.resource_summary:
                 cleared = {"status": {"resourceSummary": {"allocating": None}}}
                 written = {"status": {"resourceSummary": msgspec.to_builtins(summary)}}
@@ -189,19 +197,21 @@ class Karmada:
             if not why and (left is not binding or twin._scheduler.trigger(binding)):
                 twin._bindings[subject] = left
             elif why and left is not binding and not binding.metadata.deletion_timestamp:
-                named = Named(left.kind, left.namespace, left.name)
-                refused.append(unattended(named, shown(left.spec, left.spec.targets), why))
+                named = SubjectName(left.kind, left.namespace, left.name)
+                refused.append(
+                    ignored_decision(named, replicas_by_cluster(left.spec, left.spec.targets), why)
+                )
         for subject in self._bindings if self._gates.workload_affinity else ():
-            twin._fleet.set_binding(evicted(self._current(subject), clusters))
+            twin._cache.set_binding(evicted(self._current(subject), clusters))
         return Aftermath([*refused, *twin._decide(twin._bindings)], [*twin.clusters()])
 
     @cached_property
     def _reporting(self) -> list[Cluster]:
         """The clusters, once all that was sent to them runs."""
-        room, clusters = self._fleet.room, self._fleet.clusters
+        room, clusters = self._cache.room, self._cache.clusters
         return [
             replace(each, status=replace(each.status, resource_summary=room.summary(row)))
-            for row, each in enumerate(clusters[name] for name in self._fleet.table.names)
+            for row, each in enumerate(clusters[name] for name in self._cache.table.names)
         ]
 
     def _current(self, subject: str) -> Binding:
@@ -235,25 +245,25 @@ class Karmada:
         return waiting
 
     @cached_property
-    def _members(self) -> "Members | None":
+    def _members(self) -> "MemberEstimator | None":
         if not self._settings.members:
             return None
-        from kuberth.planning.fleets.karmada_members import Members
+        from kuberth.planning.fleets.karmada_members import MemberEstimator
 
-        return Members(self._settings, self._templates, self._warn)
+        return MemberEstimator(self._settings, self._templates, self._warn)
 
     def _estimates(self, binding: Binding) -> Estimates:
         if self._members and (inquiry := self._scheduler.inquiry(binding, always=True)):
             return self._members.count(binding, inquiry)
         return NO_ESTIMATES
 
-    def _carry_out(self, binding: Binding, outcome: Outcome) -> bool:
+    def _carry_out(self, binding: Binding, outcome: ScheduleResult) -> bool:
         if self._members:
             self._members.carry_out(binding, outcome.targets)
-        return self._fleet.carry_out(binding, outcome)
+        return self._cache.carry_out(binding, outcome)
 
     def _warn_of_gaps(self, detector: Detector) -> None:
-        if self._bindings and not self._fleet.clusters:
+        if self._bindings and not self._cache.clusters:
             self._warn(
                 "the input has no Karmada clusters: add the output of "
                 "`kubectl get clusters -o json` with -f"

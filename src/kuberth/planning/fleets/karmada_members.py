@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from kuberth.karmada.amounts import footprint
-from kuberth.karmada.binding import Binding, Component, NodeClaim, Requirements, Targets
-from kuberth.karmada.estimates import Estimates, Inquiry
-from kuberth.karmada.fleet import units
-from kuberth.karmada.templates import Counted, Template
+from kuberth.karmada.binding import Binding, Component, NodeClaim, ReplicaRequirements, Targets
+from kuberth.karmada.cache import units
+from kuberth.karmada.estimates import EstimateRequest, Estimates
+from kuberth.karmada.templates import ReplicatedWorkload, ResourceTemplate
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.errors import Warn
 from kuberth.objects.pod import Pod
@@ -16,9 +16,12 @@ from kuberth.planning.fleets.member import MemberCluster, Part
 from kuberth.planning.fleets.table import FleetSettings
 
 
-class Members:
+class MemberEstimator:
     def __init__(
-        self, settings: FleetSettings, templates: Mapping[tuple[str, str], Template], warn: Warn
+        self,
+        settings: FleetSettings,
+        templates: Mapping[tuple[str, str], ResourceTemplate],
+        warn: Warn,
     ) -> None:
         self._templates = templates
         self._clusters = {
@@ -26,7 +29,7 @@ class Members:
             for name, world in settings.members.items()
         }
 
-    def count(self, binding: Binding, inquiry: Inquiry) -> Estimates:
+    def count(self, binding: Binding, inquiry: EstimateRequest) -> Estimates:
         """Karmada does not estimate components that may go to several clusters, so nor do we."""
         if binding.spec.components and not inquiry.components:
             return Estimates()
@@ -47,14 +50,14 @@ class Members:
     def _parts(self, binding: Binding) -> Sequence[Part]:
         """The whole pod template if the input has it, or else what the binding says of it."""
         template = self._templates.get((binding.namespace, binding.name))
-        if template and isinstance(template.obj, Counted):
+        if template and isinstance(template.obj, ReplicatedWorkload):
             return [Part(template.obj, 1)]
         components = (each for each in footprint(binding.spec) if each.replicas)
         return [Part(_pod(binding, each, n), each.replicas) for n, each in enumerate(components)]
 
 
 def _pod(binding: Binding, component: Component, number: int) -> Pod:
-    needs = component.replica_requirements or Requirements()
+    needs = component.replica_requirements or ReplicaRequirements()
     claim, amounts = needs.node_claim or NodeClaim(), needs.resource_request
     hard = {"requiredDuringSchedulingIgnoredDuringExecution": claim.hard_node_affinity}
     spec = {

@@ -41,7 +41,7 @@ def resilience(
 def _lose(baseline: Baseline, name: str, lost: Lost) -> FleetLoss:
     """Only what can be stranded is decided again."""
     holders, found = baseline.holders(lost), Differences()
-    after = baseline.lose(lost, holders | baseline.precarious)
+    after = baseline.lose(lost, holders | baseline.unplaced_but_running)
     for each in sorted((d for d in after.decisions if not d.placed), key=lambda d: d.subject):
         found.add(each.subject, baseline.placements[each.subject], each.clusters, each)
     return FleetLoss(

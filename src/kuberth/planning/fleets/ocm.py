@@ -10,7 +10,13 @@ import msgspec
 from msgspec.structs import replace
 
 from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
-from kuberth.framework.fleet.scheduler import Aftermath, ClusterLoad, Named, Placements, unattended
+from kuberth.framework.fleet.scheduler import (
+    Aftermath,
+    ClusterLoad,
+    Placements,
+    SubjectName,
+    ignored_decision,
+)
 from kuberth.framework.fleet.views import patched
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.errors import InputError, Warn
@@ -20,12 +26,12 @@ from kuberth.objects.world import World
 from kuberth.ocm import hub, kinds
 from kuberth.ocm.cautions import cautions
 from kuberth.ocm.explain import decision_of, explain
-from kuberth.ocm.groups import Group, clusters_of
+from kuberth.ocm.groups import DecisionGroup, clusters_of
 from kuberth.ocm.hub import Hub, typed
 from kuberth.ocm.kinds import SET_LABEL, Key, ManagedCluster, PlacementDecision
 from kuberth.ocm.live.writes import new_decision, pages_of, status_changes
-from kuberth.ocm.placement import Placement, left_alone
-from kuberth.ocm.scheduler import Outcome, Scheduler, Status
+from kuberth.ocm.placement import Placement, why_ignored
+from kuberth.ocm.scheduler import DesiredStatus, PlacementResult, PlacementScheduler
 from kuberth.ocm.settings import Settings
 from kuberth.ocm.validation import check_manifest
 from kuberth.planning.fleets.table import FleetSettings
@@ -37,13 +43,13 @@ _TOPOLOGY = {
 }
 
 
-class _WholeSpec(kinds.ClusterSpec, frozen=True):
+class _WholeSpec(kinds.ManagedClusterSpec, frozen=True):
     hub_accepts_client: Any = None
     lease_duration_seconds: Any = None
     managed_cluster_client_configs: Any = None
 
 
-class _WholeStatus(kinds.ClusterStatus, frozen=True):
+class _WholeStatus(kinds.ManagedClusterStatus, frozen=True):
     conditions: Any = None
     managed_namespaces: Any = None
     version: Any = None
@@ -70,10 +76,10 @@ def templates(world: World) -> Iterable[Object]:
 class _Result(NamedTuple):
     """All that is kept of an outcome, whose columns would fill the memory."""
 
-    groups: list[Group] | None
+    groups: list[DecisionGroup] | None
     """None if the decisions stay as they are."""
     scores: dict[str, int]
-    status: Status
+    status: DesiredStatus
 
 
 class OpenClusterManagement:
@@ -85,7 +91,7 @@ class OpenClusterManagement:
         objects = (obj for kind in dict.fromkeys(read) for obj in world.of_kind(kind))
         self._hub = Hub(_admitted(typed(obj), self._now) for obj in objects)
         own = Settings(settings.gates, tuple(settings.custom), rations_cel=True)
-        self._scheduler = Scheduler(self._hub, own)
+        self._scheduler = PlacementScheduler(self._hub, own)
         self._keys = {
             f"Placement/{each.key}": (each.namespace, each.name)
             for each in self._hub.world.all(Placement)
@@ -96,17 +102,17 @@ class OpenClusterManagement:
         """The objects that were, and whether each still exists."""
         self._warned: set[str] = set()
 
-    def subjects(self) -> Mapping[Named, str]:
-        return {Named("Placement", *key): subject for subject, key in self._keys.items()}
+    def subjects(self) -> Mapping[SubjectName, str]:
+        return {SubjectName("Placement", *key): subject for subject, key in self._keys.items()}
 
     def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:
         decisions = []
         for placement in self._in_order(self._keys):
-            if why := left_alone(placement):
+            if why := why_ignored(placement):
                 self._warn(f"{placement.describe()} is left as it is: {why}")
                 continue
             outcome = self._decide(placement)
-            key = outcome.verdict.attempt.key
+            key = outcome.evaluation.attempt.key
             if outcome.fault:
                 self._warn(f"{placement.describe()}: {str(outcome.fault).lstrip(':')}")
             decisions.append(decision_of(outcome, self._held(key)))
@@ -157,22 +163,26 @@ class OpenClusterManagement:
             for placement in placements:
                 key = placement.namespace, placement.name
                 held = self._held(key)
-                undo.callback(hub.tally.hold, key, hub.tally.ids(held))
+                undo.callback(hub.decision_counts.hold, key, hub.decision_counts.ids(held))
                 decisions += self._again(placement, held, clusters)
         return Aftermath(decisions, [each for each in self._loads if each.name not in clusters])
 
     def _again(
         self, placement: Placement, held: dict[str, int | None], lost: Collection[str]
     ) -> Iterator[FleetDecision]:
-        tally, namespace, name = self._hub.tally, placement.namespace, placement.name
+        decision_counts, namespace, name = (
+            self._hub.decision_counts,
+            placement.namespace,
+            placement.name,
+        )
         left = {cluster: None for cluster in held if cluster not in lost}
-        if why := left_alone(placement):
+        if why := why_ignored(placement):
             if left != held and not placement.metadata.deletion_timestamp:
-                yield unattended(Named("Placement", namespace, name), left, why)
+                yield ignored_decision(SubjectName("Placement", namespace, name), left, why)
         elif left and _takes_all(placement) and not self._scheduler.settings.plugins:
-            tally.hold((namespace, name), tally.ids(left))
+            decision_counts.hold((namespace, name), decision_counts.ids(left))
         else:
-            outcome = self._judge(placement)
+            outcome = self._evaluate(placement)
             self._scheduler.assume(outcome)
             decision = decision_of(outcome, held)
             yield replace(decision, clusters=left) if outcome.is_kept else decision
@@ -182,15 +192,15 @@ class OpenClusterManagement:
         placements = [self._current(self._keys[each]) for each in subjects]
         return sorted(placements, key=lambda each: each.metadata.creation_timestamp or self._now)
 
-    def _judge(self, placement: Placement) -> Outcome:
+    def _evaluate(self, placement: Placement) -> PlacementResult:
         outcome = self._scheduler.decide(placement, self._now)
         if outcome.fault and isinstance(cause := outcome.fault.__cause__, InputError):
             raise cause  # From a user's plugin.
         return outcome
 
-    def _decide(self, placement: Placement) -> Outcome:
-        outcome = self._judge(placement)
-        for caution in cautions(outcome.verdict, self._scheduler.settings):
+    def _decide(self, placement: Placement) -> PlacementResult:
+        outcome = self._evaluate(placement)
+        for caution in cautions(outcome.evaluation, self._scheduler.settings):
             if caution not in self._warned:
                 self._warned.add(caution)
                 self._warn(f"{placement.describe()}: {caution}")

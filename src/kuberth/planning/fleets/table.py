@@ -33,7 +33,7 @@ class FleetSettings:
 
 
 class FleetModule(Protocol):
-    """What the module of a `Fleet` has."""
+    """What the module of a `FleetType` has."""
 
     VIEWS: Mapping[GroupKind, type[Object]]
     """A snapshot keeps what these decode."""
@@ -48,7 +48,7 @@ class FleetModule(Protocol):
 
 
 @dataclass(frozen=True)
-class Fleet:
+class FleetType:
     name: str
     module: str
     cluster_kind: GroupKind
@@ -74,7 +74,7 @@ class Fleet:
 _OCM = "cluster.open-cluster-management.io"
 
 FLEETS = (
-    Fleet(
+    FleetType(
         "Karmada",
         "kuberth.planning.fleets.karmada",
         GroupKind("cluster.karmada.io", "Cluster"),
@@ -107,7 +107,7 @@ FLEETS = (
         ),
         counts_replicas=True,
     ),
-    Fleet(
+    FleetType(
         "Open Cluster Management",
         "kuberth.planning.fleets.ocm",
         GroupKind(_OCM, "ManagedCluster"),
@@ -129,7 +129,7 @@ FLEET_GATES = frozenset(gate for fleet in FLEETS for gate in fleet.gates)
 FLEET_ANNOTATIONS = frozenset(key for fleet in FLEETS for key in fleet.annotations)
 
 
-def fleets_in(world: World) -> list[Fleet]:
+def fleets_in(world: World) -> list[FleetType]:
     return [fleet for fleet in FLEETS if any(map(world.of_kind, fleet.kinds))]
 
 

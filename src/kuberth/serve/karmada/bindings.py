@@ -6,15 +6,15 @@ import msgspec
 
 from kuberth.framework.fleet.views import Patch
 from kuberth.karmada.binding import CLUSTER_RESOURCE_BINDING, RESOURCE_BINDING
-from kuberth.karmada.fleet import Fleet
+from kuberth.karmada.cache import KarmadaCache
 from kuberth.kube.api import Api
 from kuberth.kube.decoding import Item, ItemDecoder
 from kuberth.kube.resources import Resource
 from kuberth.kube.watcher import Watcher
 from kuberth.objects.meta import Object
-from kuberth.serve.karmada.entries import Entry, Key, entry_of
-from kuberth.serve.karmada.index import Index
-from kuberth.serve.karmada.policies import Policies, PolicyName
+from kuberth.serve.karmada.cached_binding import CachedBinding, Key, entry_of
+from kuberth.serve.karmada.index import BindingIndex
+from kuberth.serve.karmada.policies import PolicyInformer, PolicyName
 
 _VERSION = "work.karmada.io/v1alpha2"
 _NAMESPACED = Resource(_VERSION, RESOURCE_BINDING.kind, "resourcebindings", True)
@@ -26,25 +26,30 @@ def resource_at(key: Key) -> Resource:
     return _NAMESPACED if key[0] else _CLUSTER_WIDE
 
 
-class Bindings:
-    """Calls `on_change(key, old, new)` for what the watches show, and keeps `fleet` informed."""
+class BindingInformer:
+    """Calls `on_change(key, old, new)` for what the watches show, and keeps `cache` informed."""
 
     def __init__(
-        self, api: Api, fleet: Fleet, on_change: Callable[[Key, Entry | None, Entry | None], None]
+        self,
+        api: Api,
+        cache: KarmadaCache,
+        on_change: Callable[[Key, CachedBinding | None, CachedBinding | None], None],
     ) -> None:
-        self.entries: dict[Key, Entry] = {}
-        self.index = Index()
-        self.policies = Policies(api, self._policy_changed)
+        self.entries: dict[Key, CachedBinding] = {}
+        self.index = BindingIndex()
+        self.policies = PolicyInformer(api, self._policy_changed)
         self.watchers = [
             Watcher(api, RESOURCE_BINDING, self._changed, resource=_NAMESPACED),
             Watcher(api, CLUSTER_RESOURCE_BINDING, self._changed),
         ]
-        self._api, self._fleet, self._on_change = api, fleet, on_change
+        self._api, self._cache, self._on_change = api, cache, on_change
         self._decoders = {each: ItemDecoder(each) for each in (_NAMESPACED, _CLUSTER_WIDE)}
         self._overwritten: dict[Key, set[str]] = {}
         """While a watch shows one of these versions, it is behind our own writes."""
 
-    async def patch(self, entry: Entry, patch: Patch, subresource: str = "") -> Entry:
+    async def patch(
+        self, entry: CachedBinding, patch: Patch, subresource: str = ""
+    ) -> CachedBinding:
         """The server refuses it with 409 unless it still has just this version."""
         key, resource = entry.key, resource_at(entry.key)
         metadata = patch.get("metadata", {}) | {"resourceVersion": entry.version}
@@ -78,13 +83,13 @@ class Bindings:
         self._put(key, new)
         self._on_change(key, old, new)
 
-    def _put(self, key: Key, new: Entry | None) -> None:
+    def _put(self, key: Key, new: CachedBinding | None) -> None:
         if old := self.entries.get(key):
             self.index.remove(old)
         if new:
             self.entries[key] = new
             self.index.add(new)
-            self._fleet.set_binding(new.binding)
+            self._cache.set_binding(new.binding)
         elif old:
             del self.entries[key]
-            self._fleet.remove_binding(old.binding)
+            self._cache.remove_binding(old.binding)

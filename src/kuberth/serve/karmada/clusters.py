@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from kuberth.framework.fleet.views import view_of
 from kuberth.karmada.cluster import Cluster
-from kuberth.karmada.scheduler import Scheduler
+from kuberth.karmada.scheduler import KarmadaScheduler
 from kuberth.karmada.triggers import may_take_more
 from kuberth.kube.api import Api
 from kuberth.kube.resources import Resource
 from kuberth.kube.watcher import Undecodable, Watcher
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object
-from kuberth.serve.karmada.entries import Key
-from kuberth.serve.karmada.estimating import Estimating
-from kuberth.serve.karmada.index import Index
+from kuberth.serve.karmada.cached_binding import Key
+from kuberth.serve.karmada.estimator import AccurateEstimator
+from kuberth.serve.karmada.index import BindingIndex
 
 log = logging.getLogger(__name__)
 
@@ -22,22 +22,22 @@ log = logging.getLogger(__name__)
 _CLUSTERS = Resource("cluster.karmada.io/v1alpha1", "Cluster", "clusters", False)
 
 
-class Clusters:
+class ClusterInformer:
     def __init__(
         self,
         api: Api,
-        scheduler: Scheduler,
-        index: Index,
+        scheduler: KarmadaScheduler,
+        index: BindingIndex,
         in_flight: Collection[Key],
-        estimating: Estimating | None,
+        estimator: AccurateEstimator | None,
         wake: Callable[[Iterable[Key]], None],
     ) -> None:
         """The index does not yet show what was decided for the bindings `in_flight`."""
         self._in_flight = in_flight
         self.deleted: set[str] = set()
         """Those that we saw go, perhaps too quickly to be seen terminating."""
-        self._settings, self._fleet = scheduler.settings, scheduler.fleet
-        self._index, self._estimating, self._wake = index, estimating, wake
+        self._settings, self._cache = scheduler.settings, scheduler.cache
+        self._index, self._estimator, self._wake = index, estimator, wake
         read = {kind for rule in self._settings.custom for kind in rule.kinds}
         self.watchers = [
             Watcher(api, Cluster.GROUP_KIND, self._changed, resource=_CLUSTERS),
@@ -47,20 +47,20 @@ class Clusters:
     def _changed(self, old: Object | None, new: Object | None) -> None:
         obj = new or old
         assert obj is not None
-        name, before = obj.name, self._fleet.clusters.get(obj.name)
+        name, before = obj.name, self._cache.clusters.get(obj.name)
         try:
             after = view_of(new, Cluster) if new else None
         except InputError as error:
             log.warning("Cannot read a cluster, and keep what was known", extra={"error": error})
             return
         if after:
-            self._fleet.set_cluster(after)
+            self._cache.set_cluster(after)
             self.deleted.discard(name)
         else:
-            self._fleet.remove_cluster(name)
+            self._cache.remove_cluster(name)
             self.deleted.add(name)
-        if self._estimating:
-            self._estimating.follow(name, after)
+        if self._estimator:
+            self._estimator.follow(name, after)
         self._wake(self._affected(name, before, after))
 
     def _affected(self, name: str, before: Cluster | None, after: Cluster | None) -> Iterator[Key]:
@@ -82,7 +82,7 @@ class Clusters:
 
     def _other_changed(self, old: Object | None, new: Object | None) -> None:
         if new and not isinstance(new, Undecodable):
-            self._fleet.set_object(new)
+            self._cache.set_object(new)
         elif old:
-            self._fleet.remove_object(old)
+            self._cache.remove_object(old)
         self._wake((*self._in_flight, *self._index.refused()))

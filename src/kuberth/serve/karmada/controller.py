@@ -6,18 +6,18 @@ from collections.abc import Iterable, Mapping
 
 from kuberth.estimators.options import EstimatorOptions
 from kuberth.karmada.explain import explain
-from kuberth.karmada.outcome import Reason
+from kuberth.karmada.result import Reason
 from kuberth.karmada.settings import Settings
 from kuberth.kube.errors import KubeError, StatusError
 from kuberth.kube.workqueue import NotYetError, Retries, WorkQueue
 from kuberth.objects.errors import InputError
 from kuberth.reports.data import fleet_explanation_entry
-from kuberth.serve.karmada.attempts import Attempts
-from kuberth.serve.karmada.bindings import Bindings, resource_at
-from kuberth.serve.karmada.clusters import Clusters
-from kuberth.serve.karmada.entries import Entry, Key
-from kuberth.serve.karmada.estimating import Estimating
-from kuberth.serve.karmada.metrics import Metrics, TimedScheduler
+from kuberth.serve.karmada.bindings import BindingInformer, resource_at
+from kuberth.serve.karmada.cached_binding import CachedBinding, Key
+from kuberth.serve.karmada.clusters import ClusterInformer
+from kuberth.serve.karmada.estimator import AccurateEstimator
+from kuberth.serve.karmada.metrics import KarmadaMetrics, TimedScheduler
+from kuberth.serve.karmada.reconciler import BindingReconciler
 from kuberth.serve.routes import Access, Route
 from kuberth.serve.runtime import Runtime
 
@@ -35,15 +35,17 @@ class KarmadaController:
         retries: Retries,
         estimators: EstimatorOptions | None,
     ) -> None:
-        api, metrics = runtime.api, Metrics(runtime.registry)
+        api, metrics = runtime.api, KarmadaMetrics(runtime.registry)
         self._metrics, self._dry_run = metrics, runtime.dry_run
         self._scheduler = scheduler = TimedScheduler(settings, log.warning, metrics)
-        self._estimating = estimating = Estimating(api, estimators) if estimators else None
-        self._bindings = bindings = Bindings(api, scheduler.fleet, self._binding_changed)
+        self._estimator = estimator = AccurateEstimator(api, estimators) if estimators else None
+        self._bindings = bindings = BindingInformer(api, scheduler.cache, self._binding_changed)
         self._working: dict[Key, asyncio.Task[None]] = {}
-        clusters = Clusters(api, scheduler, bindings.index, self._working, estimating, self._wake)
-        self._attempts = Attempts(
-            runtime, scheduler, bindings, clusters.deleted, estimating, metrics
+        clusters = ClusterInformer(
+            api, scheduler, bindings.index, self._working, estimator, self._wake
+        )
+        self._reconciler = BindingReconciler(
+            runtime, scheduler, bindings, clusters.deleted, estimator, metrics
         )
         self._watchers = [*clusters.watchers, *bindings.watchers]
         priority = self._priority if settings.gates.priority else None
@@ -72,14 +74,14 @@ class KarmadaController:
                 await self._synced()
                 log.info("caches are synced", extra={"bindings": len(self._bindings.entries)})
         finally:
-            if self._estimating:
-                self._estimating.estimators.close()
+            if self._estimator:
+                self._estimator.estimators.close()
 
     async def lead(self) -> None:
         """It needs no new list: each write names the version that it was decided on."""
         await self._synced()
-        if self._estimating:
-            await self._estimating.estimators.tried()
+        if self._estimator:
+            await self._estimator.estimators.tried()
         self._is_leading = True
         self._wake(self._bindings.entries, "BindingAdd")
         try:
@@ -93,9 +95,11 @@ class KarmadaController:
         while not self.is_ready:
             await asyncio.sleep(0.01)
 
-    def _binding_changed(self, key: Key, old: Entry | None, new: Entry | None) -> None:
+    def _binding_changed(
+        self, key: Key, old: CachedBinding | None, new: CachedBinding | None
+    ) -> None:
         if new is None:
-            self._attempts.forget(key)
+            self._reconciler.forget(key)
             self._waiting.pop(key, None)
         elif old is None:
             self._wake([key], "BindingAdd")
@@ -110,7 +114,7 @@ class KarmadaController:
                 self._metrics.incoming.labels(event).inc()
                 self._queue.add(key)
 
-    def _ours(self, key: Key) -> Entry | None:
+    def _ours(self, key: Key) -> CachedBinding | None:
         entry = self._bindings.entries.get(key)
         is_ours = entry and not (entry.awaits_policy or self._scheduler.why_ignored(entry.binding))
         return entry if is_ours else None
@@ -122,10 +126,10 @@ class KarmadaController:
             self._working[key] = task = asyncio.create_task(self._work_on(entry))
             await asyncio.shield(task)
 
-    async def _work_on(self, entry: Entry) -> None:
+    async def _work_on(self, entry: CachedBinding) -> None:
         key, wait = entry.key, ""
         try:
-            entry, outcome = await self._attempts.run(entry)
+            entry, outcome = await self._reconciler.run(entry)
             if outcome and not (outcome.is_final or entry.problem or self._dry_run):
                 wait = "unschedulable" if outcome.reason is Reason.UNSCHEDULABLE else "backoff"
         except KubeError as error:
@@ -158,7 +162,7 @@ class KarmadaController:
         binding, problem = entry.binding, entry.problem
         try:
             if not problem:
-                estimates = await self._attempts.estimates(binding, always=True)
+                estimates = await self._reconciler.estimates(binding, always=True)
                 return fleet_explanation_entry(explain(self._scheduler, binding, estimates))
         except InputError as error:
             problem = str(error)

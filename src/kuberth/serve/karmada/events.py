@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from typing import Literal
 
 from kuberth.karmada.binding import Binding
-from kuberth.karmada.outcome import Outcome
+from kuberth.karmada.result import ScheduleResult
 from kuberth.kube.events import Recorder
 from kuberth.objects.meta import Metadata, Object
 
 
-def announce(recorder: Recorder, scheduler_name: str, binding: Binding, outcome: Outcome) -> None:
+def announce(
+    recorder: Recorder, scheduler_name: str, binding: Binding, outcome: ScheduleResult
+) -> None:
     named = binding.spec.resource
     metadata = Metadata(name=named.name, namespace=named.namespace, uid=named.uid)
     subjects = [binding, Object(named.api_version, named.kind, metadata)][: 1 + bool(named.name)]
@@ -19,12 +21,12 @@ def announce(recorder: Recorder, scheduler_name: str, binding: Binding, outcome:
             recorder.record(subject, kind, reason, "", note, controller=scheduler_name)
 
 
-def listed(outcome: Outcome) -> str:
+def listed(outcome: ScheduleResult) -> str:
     return ", ".join(f"{cluster}:{replicas}" for cluster, replicas in outcome.targets.items())
 
 
 def _notes(
-    binding: Binding, outcome: Outcome
+    binding: Binding, outcome: ScheduleResult
 ) -> Iterator[tuple[Literal["Normal", "Warning"], str]]:
     for term, refusal in outcome.refused_terms:
         subject = f"{binding.kind}({binding.key})"

@@ -5,16 +5,16 @@ from typing import Generic, NamedTuple, TypeVar
 
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.cluster import Cluster
-from kuberth.karmada.table import ClusterTable
+from kuberth.karmada.cluster_table import ClusterTable
 from kuberth.karmada.triggers import concerns
 from kuberth.objects.meta import fingerprint
-from kuberth.serve.karmada.entries import Entry, Key
+from kuberth.serve.karmada.cached_binding import CachedBinding, Key
 from kuberth.serve.karmada.policies import PolicyName
 
 T = TypeVar("T", bound=Hashable)
 
 
-class _Outlook(NamedTuple):
+class _AffinityKey(NamedTuple):
     """Bindings that agree in this are concerned by the same clusters."""
 
     affinities: bytes
@@ -23,7 +23,7 @@ class _Outlook(NamedTuple):
     is_refused: bool
 
 
-class _Shelves(Generic[T], dict[T, dict[Key, Binding]]):
+class _Buckets(Generic[T], dict[T, dict[Key, Binding]]):
     def put(self, label: T, key: Key, binding: Binding) -> None:
         self.setdefault(label, {})[key] = binding
 
@@ -33,27 +33,27 @@ class _Shelves(Generic[T], dict[T, dict[Key, Binding]]):
             del self[label]
 
 
-class Index:
+class BindingIndex:
     def __init__(self) -> None:
-        self._by_target = _Shelves[str]()
-        self._by_policy = _Shelves[PolicyName | None]()
-        self._by_outlook = _Shelves[_Outlook]()
+        self._by_target = _Buckets[str]()
+        self._by_policy = _Buckets[PolicyName | None]()
+        self._by_affinity = _Buckets[_AffinityKey]()
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: CachedBinding) -> None:
         key, binding = entry.key, entry.binding
         for cluster in binding.spec.targets:
             self._by_target.put(cluster, key, binding)
         for policy in (entry.policy, None) if entry.policy else ():
             self._by_policy.put(policy, key, binding)
-        self._by_outlook.put(_outlook(binding), key, binding)
+        self._by_affinity.put(_affinity_key(binding), key, binding)
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, entry: CachedBinding) -> None:
         key, binding = entry.key, entry.binding
         for cluster in binding.spec.targets:
             self._by_target.take(cluster, key)
         for policy in (entry.policy, None) if entry.policy else ():
             self._by_policy.take(policy, key)
-        self._by_outlook.take(_outlook(binding), key)
+        self._by_affinity.take(_affinity_key(binding), key)
 
     def on(self, cluster: str) -> Iterable[Key]:
         return self._by_target.get(cluster, ())
@@ -64,19 +64,19 @@ class Index:
 
     def concerned_by(self, cluster: Cluster) -> Iterator[Key]:
         table = ClusterTable([cluster])
-        for bindings in self._by_outlook.values():
+        for bindings in self._by_affinity.values():
             if concerns(next(iter(bindings.values())), table):
                 yield from bindings
 
     def refused(self) -> Iterator[Key]:
-        for outlook, bindings in self._by_outlook.items():
-            if outlook.is_refused:
+        for affinity, bindings in self._by_affinity.items():
+            if affinity.is_refused:
                 yield from bindings
 
 
-def _outlook(binding: Binding) -> _Outlook:
+def _affinity_key(binding: Binding) -> _AffinityKey:
     placement, status = binding.spec.placement, binding.status
-    return _Outlook(
+    return _AffinityKey(
         fingerprint(placement and (placement.cluster_affinity, placement.cluster_affinities)),
         status.scheduler_observing_affinity_name,
         status.scheduler_observed_generation != binding.metadata.generation,

@@ -12,12 +12,12 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from kuberth.karmada.binding import Binding, Targets
 from kuberth.karmada.candidates import Candidates
 from kuberth.karmada.estimates import NO_ESTIMATES, Estimates
-from kuberth.karmada.outcome import Outcome, Refusal
-from kuberth.karmada.rules import Attempt, Plugin
-from kuberth.karmada.scheduler import Scheduler
+from kuberth.karmada.filtering import CompiledPlacement
+from kuberth.karmada.plugin import BindingAttempt, KarmadaPlugin
+from kuberth.karmada.result import ScheduleFailure, ScheduleResult
+from kuberth.karmada.scheduler import KarmadaScheduler
 from kuberth.karmada.settings import Settings
 from kuberth.karmada.triggers import Trigger
-from kuberth.karmada.verdict import Plan
 from kuberth.objects.errors import Warn
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ T = TypeVar("T")
 _PREFIX = "karmada_scheduler_"
 
 
-class Metrics:
+class KarmadaMetrics:
     def __init__(self, registry: CollectorRegistry) -> None:
         def histogram(
             name: str, text: str, labels: str, first: float, factor: float, steps: int
@@ -60,16 +60,16 @@ class Metrics:
             pending.labels(queue).set_function(partial(count, queue))
 
 
-class TimedScheduler(Scheduler):
+class TimedScheduler(KarmadaScheduler):
     """The scheduler itself reads no clock. What is in no other step counts as selecting."""
 
-    def __init__(self, settings: Settings, warn: Warn, metrics: Metrics) -> None:
+    def __init__(self, settings: Settings, warn: Warn, metrics: KarmadaMetrics) -> None:
         super().__init__(settings, warn)
         self._metrics = metrics
         self._spent = defaultdict[str, float](float)
         self.plugins = list(map(self._timed_plugin, self.plugins))
 
-    def decide(self, binding: Binding, estimates: Estimates = NO_ESTIMATES) -> Outcome:
+    def decide(self, binding: Binding, estimates: Estimates = NO_ESTIMATES) -> ScheduleResult:
         spent, start = self._spent, perf_counter()
         spent.clear()
         outcome = super().decide(binding, estimates)
@@ -80,13 +80,15 @@ class TimedScheduler(Scheduler):
             self._metrics.points.labels(point, "Success").observe(spent[point])
         return outcome
 
-    def _assign(self, attempt: Attempt, chosen: Candidates, plan: Plan) -> Targets | Refusal:
+    def _assign(
+        self, attempt: BindingAttempt, chosen: Candidates, plan: CompiledPlacement
+    ) -> Targets | ScheduleFailure:
         start = perf_counter()
         found = super()._assign(attempt, chosen, plan)
         self._spent["AssignReplicas"] += perf_counter() - start
         return found
 
-    def _timed_plugin(self, plugin: Plugin) -> Plugin:
+    def _timed_plugin(self, plugin: KarmadaPlugin) -> KarmadaPlugin:
         name, check, rate = plugin.name, plugin.filter, plugin.score
         return replace(
             plugin,
@@ -94,10 +96,12 @@ class TimedScheduler(Scheduler):
             score=self._timed(name, "Score", rate) if rate else None,
         )
 
-    def _timed(self, name: str, point: str, run: Callable[[Attempt], T]) -> Callable[[Attempt], T]:
+    def _timed(
+        self, name: str, point: str, run: Callable[[BindingAttempt], T]
+    ) -> Callable[[BindingAttempt], T]:
         series = self._metrics.plugins.labels(name, point, "Success")
 
-        def timed(attempt: Attempt) -> T:
+        def timed(attempt: BindingAttempt) -> T:
             start = perf_counter()
             found = run(attempt)
             series.observe(seconds := perf_counter() - start)
@@ -107,5 +111,5 @@ class TimedScheduler(Scheduler):
         return timed
 
 
-def _listed(check: Callable[[Attempt], Iterable[T]], attempt: Attempt) -> list[T]:
+def _listed(check: Callable[[BindingAttempt], Iterable[T]], attempt: BindingAttempt) -> list[T]:
     return list(check(attempt))

@@ -8,7 +8,7 @@ from kuberth.framework.fleet.views import view_of
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.matching import CLUSTER_POLICY_NAME, POLICY_NAME, POLICY_NAMESPACE
 from kuberth.karmada.placement import Placement
-from kuberth.karmada.policy import CLUSTER_POLICY, POLICY, Policy
+from kuberth.karmada.policy import CLUSTER_POLICY, POLICY, PropagationPolicy
 from kuberth.kube.api import Api
 from kuberth.kube.watcher import Watcher
 from kuberth.objects.errors import InputError
@@ -33,7 +33,7 @@ def policy_of(binding: Binding) -> PolicyName | None:
     return PolicyName(CLUSTER_POLICY.kind, "", name) if name else None
 
 
-class Policies:
+class PolicyInformer:
     """They are watched only once a binding needs one. `on_change` gets None when all are new."""
 
     def __init__(self, api: Api, on_change: Callable[[PolicyName | None], None]) -> None:
@@ -60,7 +60,7 @@ class Policies:
         if not self._is_synced:
             return None
         if found := self._watchers[policy.kind].objects.get(policy[1:]):
-            return view_of(found, Policy).placement
+            return view_of(found, PropagationPolicy).placement
         raise InputError(f"there is no {policy.kind} {'/'.join(filter(None, policy[1:]))}")
 
     def _changed(self, old: Object | None, new: Object | None) -> None:

@@ -12,13 +12,13 @@ from kuberth.kube.workqueue import NotYetError, WorkQueue
 from kuberth.objects.meta import Object
 from kuberth.ocm.kinds import Key, PlacementDecision, placement_of
 from kuberth.ocm.live.triggers import Triggers
-from kuberth.ocm.placement import Placement, left_alone
-from kuberth.ocm.scheduler import Outcome, Scheduler
+from kuberth.ocm.placement import Placement, why_ignored
+from kuberth.ocm.scheduler import PlacementResult, PlacementScheduler
 from kuberth.ocm.settings import Settings
-from kuberth.serve.ocm.caches import Caches
-from kuberth.serve.ocm.metrics import Metrics
-from kuberth.serve.ocm.pace import OutOfTimeError, Slice, SlowLane
+from kuberth.serve.ocm.informer import HubInformer
+from kuberth.serve.ocm.metrics import PlacementMetrics
 from kuberth.serve.ocm.publisher import Publisher
+from kuberth.serve.ocm.throttle import OutOfTimeError, Throttle, TimeSlice
 from kuberth.serve.routes import Route
 from kuberth.serve.runtime import Runtime
 
@@ -35,29 +35,29 @@ class PlacementController:
     routes: Sequence[Route] = ()
 
     def __init__(self, runtime: Runtime, settings: Settings) -> None:
-        self._caches = Caches(runtime.api, settings, self._changed)
-        self._hub = hub = self._caches.hub
-        self._scheduler = Scheduler(hub, settings)
+        self._informer = HubInformer(runtime.api, settings, self._changed)
+        self._hub = hub = self._informer.hub
+        self._scheduler = PlacementScheduler(hub, settings)
         self._triggers = Triggers(hub)
         self._publisher = Publisher(runtime, hub)
-        self._metrics = Metrics(runtime.registry)
+        self._metrics = PlacementMetrics(runtime.registry)
         self._queue = WorkQueue[Key]("SchedulingController")
         runtime.queues.append(self._queue)
-        self._lane = SlowLane()
+        self._throttle = Throttle()
         self._turns: dict[Key, float] = {}
         self._is_leading = False
 
     @property
     def is_ready(self) -> bool:
-        return self._caches.is_synced
+        return self._informer.is_synced
 
     async def follow(self) -> None:
-        await self._caches.run()
+        await self._informer.run()
 
     async def lead(self) -> None:
-        await self._caches.synced()
+        await self._informer.synced()
         # The watch may not have shown the last writes of the leader before us.
-        await self._caches.watchers[PlacementDecision.GROUP_KIND].refresh()
+        await self._informer.watchers[PlacementDecision.GROUP_KIND].refresh()
         self._is_leading = True
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -98,33 +98,33 @@ class PlacementController:
         published = await self._publisher.decisions(key)
         self._hub.hold(key, published)
         placement, now = self._publisher.placement(key), datetime.now(UTC)
-        if placement is None or left_alone(placement):
+        if placement is None or why_ignored(placement):
             self._triggers.forget(key)
         elif outcome := self._decide(placement, published, now):
             await self._publish(outcome, published, now)
 
     def _decide(
         self, placement: Placement, published: Collection[PlacementDecision], now: datetime
-    ) -> Outcome | None:
+    ) -> PlacementResult | None:
         key, start = (placement.namespace, placement.name), time.perf_counter()
-        stopwatch = Slice(self._metrics.observe)
+        stopwatch = TimeSlice(self._metrics.observe)
         try:
             outcome = self._scheduler.decide(placement, now, published, stopwatch)
         except OutOfTimeError:
-            self._turns[key] = self._lane.next_turn(stopwatch)
+            self._turns[key] = self._throttle.next_turn(stopwatch)
             self._queue.add(key)
             return None
         self._metrics.scheduling.observe(time.perf_counter() - start)
         self._scheduler.assume(outcome)
-        self._triggers.watch(outcome.verdict)
-        if (end := outcome.verdict.attempt.valid_until) < math.inf:
+        self._triggers.watch(outcome.evaluation)
+        if (end := outcome.evaluation.attempt.valid_until) < math.inf:
             self._queue.add(key, min(end - now.timestamp() + _JUST_AFTER, _RESYNC_SECONDS))
         return outcome
 
     async def _publish(
-        self, outcome: Outcome, published: Collection[PlacementDecision], now: datetime
+        self, outcome: PlacementResult, published: Collection[PlacementDecision], now: datetime
     ) -> None:
-        key = outcome.verdict.attempt.key
+        key = outcome.evaluation.attempt.key
         try:
             with self._metrics.binding.time():
                 await self._publisher.publish(outcome, published, now)

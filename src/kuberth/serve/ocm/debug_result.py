@@ -7,40 +7,40 @@ import numpy as np
 from msgspec import Struct
 
 from kuberth.framework.columns import Rows
+from kuberth.ocm.evaluation import Evaluation, Scored
 from kuberth.ocm.placement import Placement, PrioritizerConfig
-from kuberth.ocm.verdict import Scored, Verdict
 
 _NO_STATUS = {"numberOfSelectedClusters": 0, "decisionGroups": None, "conditions": None}
 _ALWAYS_WRITTEN = ("clustersPerDecisionGroup", "resourceName", "scoreName")
 
 
-def debug_result(verdict: Verdict) -> dict[str, Any]:
+def debug_result(evaluation: Evaluation) -> dict[str, Any]:
     def named(rows: Rows) -> list[str]:
-        return [verdict.names[row] for row in rows.tolist()]
+        return [evaluation.names[row] for row in rows.tolist()]
 
     def scores(scored: Scored) -> dict[str, int]:
         values, given = scored.scores
         where = slice(None) if given is None else given
-        return dict(zip(named(verdict.feasible[where]), values[where].tolist(), strict=True))
+        return dict(zip(named(evaluation.feasible[where]), values[where].tolist(), strict=True))
 
-    stages, ranking = list(verdict.filters)[1:], verdict.ranking
-    passed = [named(np.flatnonzero(verdict.filters[stage].passing)) for stage in stages]
-    ranked = named(verdict.feasible.take(ranking))
+    stages, ranking = list(evaluation.filters)[1:], evaluation.ranking
+    passed = [named(np.flatnonzero(evaluation.filters[stage].passing)) for stage in stages]
+    ranked = named(evaluation.feasible.take(ranking))
     if ranked:
         passed[-1] = ranked
     result = {
-        "placement": _placement(verdict.attempt.placement),
+        "placement": _placement(evaluation.attempt.placement),
         "filteredPipelineResults": [
             {"name": ",".join(stages[:count]), "filteredClusters": clusters}
             for count, clusters in enumerate(passed, 1)
         ],
         "prioritizeResults": [
             {"name": each.name, "weight": each.weight, "scores": scores(each)}
-            for each in verdict.scored
+            for each in evaluation.scored
         ],
         "aggregatedScores": [
             {"clusterName": name, "score": total}
-            for name, total in zip(ranked, verdict.totals.take(ranking).tolist(), strict=True)
+            for name, total in zip(ranked, evaluation.totals.take(ranking).tolist(), strict=True)
         ],
     }
     return {key: value for key, value in result.items() if value}

@@ -10,23 +10,23 @@ from kuberth.kube.api import Api
 from kuberth.objects.decode import convert, plain
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object, Source
-from kuberth.ocm.attempt import Attempt
+from kuberth.ocm.attempt import PlacementAttempt
+from kuberth.ocm.evaluation import Evaluation, Evaluator
 from kuberth.ocm.kinds import GROUP, PlacementDecision, placement_of
 from kuberth.ocm.placement import Placement
 from kuberth.ocm.settings import Settings
-from kuberth.ocm.verdict import Judge, Verdict
-from kuberth.serve.ocm.caches import Caches
 from kuberth.serve.ocm.debug_result import debug_result
-from kuberth.serve.ocm.pace import OutOfTimeError, Slice, SlowLane
+from kuberth.serve.ocm.informer import HubInformer
+from kuberth.serve.ocm.throttle import OutOfTimeError, Throttle, TimeSlice
 from kuberth.serve.routes import Access, Call, RefusalError
 
 
 class Debugger:
     def __init__(self, api: Api, settings: Settings) -> None:
-        self.caches = Caches(api, settings, self._changed)
-        self._hub = self.caches.hub
-        self._judge = Judge(settings)
-        self._lane = SlowLane()
+        self.informer = HubInformer(api, settings, self._changed)
+        self._hub = self.informer.hub
+        self._evaluate = Evaluator(settings)
+        self._throttle = Throttle()
 
     async def answer(self, call: Call) -> object:
         if call.method == "POST":
@@ -41,23 +41,25 @@ class Debugger:
             placement = found
         else:
             raise RefusalError(405, f"method {call.method} not allowed")
-        verdict = await self._verdict(placement)
-        if verdict.fault and not verdict.fault.misconfigured:
-            raise RefusalError(500, str(verdict.fault))
-        return debug_result(verdict)
+        evaluation = await self._evaluation(placement)
+        if evaluation.fault and not evaluation.fault.misconfigured:
+            raise RefusalError(500, str(evaluation.fault))
+        return debug_result(evaluation)
 
     async def _admit(self, call: Call, verb: str, namespace: str) -> None:
         await call.require(Access(verb, GROUP, "placements", namespace, ""))
-        if not self.caches.is_synced:
+        if not self.informer.is_synced:
             raise RefusalError(503, "the caches are not filled yet")
 
-    async def _verdict(self, placement: Placement) -> Verdict:
+    async def _evaluation(self, placement: Placement) -> Evaluation:
         while True:
-            stopwatch = Slice()
+            stopwatch = TimeSlice()
             try:
-                return self._judge(Attempt(placement, self._hub, time.time(), stopwatch))
+                return self._evaluate(
+                    PlacementAttempt(placement, self._hub, time.time(), stopwatch)
+                )
             except OutOfTimeError:
-                await asyncio.sleep(self._lane.next_turn(stopwatch) - time.monotonic())
+                await asyncio.sleep(self._throttle.next_turn(stopwatch) - time.monotonic())
 
     def _changed(self, old: Object | None, new: Object | None) -> None:
         for key in {placement_of(x) for x in (old, new) if isinstance(x, PlacementDecision)}:

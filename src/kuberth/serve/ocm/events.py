@@ -2,14 +2,14 @@
 
 from kuberth.kube.events import Recorder
 from kuberth.objects.meta import Object
-from kuberth.ocm.scheduler import Outcome
+from kuberth.ocm.scheduler import PlacementResult
 
 _LONGEST_SCORES = 1000
 
 
-def record(recorder: Recorder, outcome: Outcome, verb: str, decision: Object) -> None:
+def record(recorder: Recorder, outcome: PlacementResult, verb: str, decision: Object) -> None:
     """`verb` is Create, Update or Delete."""
-    attempt = outcome.verdict.attempt
+    attempt = outcome.evaluation.attempt
     placement, reason = attempt.placement, f"Decision{verb}"
     note = (
         f"Decision {decision.name} is {verb.lower()}d with placement {placement.name} "
@@ -24,11 +24,13 @@ def record(recorder: Recorder, outcome: Outcome, verb: str, decision: Object) ->
         recorder.record(placement, "Normal", "ScoreUpdate", "ScoreUpdated", scores, decision)
 
 
-def _scores(outcome: Outcome) -> str:
-    verdict, text = outcome.verdict, ""
-    rows, totals = (each[:_LONGEST_SCORES].tolist() for each in (verdict.feasible, verdict.totals))
+def _scores(outcome: PlacementResult) -> str:
+    evaluation, text = outcome.evaluation, ""
+    rows, totals = (
+        each[:_LONGEST_SCORES].tolist() for each in (evaluation.feasible, evaluation.totals)
+    )
     for row, total in zip(rows, totals, strict=True):
-        entry = f"{verdict.names[row]}:{total} "
+        entry = f"{evaluation.names[row]}:{total} "
         if len(text) + len(entry) > _LONGEST_SCORES:
             return f"{text}......"
         text += entry

@@ -6,7 +6,7 @@ _NAME = "placement_scheduling"
 _BUCKETS = [float(f"1e{power}") for power in range(-6, 4)]
 
 
-class Metrics:
+class PlacementMetrics:
     def __init__(self, registry: CollectorRegistry) -> None:
         def histogram(stage: str, text: str, *labels: str) -> Histogram:
             name = f"scheduling_{stage}_duration_seconds"

@@ -15,11 +15,18 @@ from kuberth.kube.resources import Resource
 from kuberth.objects.meta import Fields, Object
 from kuberth.ocm.hub import Hub
 from kuberth.ocm.kinds import GROUP, PLACEMENT_LABEL, Key, PlacementDecision
-from kuberth.ocm.live.writes import Page, Step, new_decision, pages_of, status_changes, steps
+from kuberth.ocm.live.writes import (
+    DecisionPage,
+    Step,
+    new_decision,
+    pages_of,
+    status_changes,
+    steps,
+)
 from kuberth.ocm.placement import Placement
-from kuberth.ocm.scheduler import Outcome
+from kuberth.ocm.scheduler import PlacementResult
 from kuberth.serve.ocm import events
-from kuberth.serve.ocm.caches import readable
+from kuberth.serve.ocm.informer import readable
 from kuberth.serve.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -74,9 +81,9 @@ class Publisher:
         return found
 
     async def publish(
-        self, outcome: Outcome, published: Collection[PlacementDecision], now: datetime
+        self, outcome: PlacementResult, published: Collection[PlacementDecision], now: datetime
     ) -> None:
-        placement, key = outcome.verdict.attempt.placement, outcome.verdict.attempt.key
+        placement, key = outcome.evaluation.attempt.placement, outcome.evaluation.attempt.key
         pages = pages_of(placement.name, outcome.groups, outcome.scores)
         plan = [] if outcome.is_kept else list(steps(placement.name, published, pages))
         changes = status_changes(placement, outcome.status, now)
@@ -101,7 +108,11 @@ class Publisher:
             await asyncio.wait(self._in_flight, timeout=_FINISH_SECONDS)
 
     async def _write(
-        self, outcome: Outcome, name: str, stored: PlacementDecision | None, page: Page
+        self,
+        outcome: PlacementResult,
+        name: str,
+        stored: PlacementDecision | None,
+        page: DecisionPage,
     ) -> PlacementDecision:
         stored = stored or await self._create(outcome, name, page)
         path = _DECISIONS.path(stored.namespace, name)
@@ -114,8 +125,10 @@ class Publisher:
             stored = await self._decision(self._api.patch(path, body))
         return stored
 
-    async def _create(self, outcome: Outcome, name: str, page: Page) -> PlacementDecision:
-        placement = outcome.verdict.attempt.placement
+    async def _create(
+        self, outcome: PlacementResult, name: str, page: DecisionPage
+    ) -> PlacementDecision:
+        placement = outcome.evaluation.attempt.placement
         body, path = new_decision(placement, name, page), _DECISIONS.path(placement.namespace)
         try:
             created = await self._decision(self._api.create(path, body))
@@ -130,7 +143,7 @@ class Publisher:
         events.record(self._runtime.recorder, outcome, "Create", created)
         return created
 
-    async def _delete(self, outcome: Outcome, decision: PlacementDecision) -> None:
+    async def _delete(self, outcome: PlacementResult, decision: PlacementDecision) -> None:
         path = _DECISIONS.path(decision.namespace, decision.name)
         await self._shielded(self._api.delete(path, uid=decision.metadata.uid))
         events.record(self._runtime.recorder, outcome, "Delete", decision)
@@ -164,11 +177,11 @@ def _guarded(obj: Object, **metadata: object) -> dict[str, Any]:
     return {"apiVersion": obj.api_version, "kind": obj.kind, "metadata": metadata}
 
 
-def _log(outcome: Outcome, plan: list[Step], dry_run: bool) -> None:
+def _log(outcome: PlacementResult, plan: list[Step], dry_run: bool) -> None:
     """The log is all that a dry run has to show."""
     if log.isEnabledFor(level := logging.INFO if dry_run else logging.DEBUG):
         details = {
-            "placement": outcome.verdict.attempt.placement.key,
+            "placement": outcome.evaluation.attempt.placement.key,
             "selected": outcome.selected,
             "reason": outcome.satisfied.reason,
             "decisions": ",".join(dict(plan)),

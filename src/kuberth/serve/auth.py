@@ -11,10 +11,10 @@ from aiohttp import web
 
 from kuberth.framework.recent import Recent
 from kuberth.serve.options import FrontProxyOptions
-from kuberth.serve.reviews import AccessReviews, ReviewError, TokenReviews, User
+from kuberth.serve.reviews import AccessReviews, ReviewError, TokenReviews, UserInfo
 from kuberth.serve.routes import Access, RefusalError
 from kuberth.serve.tls import verified_chain
-from kuberth.serve.trust import Trust
+from kuberth.serve.trust import ClientAuthorities
 
 log = logging.getLogger(__name__)
 
@@ -23,16 +23,13 @@ _MASTERS = "system:masters"
 _REMEMBERED_CHAINS = 256
 
 
-class Rights(AccessReviews):
-    async def allows_method(self, user: User, method: str, path: str) -> bool:
-        spec = {"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra}
-        wanted = {"nonResourceAttributes": {"verb": method, "path": path}}
-        return (await self._verdict(spec | wanted)).allowed
-
-
-class Guard:
+class DelegatedAuth:
     def __init__(
-        self, open_paths: tuple[str, ...], trust: Trust, tokens: TokenReviews, rights: Rights
+        self,
+        open_paths: tuple[str, ...],
+        trust: ClientAuthorities,
+        tokens: TokenReviews,
+        rights: AccessReviews,
     ) -> None:
         self._open_paths = ["/" + path.removeprefix("/") for path in open_paths]
         self._trust, self._tokens, self._rights = trust, tokens, rights
@@ -50,13 +47,13 @@ class Guard:
             for each in self._open_paths
         )
 
-    async def caller(self, request: web.Request) -> User:
+    async def caller(self, request: web.Request) -> UserInfo:
         user = self._by_certificate(request, self._chain(request)) or await self._by_token(request)
         if user is None:
             raise RefusalError(401, "Unauthorized")
         return user
 
-    async def require(self, user: User, wanted: Access | tuple[str, str]) -> None:
+    async def require(self, user: UserInfo, wanted: Access | tuple[str, str]) -> None:
         """To do something to a resource, or to use a method on a path."""
         if _MASTERS in user.groups:
             return
@@ -82,7 +79,7 @@ class Guard:
             return self._chains.put(own, chain)
         return self._chains.get(own) or []
 
-    def _by_certificate(self, request: web.Request, chain: list[bytes]) -> User | None:
+    def _by_certificate(self, request: web.Request, chain: list[bytes]) -> UserInfo | None:
         trust, certificate = self._trust, request.get_extra_info("peercert")
         if not certificate or ssl.cert_time_to_seconds(certificate["notAfter"]) < time.time():
             return None
@@ -92,10 +89,12 @@ class Guard:
         if is_proxy and (user := _named_by_proxy(request, trust.proxy)):
             return user
         if name and trust.clients.intersection(chain):
-            return User(name, groups=[*_subject(certificate, "organizationName"), _AUTHENTICATED])
+            return UserInfo(
+                name, groups=[*_subject(certificate, "organizationName"), _AUTHENTICATED]
+            )
         return None
 
-    async def _by_token(self, request: web.Request) -> User | None:
+    async def _by_token(self, request: web.Request) -> UserInfo | None:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not (token := token.strip()) or not token.isprintable():
             return None
@@ -110,7 +109,7 @@ def _subject(certificate: dict[str, Any], attribute: str) -> list[str]:
     return [value for part in certificate["subject"] for key, value in part if key == attribute]
 
 
-def _named_by_proxy(request: web.Request, proxy: FrontProxyOptions) -> User | None:
+def _named_by_proxy(request: web.Request, proxy: FrontProxyOptions) -> UserInfo | None:
     headers = [(key.lower(), text) for key, text in request.headers.items() if text.isprintable()]
 
     def values(names: tuple[str, ...]) -> list[str]:
@@ -124,4 +123,4 @@ def _named_by_proxy(request: web.Request, proxy: FrontProxyOptions) -> User | No
             if key.startswith(prefix):
                 extra[unquote(key.removeprefix(prefix))].append(text)
     uid = "".join(values(proxy.uid_headers)[:1])
-    return User(names[0], uid, [*values(proxy.group_headers), _AUTHENTICATED], dict(extra))
+    return UserInfo(names[0], uid, [*values(proxy.group_headers), _AUTHENTICATED], dict(extra))

@@ -5,21 +5,21 @@ from msgspec import to_builtins
 from kuberth.estimators.discovery import DiscoveryError
 from kuberth.estimators.options import EstimatorOptions
 from kuberth.karmada.cluster import Cluster
-from kuberth.karmada.estimates import Estimates, Inquiry
+from kuberth.karmada.estimates import EstimateRequest, Estimates
 from kuberth.kube.api import Api
 from kuberth.kube.errors import KubeError, StatusError
 from kuberth.kube.resources import resource_of
 from kuberth.objects.policy import Service
 
 
-class Estimating:
+class AccurateEstimator:
     """It loads gRPC, which a scheduler without estimators is spared."""
 
     def __init__(self, api: Api, options: EstimatorOptions) -> None:
-        from kuberth.estimators.client import Estimators
+        from kuberth.estimators.client import EstimatorClient
 
         self._api = api
-        self.estimators = Estimators(options, self._find_service)
+        self.estimators = EstimatorClient(options, self._find_service)
 
     def follow(self, name: str, cluster: Cluster | None) -> None:
         if cluster:
@@ -27,7 +27,7 @@ class Estimating:
         else:
             self.estimators.forget(name)
 
-    async def ask(self, inquiry: Inquiry) -> Estimates:
+    async def ask(self, inquiry: EstimateRequest) -> Estimates:
         from kuberth.estimators.wire import REPLICAS, SETS, encode_request
 
         method = SETS if inquiry.components else REPLICAS

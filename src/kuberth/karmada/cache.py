@@ -11,16 +11,16 @@ from kuberth.karmada.amounts import footprint
 from kuberth.karmada.assumptions import Assumptions
 from kuberth.karmada.binding import Binding, BindingSpec, Targets
 from kuberth.karmada.cluster import Cluster
+from kuberth.karmada.cluster_table import ClusterTable
+from kuberth.karmada.general_estimator import GeneralEstimator
 from kuberth.karmada.groups import GroupIndex
-from kuberth.karmada.outcome import Outcome
-from kuberth.karmada.room import Room
+from kuberth.karmada.result import ScheduleResult
 from kuberth.karmada.settings import Gates
-from kuberth.karmada.table import ClusterTable
 from kuberth.objects.meta import Object
 from kuberth.objects.world import World
 
 
-class Fleet:
+class KarmadaCache:
     """Changes are cheap: the columns that they outdate are made again when next read."""
 
     def __init__(self, gates: Gates) -> None:
@@ -35,8 +35,10 @@ class Fleet:
         return ClusterTable(self.clusters.values())
 
     @cached_property
-    def room(self) -> Room:
-        room = Room([self.clusters[name] for name in self.table.names], self._gates.resource_models)
+    def room(self) -> GeneralEstimator:
+        room = GeneralEstimator(
+            [self.clusters[name] for name in self.table.names], self._gates.resource_models
+        )
         for each in self.assumptions:
             room.take(each.unit, self.column(each.times))
         return room
@@ -55,7 +57,7 @@ class Fleet:
     def set_cluster(self, cluster: Cluster) -> None:
         before, self.clusters[cluster.name] = self.clusters.get(cluster.name), cluster
         self.set_object(cluster)
-        if before is None or before.traits != cluster.traits:
+        if before is None or before.filter_inputs != cluster.filter_inputs:
             self._outdate("table", "room")
         elif before.status.resource_summary != cluster.status.resource_summary:
             self._outdate("room")
@@ -87,7 +89,7 @@ class Fleet:
         if self.assumptions.remove(binding):
             self._outdate("room")
 
-    def assume(self, binding: Binding, outcome: Outcome, now: datetime) -> None:
+    def assume(self, binding: Binding, outcome: ScheduleResult, now: datetime) -> None:
         """Live: let later decisions see this one while it is being written.
 
         If the write fails, `remove_binding` and then `set_binding` take it back.
@@ -108,7 +110,7 @@ class Fleet:
         if self.assumptions.expire(now):
             self._outdate("room")
 
-    def carry_out(self, binding: Binding, outcome: Outcome) -> bool:
+    def carry_out(self, binding: Binding, outcome: ScheduleResult) -> bool:
         """Offline: the replicas start and stop at once. Returns whether any stopped.
 
         It lasts until a cluster is set or removed.
@@ -123,7 +125,7 @@ class Fleet:
         self.room.take(footprint(spec), self.column(changes))
         return any(n < 0 and name in self.clusters for name, n in changes.items())
 
-    def _regroup(self, binding: Binding, outcome: Outcome) -> None:
+    def _regroup(self, binding: Binding, outcome: ScheduleResult) -> None:
         if self._gates.workload_affinity:
             self.groups.set(binding, frozenset(outcome.targets))
 

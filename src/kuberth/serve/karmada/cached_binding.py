@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from kuberth.admission.plain import part, written
 from kuberth.framework.fleet.views import view_of
-from kuberth.karmada.binding import Binding, BindingSpec, BindingStatus, Resource
+from kuberth.karmada.binding import Binding, BindingSpec, BindingStatus, ObjectReference
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object
-from kuberth.serve.karmada.policies import Policies, PolicyName, policy_of
+from kuberth.serve.karmada.policies import PolicyInformer, PolicyName, policy_of
 
 Key = tuple[str, str]
 """The namespace and the name. A ClusterResourceBinding has no namespace."""
@@ -19,7 +19,7 @@ Key = tuple[str, str]
 _OWNERSHIP = {"resource": "resource", "schedulerName": "scheduler_name", "suspension": "suspension"}
 
 
-class Entry(NamedTuple):
+class CachedBinding(NamedTuple):
     binding: Binding
     """With its policy's placement, if it has none of its own."""
     policy: PolicyName | None = None
@@ -45,23 +45,23 @@ class Entry(NamedTuple):
         return meta.uid, meta.generation, meta.labels, self.binding.spec.placement, self.problem
 
 
-def entry_of(obj: Object, policies: Policies) -> Entry:
+def entry_of(obj: Object, policies: PolicyInformer) -> CachedBinding:
     try:
         binding = view_of(obj, Binding)
     except InputError as error:
-        return Entry(_salvage(obj), problem=str(error))
+        return CachedBinding(_decode_partial(obj), problem=str(error))
     if (policy := policy_of(binding)) is None:
-        return Entry(binding)
+        return CachedBinding(binding)
     try:
         spec = replace(binding.spec, placement=policies.placement(policy))
     except InputError as error:
-        return Entry(binding, policy, f"failed to get placement: {error}")
-    return Entry(replace(binding, spec=spec), policy)
+        return CachedBinding(binding, policy, f"failed to get placement: {error}")
+    return CachedBinding(replace(binding, spec=spec), policy)
 
 
-def _salvage(obj: Object) -> Binding:
+def _decode_partial(obj: Object) -> Binding:
     """Enough to tell whose it is, and to give it a condition."""
-    spec, status, data = BindingSpec(Resource("", "", "")), BindingStatus(), written(obj)
+    spec, status, data = BindingSpec(ObjectReference("", "", "")), BindingStatus(), written(obj)
     stand_in = {"resource": {"apiVersion": "", "kind": "-", "name": "-"}}
     for key, field in _OWNERSHIP.items():
         with suppress(InputError, KeyError):

@@ -18,11 +18,11 @@ from kuberth.ocm.settings import Settings
 log = logging.getLogger(__name__)
 
 
-class _Status(Object, frozen=True):
+class _StatusOnly(Object, frozen=True):
     status: PlacementStatus = PlacementStatus()
 
 
-class Caches:
+class HubInformer:
     """Tells `changed` of the old and the new view, once the hub has the new one."""
 
     def __init__(
@@ -70,5 +70,5 @@ def readable(obj: Object) -> Object:
         if obj.group_kind != Placement.GROUP_KIND:
             raise
         source = replace(obj.source, problem=str(error).removeprefix(f"{obj.describe()}: "))
-        status = view_of(obj, _Status).status
+        status = view_of(obj, _StatusOnly).status
         return Placement(obj.api_version, obj.kind, obj.metadata, source, status=status)

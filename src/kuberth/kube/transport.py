@@ -14,10 +14,10 @@ from aiohttp.connector import Connection
 
 from kuberth.kube.errors import FencedError, KubeError, NoReplyError
 
-BROKEN = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+TRANSPORT_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 
-class Write(aiohttp.Payload):
+class FencedBody(aiohttp.Payload):
     """A request's body, which is the last thing to go on the wire, and so where the fence is."""
 
     def __init__(self, body: Any, content_type: str, fence: Callable[[], float]) -> None:
@@ -49,7 +49,7 @@ class Write(aiohttp.Payload):
             self._deadline.reschedule(end)
 
 
-class Pool(aiohttp.TCPConnector):
+class AbortableConnector(aiohttp.TCPConnector):
     """A connection that was given up waits for the server's goodbye, and would outlive its loop."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ class OutOfTimeError(Exception):
     """The attempt has had its slice. The next one goes on from there."""
 
 
-class Slice:
+class TimeSlice:
     """A Stopwatch for one attempt. `observe` hears each stage, its name and its seconds."""
 
     def __init__(self, observe: Callable[[str, str, float], None] | None = None) -> None:
@@ -32,13 +32,13 @@ class Slice:
             self._observe(stage, name, seconds)
 
 
-class SlowLane:
+class Throttle:
     """Attempts that ran out of time take turns, and have half of the time between them."""
 
     def __init__(self) -> None:
         self._free = 0.0
 
-    def next_turn(self, used: Slice) -> float:
+    def next_turn(self, used: TimeSlice) -> float:
         """By the monotonic clock."""
         self._free = max(self._free, time.monotonic() - used.spent) + 2 * used.spent
         return self._free

@@ -21,7 +21,7 @@ def padded(array: NDArray[Any], size: int, fill: int = 0) -> NDArray[Any]:
     )
 
 
-class Tally:
+class DecisionCounts:
     """Rows shift as clusters come and go, so each name gets an id. A departed one still counts."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 
-class Ending:
+class Shutdown:
     """Safe to call from any thread and from a signal handler: it takes no lock."""
 
     def __init__(self) -> None:

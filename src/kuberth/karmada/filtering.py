@@ -6,60 +6,62 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask, count
-from kuberth.framework.fleet.columns import Rejection
-from kuberth.karmada.rules import Attempt, Plugin
+from kuberth.framework.fleet.columns import ClusterRejection
+from kuberth.karmada.plugin import BindingAttempt, KarmadaPlugin
 
 _NO_TIER = 1000
 
 
-class Plan:
+class CompiledPlacement:
     """All that follows from a placement and a term, for every binding that has them."""
 
-    def __init__(self, attempt: Attempt, plugins: Sequence[Plugin]) -> None:
+    def __init__(self, attempt: BindingAttempt, plugins: Sequence[KarmadaPlugin]) -> None:
         self._own = [each for each in plugins if each.filter and not each.is_shared]
         self._open = attempt.clusters.present
         self._open_to_targets = attempt.clusters.present
         for plugin in plugins:
             for rejection in plugin.filter(attempt) if plugin.filter and plugin.is_shared else ():
-                self._open = self._open > rejection.where  # "and not", in one step
+                self._open = self._open & ~rejection.where
                 if not plugin.spares_targets:
-                    self._open_to_targets = self._open_to_targets > rejection.where
+                    self._open_to_targets = self._open_to_targets & ~rejection.where
         self.tiers = _tiers(attempt)
         self.weights = _static_weights(attempt)
 
-    def feasible(self, attempt: Attempt) -> Mask:
+    def feasible(self, attempt: BindingAttempt) -> Mask:
         mask = self._open
         if attempt.targets is not None:
             mask = mask | (attempt.targets & self._open_to_targets)
         for _, rejection in rejections(attempt, self._own):
-            mask = mask > rejection.where
+            mask = mask & ~rejection.where
         return mask
 
 
-def rejections(attempt: Attempt, plugins: Sequence[Plugin]) -> Iterator[tuple[Plugin, Rejection]]:
+def rejections(
+    attempt: BindingAttempt, plugins: Sequence[KarmadaPlugin]
+) -> Iterator[tuple[KarmadaPlugin, ClusterRejection]]:
     """What every filter says of every cluster."""
     for plugin in plugins:
         for each in plugin.filter(attempt) if plugin.filter else ():
             if plugin.spares_targets and attempt.targets is not None:
-                each = each._replace(where=each.where > attempt.targets)
+                each = each._replace(where=each.where & ~attempt.targets)
             yield plugin, each
 
 
-def scores(attempt: Attempt, plugins: Sequence[Plugin]) -> dict[str, Column | None]:
+def scores(attempt: BindingAttempt, plugins: Sequence[KarmadaPlugin]) -> dict[str, Column | None]:
     return {plugin.name: plugin.score(attempt) for plugin in plugins if plugin.score}
 
 
-def no_fit_message(attempt: Attempt, plugins: Sequence[Plugin]) -> str:
+def no_fit_message(attempt: BindingAttempt, plugins: Sequence[KarmadaPlugin]) -> str:
     """Each cluster counts for the first filter that rejects it."""
     left, reasons = attempt.clusters.present, Counter[str]()
     for _, rejection in rejections(attempt, plugins):
         reasons[rejection.reason] += count(left & rejection.where)
-        left = left > rejection.where
+        left = left & ~rejection.where
     why = ", ".join(sorted(f"{number} {reason}" for reason, number in reasons.items() if number))
     return f"0/{len(attempt.clusters)} clusters are available: {why or 'no cluster exists'}."
 
 
-def _tiers(attempt: Attempt) -> Column:
+def _tiers(attempt: BindingAttempt) -> Column:
     placement, clusters = attempt.placement, attempt.clusters
     term = None if placement.cluster_affinity else placement.term(attempt.term)
     tiers = np.full(len(clusters), _NO_TIER if term else 0)
@@ -70,7 +72,7 @@ def _tiers(attempt: Attempt) -> Column:
     return tiers
 
 
-def _static_weights(attempt: Attempt) -> Column:
+def _static_weights(attempt: BindingAttempt) -> Column:
     """The largest of the rules that match a cluster."""
     weights, written = np.zeros(len(attempt.clusters), np.int64), attempt.placement.weights
     for rule in written.static_weight_list if written else ():

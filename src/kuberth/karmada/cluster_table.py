@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from kuberth.framework.columns import LabelTable, Mask, frozen
-from kuberth.framework.fleet.columns import ClusterColumns, Expression
+from kuberth.framework.fleet.columns import ClusterColumns, UncheckedRequirement
 from kuberth.framework.recent import Recent
 from kuberth.karmada.cluster import Cluster
 from kuberth.karmada.placement import ClusterAffinity
@@ -17,7 +17,7 @@ _AFFINITIES = 4096
 
 
 class ClusterTable(ClusterColumns[Cluster]):
-    """It holds until some cluster's `traits` change, so amounts are not read from it."""
+    """It holds until some cluster's `filter_inputs` change, so amounts are not read from it."""
 
     def __init__(self, clusters: Iterable[Cluster]) -> None:
         super().__init__(clusters)
@@ -70,7 +70,7 @@ class ClusterTable(ClusterColumns[Cluster]):
         lists = [cluster.spec.taints for cluster in self.objects]
         return {each: self.where(own == each for own in lists) for each in dict.fromkeys(lists)}
 
-    def _passing(self, field: Expression) -> tuple[Mask, str]:
+    def _passing(self, field: UncheckedRequirement) -> tuple[Mask, str]:
         if field.key != "zone":
             wanted = field.checked()
             return self.fields[field.key].passing(wanted), f"does not match {wanted}"
@@ -78,7 +78,7 @@ class ClusterTable(ClusterColumns[Cluster]):
             among = set(field.values)
             mask = self.where(among.intersection(each.spec.zones) for each in self.objects)
         else:
-            Expression(field.key, field.operator).checked()
+            UncheckedRequirement(field.key, field.operator).checked()
             mask = self.fields["zone"].present
         detail = f"does not match zone {field.operator} ({','.join(field.values)})"
         return (mask if field.operator in ("In", "Exists") else ~mask), detail

@@ -6,15 +6,15 @@ import numpy as np
 
 from kuberth.framework.columns import Column
 from kuberth.karmada.amounts import LARGEST, amount, request_of, total_of
-from kuberth.karmada.binding import Component, Requirements
-from kuberth.karmada.cluster import Cluster, Modeling, ResourceSummary
-from kuberth.karmada.models import ModelNodes
+from kuberth.karmada.binding import Component, ReplicaRequirements
+from kuberth.karmada.cluster import AllocatableModeling, Cluster, ResourceSummary
+from kuberth.karmada.resource_models import ModelNodes
 from kuberth.objects.quantity import Quantity, format_amount, milli, whole
 
 UNLIMITED = 2**31 - 1
 
 
-class Room:
+class GeneralEstimator:
     def __init__(self, clusters: Sequence[Cluster], with_models: bool) -> None:
         self._summaries = [cluster.status.resource_summary for cluster in clusters]
         self._columns: dict[str, tuple[Column, Column]] = {}
@@ -28,7 +28,7 @@ class Room:
         """Negative where a cluster is overcommitted."""
         return self._column(resource)[1]
 
-    def replicas(self, requirements: Requirements | None) -> Column:
+    def replicas(self, requirements: ReplicaRequirements | None) -> Column:
         slots = fitting = np.minimum(self.free("pods"), UNLIMITED)
         request = request_of(requirements)
         for resource, wanted in request.items():
@@ -78,7 +78,9 @@ class Room:
                 allocating.pop(resource, None)
         grades = before.allocatable_modelings
         if self.models and self.models.modelled[row] and allocated != before.allocated:
-            grades = tuple(Modeling(*each) for each in self.models.counts_by_grade(row).items())
+            grades = tuple(
+                AllocatableModeling(*each) for each in self.models.counts_by_grade(row).items()
+            )
         return ResourceSummary(before.allocatable, allocated, allocating, grades)
 
     def _column(self, resource: str) -> tuple[Column, Column]:

@@ -17,21 +17,21 @@ class Reason(StrEnum):
     """Only a write can fail like this."""
 
 
-class Refusal(NamedTuple):
+class ScheduleFailure(NamedTuple):
     """Why one attempt failed."""
 
     reason: Reason
     message: str
 
 
-class Outcome(NamedTuple):
+class ScheduleResult(NamedTuple):
     reason: Reason
     message: str
     targets: Targets
     """What the binding should have now: after a failure, nothing or what it had."""
     affinity_name: str
     """What its status should name."""
-    refused_terms: tuple[tuple[str, Refusal], ...] = ()
+    refused_terms: tuple[tuple[str, ScheduleFailure], ...] = ()
     """The terms of `clusterAffinities` that were tried in vain."""
 
     @property

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from kuberth.framework.columns import Column, Mask
-from kuberth.framework.fleet.columns import Rejection
+from kuberth.framework.fleet.columns import ClusterRejection
 from kuberth.karmada.binding import Binding
+from kuberth.karmada.cluster_table import ClusterTable
 from kuberth.karmada.groups import GroupIndex
 from kuberth.karmada.placement import Placement
 from kuberth.karmada.settings import Gates
-from kuberth.karmada.table import ClusterTable
 
 
 @dataclass(slots=True)
-class Attempt:
+class BindingAttempt:
     """One binding, tried under one of its affinity terms."""
 
     binding: Binding
@@ -28,10 +28,10 @@ class Attempt:
 
 
 @dataclass(frozen=True, slots=True)
-class Plugin:
+class KarmadaPlugin:
     name: str
-    filter: Callable[[Attempt], Iterable[Rejection]] | None = None
-    score: Callable[[Attempt], Column | None] | None = None
+    filter: Callable[[BindingAttempt], Iterable[ClusterRejection]] | None = None
+    score: Callable[[BindingAttempt], Column | None] | None = None
     """Weighted. None is 0 for every cluster."""
     is_shared: bool = False
     """Whether `filter` reads no more of a binding than its placement, term, resource type and

@@ -9,49 +9,49 @@ from datetime import UTC, datetime
 
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.estimates import NO_ESTIMATES, Estimates
-from kuberth.karmada.outcome import Outcome, Reason
-from kuberth.karmada.scheduler import Scheduler
+from kuberth.karmada.result import Reason, ScheduleResult
+from kuberth.karmada.scheduler import KarmadaScheduler
 from kuberth.karmada.triggers import Trigger
 from kuberth.karmada.writes import spec_patch, status_patch
 from kuberth.kube.errors import KubeError, StatusError
 from kuberth.objects.errors import InputError
-from kuberth.serve.karmada.bindings import Bindings
-from kuberth.serve.karmada.entries import Entry, Key
-from kuberth.serve.karmada.estimating import Estimating
+from kuberth.serve.karmada.bindings import BindingInformer
+from kuberth.serve.karmada.cached_binding import CachedBinding, Key
+from kuberth.serve.karmada.estimator import AccurateEstimator
 from kuberth.serve.karmada.events import announce, listed
-from kuberth.serve.karmada.metrics import Metrics
+from kuberth.serve.karmada.metrics import KarmadaMetrics
 from kuberth.serve.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
 
-class Attempts:
+class BindingReconciler:
     def __init__(
         self,
         runtime: Runtime,
-        scheduler: Scheduler,
-        bindings: Bindings,
+        scheduler: KarmadaScheduler,
+        bindings: BindingInformer,
         deleted_clusters: Collection[str],
-        estimating: Estimating | None,
-        metrics: Metrics,
+        estimator: AccurateEstimator | None,
+        metrics: KarmadaMetrics,
     ) -> None:
         self._runtime, self._scheduler, self._bindings = runtime, scheduler, bindings
-        self._deleted, self._estimating, self._metrics = deleted_clusters, estimating, metrics
+        self._deleted, self._estimator, self._metrics = deleted_clusters, estimator, metrics
         # An estimator can count only the decisions that were made before it was asked.
-        takes_turns = estimating and scheduler.settings.gates.overcommit_protection
+        takes_turns = estimator and scheduler.settings.gates.overcommit_protection
         self._turn = asyncio.Lock() if takes_turns else nullcontext()
-        self._unreported: dict[Key, tuple[Entry, Outcome]] = {}
+        self._unreported: dict[Key, tuple[CachedBinding, ScheduleResult]] = {}
         """Decisions that are in the spec, but not yet in the status."""
 
     def forget(self, key: Key) -> None:
         self._unreported.pop(key, None)
 
     async def estimates(self, binding: Binding, always: bool = False) -> Estimates:
-        if self._estimating and (inquiry := self._scheduler.inquiry(binding, always)):
-            return await self._estimating.ask(inquiry)
+        if self._estimator and (inquiry := self._scheduler.inquiry(binding, always)):
+            return await self._estimator.ask(inquiry)
         return NO_ESTIMATES
 
-    async def run(self, entry: Entry) -> tuple[Entry, Outcome | None]:
+    async def run(self, entry: CachedBinding) -> tuple[CachedBinding, ScheduleResult | None]:
         """The binding as we left it, and the decision if there was one. Raises KubeError."""
         if (owed := self._unreported.pop(entry.key, None)) and owed[0].inputs == entry.inputs:
             entry = await self._report(entry, owed[1])
@@ -63,7 +63,9 @@ class Attempts:
         is_orphaned = any(target.name in self._deleted for target in binding.spec.clusters)
         return self._scheduler.trigger(binding) or (Trigger.LOST_CLUSTER if is_orphaned else None)
 
-    async def _schedule(self, entry: Entry, trigger: Trigger) -> tuple[Entry, Outcome]:
+    async def _schedule(
+        self, entry: CachedBinding, trigger: Trigger
+    ) -> tuple[CachedBinding, ScheduleResult]:
         start, has_failed, binding = time.monotonic(), True, entry.binding
         try:
             async with self._turn:
@@ -72,7 +74,7 @@ class Attempts:
                 if (latest := self._bindings.entries.get(entry.key)) and (
                     latest.version == entry.version
                 ):
-                    self._scheduler.fleet.assume(binding, outcome, datetime.now(UTC))
+                    self._scheduler.cache.assume(binding, outcome, datetime.now(UTC))
             written, outcome = await self._write_spec(entry, outcome)
             condition = binding.status.scheduled
             said = condition.reason, condition.message
@@ -85,10 +87,10 @@ class Attempts:
         finally:
             self._metrics.attempted(trigger, has_failed, time.monotonic() - start)
 
-    async def _decide(self, entry: Entry) -> Outcome:
+    async def _decide(self, entry: CachedBinding) -> ScheduleResult:
         binding, problem = entry.binding, entry.problem
         if not problem:
-            self._scheduler.fleet.expire(datetime.now(UTC))
+            self._scheduler.cache.expire(datetime.now(UTC))
             try:
                 return self._scheduler.decide(binding, await self.estimates(binding))
             except InputError as error:
@@ -98,7 +100,7 @@ class Attempts:
                 problem = f"the scheduler failed: {error!r}"
         return _failure(binding, Reason.ERROR, problem)
 
-    async def _confirmed(self, entry: Entry) -> Outcome | None:
+    async def _confirmed(self, entry: CachedBinding) -> ScheduleResult | None:
         """A leader may have died between its two writes. If so, what it would have reported."""
         binding, status = entry.binding, entry.binding.status
         is_behind = status.scheduler_observed_generation != binding.metadata.generation
@@ -111,23 +113,25 @@ class Attempts:
         is_same = outcome.succeeded and outcome.targets == binding.spec.targets
         return outcome if is_news and is_same else None
 
-    async def _write_spec(self, entry: Entry, outcome: Outcome) -> tuple[Entry, Outcome]:
-        binding, fleet = entry.binding, self._scheduler.fleet
+    async def _write_spec(
+        self, entry: CachedBinding, outcome: ScheduleResult
+    ) -> tuple[CachedBinding, ScheduleResult]:
+        binding, cache = entry.binding, self._scheduler.cache
         if self._runtime.dry_run or not (patch := spec_patch(binding, outcome)):
             return entry, outcome
         try:
             return await self._bindings.patch(entry, patch), outcome
         except KubeError as error:
-            fleet.remove_binding(binding)
+            cache.remove_binding(binding)
             if latest := self._bindings.entries.get(entry.key):
-                fleet.set_binding(latest.binding)
+                cache.set_binding(latest.binding)
             if not isinstance(error, StatusError) or error.status in (404, 409):
                 raise
             is_over = (error.status, error.reason) == (403, Reason.QUOTA_EXCEEDED)
             reason = Reason.QUOTA_EXCEEDED if is_over else Reason.ERROR
             return entry, _failure(binding, reason, error.message)
 
-    async def _report(self, entry: Entry, outcome: Outcome | None) -> Entry:
+    async def _report(self, entry: CachedBinding, outcome: ScheduleResult | None) -> CachedBinding:
         binding = entry.binding
         patch = status_patch(binding, outcome, datetime.now(UTC))
         # The oldest control planes drop all but the conditions, so the rest would never settle.
@@ -145,7 +149,7 @@ class Attempts:
                 self._unreported[entry.key] = entry, outcome
             raise
 
-    def _tell(self, binding: Binding, outcome: Outcome) -> None:
+    def _tell(self, binding: Binding, outcome: ScheduleResult) -> None:
         runtime, about = self._runtime, {"binding": binding.key, "reason": outcome.reason.value}
         announce(runtime.recorder, self._scheduler.settings.scheduler_name, binding, outcome)
         level = logging.INFO if runtime.dry_run else logging.DEBUG
@@ -158,6 +162,6 @@ class Attempts:
             log.log(level, "cannot schedule", extra=about | {"error": outcome.message})
 
 
-def _failure(binding: Binding, reason: Reason, message: str) -> Outcome:
+def _failure(binding: Binding, reason: Reason, message: str) -> ScheduleResult:
     term = binding.status.scheduler_observing_affinity_name
-    return Outcome(reason, message[:4096], binding.spec.targets, term)
+    return ScheduleResult(reason, message[:4096], binding.spec.targets, term)
