@@ -1,4 +1,8 @@
-"""Quantities as Go holds them, since its floats and integers depend on how one was written."""
+"""Quantities as Go's `resource.Quantity` holds them.
+
+Whether Go calls a quantity an integer, and the float that it gives, depend on how the quantity was
+written. `objects.quantity` keeps only the value, which is not enough to agree with Go.
+"""
 
 import re
 from functools import lru_cache
@@ -15,12 +19,12 @@ LARGEST = 2**63 - 1
 
 
 class GoQuantity(NamedTuple):
-    """`digits` times ten to the `power`."""
+    """A quantity whose value is `digits` times ten to the `power`."""
 
     digits: int
     power: int
     is_small: bool
-    """Whether Go has it in an int64, and not in a big decimal."""
+    """Whether Go holds it in an int64, and not in a big decimal."""
 
     @property
     def nanos(self) -> int:
@@ -28,6 +32,7 @@ class GoQuantity(NamedTuple):
 
     @property
     def is_integer(self) -> bool:
+        """Whether Go's `AsInt64` succeeds. It does for `1`, but not for `1000m`."""
         return self.is_small and self.power >= 0 and abs(self.nanos) // 10**9 <= LARGEST
 
     def __float__(self) -> float:
@@ -36,6 +41,7 @@ class GoQuantity(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def parse_quantity(text: str) -> GoQuantity:
+    """Parse a quantity as Go's `ParseQuantity` does. Raises ValueError."""
     sign, whole, fraction, binary, exponent, decimal = _parts(text)
     digits, whole = int(whole + fraction or 0), whole or "0"
     power = (int(exponent) if exponent else _DECIMAL[decimal]) - len(fraction)
@@ -54,7 +60,7 @@ def parse_quantity(text: str) -> GoQuantity:
 
 
 def reduced(nanos: int, step: int = 1) -> tuple[int, int]:
-    """The fewest digits, and their power of ten, which is a multiple of `step`."""
+    """Write billionths as the fewest digits and a power of ten that is a multiple of `step`."""
     digits, power = nanos, _NANO if nanos else 0
     while digits and digits % 10**step == 0:
         digits, power = digits // 10**step, power + step
@@ -62,7 +68,7 @@ def reduced(nanos: int, step: int = 1) -> tuple[int, int]:
 
 
 def canonical(text: str) -> str:
-    """As Go writes it again: 0.5 is 500m, and 2048Mi is 2Gi."""
+    """Return a quantity as Go would write it again: 0.5 is 500m, and 2048Mi is 2Gi."""
     _, _, _, binary, exponent, _ = _parts(text)
     nanos = parse_quantity(text).nanos
     units, rest = divmod(nanos, 10**9)

@@ -1,4 +1,4 @@
-"""What a rewritten expression calls back to while it runs on one cluster."""
+"""Counts the cost of one evaluation. `rewrite` puts the calls to it into the expression."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,7 +11,11 @@ _CALLBACK = 10
 
 
 class Meter:
-    """Once the limit is passed every call fails, and every loop ends."""
+    """The cost so far of one evaluation, and the callbacks that add to it.
+
+    The expression calls each public method as `@name`. Once the limit is passed, every callback
+    fails and every loop ends.
+    """
 
     def __init__(
         self,
@@ -27,6 +31,7 @@ class Meter:
         self._variables, self._context = variables, context
 
     def read(self, index: int) -> bool:
+        """Charge for the size of the part of a variable at `paths[index]`."""
         name, *keys = self._paths[index]
         part = self._variables.get(name)
         for key in keys:
@@ -34,26 +39,34 @@ class Meter:
         return self.weigh(part)
 
     def weigh(self, value: Any) -> bool:
-        """Two for each item, and one for ten characters."""
+        """Charge for a value's size: two for each item, and one for ten characters."""
         self._pay(_CALLBACK)
         text = value if isinstance(value, str) else repr(value)
         return self._pay(len(text) // 10 + (0 if text is value else 2 * text.count(",")))
 
     def guess(self) -> bool:
+        """Double the cost so far, for a value that cannot be passed to Python to be measured."""
         return self._pay(self.spent)
 
     def turn(self, size: int, built: int) -> bool:
+        """Charge for one turn of a loop, and return whether the loop may go on.
+
+        `size` is the length of the loop's body in bytes, and `built` that of the list so far.
+        """
         self.spent += _CALLBACK + size // 10 + built // 2
         return self.spent <= self._limit
 
     def made(self, value: Any) -> Any:
+        """Charge for a function's result, and pass it through."""
         self.weigh(value)
         return value
 
     def lookup(self, index: int, args: list[Any]) -> Any:
+        """Run one of the environment's lookups, and charge for its result."""
         return self.made(self._lookups[index].run(self._context, *args))
 
     def call(self, signatures: str, args: list[Any]) -> Any:
+        """Run the first of the space-separated overloads that takes the arguments."""
         self.weigh(args)
         candidates = [self._overloads[each] for each in signatures.split()]
         for each in candidates:

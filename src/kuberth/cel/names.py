@@ -1,4 +1,8 @@
-"""Kubernetes' rules for names and labels. Each gives what is wrong with a text, or nothing."""
+"""Kubernetes' rules for names and labels.
+
+Each function returns what is wrong with a text, as a phrase such as "must not be empty", or "" if
+the text is valid.
+"""
 
 import re
 from functools import lru_cache

@@ -1,8 +1,9 @@
-"""Rewrites a checked expression so that it pays as it goes, and finds what it reads.
+"""Rewrites a checked expression so that it counts its own cost, and finds what it reads.
 
-The engine counts iterations and nothing else, yet forty steps can double a string to a terabyte.
-A value can only outgrow the expression's text through a variable that is read more than once, or
-through a few functions. So those pay for the size of what they touch, by calling back to a Meter.
+The engine counts iterations and nothing else, yet forty steps can double a string to a terabyte. A
+value can only outgrow the expression's text through a variable that is read more than once, or
+through a few functions. So each of those first calls back to the `Meter`, which charges for the
+size of what it touches. Functions written in Python are called through the `Meter` too.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -40,6 +41,7 @@ class Rewrite:
     ) -> None:
         self._environment, self._overloads = environment, overloads
         self.paths: list[Path] = []
+        """The parts of the variables that the expression reads."""
         self.lookups: list[LookupCall] = []
         self.searches: list[str] = []
         """The literal patterns of `find` and `findAll`."""
@@ -54,6 +56,8 @@ class Rewrite:
         self.serialized = message([(1, b"type.googleapis.com/cel.expr.ParsedExpr"), (2, parsed)])
 
     def _expr(self, expr: bytes, bound: frozenset[bytes]) -> bytes:
+        """Rewrite one node. `bound` holds the names that the loops around it define."""
+
         def inner(part: bytes) -> bytes:
             return self._expr(part, bound)
 
@@ -107,7 +111,7 @@ class Rewrite:
         return result
 
     def _path(self, expr: bytes, bound: frozenset[bytes]) -> Path | None:
-        """The keys, if it does no more than look up fixed keys in the cluster."""
+        """The variable and keys, if the node does no more than look up fixed keys in a variable."""
         if name := first(first(expr, syntax.NAME), 1):
             is_variable = name.decode() in self._environment.variables and name not in bound
             return (name.decode(),) if is_variable else None
@@ -127,21 +131,27 @@ class Rewrite:
 
 
 def _changed(body: bytes, numbers: Collection[int], change: Callable[[bytes], bytes]) -> bytes:
+    """Apply `change` to the fields of a message that have these numbers."""
     return message((n, change(value) if n in numbers else value) for n, value in fields(body))
 
 
 def _after(payment: bytes, read: bytes) -> bytes:
+    """Build an expression that evaluates `payment` first, and then gives `read`."""
     return call("_?_:_", payment, read, read)
 
 
 def _weighing(variable: bytes) -> bytes:
-    """Python cannot be shown an optional, so open it, or else pay the most that it could weigh."""
+    """Build the charge for reading a loop's variable.
+
+    An optional cannot be passed to Python, so it is opened. If that fails too, `@guess` charges the
+    most that the value could weigh.
+    """
     plain, opened = (call("@weigh", listed(variable, unwrap=each)) for each in (False, True))
     return call("_||_", plain, call("_||_", opened, call("@guess")))
 
 
 def _turn(size: int, start: bytes, total: bytes) -> bytes:
-    """The engine copies the list that a loop builds on each turn."""
+    """Build the charge for one turn of a loop, on which the engine copies the list so far."""
     is_list = total == _ACCUMULATOR and first(start, syntax.LIST, None) is not None
     return call(
         "@turn", constant(size), call("size", syntax.name(total)) if is_list else constant(0)
@@ -149,6 +159,7 @@ def _turn(size: int, start: bytes, total: bytes) -> bytes:
 
 
 def _unwrapped(optionals: bytes) -> bytes:
+    """Build the loop that stands for `optional.unwrap`, which the engine lacks."""
     item, total = syntax.name(b"@item"), syntax.name(_ACCUMULATOR)
     parts = {
         _ITEM: b"@item",

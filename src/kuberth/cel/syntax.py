@@ -1,4 +1,7 @@
-"""Just enough protobuf to read and write the engine's syntax trees (cel.expr.Expr)."""
+"""Just enough protobuf to read and write the engine's syntax trees (cel.expr.Expr).
+
+A message is its serialized bytes. `call`, `name`, `method`, `listed` and `constant` build nodes.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,6 +16,7 @@ _INT, _STRING = 3, 6
 
 
 def fields(data: bytes) -> list[Field]:
+    """Split a message into its fields, in order."""
     found: list[Field] = []
     at = 0
     while at < len(data):
@@ -27,14 +31,17 @@ def fields(data: bytes) -> list[Field]:
 
 
 def first(data: bytes, number: int, default: Any = b"") -> Any:
+    """The first value of the field with this number."""
     return next(iter(every(data, number)), default)
 
 
 def every(data: bytes, number: int) -> list[Any]:
+    """All the values of the repeated field with this number."""
     return [value for each, value in fields(data) if each == number]
 
 
 def message(parts: Iterable[Field]) -> bytes:
+    """Serialize fields into a message. It is the reverse of `fields`."""
     return b"".join(
         _varint(number << 3) + _varint(value)
         if isinstance(value, int)
@@ -56,7 +63,7 @@ def method(receiver: bytes, function: str) -> bytes:
 
 
 def listed(*items: bytes, unwrap: bool = False) -> bytes:
-    """`[a, b]`, or `[?a]`."""
+    """Build the list `[a, b]`, or with `unwrap`, `[?a]`."""
     return message([(LIST, message([*((1, item) for item in items), *[(2, 0)] * unwrap]))])
 
 
@@ -66,7 +73,7 @@ def constant(value: int | str) -> bytes:
 
 
 def text_of(expr: bytes) -> str | None:
-    """The value of a string literal."""
+    """The value of a string literal, or None for any other node."""
     value: bytes | None = first(first(expr, CONSTANT), _STRING, None)
     return None if value is None else value.decode()
 

@@ -1,4 +1,4 @@
-"""Opening a channel to one estimator."""
+"""Opens a gRPC channel to one estimator, with or without TLS."""
 
 import asyncio
 import ssl
@@ -20,7 +20,10 @@ _ARGUMENTS = (
 
 
 async def open_channel(endpoint: Endpoint, options: EstimatorOptions) -> grpc.aio.Channel:
-    """It has yet to connect. Raises OSError."""
+    """Return a channel that has not connected yet.
+
+    With `trusts_anyone` it first fetches the server's certificate, which can raise OSError.
+    """
     target, pems, authority = f"dns:///{endpoint}", options.pems, options.pems.authority
     if not (authority or options.trusts_anyone):
         return grpc.aio.insecure_channel(target, _ARGUMENTS)

@@ -17,7 +17,7 @@ from kuberth.objects.errors import InputError
 log = logging.getLogger(__name__)
 
 FindService = Callable[[str, str], Awaitable[bytes | None]]
-"""The JSON of the Service with this namespace and name, or None. Raises DiscoveryError."""
+"""Gives the JSON of the Service with this namespace and name, or None. Raises DiscoveryError."""
 
 _Call = Callable[..., Awaitable[bytes]]
 
@@ -26,12 +26,16 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
 
 
 class EstimatorClient:
+    """Keeps a connection to the estimator of each cluster that it follows, on one event loop."""
+
     def __init__(self, options: EstimatorOptions, find_service: FindService) -> None:
         self._options, self._find_service = options, find_service
         self._links: dict[str, _EstimatorConnection] = {}
 
     def follow(self, cluster: str, is_pulled: bool) -> None:
-        """A cluster has come or changed."""
+        """Start connecting to a cluster's estimator, unless it is in Pull mode and those are
+        skipped.
+        """
         if is_pulled and self._options.skips_pull_mode:
             self.forget(cluster)
         elif cluster not in self._links:
@@ -51,14 +55,26 @@ class EstimatorClient:
             await link.tried.wait()
 
     async def ask(self, method: Method, requests: Mapping[str, bytes]) -> dict[str, int]:
-        """By cluster. One that fails, is late or does not know is left out."""
+        """Send each cluster its encoded request, all at once, and return the counts by cluster.
+
+        A cluster whose estimator fails, is late or does not know is left out.
+        """
         links = [self._links[cluster] for cluster in requests if cluster in self._links]
         counts = await asyncio.gather(*(each.ask(method, requests[each.cluster]) for each in links))
         return {each.cluster: n for each, n in zip(links, counts, strict=True) if n >= 0}
 
 
 class _EstimatorConnection:
-    """Looks the estimator up anew whenever the connection ends."""
+    """Keeps one estimator connected, until it is closed.
+
+        looking up   found its addresses               -> dialling
+        dialling     one of them is ready              -> connected
+        connected    the connection ends               -> pausing
+        pausing      0.1 s, doubling up to 30 s        -> looking up
+
+    A failed lookup or dial also leads to a pause. `tried` is set once the first round has connected
+    or failed. After that, a question gets no answer at once unless it is connected.
+    """
 
     def __init__(self, cluster: str, options: EstimatorOptions, find_service: FindService) -> None:
         self.cluster, self._options, self._find_service = cluster, options, find_service
@@ -72,7 +88,7 @@ class _EstimatorConnection:
         self.tried.set()
 
     async def ask(self, method: Method, request: bytes) -> int:
-        """Negative if there is no answer."""
+        """Return the estimator's count, or a negative number if there is no answer."""
         try:
             async with asyncio.timeout(self._options.timeout):
                 await self.tried.wait()
@@ -135,7 +151,7 @@ class _EstimatorConnection:
             await channel.close(grace=None if self._task.cancelling() else self._options.timeout)
 
     def _complain(self, problem: str) -> None:
-        """Once, and not for every binding."""
+        """Log a problem once, and not again for every binding."""
         if problem != self._problem:
             self._problem = problem
             about = {"cluster": self.cluster, "error": problem}

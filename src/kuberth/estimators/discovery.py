@@ -40,7 +40,11 @@ def service_name(cluster: str, options: EstimatorOptions) -> str:
 
 
 def endpoints(cluster: str, service: bytes | None, options: EstimatorOptions) -> list[Endpoint]:
-    """In the order to try them. `service` is the JSON of the control plane's, if it has one."""
+    """Return the addresses of a cluster's estimator, in the order to try them.
+
+    `service` is the JSON of its Service on the control plane, if there is one. Raises
+    DiscoveryError if that Service is unusable.
+    """
     name = service_name(cluster, options)
     if service is None:  # Then it is in the host cluster, which only DNS shows us.
         host = f"{name}.{options.namespace}.svc"

@@ -7,7 +7,7 @@ PORT = 10352
 
 @dataclass(frozen=True, repr=False)
 class Pems:
-    """What the files of one end hold. Any may be missing."""
+    """The contents of the TLS files of a client or a server. Any of them may be missing."""
 
     authority: bytes | None = None
     certificate: bytes | None = None
@@ -16,6 +16,8 @@ class Pems:
 
 @dataclass(frozen=True)
 class EstimatorOptions:
+    """The scheduler's flags about estimators. A cluster's Service is named `prefix-cluster`."""
+
     namespace: str = "karmada-system"
     prefix: str = "karmada-scheduler-estimator"
     port: int = PORT
@@ -23,3 +25,4 @@ class EstimatorOptions:
     skips_pull_mode: bool = False
     pems: Pems = Pems()
     trusts_anyone: bool = False
+    """Whether to use TLS without verifying the estimator's certificate."""

@@ -1,4 +1,8 @@
-"""The estimator's messages, to and from plain data in the shape of a binding's own JSON."""
+"""The estimator's protobuf messages, to and from plain data in the shape of a binding's JSON.
+
+Some fields have a twin: newer Karmada releases send the same value in a field whose name ends in
+`Bytes`. Data that cannot be decoded raises InputError.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -49,6 +53,8 @@ _TWIN = "Bytes"
 
 
 class Method(NamedTuple):
+    """One of the estimator's gRPC methods, and the name of its request message."""
+
     name: str
     request: str
 
@@ -63,12 +69,15 @@ UNSCHEDULABLE = Method("GetUnschedulableReplicas", "UnschedulableRequest")
 
 
 def encode_request(method: Method, request: Mapping[str, Any]) -> bytes:
-    """Both twins are sent. Requests can be joined, so that clusters share their common part."""
+    """Serialize a request, with both of each pair of twin fields.
+
+    Two serialized requests can be concatenated, so that clusters share their common part.
+    """
     return _encode(method.request, request)
 
 
 def decode_request(method: Method, data: bytes) -> Plain:
-    """Of twins, the newer wins."""
+    """Parse a request. Where both twins of a field are set, the `Bytes` one wins."""
     return dict(_plain(method.request, _parse(method.request, data)))
 
 

@@ -15,11 +15,12 @@ _PLAIN = ("cpu", "memory", "ephemeral-storage")
 
 
 def amount(resource: str, thousandths: int) -> int:
+    """Convert thousandths of a resource to millicores or whole units, capped at LARGEST."""
     return max(-LARGEST, min(scheduler_units(resource, thousandths), LARGEST))
 
 
 def amounts_of(written: ResourceList) -> Amounts:
-    """Without zeros. The result is shared, so leave it as it is."""
+    """Convert a resource list, leaving out zeros. The result is cached, so do not change it."""
     return _amounts(tuple(written.items()))
 
 
@@ -29,16 +30,17 @@ def _amounts(written: tuple[tuple[str, Quantity], ...]) -> Amounts:
 
 
 def request_of(requirements: ReplicaRequirements | None) -> Amounts:
+    """Return what one replica requests. The result is cached, so do not change it."""
     return amounts_of(requirements.resource_request) if requirements else {}
 
 
 def footprint(spec: BindingSpec) -> tuple[Component, ...]:
-    """One unit of what a binding puts on a cluster: a replica, or all of its components."""
+    """Return one unit of what a binding puts on a cluster: a replica, or all of its components."""
     return spec.components or (Component(spec.resource.name, 1, spec.replica_requirements),)
 
 
 def total_of(components: Iterable[Component]) -> Amounts:
-    """With the pod slots."""
+    """Add up the requests of all the components' replicas, with one of `pods` for each."""
     total: Amounts = {}
     for each in components:
         if each.replicas:
@@ -48,6 +50,6 @@ def total_of(components: Iterable[Component]) -> Amounts:
 
 
 def is_node_resource(name: str) -> bool:
-    """Whether Karmada keeps track of it on a node or in a pod template."""
+    """Whether Karmada keeps track of this resource on nodes and in pod templates."""
     is_extended = "/" in name and not name.startswith("requests.")
     return name in _PLAIN or is_extended or name.startswith(("hugepages-", "attachable-volumes-"))

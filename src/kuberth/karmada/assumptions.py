@@ -1,4 +1,9 @@
-"""Recent placements that the clusters' totals may not show yet."""
+"""Recent decisions that the clusters' resource summaries may not show yet.
+
+With the gate SchedulingOvercommitProtection, their replicas count as using room. An assumption ends
+on one cluster when the workload turns healthy there. It ends on all of them when its binding gets
+new targets or is deleted, or after LIFETIME.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,12 +19,16 @@ LIFETIME = timedelta(minutes=5)
 
 
 class AssumedWorkload(NamedTuple):
+    """The replicas that one cluster is assumed to have got, as its estimator is told of them."""
+
     namespace: str
     components: tuple[Component, ...]
 
 
 @dataclass
 class Assumption:
+    """What one binding's last decision sent to the clusters."""
+
     namespace: str
     unit: tuple[Component, ...]
     times: Targets
@@ -29,7 +38,10 @@ class Assumption:
 
 
 class Assumptions:
-    """Each method that changes them returns whether room was set free."""
+    """The current assumption of each binding.
+
+    A method that changes them returns whether room may have been set free.
+    """
 
     def __init__(self) -> None:
         self._by_binding: dict[str, Assumption] = {}
@@ -39,6 +51,7 @@ class Assumptions:
         return iter(self._by_binding.values())
 
     def add(self, binding: Binding, times: Targets, now: datetime) -> bool:
+        """Assume `times` units of the binding on each cluster, in place of what was assumed."""
         spec, replaced = binding.spec, self.remove(binding)
         self._by_binding[binding.key] = Assumption(
             spec.resource.namespace, footprint(spec), dict(times), _healthy(binding), now + LIFETIME
@@ -49,7 +62,7 @@ class Assumptions:
         return self._by_binding.pop(binding.key, None) is not None
 
     def observe(self, binding: Binding) -> bool:
-        """A cluster's part goes when the workload turns healthy there."""
+        """Drop the clusters on which the binding's status has newly turned healthy."""
         if (assumed := self._by_binding.get(binding.key)) is None:
             return False
         before, assumed.healthy = assumed.healthy, _healthy(binding)
@@ -62,6 +75,7 @@ class Assumptions:
         return len(self._by_binding) < size
 
     def by_cluster(self) -> dict[str, list[AssumedWorkload]]:
+        """List what each cluster is assumed to have got, in the form that estimators take."""
         found: dict[str, list[AssumedWorkload]] = {}
         for each in self:
             for name, times in each.times.items():

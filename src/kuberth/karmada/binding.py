@@ -16,6 +16,8 @@ Targets = dict[str, int]
 
 
 class ObjectReference(Fields, frozen=True):
+    """The workload, or other resource template, that a binding places."""
+
     api_version: str
     kind: Name
     name: Name
@@ -24,7 +26,7 @@ class ObjectReference(Fields, frozen=True):
 
 
 class NodeClaim(Fields, frozen=True):
-    """Only estimators read it, so it stays as it was written."""
+    """The nodes that a replica can run on. Only estimators read it, so it stays as written."""
 
     hard_node_affinity: dict[str, Any] | None = None
     node_selector: Labels = {}
@@ -42,6 +44,8 @@ class ReplicaRequirements(Fields, frozen=True):
 
 
 class Component(Fields, frozen=True):
+    """One pod template of a workload that has several, with its number of replicas."""
+
     name: str = ""
     replicas: Count = 0
     replica_requirements: ReplicaRequirements | None = None
@@ -89,11 +93,12 @@ class BindingSpec(Fields, frozen=True):
 
     @property
     def is_workload(self) -> bool:
+        """Whether the resource runs pods, unlike a ConfigMap for instance."""
         return bool(self.replicas or self.components) or self.replica_requirements is not None
 
     @property
     def has_replicas(self) -> bool:
-        """Whether its targets get counts. Several components go to a cluster whole."""
+        """Whether each target cluster gets a count. Several components go to a cluster whole."""
         is_counted = self.replicas > 0 or self.replica_requirements is not None
         return is_counted and len(self.components) <= 1
 
@@ -117,19 +122,23 @@ class BindingStatus(Fields, frozen=True):
 
     @property
     def scheduled(self) -> StatusCondition:
-        """An empty condition stands for a missing one."""
+        """The Scheduled condition, or an empty condition if there is none."""
         return next((c for c in self.conditions if c.type == "Scheduled"), StatusCondition())
 
 
 class Binding(Object, frozen=True, kw_only=True):
+    """A ResourceBinding, or a ClusterResourceBinding if it has no namespace."""
+
     spec: BindingSpec
     status: BindingStatus = BindingStatus()
 
     @property
     def wants_fresh_start(self) -> bool:
+        """Whether `rescheduleTriggeredAt` asks for a decision that ignores the current one."""
         asked, done = self.spec.reschedule_triggered_at, self.status.last_scheduled_time
         return asked is not None and done is not None and asked > done
 
 
 def binding_name(kind: str, name: str) -> str:
+    """Return the name that Karmada gives to the binding of a resource."""
     return f"{name.replace(':', '.')}-{kind}".lower()

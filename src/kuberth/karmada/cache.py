@@ -21,7 +21,11 @@ from kuberth.objects.world import World
 
 
 class KarmadaCache:
-    """Changes are cheap: the columns that they outdate are made again when next read."""
+    """The clusters, the room in them, and where the workload affinity groups are.
+
+    Changes are cheap: they only drop `table`, `room` or `for_plugins`, which are made again when
+    next read.
+    """
 
     def __init__(self, gates: Gates) -> None:
         self.clusters: dict[str, Cluster] = {}
@@ -36,6 +40,7 @@ class KarmadaCache:
 
     @cached_property
     def room(self) -> GeneralEstimator:
+        """The general estimator over all clusters, with the assumed replicas taken off."""
         room = GeneralEstimator(
             [self.clusters[name] for name in self.table.names], self._gates.resource_models
         )
@@ -45,9 +50,11 @@ class KarmadaCache:
 
     @cached_property
     def for_plugins(self) -> Clusters:
+        """The clusters, as users' plugins see them."""
         return Clusters(self.table, self._objects)
 
     def column(self, counts: Targets) -> Column:
+        """Turn counts by cluster name into an array by row. Unknown names are ignored."""
         column, rows = np.zeros(len(self.clusters), np.int64), self.table.rows
         for name, number in counts.items():
             if name in rows:
@@ -55,6 +62,7 @@ class KarmadaCache:
         return column
 
     def set_cluster(self, cluster: Cluster) -> None:
+        """Add or replace a cluster. If only its amounts have changed, `table` is kept."""
         before, self.clusters[cluster.name] = self.clusters.get(cluster.name), cluster
         self.set_object(cluster)
         if before is None or before.filter_inputs != cluster.filter_inputs:
@@ -68,7 +76,7 @@ class KarmadaCache:
             self._outdate("table", "room")
 
     def set_object(self, obj: Object) -> None:
-        """Of a kind that a user's plugin reads."""
+        """Add or replace an object of a kind that a user's plugin reads."""
         self._objects.add(obj)
         self._outdate("for_plugins")
 
@@ -78,7 +86,7 @@ class KarmadaCache:
             self._outdate("for_plugins")
 
     def set_binding(self, binding: Binding) -> None:
-        """Give it every binding, whoever schedules it: others' groups and health count too."""
+        """Take in a binding's groups and health. Pass every binding, whoever schedules it."""
         if self._gates.workload_affinity:
             self.groups.set(binding, frozenset(binding.spec.targets))
         if self.assumptions.observe(binding):
@@ -106,14 +114,14 @@ class KarmadaCache:
                 room.take(footprint(spec), self.column(times))
 
     def expire(self, now: datetime) -> None:
-        """Live: call it before deciding."""
+        """Live: drop the assumptions that are too old. Call it before deciding."""
         if self.assumptions.expire(now):
             self._outdate("room")
 
     def carry_out(self, binding: Binding, outcome: ScheduleResult) -> bool:
-        """Offline: the replicas start and stop at once. Returns whether any stopped.
+        """Offline: start and stop the decision's replicas at once. Return whether any stopped.
 
-        It lasts until a cluster is set or removed.
+        The effect on `room` lasts until a cluster is set or removed.
         """
         spec = binding.spec
         self._regroup(binding, outcome)
@@ -135,5 +143,5 @@ class KarmadaCache:
 
 
 def units(spec: BindingSpec, targets: Targets) -> Targets:
-    """How many times each target holds the binding's `footprint`."""
+    """Return how many times each target cluster holds the binding's `footprint`."""
     return dict.fromkeys(targets, 1) if spec.components else targets

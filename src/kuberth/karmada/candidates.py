@@ -7,17 +7,21 @@ from kuberth.framework.columns import Column, Mask, Rows
 
 
 class Candidates(NamedTuple):
-    """`rows` are in order of preference. Every other array has an element for each cluster."""
+    """The clusters that passed the filters, with what is needed to choose among them.
+
+    `rows` holds their rows, the most preferred first. The other arrays are indexed by row, and
+    cover every cluster.
+    """
 
     rows: Rows
     score: Column
     room: Column
-    """For more replicas."""
+    """How many more replicas each cluster can take."""
     capacity: Column
-    """That, and the replicas that the cluster holds already."""
+    """`room`, plus the binding's replicas that the cluster holds already."""
     tier: Column
     """0, or the number of the overflow affinity that lets the cluster in."""
 
     def only(self, positions: Sequence[int] | Mask | slice) -> "Candidates":
-        """Those at some positions in `rows`."""
+        """Keep only the candidates at these positions in `rows`."""
         return Candidates(self.rows[positions], self.score, self.room, self.capacity, self.tier)

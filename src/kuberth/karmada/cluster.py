@@ -1,4 +1,4 @@
-"""Member clusters."""
+"""Karmada's Cluster objects, which stand for its member clusters."""
 
 from typing import ClassVar
 
@@ -47,6 +47,8 @@ class ApiEnablement(Fields, frozen=True):
 
 
 class AllocatableModeling(Fields, frozen=True, omit_defaults=False):
+    """How many of a cluster's nodes are in one grade of its resource models."""
+
     grade: Int32 = 0
     count: Int32 = 0
 
@@ -81,17 +83,18 @@ class Cluster(Object, frozen=True):
 
     @property
     def is_down(self) -> bool:
+        """Whether the Ready condition is False. One that is missing or Unknown does not count."""
         return any(c.type == "Ready" and c.status == "False" for c in self.status.conditions)
 
     @property
     def topology(self) -> dict[str, str]:
-        """Where a cluster in several zones must count once, it counts in the first."""
+        """Those of its provider, region and zone that are set. Of several zones, the first."""
         spec = self.spec
         fields = {"provider": spec.provider, "region": spec.region, "zone": "".join(spec.zones[:1])}
         return {key: value for key, value in fields.items() if value}
 
     @property
     def filter_inputs(self) -> tuple[object, ...]:
-        """All that the built-in filters read."""
+        """All that the built-in filters read. While it is equal, their answers hold."""
         apis = self.status.api_enablements
         return self.metadata.labels, self.terminating, self.is_down, self.spec, apis

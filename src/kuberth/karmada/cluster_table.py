@@ -17,7 +17,10 @@ _AFFINITIES = 4096
 
 
 class ClusterTable(ClusterColumns[Cluster]):
-    """It holds until some cluster's `filter_inputs` change, so amounts are not read from it."""
+    """What the filters read of all clusters, with the answers that bindings share.
+
+    It is kept until some cluster's `filter_inputs` change, so its resource amounts may be stale.
+    """
 
     def __init__(self, clusters: Iterable[Cluster]) -> None:
         super().__init__(clusters)
@@ -27,6 +30,8 @@ class ClusterTable(ClusterColumns[Cluster]):
         self._serving: dict[tuple[str, str], Mask] = {}
 
     def matching(self, affinity: ClusterAffinity) -> Mask:
+        """Return the clusters that match all of an affinity, as a read-only mask."""
+
         def match() -> Mask:
             mask = np.ones(len(self), bool)
             for passing, _ in self.demands(affinity):
@@ -36,7 +41,7 @@ class ClusterTable(ClusterColumns[Cluster]):
         return self._matching.recall(fingerprint(affinity), match)
 
     def demands(self, affinity: ClusterAffinity) -> Iterator[tuple[Mask, str]]:
-        """For each part of an affinity, the clusters that pass, and what is said of the others."""
+        """For each part of an affinity, yield the clusters that pass and why the others do not."""
         if affinity.exclude:
             yield ~self.named(affinity.exclude), "is excluded"
         if affinity.cluster_names:
@@ -52,6 +57,7 @@ class ClusterTable(ClusterColumns[Cluster]):
             yield self.named(()), f"an invalid selector matches nothing: {error}"
 
     def serving(self, api_version: str, kind: str) -> Mask:
+        """Return the clusters whose `apiEnablements` list the kind."""
         if (mask := self._serving.get((api_version, kind))) is None:
             mask = self._serving[api_version, kind] = self.where(
                 any(
@@ -66,7 +72,7 @@ class ClusterTable(ClusterColumns[Cluster]):
 
     @cached_property
     def tainted(self) -> dict[tuple[Taint, ...], Mask]:
-        """The clusters with each list of taints."""
+        """Each distinct list of taints, and the clusters that have it."""
         lists = [cluster.spec.taints for cluster in self.objects]
         return {each: self.where(own == each for own in lists) for each in dict.fromkeys(lists)}
 

@@ -48,6 +48,8 @@ _MARKS = {
 
 
 class Detector:
+    """Does offline what Karmada's resource detector does: makes and updates the bindings."""
+
     def __init__(
         self,
         world: World,
@@ -79,13 +81,14 @@ class Detector:
         return changed
 
     def _absent(self) -> Iterator[tuple[tuple[str, str], ResourceTemplate]]:
-        """A binding follows its policy even where the input lacks its template."""
+        """Yield stand-ins for templates that the input lacks, so their bindings follow policies."""
         for key, binding in self.bindings.items() if self._policies.by_claim else ():
             if key not in self.templates and claim_on(binding):
                 of = binding.spec.resource
                 yield key, ResourceTemplate(of.api_version, of.kind, of.namespace, of.name, None)
 
     def _derive(self, template: ResourceTemplate, old: Binding | None) -> Binding | None:
+        """Return the template's binding if it is new or has changed, and otherwise None."""
         obj, policy = template.obj, self._policy(template, old)
         if (policy is None and old is None) or (obj and obj.metadata.deletion_timestamp):
             return None
@@ -111,7 +114,7 @@ class Detector:
         return _written(template, old, new, policy)
 
     def _policy(self, template: ResourceTemplate, old: Binding | None) -> PropagationPolicy | None:
-        """A policy keeps what it has claimed for as long as it matches."""
+        """Find the template's policy. One keeps what it has claimed for as long as it matches."""
         matching, obj = self._policies.matching(template), template.obj
         claim = (claim_on(old) if old else None) or (claim_on(obj) if obj else None)
         holder = self._policies.by_claim.get(claim) if claim else None
@@ -140,6 +143,7 @@ class Detector:
     def _governed(
         self, spec: BindingSpec, policy: PropagationPolicy, obj: Object | None
     ) -> BindingSpec:
+        """Return the spec with the fields that come from the policy."""
         placement, name = policy.placement, policy.spec.scheduler_name or DEFAULT_SCHEDULER
         spec = replace(spec, placement=placement)
         if name != (spec.scheduler_name or DEFAULT_SCHEDULER):
@@ -170,7 +174,7 @@ class Detector:
 
 
 def _sized(spec: BindingSpec, obj: ReplicatedWorkload) -> BindingSpec:
-    """Requirements that come to the same stay as Karmada wrote them."""
+    """Give the spec the workload's replicas and requests. Equal ones stay as Karmada wrote them."""
     old, new = spec.replica_requirements, requirements_of(obj)
     if old and new and request_of(old) == request_of(new):
         new = replace(old, node_claim=new.node_claim)

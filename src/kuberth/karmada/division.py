@@ -16,7 +16,11 @@ Shares = dict[int, int]
 def divide(
     attempt: BindingAttempt, chosen: Candidates, weights: Column
 ) -> Shares | ScheduleFailure:
-    """`weights` are the static ones. With overflow affinities, each tier is filled in turn."""
+    """Share the binding's replicas among the chosen clusters, by its placement's strategy.
+
+    `weights` holds each cluster's static weight. With overflow affinities, each tier of clusters is
+    filled before the next gets any.
+    """
     placement, remaining = attempt.placement, attempt.binding.spec.replicas
     term = placement.term(attempt.term) if attempt.term else None
     if placement.cluster_affinity or not (term and term.overflow_affinities):
@@ -82,7 +86,7 @@ def _by_static_weight(
 def _by_room(
     attempt: BindingAttempt, chosen: Candidates, replicas: int
 ) -> Shares | ScheduleFailure:
-    """Change as little as possible, unless a fresh start was asked for."""
+    """Divide by available replicas, moving as few as possible unless a fresh start is asked for."""
     rows = chosen.rows
     if attempt.binding.wants_fresh_start:
         return _share_out(attempt, "do fresh scale", replicas, rows, chosen.capacity[rows], {})
@@ -110,6 +114,7 @@ def _held(attempt: BindingAttempt, rows: Rows) -> Shares:
 def _share_out(
     attempt: BindingAttempt, step: str, replicas: int, rows: Rows, weights: Column, held: Shares
 ) -> Shares | ScheduleFailure:
+    """Apportion `replicas` by `weights`, on top of those `held`. `step` is for the message."""
     # Karmada's sum is an int32, which wraps when a workload without replicas starts afresh.
     total = (int(weights.sum()) + 2**31) % 2**32 - 2**31
     if total < replicas:

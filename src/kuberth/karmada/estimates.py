@@ -1,4 +1,7 @@
-"""What the scheduler asks of estimators, which a caller does before it asks for the decision."""
+"""The scheduler's question to the clusters' estimators, and their answers.
+
+The scheduler does no I/O, so its caller asks the question, and passes the answers to `decide`.
+"""
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -9,20 +12,20 @@ from kuberth.karmada.binding import Component, ReplicaRequirements
 
 
 class EstimateRequest(NamedTuple):
-    """How much more of one workload would each of these clusters hold?"""
+    """Asks how much more of one workload each of some clusters would hold."""
 
     clusters: Sequence[str]
-    """Those that any term still to be tried finds feasible."""
+    """The clusters that are feasible under any affinity term that may still be tried."""
     namespace: str
     requirements: ReplicaRequirements | None
     components: Sequence[Component]
     """If there are any, ask for sets of them. Otherwise ask for replicas with `requirements`."""
     assumed: Mapping[str, Sequence[AssumedWorkload]]
-    """By cluster."""
+    """For each cluster, what it has been sent and may not be running yet."""
 
 
 class Estimates(NamedTuple):
-    """The answers. A cluster that is missing, or has a negative one, keeps the general estimate."""
+    """The estimators' answers. Where one is missing or negative, the general estimate stands."""
 
     room: Mapping[str, int] = MappingProxyType({})
     are_exact: bool = False

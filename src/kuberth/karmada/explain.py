@@ -1,4 +1,4 @@
-"""Decisions and their reasons, as the public types."""
+"""Turns the scheduler's results into the public FleetDecision and FleetExplanation."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ _TERMINATING = Obstacle(plugin="Cluster", reason="cluster is deleting", detail="
 def decision_of(
     binding: Binding, outcome: ScheduleResult | None, node_counts: dict[str, NodeCount]
 ) -> FleetDecision:
-    """Without an outcome, the binding stays as it is."""
+    """Describe a result. With None for `outcome`, describe the binding as it stands."""
     spec, status, before = binding.spec, binding.status, binding.spec.targets
     if outcome:
         placed, reason, message = outcome.succeeded, outcome.reason.value, outcome.message
@@ -52,12 +52,14 @@ def decision_of(
 
 
 def replicas_by_cluster(spec: BindingSpec, targets: Targets) -> dict[str, int | None]:
+    """Return the targets as answers show them: with None if the binding has no replicas."""
     return {**targets} if spec.has_replicas else dict.fromkeys(targets)
 
 
 def node_counts(
     scheduler: KarmadaScheduler, binding: Binding, given: Estimates
 ) -> dict[str, NodeCount]:
+    """Pair each count that came from a cluster's nodes with the general estimate for it."""
     if not given.room:
         return {}
     general, rows = scheduler.room(binding), scheduler.cache.table.rows
@@ -71,7 +73,10 @@ def node_counts(
 def explain(
     scheduler: KarmadaScheduler, binding: Binding, estimates: Estimates = NO_ESTIMATES
 ) -> FleetExplanation:
-    """The candidates are those of the term that won, or else of the first that was tried."""
+    """Decide a binding without carrying it out, and say how each cluster fared.
+
+    The candidates are those of the affinity term that won, or else of the first that was tried.
+    """
     ignored = scheduler.why_ignored(binding)
     trigger = None if ignored else scheduler.trigger(binding)
     outcome = scheduler.decide(binding, estimates) if trigger else None

@@ -1,4 +1,4 @@
-"""Runs the filters and the scores."""
+"""Runs the plugins' filters and scores for one attempt."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,11 @@ _NO_TIER = 1000
 
 
 class CompiledPlacement:
-    """All that follows from a placement and a term, for every binding that has them."""
+    """What follows from a placement and one of its terms, worked out once for many bindings.
+
+    It holds the answers of the `is_shared` filters, and each cluster's overflow tier and static
+    weight.
+    """
 
     def __init__(self, attempt: BindingAttempt, plugins: Sequence[KarmadaPlugin]) -> None:
         self._own = [each for each in plugins if each.filter and not each.is_shared]
@@ -28,6 +32,7 @@ class CompiledPlacement:
         self.weights = _static_weights(attempt)
 
     def feasible(self, attempt: BindingAttempt) -> Mask:
+        """Return the clusters that pass every filter for this binding."""
         mask = self._open
         if attempt.targets is not None:
             mask = mask | (attempt.targets & self._open_to_targets)
@@ -39,7 +44,7 @@ class CompiledPlacement:
 def rejections(
     attempt: BindingAttempt, plugins: Sequence[KarmadaPlugin]
 ) -> Iterator[tuple[KarmadaPlugin, ClusterRejection]]:
-    """What every filter says of every cluster."""
+    """Run the filters, and yield each rejection with the plugin that made it."""
     for plugin in plugins:
         for each in plugin.filter(attempt) if plugin.filter else ():
             if plugin.spares_targets and attempt.targets is not None:
@@ -48,11 +53,12 @@ def rejections(
 
 
 def scores(attempt: BindingAttempt, plugins: Sequence[KarmadaPlugin]) -> dict[str, Column | None]:
+    """Return each scoring plugin's weighted scores by its name. None is 0 for every cluster."""
     return {plugin.name: plugin.score(attempt) for plugin in plugins if plugin.score}
 
 
 def no_fit_message(attempt: BindingAttempt, plugins: Sequence[KarmadaPlugin]) -> str:
-    """Each cluster counts for the first filter that rejects it."""
+    """Build Karmada's NoClusterFit message. A cluster counts for the first filter that it fails."""
     left, reasons = attempt.clusters.present, Counter[str]()
     for _, rejection in rejections(attempt, plugins):
         reasons[rejection.reason] += count(left & rejection.where)
@@ -73,7 +79,7 @@ def _tiers(attempt: BindingAttempt) -> Column:
 
 
 def _static_weights(attempt: BindingAttempt) -> Column:
-    """The largest of the rules that match a cluster."""
+    """Return each cluster's static weight, which is the largest among the rules that match it."""
     weights, written = np.zeros(len(attempt.clusters), np.int64), attempt.placement.weights
     for rule in written.static_weight_list if written else ():
         weights = np.maximum(weights, attempt.clusters.matching(rule.target_cluster) * rule.weight)

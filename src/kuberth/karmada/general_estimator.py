@@ -15,6 +15,12 @@ UNLIMITED = 2**31 - 1
 
 
 class GeneralEstimator:
+    """The free resources of all clusters, from their resource summaries, less what was taken.
+
+    Each array has one element for each cluster, in the order given. For a cluster that reports
+    resource models, the estimate comes from those.
+    """
+
     def __init__(self, clusters: Sequence[Cluster], with_models: bool) -> None:
         self._summaries = [cluster.status.resource_summary for cluster in clusters]
         self._columns: dict[str, tuple[Column, Column]] = {}
@@ -25,10 +31,11 @@ class GeneralEstimator:
         return self._column(resource)[0]
 
     def free(self, resource: str) -> Column:
-        """Negative where a cluster is overcommitted."""
+        """Return each cluster's free amount, which is negative where it is overcommitted."""
         return self._column(resource)[1]
 
     def replicas(self, requirements: ReplicaRequirements | None) -> Column:
+        """Return a new array of how many more such replicas fit in each cluster."""
         slots = fitting = np.minimum(self.free("pods"), UNLIMITED)
         request = request_of(requirements)
         for resource, wanted in request.items():
@@ -39,7 +46,7 @@ class GeneralEstimator:
         return np.maximum(fitting, 0)
 
     def sets(self, components: Sequence[Component]) -> Column:
-        """How many times all of the components fit together."""
+        """Return how many times all of the components fit together in each cluster."""
         components = [each for each in components if each.replicas]
         fitting = np.clip(self.free("pods"), 0, UNLIMITED)
         if not components:
@@ -55,7 +62,10 @@ class GeneralEstimator:
         return fitting
 
     def take(self, components: Sequence[Component], times: Column) -> None:
-        """Use up room in each cluster. A negative count frees some, though not on model nodes."""
+        """Use up room for `times` sets of the components in each cluster.
+
+        A negative count frees room, though not on the nodes of resource models.
+        """
         moved = times[times.nonzero()].tolist() or [0]
         least, peak = min(moved), max(map(abs, moved))
         for resource, each in total_of(components).items():
@@ -69,7 +79,7 @@ class GeneralEstimator:
             self.models.place(components, times)
 
     def summary(self, row: int) -> ResourceSummary:
-        """What one cluster would report once all that was taken runs there."""
+        """Return the summary that one cluster would report once all that was taken runs there."""
         before = self._summaries[row]
         allocated, allocating = dict(before.allocated), dict(before.allocating)
         for resource, (sizes, free) in self._columns.items():
@@ -101,6 +111,7 @@ class GeneralEstimator:
 
 
 def free_in(summary: ResourceSummary, resource: str) -> int:
+    """Return what is allocatable of a resource, less what is allocated or being allocated."""
     size, *used = (
         milli(part.get(resource, 0))
         for part in (summary.allocatable, summary.allocated, summary.allocating)

@@ -8,7 +8,7 @@ from kuberth.karmada.binding import Binding, binding_name
 
 Side = Literal["affinity", "anti-affinity"]
 _Key = tuple[Side, str, str]
-"""With the namespace and the group's name."""
+"""A group's side, namespace and name."""
 
 
 class _AffinityGroup:
@@ -18,13 +18,14 @@ class _AffinityGroup:
 
 
 class GroupIndex:
-    """Of the ResourceBindings that are on some cluster."""
+    """The workload affinity groups of the ResourceBindings that are on some cluster."""
 
     def __init__(self) -> None:
         self._groups = defaultdict[_Key, _AffinityGroup](_AffinityGroup)
         self._joined: dict[str, list[_Key]] = {}
 
     def set(self, binding: Binding, clusters: frozenset[str]) -> None:
+        """Record that the binding is on just these clusters. With none, it leaves its groups."""
         for key in self._joined.pop(binding.key, ()):
             group = self._groups[key]
             group.holders -= Counter(group.members.pop(binding.name))
@@ -37,7 +38,7 @@ class GroupIndex:
                 self._groups[key].holders.update(clusters)
 
     def others(self, side: Side, name: str, binding: Binding) -> tuple[int, Counter[str]]:
-        """How many members the group has beside this binding: in all, and on each cluster."""
+        """Count a group's members other than this binding: in all, and on each cluster."""
         resource = binding.spec.resource
         group = self._groups.get((side, resource.namespace, name)) or _AffinityGroup()
         own = group.members.get(binding_name(resource.kind, resource.name), ())

@@ -1,4 +1,4 @@
-"""Which policy governs a template."""
+"""Finds the propagation policy that governs a resource template."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,10 @@ Claim = tuple[str, str]
 
 
 def claim_on(obj: Object) -> Claim | None:
-    """The policy that took a template or made a binding. Old releases say it in labels."""
+    """Return the policy that has claimed a template or made a binding, if any.
+
+    Karmada names it in annotations, and its old releases did so in labels.
+    """
     for marks in (obj.metadata.annotations, obj.metadata.labels):
         if marks.get(POLICY_NAME) and marks.get(POLICY_NAMESPACE):
             return marks[POLICY_NAMESPACE], marks[POLICY_NAME]
@@ -26,6 +29,8 @@ def claim_on(obj: Object) -> Claim | None:
 
 
 class PolicyIndex:
+    """The policies that are not being deleted, indexed by what their selectors name."""
+
     def __init__(self, policies: Iterable[PropagationPolicy]) -> None:
         self.by_claim = {
             (each.namespace, each.name): each
@@ -43,9 +48,10 @@ class PolicyIndex:
                 ]
 
     def matching(self, template: ResourceTemplate) -> list[PropagationPolicy]:
-        """The best first: by namespaced before cluster-wide, priority, precision and name.
+        """Return the policies that select a template, the best first.
 
-        Where the template's labels are unknown, they are taken to match.
+        Namespaced ones beat cluster-wide ones, and then priority, precision and name decide. Where
+        the template's labels are unknown, they are taken to match.
         """
         ranked = sorted(self._matches(template), key=lambda pair: _rank(*pair))
         return list({id(policy): policy for policy, _ in ranked}.values())
@@ -64,7 +70,7 @@ class PolicyIndex:
 def preemptor(
     holder: PropagationPolicy, matching: Iterable[PropagationPolicy]
 ) -> PropagationPolicy | None:
-    """The best policy that asks to take a template from its holder, and may."""
+    """Return the best matching policy that may preempt the template's `holder`, if there is one."""
 
     def standing(policy: PropagationPolicy) -> tuple[bool, int]:
         return bool(policy.namespace), policy.spec.priority

@@ -1,4 +1,7 @@
-"""Where a policy lets a workload go. Every field is read, in the order that Karmada writes them."""
+"""Karmada's Placement: the part of a policy or a binding that says where a workload may go.
+
+Every field is decoded, in Karmada's order, because the placement is written back as JSON.
+"""
 
 from enum import Enum
 from typing import Annotated
@@ -23,10 +26,14 @@ class ClusterAffinity(Fields, frozen=True):
 
 
 class OverflowAffinity(ClusterAffinity, frozen=True):
+    """Further clusters, which get only the replicas that the earlier ones have no room for."""
+
     affinity_name: str = ""
 
 
 class ClusterAffinityTerm(OverflowAffinity, frozen=True):
+    """One of `clusterAffinities`, which are tried in order until one works."""
+
     overflow_affinities: tuple[OverflowAffinity, ...] = ()
 
 
@@ -53,6 +60,8 @@ class WeightPreference(Fields, frozen=True):
 
 
 class Strategy(Enum):
+    """How replicas are divided, as the fields of `replicaScheduling` together decide it."""
+
     DUPLICATED = "Duplicated"
     AGGREGATED = "Aggregated"
     STATIC = "static weights"
@@ -109,6 +118,9 @@ class Placement(Fields, frozen=True):
         return next((each for each in self.cluster_affinities if each.affinity_name == name), None)
 
     def terms_from(self, name: str) -> list[str]:
-        """The names to try, in order. Karmada never goes back to an earlier term."""
+        """Return the names of the terms to try, in order, starting at the one in use.
+
+        Karmada never goes back to an earlier term. Without terms, the list holds only `name`.
+        """
         names = [each.affinity_name for each in self.cluster_affinities]
         return names[names.index(name) if name and name in names else 0 :] or [name]

@@ -1,4 +1,4 @@
-"""What a plugin is."""
+"""The interface of a Karmada plugin, and what a plugin is given."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class BindingAttempt:
     term: str
     """The name of that term. Without `clusterAffinities` it means nothing."""
     targets: Mask | None
-    """The clusters that hold it now, if any do."""
+    """The clusters that hold the binding now. None if there are none."""
     clusters: ClusterTable
     groups: GroupIndex
     gates: Gates
@@ -29,10 +29,12 @@ class BindingAttempt:
 
 @dataclass(frozen=True, slots=True)
 class KarmadaPlugin:
+    """A filter, a score or both. Each judges all clusters at once."""
+
     name: str
     filter: Callable[[BindingAttempt], Iterable[ClusterRejection]] | None = None
     score: Callable[[BindingAttempt], Column | None] | None = None
-    """Weighted. None is 0 for every cluster."""
+    """Gives each cluster's weighted score, or None for 0 everywhere."""
     is_shared: bool = False
     """Whether `filter` reads no more of a binding than its placement, term, resource type and
     `is_workload`. Bindings that agree in those share its answer."""

@@ -21,10 +21,11 @@ class ResourceSelector(Fields, frozen=True):
 
     @property
     def precision(self) -> int:
+        """How narrowly it selects: 2 by name, 1 by labels, and 0 for a whole kind."""
         return 2 if self.name else int(self.label_selector is not None)
 
     def accepts(self, labels: Labels) -> bool:
-        """With a name, the labels do not count."""
+        """Whether the labels match. With a name any do, and with an invalid selector none do."""
         if self.name or self.label_selector is None:
             return True
         try:
@@ -50,11 +51,13 @@ class PolicySpec(Fields, frozen=True):
 
 
 class PropagationPolicy(Object, frozen=True):
+    """A PropagationPolicy, or a ClusterPropagationPolicy if it has no namespace."""
+
     spec: PolicySpec = PolicySpec()
 
     @property
     def placement(self) -> Placement:
-        """With the defaults of Karmada's webhook."""
+        """`spec.placement`, with the defaults that Karmada's webhook fills in."""
         placement, scheduling = self.spec.placement, self.spec.placement.replica_scheduling
         spreads = tuple(
             replace(

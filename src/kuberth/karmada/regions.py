@@ -1,4 +1,4 @@
-"""Spreading by region."""
+"""Chooses clusters under a spread constraint by region, as Karmada does."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,6 +12,8 @@ _ROOM_BEFORE_SCORE = 1000
 
 
 class Region(NamedTuple):
+    """A region, with the number of its feasible clusters as `size`."""
+
     size: int
     score: int
     name: str
@@ -23,7 +25,10 @@ def by_region(
     regions: ClusterSpreadConstraint,
     clusters: ClusterSpreadConstraint,
 ) -> list[int] | str:
-    """The best cluster of each chosen region, and then the best of their others."""
+    """Return the positions of the chosen candidates, or Karmada's message if there is no choice.
+
+    The best cluster of each chosen region comes first, and then the best of their other clusters.
+    """
     column, rows = attempt.clusters.fields["region"], candidates.rows
     members = defaultdict[str, list[int]](list)
     for position, code in enumerate(column.codes[rows].tolist()):
@@ -52,7 +57,7 @@ def _score(
     regions: ClusterSpreadConstraint,
     clusters: ClusterSpreadConstraint,
 ) -> int:
-    """`rated` has the capacity and the score of each cluster in the region, the best first."""
+    """Score a region from the capacity and the score of each of its clusters, the best first."""
     replicas = attempt.binding.spec.replicas
     if attempt.placement.strategy is Strategy.DUPLICATED:
         scores = [score for capacity, score in rated if capacity >= replicas]
@@ -70,10 +75,13 @@ def _score(
 def best_regions(
     regions: Sequence[Region], spread: ClusterSpreadConstraint, clusters: int
 ) -> list[Region]:
-    """Of the choices that are enough, and would not be without their largest region, the one with
-    the highest score and then the most clusters. Its best few stand for it if they are enough.
+    """Choose the regions to use, or return none if no set of them is enough.
 
-    Karmada lists every such choice. Keeping the best for each size finds the same one.
+    A set is enough if it has `minGroups` regions and `clusters` clusters. Of the sets that are
+    enough, and would not be without their largest region, the one with the highest score and then
+    the most clusters wins. If its best few regions are enough too, only those are returned.
+
+    Karmada lists every such set. Keeping the best one for each size finds the same winner.
     """
 
     def is_enough(count: int, size: int) -> bool:

@@ -34,7 +34,11 @@ BUILT_IN = frozenset(each.name for each in (*_ALWAYS, *_GROUPS, cluster_ready.PL
 def enabled_plugins(
     settings: Settings, clusters: Callable[[], Clusters], warn: Warn
 ) -> list[KarmadaPlugin]:
-    """`*` is all of them. Then, from left to right, `Name` adds one and `-Name` removes it."""
+    """Return the plugins that `--plugins` and the feature gates turn on, users' own last.
+
+    In the flag, `*` is all of them. Then, from left to right, `Name` adds one and `-Name` removes
+    it.
+    """
     plugins = [*_ALWAYS, *(_GROUPS if settings.gates.workload_affinity else ())]
     plugins += [_adapted(rule, clusters) for rule in settings.custom]
     known = {plugin.name for plugin in plugins}

@@ -1,4 +1,7 @@
-"""The nodes that resource models imply: each has its grade's lower bounds, and 110 pod slots."""
+"""Estimates room from resource models, by which a cluster reports its nodes in grades.
+
+Karmada takes each node to have its grade's lower bounds free, and 110 pod slots.
+"""
 
 from collections.abc import Sequence
 from copy import copy
@@ -13,23 +16,27 @@ from kuberth.karmada.cluster import Cluster
 
 _POD_SLOTS = 110
 _SINGLES = 8
-"""How many nodes are parted from a run at once, as parting costs more than filling."""
+"""How many single nodes are split off a run at once, as splitting costs more than filling."""
 
 
 class _Fit(NamedTuple):
+    """How many replicas with one request fit on the nodes."""
+
     request: Amounts
     each: Column
     """How many fit on one node of each run."""
     before: Column
-    """And on all the runs before each, with one more element for the end."""
+    """How many fit on all the runs before each run, with one more element for the end."""
     totals: Column
-    """And in each cluster."""
+    """How many fit in each cluster."""
 
 
 class ModelNodes:
-    """The nodes of all clusters. A row is a run of equal nodes, by cluster and then by grade.
+    """The nodes that the models of all clusters imply, and what is still free on them.
 
-    Replicas that ask for the same are only counted, and reach the nodes when others come.
+    A row is a run of equal nodes, ordered by cluster and then by grade. While replicas with the
+    same request keep coming, they are only subtracted from each cluster's total. They are put on
+    nodes when another request is asked about.
     """
 
     def __init__(self, clusters: Sequence[Cluster]) -> None:
@@ -50,10 +57,10 @@ class ModelNodes:
         }
         self._last: _Fit | None = None
         self._left = np.zeros(len(clusters), np.int64)
-        """Of the totals in `_last`."""
+        """How many of the totals in `_last` are not taken yet."""
 
     def replicas(self, request: Amounts) -> Column:
-        """How many fit in each cluster."""
+        """Return how many more replicas with this request fit in each cluster."""
         if self._last is None or self._last.request != request:
             self._fill()
             self._last = self._fit(request)
@@ -75,7 +82,10 @@ class ModelNodes:
         return done
 
     def place(self, components: Sequence[Component], times: Column) -> Mask:
-        """Use up room, and return where all of it fitted. A component that does not ends it."""
+        """Use up room for `times` sets of components, and return the clusters where all fitted.
+
+        In a cluster where one component does not fit, the later ones are not placed.
+        """
         going = self.modelled & (times > 0)
         for each in components:
             room = self.replicas(request_of(each.replica_requirements))
@@ -85,7 +95,7 @@ class ModelNodes:
         return going
 
     def counts_by_grade(self, row: int) -> dict[int, int]:
-        """What one cluster would report now."""
+        """Return how many nodes of each grade one cluster would report now."""
         self._fill()
         grades, runs = self._grades[row], slice(*self._edges[row : row + 2])
         counts = self._count[runs]
@@ -130,7 +140,7 @@ class ModelNodes:
                 self._free[name][runs] -= on_each * amount
 
     def _part(self, runs: Rows, full: Column) -> None:
-        """Each becomes a run of the nodes that are to be full, some single nodes, and the rest."""
+        """Split each run into `full` nodes that will be filled, some single ones, and the rest."""
         singles = np.minimum(self._count[runs] - full, _SINGLES)
         rest = self._count[runs] - full - singles
         pieces = np.ones(len(self._count), np.intp)

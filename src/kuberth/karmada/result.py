@@ -9,6 +9,8 @@ SUCCESS_MESSAGE = "Binding has been scheduled successfully."
 
 
 class Reason(StrEnum):
+    """The reasons of a binding's Scheduled condition."""
+
     SUCCESS = "Success"
     NO_CLUSTER_FIT = "NoClusterFit"
     UNSCHEDULABLE = "Unschedulable"
@@ -25,12 +27,14 @@ class ScheduleFailure(NamedTuple):
 
 
 class ScheduleResult(NamedTuple):
+    """The decision for one binding, with the reason and message for its Scheduled condition."""
+
     reason: Reason
     message: str
     targets: Targets
     """What the binding should have now: after a failure, nothing or what it had."""
     affinity_name: str
-    """What its status should name."""
+    """The affinity term that the binding's status should name."""
     refused_terms: tuple[tuple[str, ScheduleFailure], ...] = ()
     """The terms of `clusterAffinities` that were tried in vain."""
 
@@ -40,5 +44,5 @@ class ScheduleResult(NamedTuple):
 
     @property
     def is_final(self) -> bool:
-        """Whether the spec is written. Otherwise it stays, and the binding is tried again."""
+        """Whether `targets` goes into the spec. If not, the binding is to be tried again."""
         return self.reason in (Reason.SUCCESS, Reason.NO_CLUSTER_FIT)

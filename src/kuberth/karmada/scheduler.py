@@ -1,4 +1,4 @@
-"""Filter, score, choose, divide."""
+"""Decides one binding: filter the clusters, score them, choose some, and divide the replicas."""
 
 from collections.abc import Iterator
 from itertools import compress
@@ -28,11 +28,13 @@ _PLANS = 2048
 
 
 class KarmadaScheduler:
-    """Keep `cache` up to date. Then, for a binding that is not ignored and has a `trigger`:
+    """Decides bindings against its `cache`, which the caller keeps up to date.
 
-    1. put its `inquiry` to any estimators, all at once;
-    2. `decide`, which changes nothing;
-    3. tell `fleet.assume`, and send the patches of `karmada.writes`.
+    For a binding that is not ignored and has a `trigger`, the caller:
+
+    1. puts its `inquiry` to any estimators, all at once;
+    2. calls `decide`, which changes nothing;
+    3. tells `cache.assume`, and sends the patches of `karmada.writes`.
 
     A user's plugin that fails raises InputError.
     """
@@ -51,7 +53,10 @@ class KarmadaScheduler:
         return trigger_of(binding, self.cache.clusters, self.settings.gates)
 
     def inquiry(self, binding: Binding, always: bool = False) -> EstimateRequest | None:
-        """None if there is nothing to ask or, unless `always`, no answer would change anything."""
+        """Return the question for the estimators, or None if there is nothing to ask.
+
+        Unless `always` is set, it is also None when no answer could change the decision.
+        """
         spec = binding.spec
         if not (spec.replicas or spec.components) or not (always or self._reads_room(binding)):
             return None
@@ -67,7 +72,7 @@ class KarmadaScheduler:
         )
 
     def decide(self, binding: Binding, estimates: Estimates = NO_ESTIMATES) -> ScheduleResult:
-        """The first term that works wins. If none does, the first failure stands."""
+        """Try each affinity term until one works. If none does, report the first failure."""
         spec, observed = binding.spec, binding.status.scheduler_observing_affinity_name
         if spec.placement is None:
             message = f"failed to get placement from {binding.kind}({binding.key})"
@@ -86,6 +91,7 @@ class KarmadaScheduler:
         return ScheduleResult(reason, message, kept, observed, terms)
 
     def attempts(self, binding: Binding) -> Iterator[BindingAttempt]:
+        """Yield one attempt for each affinity term that may be tried, in order."""
         spec, table, groups = binding.spec, self.cache.table, self.cache.groups
         if placement := spec.placement:
             targets = table.named(each.name for each in spec.clusters) if spec.clusters else None
@@ -95,7 +101,7 @@ class KarmadaScheduler:
                 )
 
     def room(self, binding: Binding, estimates: Estimates = NO_ESTIMATES) -> Column:
-        """For how many more replicas, or sets of components, in each cluster."""
+        """Return how many more replicas, or sets of components, each cluster can take."""
         spec, cache = binding.spec, self.cache
         if not (spec.replicas or spec.components):
             return np.full(len(cache.clusters), UNLIMITED)
@@ -156,7 +162,7 @@ class KarmadaScheduler:
         )
 
     def _counts_sets(self, binding: Binding) -> bool:
-        """Components are estimated only when they must all go to one cluster."""
+        """Whether room is counted in sets of components, which needs all to go to one cluster."""
         spec = binding.spec
         return bool(self.settings.gates.components and spec.components) and any(
             (each.spread_by_field, each.min_groups, each.max_groups) == ("cluster", 1, 1)
@@ -164,6 +170,7 @@ class KarmadaScheduler:
         )
 
     def _reads_room(self, binding: Binding) -> bool:
+        """Whether the clusters' room can affect the binding's decision."""
         if (placement := binding.spec.placement) is None:
             return False
         if spreads(placement) or any(t.overflow_affinities for t in placement.cluster_affinities):

@@ -1,4 +1,4 @@
-"""What an operator chooses."""
+"""The options and feature gates of the Karmada scheduler."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from kuberth.objects.pod import DEFAULT_SCHEDULER
 
 @dataclass(frozen=True, slots=True)
 class Gates:
+    """The feature gates. GATES maps their names on the command line to these fields."""
+
     resource_models: bool = True
     components: bool = False
     workload_affinity: bool = False
@@ -37,12 +39,14 @@ GATES = {
 
 
 def gates_of(given: Mapping[str, bool]) -> Gates:
-    """Names that are not in GATES are the caller's to report."""
+    """Read the gates by their names. One that is not in GATES is ignored, so report it first."""
     return Gates(**{field: given[name] for name, field in GATES.items() if name in given})
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """What the scheduler is told once, when it is made."""
+
     gates: Gates = Gates()
     enabled_plugins: Sequence[str] = ("*",)
     """The items of `--plugins`."""

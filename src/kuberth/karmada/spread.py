@@ -9,7 +9,7 @@ from kuberth.karmada.topology import by_topology
 
 
 def spreads(placement: Placement) -> bool:
-    """Static weights override the constraints."""
+    """Whether the placement's spread constraints apply. Static weights override them."""
     weights = placement.weights
     is_static = placement.strategy is Strategy.STATIC and (
         not weights or weights.static_weight_list
@@ -20,6 +20,7 @@ def spreads(placement: Placement) -> bool:
 def choose(
     attempt: BindingAttempt, candidates: Candidates, replicas: int
 ) -> Candidates | ScheduleFailure:
+    """Narrow the candidates to those that the spread constraints pick. Without any, keep all."""
     placement = attempt.placement
     if not spreads(placement):
         return candidates
@@ -46,7 +47,7 @@ def choose(
 def _by_cluster(
     candidates: Candidates, spread: ClusterSpreadConstraint, needed: int, strategy: Strategy
 ) -> list[int] | str:
-    """The best ones. From the last of them on, each gives way to a roomier one until all fits."""
+    """Take the best clusters, and swap in roomier ones, last first, until the replicas fit."""
     capacity = candidates.capacity[candidates.rows].tolist()
     if len(capacity) < spread.min_groups:
         return "the number of feasible clusters is less than spreadConstraint.MinGroups"

@@ -1,4 +1,4 @@
-"""The objects that a policy can send to clusters, and what Karmada reads from them."""
+"""Resource templates: the objects that a policy can send to clusters, and their requests."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -36,6 +36,8 @@ _formatted = lru_cache(maxsize=4096)(format_amount)
 
 
 class ResourceTemplate(NamedTuple):
+    """An object on the control plane that a propagation policy can select."""
+
     api_version: str
     kind: str
     namespace: str
@@ -49,7 +51,7 @@ class ResourceTemplate(NamedTuple):
 
 
 def templates_in(world: World) -> Iterator[ResourceTemplate]:
-    """Those of the namespaces that Karmada propagates from by default."""
+    """Yield the world's templates, but not from the namespaces that Karmada skips by default."""
     scopes = {
         GroupKind(str(spec.get("group")), str(part(spec, "names").get("kind"))): spec.get("scope")
         for spec in (written(crd, "spec") for crd in world.of_kind(_CRD))
@@ -77,18 +79,20 @@ def _seems_namespaced(kind: GroupKind) -> bool:
 
 
 def is_custom(obj: Object) -> bool:
-    """Whether it may have replicas that only one of Karmada's interpreters can read."""
+    """Whether the object is a custom resource, whose replicas only an interpreter could read."""
     group = obj.group_kind.group
     return "." in group and not group.endswith(".k8s.io")
 
 
 def replicas_of(obj: ReplicatedWorkload) -> int:
+    """Return a workload's replicas as Karmada's built-in interpreter counts them."""
     if isinstance(obj, Job):
         return min(n for n in (obj.spec.parallelism, obj.spec.completions) if n is not None)
     return 1 if isinstance(obj, Pod) else obj.spec.replicas
 
 
 def requirements_of(obj: ReplicatedWorkload) -> ReplicaRequirements | None:
+    """Return what one replica needs, or None if it has no requests and no node constraints."""
     if isinstance(obj, Pod):
         spec, path = obj.spec, ["spec"]
     else:

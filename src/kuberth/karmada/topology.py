@@ -10,9 +10,11 @@ _MOST_STEPS = 2000
 
 
 def by_topology(attempt: BindingAttempt, candidates: Candidates, needed: int) -> list[int] | str:
-    """Clusters with room for `needed` replicas, that span as many groups as each constraint asks.
+    """Return the positions of the chosen candidates, or a message if no choice is found.
 
-    The best clusters that reach every minimum come first, and then all that break no maximum.
+    The chosen clusters have room for `needed` replicas, and span as many groups as each constraint
+    asks. The best clusters that reach every minimum are taken first, and then all that break no
+    maximum.
     """
     spreads = attempt.placement.spread_constraints
     groups = [_groups(attempt, spread, candidates) for spread in spreads]
@@ -45,6 +47,8 @@ def _groups(
 
 
 class _SpreadSearch:
+    """A depth-first search, of at most _MOST_STEPS, for clusters that meet all constraints."""
+
     def __init__(
         self, spreads: tuple[ClusterSpreadConstraint, ...], groups: list[list[int]]
     ) -> None:
@@ -54,6 +58,7 @@ class _SpreadSearch:
         self._steps = 0
 
     def choices(self, order: list[int]) -> Iterator[list[int]]:
+        """Yield sets of positions that meet every constraint, preferring those early in `order`."""
         cells: dict[tuple[int, ...], int] = {}
         for position in order:
             cells.setdefault(tuple(groups[position] for _, groups in self._topology), position)

@@ -26,7 +26,7 @@ OWNER_LABELS = (
 
 
 class Trigger(Enum):
-    """The value says why."""
+    """Why a binding needs scheduling. The value is the clause that an explanation shows."""
 
     PLACEMENT = "its placement is new or has changed"
     SCALE = "its clusters do not hold the replicas that it asks for"
@@ -36,7 +36,7 @@ class Trigger(Enum):
 
 
 def why_ignored(binding: Binding, scheduler_name: str) -> str | None:
-    """None if it is this scheduler's business."""
+    """Return why this scheduler must leave the binding alone, or None if it may schedule it."""
     spec, meta = binding.spec, binding.metadata
     if not any(map(meta.labels.get, OWNER_LABELS)):
         return f"it lacks the label {OWNER_LABELS[0]} that a policy would give it"
@@ -48,6 +48,7 @@ def why_ignored(binding: Binding, scheduler_name: str) -> str | None:
 
 
 def trigger_of(binding: Binding, clusters: Mapping[str, Cluster], gates: Gates) -> Trigger | None:
+    """Return why Karmada would schedule the binding now, or None if it would leave it as it is."""
     spec = binding.spec
     if spec.placement is None or _placement_changed(binding, spec.placement):
         return Trigger.PLACEMENT
@@ -81,7 +82,7 @@ def concerns(binding: Binding, clusters: ClusterTable) -> bool:
 
 
 def may_take_more(before: Cluster | None, after: Cluster) -> bool:
-    """Whether a change could let a refused binding in, for the gate RetryWhenRoomFrees."""
+    """Whether a cluster's change could let a refused binding in, for RetryWhenRoomFrees."""
     if before is None or before.filter_inputs != after.filter_inputs:
         return True
     old, new = before.status.resource_summary, after.status.resource_summary
@@ -91,7 +92,7 @@ def may_take_more(before: Cluster | None, after: Cluster) -> bool:
 
 
 def _placement_changed(binding: Binding, placement: Placement) -> bool:
-    """Of `clusterAffinities`, only the term in use counts."""
+    """Whether the placement differs from the applied one. Of its terms, only that in use counts."""
     if not (text := binding.metadata.annotations.get(APPLIED_PLACEMENT)):
         return True
     applied = _parse(text)

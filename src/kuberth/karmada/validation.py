@@ -35,6 +35,7 @@ _UNREAD = frozenset(
 
 
 def check_policy(policy: PropagationPolicy, warn: Warn) -> None:
+    """Warn of unknown fields, and raise InputError for the first fault that Karmada refuses."""
     spec = {key: value for key, value in written(policy, "spec").items() if key not in _UNREAD}
     for path, advice in _unknown_fields(spec, _SHAPE, "spec"):
         warn(f"{policy.describe()}: {path}: unknown field, ignored{advice}")

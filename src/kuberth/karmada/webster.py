@@ -8,10 +8,10 @@ from kuberth.framework.columns import Column, Rows
 
 
 def apportion(replicas: int, rows: Rows, weights: Column, uid: str) -> dict[int, int]:
-    """Replicas by row, in the order of names, without zeros.
+    """Share `replicas` among `rows` by weight, and return the shares in row order, without zeros.
 
-    Each replica goes to the highest weight / (2 * assigned + 1). Ties go to the cluster with
-    fewer assigned, and then by name, in a direction that depends on the workload.
+    Each replica goes to the highest weight / (2 * assigned + 1). Ties go to the cluster with fewer
+    assigned, and then by name, in a direction that depends on the workload's `uid`.
     """
     ranks = -rows if _prefers_last(uid) else rows
     # No cluster gets a replica before every heavier one has.
@@ -37,5 +37,5 @@ def apportion(replicas: int, rows: Rows, weights: Column, uid: str) -> dict[int,
 
 
 def _prefers_last(uid: str) -> bool:
-    """Whether its FNV-1a hash is odd: that starts odd, and each odd byte flips it."""
+    """Whether the uid's FNV-1a hash is odd. The hash starts odd, and each odd byte flips it."""
     return bool(uid) and sum(uid.encode()) % 2 == 0

@@ -16,6 +16,7 @@ from kuberth.karmada.result import ScheduleResult
 
 
 def spec_patch(binding: Binding, outcome: ScheduleResult) -> Patch:
+    """Return the patch of the binding's clusters and its applied-placement annotation."""
     patch: Patch = {}
     if outcome.is_final:
         applied = msgspec.json.encode(binding.spec.placement).decode()
@@ -27,6 +28,7 @@ def spec_patch(binding: Binding, outcome: ScheduleResult) -> Patch:
 
 
 def targets_patch(targets: Targets) -> Patch:
+    """Return the patch that sets `spec.clusters`, or removes it if there are no targets."""
     return {
         "spec": {
             "clusters": msgspec.to_builtins([TargetCluster(*t) for t in targets.items()]) or None
@@ -37,9 +39,9 @@ def targets_patch(targets: Targets) -> Patch:
 def status_patch(
     binding: Binding, outcome: ScheduleResult | None, now: datetime, generation: int | None = None
 ) -> Patch:
-    """Without an outcome, for a binding that needed no scheduling.
+    """Return the patch of the binding's status. `outcome` is None if it needed no scheduling.
 
-    `generation` is the binding's after the spec patch, which spares a second pass.
+    `generation` is the binding's after the spec patch. Passing it spares a second write.
     """
     status, changes = binding.status, Patch()
     generation = binding.metadata.generation if generation is None else generation

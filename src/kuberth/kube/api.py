@@ -28,10 +28,14 @@ _JSON = "application/json"
 
 
 class Api:
-    """An async context manager for one event loop, with its own connections and rate limit.
+    """A client of one API server, with its own connections and rate limit.
 
-    A call's `timeout` starts when the rate limit lets it through, and covers its retries.
-    `observe` hears of each attempt: the method, the status code or `<error>`, and the seconds.
+    Use it as an async context manager, on one event loop. A call returns the body of the answer, or
+    raises a KubeError. Its `timeout` starts when the rate limit lets it through, and covers its
+    retries.
+
+    A write is sent only while `fence` allows it. `observe` is called after each attempt with the
+    method, the status code or `<error>`, and the seconds that it took.
     """
 
     def __init__(
@@ -80,16 +84,20 @@ class Api:
     async def patch(
         self, path: str, body: Any, *, strategic: bool = False, timeout: float = TIMEOUT
     ) -> bytes:
+        """Send a JSON merge patch, or a strategic merge patch."""
         content_type = f"application/{'strategic-' if strategic else ''}merge-patch+json"
         return await self._call("PATCH", path, FencedBody(body, content_type, self._fence), timeout)
 
     async def delete(self, path: str, *, uid: str = "", timeout: float = TIMEOUT) -> bytes:
-        """With a `uid`, it spares another object of the same name."""
+        """Delete an object. With a `uid`, the server refuses to delete another of the same name."""
         options = {"preconditions": {"uid": uid}} if uid else {}
         return await self._call("DELETE", path, FencedBody(options, _JSON, self._fence), timeout)
 
     async def lines(self, path: str, params: Params, timeout: float) -> AsyncGenerator[list[bytes]]:
-        """A streamed answer's lines, as many at a time as have come. It takes no turn."""
+        """Yield the lines of a streamed GET, as many at a time as have come.
+
+        The request does not wait for the rate limit, and `timeout` covers the whole stream.
+        """
         end = asyncio.get_running_loop().time() + timeout
         try:
             async with asyncio.timeout_at(end) as deadline:
@@ -118,6 +126,7 @@ class Api:
             raise failure(method, path, error) from error
 
     async def _turn(self) -> None:
+        """Wait until the rate limit allows one more request."""
         if wait := self._bucket.reserve():
             try:
                 await asyncio.sleep(wait)
@@ -128,7 +137,7 @@ class Api:
     async def _open(
         self, method: str, path: str, write: FencedBody | None, deadline: asyncio.Timeout
     ) -> aiohttp.ClientResponse:
-        """A successful response, after the retries that are safe."""
+        """Return a successful response, after the retries that are safe, or raise StatusError."""
         connection, is_renewed = self.connection, False
         for attempt in itertools.count(1):
             if connection.credentials.expires <= time.time():

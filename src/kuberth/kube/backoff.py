@@ -1,11 +1,14 @@
-"""Waiting: after failures, and for a turn."""
+"""How long to wait: after failures, and under a rate limit."""
 
 import random
 import time
 
 
 def backoff(failures: int, first: float, most: float) -> float:
-    """Seconds, doubling from `first` up to `most`, less some jitter to keep clients apart."""
+    """Return the seconds to wait after some failures in a row.
+
+    They double from `first` up to `most`, less a random part of up to half to keep clients apart.
+    """
     doublings = min(max(failures - 1, 0), 64)
     return min(first * 2.0**doublings, most) * random.uniform(0.5, 1)
 
@@ -28,4 +31,5 @@ class TokenBucket:
         return max(-self._tokens / self._rate, 0)
 
     def give_back(self) -> None:
+        """Undo a `reserve` whose turn was not used."""
         self._tokens += 1

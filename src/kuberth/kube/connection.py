@@ -17,7 +17,7 @@ _RETRY_SECONDS = 5
 
 
 class Connection:
-    """Threads and event loops may share it."""
+    """An API server's address and current credentials. Threads and event loops may share it."""
 
     def __init__(self, target: ResolvedContext) -> None:
         url = _server_url(target)
@@ -31,7 +31,7 @@ class Connection:
         # Like kubectl, we send no credentials in the clear.
         self._is_secure = url.scheme == "https"
         self.credentials = load_credentials(target) if self._is_secure else Credentials()
-        """The latest, which may have expired."""
+        """The latest credentials, which may have expired."""
 
     def renew(self, stale: Credentials) -> None:
         """Replace credentials that expired or were refused, unless another caller has. Blocks."""
@@ -49,7 +49,10 @@ class Connection:
 def connect(
     kubeconfig: str | None = None, context: str | None = None, master: str | None = None
 ) -> Connection:
-    """By kubectl's rules, then in-cluster. It sends nothing yet. Raises InputError."""
+    """Find the server by kubectl's rules, or else in-cluster, and load the credentials for it.
+
+    It sends nothing to the server yet. Raises InputError.
+    """
     return Connection(resolve_context(kubeconfig, context, master))
 
 

@@ -1,4 +1,4 @@
-"""What proves who we are, and who the server is."""
+"""Loads the tokens and certificates that prove who we are, and who the server is."""
 
 import math
 import os
@@ -21,14 +21,16 @@ REREAD_SECONDS = 60
 
 
 class Credentials(NamedTuple):
+    """The headers and the TLS context that every request is sent with."""
+
     headers: tuple[tuple[str, str], ...] = ()
     tls: ssl.SSLContext | None = None
     expires: float = math.inf
-    """As `time.time` counts."""
+    """When to load them again, as `time.time` counts."""
 
 
 def load_credentials(target: ResolvedContext) -> Credentials:
-    """Reads files, and may run a program. Raises InputError."""
+    """Read a context's credentials from its files, or run its exec plugin. Raises InputError."""
     cluster, user, _, cluster_origin, origin = target
     authority = _pem(
         cluster.certificate_authority_data,

@@ -1,4 +1,4 @@
-"""From what the server sends to typed views."""
+"""Decodes the objects that the API server sends into typed views."""
 
 import msgspec
 from msgspec import Raw
@@ -13,12 +13,14 @@ Item = dict[str, Raw]
 
 
 class Undecodable(Object, frozen=True):
-    """An object that does not fit its view. Of its metadata, it has only what identifies it."""
+    """Stands for an object that does not fit its view. Of its metadata it has only `Identity`."""
 
     problem: str = ""
 
 
 class Identity(Fields, frozen=True):
+    """The metadata that tells one version of one object from all others."""
+
     namespace: str = ""
     name: str = ""
     uid: str = ""
@@ -31,6 +33,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 def identity_of(item: Item) -> Identity:
+    """Decode only an item's identity. Raises KubeError."""
     try:
         return _identity(item["metadata"])
     except (KeyError, ValueError):
@@ -38,7 +41,10 @@ def identity_of(item: Item) -> Identity:
 
 
 class ItemDecoder:
-    """Makes objects that own their bytes, state their type, and have no managedFields."""
+    """Decodes the items of one resource, each to its view or else to an Undecodable.
+
+    The objects own their bytes, state their apiVersion and kind, and have no managedFields.
+    """
 
     def __init__(self, resource: Resource, where: str = "") -> None:
         self._resource = resource

@@ -25,7 +25,7 @@ class NoReplyError(KubeError):
 
 
 class FencedError(KubeError):
-    """The request was not sent, as we may not write."""
+    """The write was not sent, because this process does not hold the lease or only reads."""
 
 
 class _FailureStatus(Fields, frozen=True):
@@ -35,7 +35,7 @@ class _FailureStatus(Fields, frozen=True):
 
 
 def status_error(body: bytes, status: int = 0, retry_after: float = 0) -> StatusError:
-    """From a Status, or from whatever a proxy in between has sent in its place."""
+    """Make the error for a failed answer's body: a Status, or whatever a proxy sent instead."""
     try:
         found = msgspec.json.decode(body, type=_FailureStatus)
     except (msgspec.DecodeError, UnicodeDecodeError):

@@ -1,4 +1,15 @@
-"""Events, written in the background."""
+"""Writes Kubernetes Events in the background, and folds repeats into a series.
+
+Equal occurrences make one series, which is in one of these states:
+
+    idle      it occurs, for the first or second time   -> due
+    idle      it occurs again after that                -> delayed
+    delayed   UPDATE_SECONDS pass                       -> due
+    due       its Event is created or patched           -> idle
+
+An occurrence while it is delayed or due only raises its count. One that comes more than
+_SERIES_SECONDS after the last starts a new series.
+"""
 
 import asyncio
 import logging
@@ -35,7 +46,7 @@ class _Reference(NamedTuple):
 
 
 class _Occurrence(NamedTuple):
-    """Occurrences that are equal make one series."""
+    """What an Event says. Occurrences that are equal make one series."""
 
     regarding: _Reference
     related: _Reference | None
@@ -59,7 +70,10 @@ class _Series:
 
 
 class Recorder:
-    """Belongs to one event loop. When its buffer is full, it drops new events."""
+    """Records Events on one event loop. They are written only while `run` is running.
+
+    When BUFFER series are waiting to be written, new events are dropped.
+    """
 
     _EVENTS = Resource("events.k8s.io/v1", "Event", "events", namespaced=True)
     _REPEATS: tuple[str, ...] = ("series",)
@@ -67,7 +81,7 @@ class Recorder:
 
     def __init__(self, api: Api, controller: str) -> None:
         self.dropped = 0
-        """A total, for metrics."""
+        """How many events were dropped or could not be written, for metrics."""
         self._api = api
         self._controller = controller
         self._host = socket.gethostname()
@@ -85,7 +99,7 @@ class Recorder:
         related: Object | None = None,
         controller: str | None = None,
     ) -> None:
-        """It neither blocks nor raises."""
+        """Queue an Event about an object. This neither blocks nor raises."""
         subjects = _reference(regarding), _reference(related) if related else None
         what = _Occurrence(*subjects, type, reason, action, note, controller or self._controller)
         series = self._series_of(what)
@@ -103,7 +117,7 @@ class Recorder:
             self._due.put_nowait(series)
 
     async def run(self) -> NoReturn:
-        """One write at a time, which leaves the server to the work that matters more."""
+        """Write the queued events until cancelled, one at a time so as to leave the server free."""
         while True:
             series = await self._due.get()
             self._waiting -= 1

@@ -19,6 +19,8 @@ _EXTENSION = "client.authentication.k8s.io/exec"
 
 
 class ExecCredentialStatus(Fields, frozen=True):
+    """The token or client certificate that a plugin has printed."""
+
     token: str = ""
     client_certificate_data: str = ""
     client_key_data: str = ""
@@ -39,7 +41,10 @@ class _ExecCredential(Fields, frozen=True):
 def run_plugin(
     plugin: ExecPlugin, cluster: ClusterEntry, authority: bytes, origin: str
 ) -> ExecCredentialStatus:
-    """Its standard error is ours, since that is where it prompts and explains."""
+    """Run the plugin, and return its credentials. Raises InputError.
+
+    It shares our standard error, since that is where it prompts and explains.
+    """
     origin = f"{origin}: exec: {plugin.command}"
     interactive = plugin.interactive_mode != "Never" and bool(sys.stdin and sys.stdin.isatty())
     if plugin.interactive_mode == "Always" and not interactive:

@@ -51,6 +51,8 @@ class _Extension(Fields, frozen=True):
 
 
 class ClusterEntry(_Dashed, frozen=True, omit_defaults=True):
+    """One of a kubeconfig's `clusters`: a server, and how to trust it."""
+
     server: str = ""
     tls_server_name: str = ""
     insecure_skip_tls_verify: bool = False
@@ -62,6 +64,8 @@ class ClusterEntry(_Dashed, frozen=True, omit_defaults=True):
 
 
 class UserEntry(_Dashed, frozen=True):
+    """One of a kubeconfig's `users`: how to authenticate."""
+
     client_certificate: str = ""
     client_certificate_data: str = ""
     client_key: str = ""
@@ -93,7 +97,7 @@ class _Context(_Dashed, frozen=True):
 
 
 class _Named(_Dashed, frozen=True):
-    """Its contents are checked only if it is used, so that it cannot spoil the other entries."""
+    """A named entry. It is checked only if it is used, so that a bad one spoils no other."""
 
     name: str = ""
     cluster: dict[str, Any] = {}
@@ -110,20 +114,23 @@ class _File(_Dashed, frozen=True):
 
 
 class ResolvedContext(NamedTuple):
-    """Whom to call, and as whom. Its paths are absolute."""
+    """The cluster to call and the user to call it as, with all their paths made absolute."""
 
     cluster: ClusterEntry
     user: UserEntry
     namespace: str
     cluster_origin: str
     user_origin: str
-    """For messages: the file and the entry."""
+    """The two origins name the file and the entry, for error messages."""
 
 
 def resolve_context(
     kubeconfig: str | None, context: str | None, master: str | None
 ) -> ResolvedContext:
-    """From the kubeconfig files, or else from the service account of the pod that we run in."""
+    """Choose the context from the kubeconfig files, or else use the pod's service account.
+
+    `master` replaces the server's URL. Raises InputError.
+    """
     paths = [kubeconfig] if kubeconfig else _default_paths()
     files = {path: _read(path) for path in paths if kubeconfig or os.path.exists(path)}
     name = context or next((f.current_context for f in files.values() if f.current_context), "")
@@ -185,6 +192,7 @@ _Entry = TypeVar("_Entry", bound=Struct)
 
 
 def _anchored(entry: _Entry, folder: str, *names: str) -> _Entry:
+    """Resolve the named path fields of an entry against the folder of its kubeconfig."""
     paths = {name: os.path.join(folder, path) for name in names if (path := getattr(entry, name))}
     return replace(entry, **paths)
 

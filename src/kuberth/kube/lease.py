@@ -1,8 +1,19 @@
 """Leader election on a Lease, shared safely with client-go's electors.
 
-Nobody's wall clock is trusted. A candidate takes the Lease once it has itself seen the record stand
-still for the record's duration. The leader may write until the renew deadline, counted from before
-it sent its last renewal, so it always stops first.
+An elector passes through these states once, and never goes back:
+
+    idle        `start` is called                                     -> candidate
+    candidate   it claims a Lease that is absent, vacant or expired   -> leading
+    leading     a renewal is written                                  -> leading
+    leading     the renew deadline passes, or another holds the Lease -> lost
+    any         `resign` is called                                    -> resigned
+
+Only a leader may write. `fence` gives the time for which it still may, and an `Api` checks that
+just before each write goes on the wire.
+
+Nobody's wall clock is trusted. To a candidate, a Lease has expired once it has itself seen the
+record stand still for the record's duration. The leader may write until the renew deadline, counted
+from before it sent its last renewal, so it always stops first.
 """
 
 import asyncio
@@ -34,13 +45,15 @@ _FAILURES = (KubeError, TimeoutError, msgspec.DecodeError)
 
 
 def _now() -> float:
-    """Keeps counting while the machine is suspended, where the platform can."""
+    """Read a monotonic clock that, where the platform can, keeps counting during a suspend."""
     if sys.platform == "linux":
         return time.clock_gettime(time.CLOCK_BOOTTIME)
     return time.monotonic()
 
 
 class LeaseConfig(NamedTuple):
+    """Which Lease to compete for, and the election's timings in seconds."""
+
     namespace: str
     name: str
     lease_duration: float
@@ -49,13 +62,16 @@ class LeaseConfig(NamedTuple):
 
     @property
     def published_seconds(self) -> int:
-        """client-go reads renewal times in whole seconds, so it can miss a second of renewals."""
+        """The `leaseDurationSeconds` to write.
+
+        client-go reads renewal times in whole seconds, so it can miss a second of quick renewals.
+        """
         unseen = 1 if self.retry_period < 1 else 0
         return math.ceil(max(self.lease_duration, self.renew_deadline + unseen))
 
 
 class _LeaseObject(msgspec.Struct):
-    """Plain mappings, so that an update keeps what others have put there."""
+    """A Lease as plain mappings, so that an update keeps what others have put there."""
 
     metadata: dict[str, Any]
     spec: dict[str, Any] = {}
@@ -66,7 +82,11 @@ class _LeaseObject(msgspec.Struct):
 
 
 class LeaderElector:
-    """Leads at most once. It has its own thread and Api, so that renewals wait for nothing."""
+    """Competes for a Lease, and leads at most once.
+
+    It has its own thread and Api, so that renewals wait for nothing. That thread calls `on_lost` if
+    the election ends for any reason but `resign`.
+    """
 
     def __init__(self, terms: LeaseConfig, new_api: Callable[[], Api], on_lost: Callable[[], None]):
         self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
@@ -88,12 +108,15 @@ class LeaderElector:
         )
 
     def start(self) -> None:
-        """Does nothing after the first call."""
+        """Become a candidate. Later calls do nothing."""
         if self._thread.ident is None:
             self._thread.start()
 
     def fence(self) -> float:
-        """The seconds for which this process may still write. It needs no thread to close."""
+        """Return the seconds for which this process may still write, or 0.
+
+        It goes by the clock, so it reaches 0 on time even if the elector's thread is stuck.
+        """
         return 0.0 if self._resigned.done() else max(0.0, self._writable_until - _now())
 
     @property
@@ -102,16 +125,17 @@ class LeaderElector:
 
     @property
     def has_lost(self) -> bool:
+        """Whether it has led, and stopped leading without resigning."""
         return self._has_led and not self._resigned.done() and not self.is_leading
 
     @property
     def is_stuck(self) -> bool:
-        """It has led, and has used up two thirds of the time that it has for a renewal."""
+        """Whether it has led, and has used up two thirds of the time that it has for a renewal."""
         spare = self._terms.renew_deadline - self._terms.retry_period
         return self._has_led and not self._resigned.done() and self.fence() < spare / 3
 
     def resign(self, *, release: bool) -> None:
-        """Close the fence and stop. `release` lets a standby take over without waiting."""
+        """Forbid writes and stop. Call it once. `release` vacates the Lease for a standby."""
         self._resigned.set_result(release)
         if self._thread.ident is not None:
             self._thread.join(_RELEASE_SECONDS if release else _CLOSE_SECONDS)
@@ -137,7 +161,7 @@ class LeaderElector:
                 self._on_lost()
 
     async def _campaign(self, api: Api) -> None:
-        """Returns when the Lease is lost."""
+        """Acquire the Lease and keep renewing it. Return when it is lost."""
         terms = self._terms
         log.info("Waiting for the lease", extra=self._about)
         while not self.is_leading:
@@ -201,7 +225,7 @@ class LeaderElector:
                 log.info("Another holds the lease", extra=self._about | {"holder": lease.holder})
 
     async def _claim(self, api: Api) -> bool:
-        """False if the Lease has changed since it was read."""
+        """Write ourselves in as the holder. Return False if the Lease changed since it was read."""
         sent, stamp = _now(), _stamp()
         spec = {
             "holderIdentity": self.identity,

@@ -50,7 +50,10 @@ class _Page(Fields, frozen=True):
 
 
 async def locate(api: Api, kind: GroupKind) -> Resource | None:
-    """In the server's preferred version if it has the kind. None if no version does."""
+    """Find a kind's resource, in the preferred version that has it. None if none has.
+
+    A built-in kind with a view is answered without asking the server.
+    """
     if kind in VIEWS:
         return resource_of(VIEWS[kind])
     try:
@@ -74,7 +77,10 @@ async def _versions(api: Api, group: str) -> list[str]:
 async def list_all(
     api: Api, resource: Resource, take: Callable[[Item], T], field_selector: str = ""
 ) -> tuple[list[T], str]:
-    """What `take` makes of each object as of one moment, and that moment's resource version."""
+    """List a resource in all namespaces, page by page, as of one moment.
+
+    Returns what `take` makes of each item, and the resource version to start a watch from.
+    """
     selection: dict[str, str | int] = {"fieldSelector": field_selector} if field_selector else {}
     params, taken = selection | {"limit": PAGE_SIZE}, list[T]()
     while True:

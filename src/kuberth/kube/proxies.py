@@ -9,6 +9,10 @@ from kuberth.objects.errors import InputError
 
 
 def proxy_for(server: SplitResult, proxy_url: str, origin: str) -> str | None:
+    """Return the proxy to reach a server through, or None to go direct. Raises InputError.
+
+    The kubeconfig's `proxy_url` wins over HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
+    """
     if proxy_url:
         return _checked(proxy_url, f"{origin}: proxy-url")
     name = f"{server.scheme.upper()}_PROXY"
@@ -41,7 +45,7 @@ def _is_direct(server: SplitResult) -> bool:
 
 
 def _covers(exception: str, host: str, port: int) -> bool:
-    """A name covers its subdomains too; with a leading dot, it covers only those."""
+    """Whether a NO_PROXY entry matches. A name covers its subdomains; `.name` covers only those."""
     if exception.count(":") == 1 or "]:" in exception:
         exception, _, wanted_port = exception.rpartition(":")
         if wanted_port != str(port):

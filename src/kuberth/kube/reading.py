@@ -54,9 +54,11 @@ def read_cluster(
     advance: Callable[[int], None] | None = None,
     optional_kinds: Iterable[GroupKind] = (),
 ) -> list[Object]:
-    """The objects of every kind that has a view, and of the further kinds. It only reads.
+    """List the objects of every kind that has a view, and of the further and optional kinds.
 
-    Nothing is said of an optional kind that the cluster does not have.
+    A kind that is forbidden or not served gets a warning, except an optional one that is not
+    served. Any other failure, or one for nodes or pods, raises InputError. `advance` is given the
+    number of objects read so far. Nothing is ever written.
     """
     expected = dict.fromkeys([*VIEWS, *sorted(further_kinds)])
     kinds = list(expected | dict.fromkeys([*TEAM_VIEWS, *optional_kinds]))

@@ -18,7 +18,11 @@ TRANSPORT_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSErr
 
 
 class FencedBody(aiohttp.Payload):
-    """A request's body, which is the last thing to go on the wire, and so where the fence is."""
+    """The body of a write, which is sent only while the fence allows writing.
+
+    The body is the last thing to go on the wire, so this is the latest point to check. The
+    request's deadline is also cut to the time that the fence has left.
+    """
 
     def __init__(self, body: Any, content_type: str, fence: Callable[[], float]) -> None:
         super().__init__(msgspec.json.encode(body), content_type=content_type)
@@ -26,7 +30,7 @@ class FencedBody(aiohttp.Payload):
         self._fence = fence
 
     def begin(self, deadline: asyncio.Timeout) -> None:
-        """Call this before each attempt."""
+        """Prepare for one attempt to send it. Raises FencedError."""
         self._deadline, self._is_sent = deadline, False
         self._pass_fence()
 
@@ -50,7 +54,10 @@ class FencedBody(aiohttp.Payload):
 
 
 class AbortableConnector(aiohttp.TCPConnector):
-    """A connection that was given up waits for the server's goodbye, and would outlive its loop."""
+    """A connection pool that can drop all its connections at once.
+
+    Otherwise one that was given up waits for the server's goodbye, and outlives its event loop.
+    """
 
     def __init__(self) -> None:
         super().__init__(limit=0)
@@ -68,6 +75,7 @@ class AbortableConnector(aiohttp.TCPConnector):
 
 
 def failure(method: str, path: str, error: Exception) -> KubeError:
+    """Turn one of TRANSPORT_ERRORS into a KubeError whose message a person can act on."""
     match error:
         case Exception(__cause__=FencedError() as fenced):
             return FencedError(*fenced.args)

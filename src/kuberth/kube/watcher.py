@@ -1,4 +1,13 @@
-"""A cache of one kind, kept current by listing and then watching."""
+"""A cache of one kind, kept current by listing and then watching, as client-go's reflector is.
+
+    listing    the list is complete, and replaces the cache     -> watching
+    listing    it fails, or the server lacks the kind           -> listing
+    watching   the watch ends or breaks, or the answer is 429   -> watching, from the last version
+    watching   any other failure, such as 410 Gone              -> listing
+    any        `refresh` is called                              -> listing
+
+After a failure or the end of a watch it pauses, for longer each time until a watch works again.
+"""
 
 import asyncio
 import logging
@@ -42,10 +51,10 @@ _event = msgspec.json.Decoder(_Event).decode
 
 
 class Watcher:
-    """Calls `on_change(old, new)`, with None for the side on which the object does not exist.
+    """Keeps `objects` equal to the server's, and calls `on_change(old, new)` for each change.
 
-    Either may be an Undecodable. An object that was replaced by another of the same name is a
-    deletion and then an addition. A kind that the server does not have yet counts as empty.
+    `old` is None for an addition, and `new` for a deletion. Either may be an Undecodable. An object
+    that was replaced by another of the same name is a deletion and then an addition.
     """
 
     def __init__(
@@ -57,7 +66,10 @@ class Watcher:
         field_selector: str = "",
         resource: Resource | None = None,
     ) -> None:
-        """With a `resource`, a server that lacks it is at fault, and what is known stays."""
+        """Without a `resource`, the kind is discovered, and is empty while the server lacks it.
+
+        With one, a server that lacks it is failing, and the objects that are known stay.
+        """
         self._resource = resource
         self._api = api
         self._kind = kind
@@ -65,7 +77,7 @@ class Watcher:
         self._field_selector = field_selector
         self._objects: dict[Key, Object] = {}
         self.objects: Mapping[Key, Object] = self._objects
-        """By namespace and name. It changes just before each call of `on_change`."""
+        """The objects by namespace and name. It changes just before each call of `on_change`."""
         self._has_listed = False
         self._failing_since = math.inf
         self._version = ""
@@ -76,11 +88,11 @@ class Watcher:
 
     @property
     def is_synced(self) -> bool:
-        """False until the first list, and again while every try has failed for a while."""
+        """False until the first list, and again once every try has failed for STALE_SECONDS."""
         return self._has_listed and time.monotonic() < self._failing_since + STALE_SECONDS
 
     async def run(self) -> NoReturn:
-        """It outlasts any failure of the server."""
+        """List and watch until cancelled. No failure of the server ends it."""
         while True:
             with suppress(TimeoutError):
                 try:

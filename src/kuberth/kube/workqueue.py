@@ -1,4 +1,16 @@
-"""Keys that need reconciling."""
+"""A queue of keys that need reconciling, like client-go's rate-limited work queue.
+
+Each key is in one of these states:
+
+    idle      `add`                -> ready
+    ready     a worker takes it    -> running
+    running   `add`                -> dirty
+    running   `reconcile` ends     -> idle
+    dirty     `reconcile` ends     -> ready
+
+Adding a ready or dirty key does nothing. In any state a key may also have one timer, which calls
+`add`. A delayed `add` sets it, and so does a `reconcile` that raises.
+"""
 
 import asyncio
 import itertools
@@ -24,11 +36,11 @@ class Retries(NamedTuple):
 
 
 class NotYetError(Exception):
-    """Asks for a retry, where nothing has gone wrong that the log should tell of."""
+    """Raise it from `reconcile` to be retried with backoff, without an error in the log."""
 
 
 class WorkQueue(Generic[K]):
-    """A key waits here at most once, and no two workers have it at the same time."""
+    """Holds each key at most once, and never gives one key to two workers at the same time."""
 
     def __init__(
         self, name: str, retries: Retries | None = None, priority: Callable[[K], int] | None = None
@@ -42,18 +54,18 @@ class WorkQueue(Generic[K]):
         self._arrivals = itertools.count()
         self._ready = asyncio.PriorityQueue[tuple[int, int, K]]()
         self._due: set[K] = set()
-        """What is ready, and what will be once its worker is done."""
+        """The keys that are ready or dirty."""
         self._busy: set[K] = set()
         self._timers: dict[K, asyncio.TimerHandle] = {}
         self._failures: dict[K, int] = {}
         self._retry_limit = TokenBucket(self._pace.rate, self._pace.burst)
 
     def __len__(self) -> int:
-        """The keys that are due."""
+        """The number of keys that are ready or dirty."""
         return len(self._due)
 
     def add(self, key: K, after: float = 0) -> None:
-        """Of several delays for one key, the one that ends first counts."""
+        """Queue a key, now or `after` some seconds. Of several delays, the first to end counts."""
         if after > 0:
             self._add_later(key, after)
         elif key not in self._due:
@@ -63,7 +75,7 @@ class WorkQueue(Generic[K]):
                 self._line_up(key)
 
     async def run(self, reconcile: Callable[[K], Awaitable[None]], workers: int) -> NoReturn:
-        """A key whose `reconcile` raises is tried again, later each time."""
+        """Reconcile keys until cancelled. One whose `reconcile` raises is retried with backoff."""
         async with asyncio.TaskGroup() as tasks:
             for _ in range(workers - 1):
                 tasks.create_task(self._work(reconcile))

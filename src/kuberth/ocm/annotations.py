@@ -14,13 +14,14 @@ _PATH = "metadata", "annotations"
 
 
 def annotations_in(paths: Iterable[Path]) -> Iterator[str | None]:
-    """None stands for any."""
+    """Yield the annotation keys that these paths into a cluster read. None stands for all."""
     for path in paths:
         if path[:2] == _PATH[: len(path)]:
             yield path[2] if len(path) > 2 else None
 
 
 def annotations_named(placements: Iterable[Placement]) -> set[str]:
+    """Return the annotation keys that the placements' CEL expressions name."""
     expressions = {
         text: placement
         for placement in placements
@@ -37,7 +38,10 @@ def annotations_named(placements: Iterable[Placement]) -> set[str]:
 
 
 def marked(cluster: Object, kept: Set[str]) -> Object:
-    """To CEL, a cluster without annotations differs from one that merely lacks a key."""
+    """Give a cluster a marker annotation if a snapshot will drop some that are not in `kept`.
+
+    To CEL, a cluster without annotations differs from one that merely lacks a key.
+    """
     if cluster.metadata.annotations.keys() <= kept:
         return cluster
     return patched(cluster, {"metadata": {"annotations": {DIGEST: ""}}})

@@ -1,4 +1,4 @@
-"""What the rules are given, and what they give back."""
+"""What OCM's filters and prioritizers are given, and what they give back."""
 
 import math
 from collections.abc import Callable, Hashable, Iterable
@@ -17,13 +17,15 @@ MAX_SCORE = 100
 _UNTIMED = nullcontext()
 
 Stopwatch = Callable[[str, str], AbstractContextManager[object]]
-"""Entered around each named `filter` and `prioritizer`, and each step to `prepare` or run `cel`.
+"""Takes a stage and a plugin's name, and gives the context manager that the stage runs in.
 
-It may raise, to give up for now. The steps of CEL that have ended are kept for the next attempt.
+The stages are `filter` and `prioritizer`, and for CEL, `prepare` and `cel`. It may raise, to
+abandon the attempt. The CEL work that is already done is kept for the next one.
 """
 
 
 def untimed(stage: str, name: str) -> AbstractContextManager[object]:
+    """The Stopwatch that measures nothing, and never abandons an attempt."""
     return _UNTIMED
 
 
@@ -37,21 +39,23 @@ class PlacementError(Exception):
         self.misconfigured = misconfigured
         """Whether the fault is in the placement itself."""
         self.empties = empties and misconfigured
-        """Whether upstream would take its clusters away."""
+        """Whether upstream would empty the placement's decisions because of it."""
 
 
 @dataclass
 class PlacementAttempt:
-    """One pass over one placement."""
+    """One pass over one placement: its inputs, and what the plugins note about their answers."""
 
     placement: Placement
     hub: Hub
     now: float
     stopwatch: Stopwatch = untimed
     reads: set[Hashable] = field(default_factory=set)
-    """Each rule adds the parts of a cluster that its answer depends on."""
+    """The parts of a cluster that the answer depends on. Each plugin adds its own, such as
+    `("label", key)`, and `live.triggers` matches changes against them.
+    """
     valid_until: float = math.inf
-    """When the answer may change by itself."""
+    """When the answer may change with time alone, in seconds since the epoch like `now`."""
     warning: str = ""
     cut_short: list[str] = field(default_factory=list)
     """Expressions that did not get their full limit on some cluster, and needed more."""
@@ -62,22 +66,27 @@ class PlacementAttempt:
 
     @cached_property
     def held(self) -> Mask:
-        """The clusters that are in its decisions already."""
+        """The clusters that are in the placement's decisions already."""
         return self.hub.decision_counts.holds(self.key, self.hub.ids)
 
     def expires(self, times: Column) -> None:
+        """Bring `valid_until` forward to the earliest of these times."""
         if len(times):
             self.valid_until = min(self.valid_until, float(times[times.argmin()]))
 
 
 class FilterResult(NamedTuple):
+    """The clusters that have passed a filter and all those before it."""
+
     passing: Mask
     rejections: Callable[[], Iterable[ClusterRejection]] = tuple
-    """Put into words only for an explanation."""
+    """Says why the others failed. Only an explanation calls it."""
 
 
 class PrioritizerResult(NamedTuple):
+    """One prioritizer's scores."""
+
     values: Column
     """Not weighted, and one for each feasible cluster."""
     given: Mask | None = None
-    """Where the rule has an opinion, if not everywhere."""
+    """The clusters that it scored, or None for all. The others have 0."""

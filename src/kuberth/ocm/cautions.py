@@ -11,6 +11,7 @@ from kuberth.ocm.settings import SORT_BY_SCORE, SPREAD_POLICY, Settings
 
 
 def cautions(evaluation: Evaluation, settings: Settings) -> Iterator[str]:
+    """Yield the warnings that an offline run gives for one placement."""
     hub, spec = evaluation.attempt.hub, evaluation.attempt.placement.spec
     for field, is_used, gate in (
         ("spreadPolicy", spec.spread_policy.spread_constraints, SPREAD_POLICY),
@@ -31,6 +32,8 @@ def cautions(evaluation: Evaluation, settings: Settings) -> Iterator[str]:
 
 
 def _left_out(keys: set[str | None], hub: Hub) -> Iterator[str]:
+    """Warn of the annotations that CEL reads and that a snapshot may have dropped."""
+
     def gather() -> set[str]:
         return set().union(*(each.metadata.annotations for each in hub.clusters))
 

@@ -17,11 +17,13 @@ class PlacementCondition(NamedTuple):
     message: str
 
     def fields(self) -> dict[str, str]:
+        """Return the status, reason and message as they are written to the API."""
         message = self.message[:_LONGEST_MESSAGE]
         return {"status": str(self.holds), "reason": self.reason, "message": message}
 
 
 def misconfigured(fault: PlacementError | None) -> PlacementCondition:
+    """Return the PlacementMisconfigured condition, which holds if the fault is the placement's."""
     kind = "PlacementMisconfigured"
     if fault and fault.misconfigured:
         return PlacementCondition(kind, True, "Misconfigured", str(fault))
@@ -31,6 +33,10 @@ def misconfigured(fault: PlacementError | None) -> PlacementCondition:
 
 
 def satisfied(evaluation: Evaluation, kept_after: PlacementError | None) -> PlacementCondition:
+    """Return the PlacementSatisfied condition.
+
+    `kept_after` is the fault because of which the earlier decisions are kept, if they are.
+    """
     reason, message = _satisfaction(evaluation, kept_after)
     return PlacementCondition(
         "PlacementSatisfied", reason == "AllDecisionsScheduled", reason, message

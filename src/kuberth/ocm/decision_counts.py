@@ -13,7 +13,7 @@ Ids = NDArray[np.int32]
 
 
 def padded(array: NDArray[Any], size: int, fill: int = 0) -> NDArray[Any]:
-    """The same array, unless it is too short."""
+    """Return the array if it has `size` elements, or else a copy grown to at least that many."""
     if len(array) >= size:
         return array
     return np.concatenate(
@@ -22,7 +22,12 @@ def padded(array: NDArray[Any], size: int, fill: int = 0) -> NDArray[Any]:
 
 
 class DecisionCounts:
-    """Rows shift as clusters come and go, so each name gets an id. A departed one still counts."""
+    """The clusters in each placement's decisions, for the Balance and Steady prioritizers.
+
+    Rows shift as clusters come and go, so each name gets a lasting id. A cluster that is gone still
+    counts while a decision names it. `len` is the number of ids, and `key in counts` says whether a
+    placement holds any cluster.
+    """
 
     def __init__(self) -> None:
         self._ids: dict[str, int] = {}
@@ -36,13 +41,14 @@ class DecisionCounts:
         return key in self._held
 
     def ids(self, names: Iterable[str]) -> Ids:
+        """Return the id of each name, giving new names the next free ones."""
         known = self._ids
         ids = np.array([known.setdefault(name, len(known)) for name in names], np.int32)
         self._counts = padded(self._counts, len(known))
         return ids
 
     def hold(self, key: Key, ids: Ids) -> None:
-        """These replace what it held. An old decision may name a cluster twice."""
+        """Replace the clusters that a placement holds. An id that comes twice counts twice."""
         if key in self._held:
             np.subtract.at(self._counts, self._held.pop(key), 1)
         if len(ids):
@@ -50,6 +56,7 @@ class DecisionCounts:
             np.add.at(self._counts, ids, 1)
 
     def holds(self, key: Key, ids: Ids) -> Mask:
+        """Return which of these ids the placement holds."""
         if key not in self._held:
             return np.zeros(len(ids), bool)
         is_held = np.zeros(len(self._counts), bool)
@@ -57,7 +64,7 @@ class DecisionCounts:
         return is_held.take(ids)
 
     def others(self, key: Key) -> NDArray[np.int64]:
-        """By id: the decisions of all other placements."""
+        """Return, by id, how many decisions of other placements hold each cluster."""
         if key not in self._held:
             return self._counts
         return self._counts - np.bincount(self._held[key], minlength=len(self._counts))

@@ -21,13 +21,18 @@ _NO_ROWS: Rows = np.zeros(0, np.intp)
 
 
 class Scored(NamedTuple):
+    """The scores of one prioritizer, with its name and weight."""
+
     name: str
     weight: int
     scores: PrioritizerResult
 
 
 class Evaluation:
-    """After a fault, it holds what the stages before it found."""
+    """What each stage found for one placement. Decisions and explanations are both made from it.
+
+    After a `fault`, it holds what the stages before the fault found.
+    """
 
     def __init__(self, attempt: PlacementAttempt) -> None:
         hub, placement = attempt.hub, attempt.placement
@@ -38,22 +43,24 @@ class Evaluation:
         self.sets = tuple(name for name in self.bound if not named or name in named)
         self.selectors: tuple[ClusterRequirements, ...] = ()
         self.filters: dict[str, FilterResult] = {}
-        """In order, from the cluster sets on."""
+        """Each filter's result by its name, in the order that they ran."""
         self.feasible = _NO_ROWS
         self.scored: list[Scored] = []
         self.totals: Column = _NO_ROWS
-        """One for each feasible cluster."""
+        """The weighted sum of the scores, for each row in `feasible`."""
         self.selected = _NO_ROWS
-        """In the order of their names."""
+        """The rows of the selected clusters, in the order of their names."""
         self.fault: PlacementError | None = None
 
     @property
     def ranking(self) -> Rows:
-        """Places in `feasible`: the highest total first, and then by name."""
+        """The positions in `feasible`, ordered by falling total and then by name."""
         return np.argsort(-self.totals, kind="stable")
 
 
 class Evaluator:
+    """Call it with an attempt to filter, score and select. A PlacementError becomes the `fault`."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._prioritizers = Prioritizers(settings.plugins)
@@ -122,7 +129,7 @@ class Evaluator:
 
 
 def _check(attempt: PlacementAttempt) -> None:
-    """Upstream writes nothing at all after these faults, so they take no cluster away."""
+    """Raise for the faults after which upstream writes nothing, and so takes no cluster away."""
     placement = attempt.placement
     problem = placement.source.problem
     if (placement.spec.number_of_clusters or 0) < 0:

@@ -1,4 +1,4 @@
-"""Outcomes and their reasons, as the public types."""
+"""Turns the scheduler's results into the public FleetDecision and FleetExplanation."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -16,10 +16,11 @@ from kuberth.ocm.scheduler import PlacementResult
 
 _GROUPS_SHOWN = 10
 _LAST_TIME = 253_402_300_799
-"""That a datetime holds."""
+"""The latest time that a datetime can hold."""
 
 
 def decision_of(outcome: PlacementResult, previous: dict[str, int | None]) -> FleetDecision:
+    """Describe a result. `previous` holds the clusters that the placement had before."""
     placement, satisfied = outcome.evaluation.attempt.placement, outcome.satisfied
     cause = outcome.misconfigured if satisfied.holds and outcome.fault else satisfied
     is_placed = satisfied.holds and not outcome.fault
@@ -45,6 +46,7 @@ def decision_of(outcome: PlacementResult, previous: dict[str, int | None]) -> Fl
 
 
 def explain(outcome: PlacementResult, previous: dict[str, int | None]) -> FleetExplanation:
+    """Describe a result, with how each cluster fared and notes on the placement as a whole."""
     return FleetExplanation(
         decision=decision_of(outcome, previous),
         candidates=_candidates(outcome.evaluation),
@@ -53,7 +55,7 @@ def explain(outcome: PlacementResult, previous: dict[str, int | None]) -> FleetE
 
 
 def _clusters(outcome: PlacementResult) -> dict[str, int | None]:
-    """Placements with the same large selection share one."""
+    """Return the selected clusters. Placements with the same large selection share one dict."""
     evaluation = outcome.evaluation
     if outcome.fault or outcome.selected <= LARGE:
         return dict.fromkeys(sorted(clusters_of(outcome.groups)))

@@ -20,6 +20,8 @@ _PERCENTAGE = re.compile(r"[+-]?(\d{1,99}\.?\d*|\.\d+)%", re.A)
 
 
 class DecisionGroup(NamedTuple):
+    """Selected clusters that are rolled out to together. `number` is its decisionGroupIndex."""
+
     number: int
     name: str
     decisions: dict[str, list[str]]
@@ -29,7 +31,10 @@ class DecisionGroup(NamedTuple):
 def divide(
     attempt: PlacementAttempt, rows: Rows
 ) -> tuple[list[DecisionGroup], PlacementError | None]:
-    """The clusters keep their order. After a fault, there are only the groups before it."""
+    """Divide the selected rows into groups, keeping their order.
+
+    If the group strategy is invalid, it returns the groups made so far and the fault.
+    """
     groups: list[DecisionGroup] = []
     hub, placement, made = attempt.hub, attempt.placement.name, 0
     try:
@@ -50,6 +55,7 @@ def decision_name(placement: str, number: int) -> str:
 
 
 def as_published(decisions: Iterable[PlacementDecision]) -> list[DecisionGroup]:
+    """Read the groups back from the labels of existing PlacementDecisions."""
     groups: dict[tuple[int, str], dict[str, list[str]]] = {}
     for each in sorted(decisions, key=lambda each: (len(each.name), each.name)):
         labels = each.metadata.labels
@@ -60,6 +66,7 @@ def as_published(decisions: Iterable[PlacementDecision]) -> list[DecisionGroup]:
 
 
 def clusters_of(groups: Sequence[DecisionGroup]) -> list[str]:
+    """Return the names of all the groups' clusters, in order."""
     return [name for group in groups for page in group.decisions.values() for name in page]
 
 

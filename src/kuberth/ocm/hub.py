@@ -51,22 +51,27 @@ _PARTS: dict[str, Callable[[ManagedCluster], object]] = {
 
 
 def typed(obj: Object) -> Object:
-    """Raises an InputError. An object of another kind comes back as it is."""
+    """Decode an object of one of OCM's kinds, and return any other as it is. Raises InputError."""
     view = VIEWS.get(obj.group_kind)
     return obj if view is None or isinstance(obj, view) else view_of(obj, view)
 
 
 class Hub:
+    """The objects that placements are decided from, with indexes and columns over them.
+
+    A cluster has a row, which shifts as clusters come and go, and an id, which never changes.
+    """
+
     def __init__(self, objects: Iterable[Object] = ()) -> None:
         self.world = World()
         """Typed views, and whatever else users' plugins read."""
         self.decision_counts = DecisionCounts()
         self.bindings: dict[str, set[str]] = defaultdict(set)
-        """The names of sets, by namespace."""
+        """The names of the sets that are bound to each namespace."""
         self.scores: dict[str, dict[str, AddOnPlacementScore]] = defaultdict(dict)
-        """By cluster and name."""
+        """The AddOnPlacementScores, by cluster and then by name."""
         self.revisions = np.zeros(0, np.int64)
-        """By a cluster's id: it rises when the cluster or one of its scores changes."""
+        """By a cluster's id, a number that rises when the cluster or one of its scores changes."""
         self._decisions: dict[Key, dict[str, PlacementDecision]] = defaultdict(dict)
         self._versions = Counter[Hashable]()
         self._shared: Recent[Hashable, Any] = Recent(_SHARED)
@@ -76,33 +81,39 @@ class Hub:
             self.hold(key, decisions.values())
 
     def put(self, view: Object) -> Object | None:
-        """Returns what it replaces. The tally follows only when it is told to `hold`."""
+        """Add or replace a `typed` object, and return the one that it replaces.
+
+        A PlacementDecision does not count in `decision_counts` until it is passed to `hold`.
+        """
         old = self.world.add(view)
         self._index(old, view)
         return old
 
     def remove(self, obj: Object) -> Object | None:
+        """Remove the stored object with this kind, namespace and name, and return it."""
         if old := self.world.find(obj.group_kind, obj.name, obj.namespace):
             self.world.remove(old)
             self._index(old, None)
         return old
 
     def decisions(self, key: Key) -> Collection[PlacementDecision]:
+        """Return a placement's stored PlacementDecisions."""
         return self._decisions.get(key, {}).values()
 
     def hold(self, key: Key, decisions: Iterable[PlacementDecision]) -> None:
+        """Count these as the placement's decisions, in place of those counted before."""
         self.decision_counts.hold(
             key, self.decision_counts.ids(name for each in decisions for name in each.clusters)
         )
 
     @cached_property
     def columns(self) -> ClusterColumns[ManagedCluster]:
-        """Only the names, labels and deletions in it are current. For the rest, see `clusters`."""
+        """The clusters as a table. Only names, labels and deletions are current in it."""
         return ClusterColumns(self.world.all(ManagedCluster))
 
     @cached_property
     def ids(self) -> Ids:
-        """By row."""
+        """The id of the cluster in each row."""
         return self.decision_counts.ids(self.columns.names)
 
     @cached_property
@@ -111,13 +122,14 @@ class Hub:
 
     @property
     def claims(self) -> LabelTable:
+        """The clusters' claims, as a table like that of their labels."""
         return self.shared(
             "claims", "claims", lambda: LabelTable([c.claims for c in self.clusters])
         )
 
     @property
     def clusters(self) -> list[ManagedCluster]:
-        """By row."""
+        """The current ManagedCluster in each row."""
         return sorted(self.world.all(ManagedCluster), key=lambda cluster: cluster.metadata.name)
 
     @property
@@ -125,7 +137,11 @@ class Hub:
         return self.shared("plugins", "visible", lambda: Clusters(self.columns, self.world))
 
     def shared(self, key: Hashable, part: Hashable, make: Callable[[], T]) -> T:
-        """Made once for all placements, and again when the columns or that part have changed."""
+        """Cache `make()` under `key` for all placements, until the columns or `part` change.
+
+        A part is a key of _PARTS, "sets", `("scores", name)`, "visible" for all that a user's
+        plugin can see, or None.
+        """
         version, known = self._versions.get(part, 0), self._shared.get(key)
         if known is None or known[0] != version:
             known = self._shared.put(key, (version, make()))
@@ -172,10 +188,9 @@ def _in_columns(cluster: ManagedCluster) -> object:
     return cluster.metadata.labels, cluster.metadata.deletion_timestamp
 
 
-def _set_nested(
-    shelves: dict[Any, dict[str, T]], shelf: Hashable, name: str, item: T | None
-) -> None:
+def _set_nested(outer: dict[Any, dict[str, T]], key: Hashable, name: str, item: T | None) -> None:
+    """Set `outer[key][name]`. None removes it, and the inner dict too once that is empty."""
     if item is not None:
-        shelves[shelf][name] = item
-    elif shelves[shelf].pop(name) and not shelves[shelf]:
-        del shelves[shelf]
+        outer[key][name] = item
+    elif outer[key].pop(name) and not outer[key]:
+        del outer[key]

@@ -76,7 +76,7 @@ class ManagedClusterSet(Object, frozen=True):
 
 
 class ManagedClusterSetBinding(Object, frozen=True):
-    """It binds the set that has its name, whatever its spec says."""
+    """Lets a namespace use the set that has the binding's name, whatever its spec says."""
 
     GROUP_KIND = GroupKind(GROUP, "ManagedClusterSetBinding")
 
@@ -92,7 +92,7 @@ class ScoreStatus(Fields, frozen=True):
 
 
 class AddOnPlacementScore(Object, frozen=True):
-    """It is about the cluster that has its namespace's name."""
+    """An add-on's scores for the cluster that its namespace is named after."""
 
     GROUP_KIND = GroupKind(GROUP, "AddOnPlacementScore")
 
@@ -120,4 +120,5 @@ class PlacementDecision(Object, frozen=True):
 
 
 def placement_of(decision: Object) -> Key:
+    """Return the Placement that a PlacementDecision belongs to, going by its label."""
     return decision.namespace, decision.metadata.labels.get(PLACEMENT_LABEL, "")

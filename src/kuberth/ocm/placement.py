@@ -1,4 +1,7 @@
-"""A Placement, with the defaults of its definition. A fault in it is mostly a condition."""
+"""OCM's Placement, with the defaults of its CRD.
+
+Decoding accepts most invalid values, since the controller reports those in a condition.
+"""
 
 from typing import Any
 
@@ -111,7 +114,7 @@ class Placement(Object, frozen=True):
 
 
 def why_ignored(placement: Object) -> str:
-    """Why the controller does not decide it, if it does not."""
+    """Return why the controller leaves a Placement alone, or "" if it decides it."""
     if placement.metadata.deletion_timestamp:
         return "it is being deleted"
     is_disabled = placement.metadata.annotations.get(_DISABLED) == "true"

@@ -21,6 +21,8 @@ Scorer = Callable[[PlacementAttempt, Rows], PrioritizerResult]
 
 
 class Prioritizer(NamedTuple):
+    """A function that scores the feasible clusters, with its name and weight."""
+
     name: str
     weight: int
     score: Scorer
@@ -35,7 +37,11 @@ _BUILT_IN = (
 
 
 class Prioritizers:
-    """A user's plugin counts as a built-in that Additive mode has by default."""
+    """The known prioritizers. `of(policy)` lists those that a policy gives a weight other than 0.
+
+    It raises PlacementError for an invalid policy. A user's plugin counts as a built-in that
+    Additive mode has by default.
+    """
 
     def __init__(self, plugins: Sequence[CustomRule]) -> None:
         self._known = {each.name: each for each in _BUILT_IN}

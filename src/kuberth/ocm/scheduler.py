@@ -28,17 +28,21 @@ class DesiredStatus(NamedTuple):
 
 
 class PlacementResult(NamedTuple):
+    """The decision for one placement: its groups, its conditions, and how they came about."""
+
     evaluation: Evaluation
     groups: list[DecisionGroup]
     selected: int
+    """The number of selected clusters."""
     misconfigured: PlacementCondition
     satisfied: PlacementCondition
     fault: PlacementError | None = None
     is_kept: bool = False
     """Whether its decisions stay as they are, because of the fault."""
     scores: dict[str, int] = {}
-    """To record in the decisions."""
+    """The score to record for each cluster in the decisions, with `sortBy: Score`."""
     is_rescored: bool = False
+    """Whether the status should get a new `lastScoreUpdateTime`."""
 
     @property
     def status(self) -> DesiredStatus:
@@ -47,6 +51,8 @@ class PlacementResult(NamedTuple):
 
 
 class PlacementScheduler:
+    """Decides placements against a hub, which the caller keeps up to date."""
+
     def __init__(self, hub: Hub, settings: Settings) -> None:
         self.hub = hub
         self.settings = settings
@@ -59,7 +65,10 @@ class PlacementScheduler:
         published: Collection[PlacementDecision] | None = None,
         stopwatch: Stopwatch = untimed,
     ) -> PlacementResult:
-        """It changes nothing. `published` is for a caller who knows better than the hub."""
+        """Decide one placement, and change nothing. A fault in it is part of the result.
+
+        `published` are its current decisions, for a caller that has newer ones than the hub.
+        """
         attempt = PlacementAttempt(placement, self.hub, now.timestamp(), stopwatch)
         published = self.hub.decisions(attempt.key) if published is None else published
         evaluation = self.evaluate(attempt)
@@ -82,7 +91,7 @@ class PlacementScheduler:
         return outcome._replace(scores=scores, is_rescored=is_rescored) if scores else outcome
 
     def assume(self, outcome: PlacementResult) -> None:
-        """Later decisions count it as written."""
+        """Let later decisions count this result as if it were already written."""
         hub, evaluation = self.hub, outcome.evaluation
         if outcome.fault:
             ids = hub.decision_counts.ids(clusters_of(outcome.groups))

@@ -16,7 +16,10 @@ _UNITS = {"s": 1, "m": 60, "h": 3600}
 def by_score(
     evaluation: Evaluation, published: Collection[PlacementDecision]
 ) -> tuple[Rows, dict[str, int], bool]:
-    """The selected rows in order, the scores to record, and whether those are new."""
+    """Return the selected rows by falling score, the scores to record, and whether those are new.
+
+    While the selection is the same, the recorded scores stand until `scoreRateLimit` has passed.
+    """
     attempt, rows = evaluation.attempt, evaluation.selected
     limit = _seconds(attempt.placement.spec.score_rate_limit or "1m")
     totals = evaluation.totals.take(np.searchsorted(evaluation.feasible, rows))

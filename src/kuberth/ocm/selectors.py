@@ -13,11 +13,13 @@ from kuberth.ocm.placement import GroupSelector
 
 
 class ClusterRequirements(NamedTuple):
+    """Valid requirements on a cluster's labels and claims, all of which must hold."""
+
     labels: tuple[NodeRequirement, ...]
     claims: tuple[NodeRequirement, ...] = ()
 
     def parts(self, hub: Hub) -> Iterator[tuple[str, NodeRequirement, Mask]]:
-        """Each requirement, and the clusters that meet it."""
+        """Yield "label" or "claim", the requirement, and the clusters that meet it, for each."""
         for each in self.labels:
             yield "label", each, hub.columns.labels[each.key].passing(each)
         for each in self.claims:
@@ -37,13 +39,18 @@ class ClusterRequirements(NamedTuple):
 
 
 class Selection(NamedTuple):
+    """A selector's requirements, the clusters that meet them, and the keys that it reads."""
+
     requirements: ClusterRequirements
     passing: Mask
     reads: list[Hashable]
 
 
 def select(selector: GroupSelector, attempt: PlacementAttempt) -> Selection:
-    """Raises ValueError."""
+    """Match a selector against all clusters, and add its keys to `attempt.reads`.
+
+    Raises ValueError if the selector is invalid.
+    """
     labels, claims = selector.label_selector, selector.claim_selector.match_expressions
 
     def make() -> Selection:

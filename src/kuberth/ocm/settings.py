@@ -1,4 +1,4 @@
-"""What a scheduler is told once: its gates, users' plugins and its patience."""
+"""The options and feature gates of the OCM scheduler."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -13,8 +13,12 @@ GATES = SPREAD_POLICY, SORT_BY_SCORE, KEEP_LAST_GOOD = (
 
 
 class Settings(NamedTuple):
+    """What the scheduler is told once, when it is made."""
+
     gates: Mapping[str, bool] = {}
-    """Each is off unless it is here. Those of other schedulers are passed over."""
+    """A gate is off unless it is true here. Other schedulers' gates are ignored."""
     plugins: tuple[CustomRule, ...] = ()
     rations_cel: bool = False
-    """For a caller who waits for every answer, and so cannot let a placement give way."""
+    """Whether an expression that has cost too much gets a lower limit on the remaining clusters.
+    Offline runs need this. A controller lets a slow placement wait its turn instead.
+    """

@@ -22,6 +22,7 @@ _EFFECTS = "NoSelect", "PreferNoSelect", "NoSelectIfNew"
 
 
 def check_manifest(view: Object, warn: Warn) -> None:
+    """Warn of unknown fields, and raise InputError for the first value that the CRD refuses."""
     if isinstance(view, Placement | ManagedClusterSet) and not _is_spelt_right(view):
         written = plain(view.source.raw, view.describe()).get("spec")
         for path, meant in unknown_fields(written, view.spec, "spec."):
@@ -34,7 +35,7 @@ def check_manifest(view: Object, warn: Warn) -> None:
 
 
 def _is_spelt_right(view: Placement | ManagedClusterSet) -> bool:
-    """Far quicker than finding out what is not."""
+    """Whether the spec has only known fields. This is far quicker than listing unknown ones."""
     try:
         _strict_decoder(type(view.spec)).decode(view.source.raw)
     except (ValidationError, RecursionError):
@@ -61,7 +62,7 @@ def _strict(info: inspect.Type) -> Any:
 
 
 def unknown_fields(written: object, read: object, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """The path of each key that was not read, and a known key that looks like it."""
+    """Yield the path of each key of `written` that `read` lacks, with a similar known key or ""."""
     if isinstance(written, list) and isinstance(read, tuple):
         for index, pair in enumerate(zip(written, read, strict=True)):
             yield from unknown_fields(*pair, f"{prefix[:-1]}[{index}].")

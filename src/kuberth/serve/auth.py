@@ -1,4 +1,4 @@
-"""Who calls the secure port, and whether they may. Whatever goes wrong, the answer is no."""
+"""Authenticates and authorizes the callers of the secure port. Any failure is a refusal."""
 
 import logging
 import ssl
@@ -24,6 +24,8 @@ _REMEMBERED_CHAINS = 256
 
 
 class DelegatedAuth:
+    """Identifies callers by certificate or token, and asks the API server what they may do."""
+
     def __init__(
         self,
         open_paths: tuple[str, ...],
@@ -36,25 +38,30 @@ class DelegatedAuth:
         self._chains: Recent[bytes, list[bytes]] = Recent(_REMEMBERED_CHAINS)
 
     async def admit(self, request: web.Request, access: Access | None) -> None:
-        """Raises the refusal. Without `access`, the caller needs the right to GET the path."""
+        """Raise RefusalError unless the path is open or the caller has `access`.
+
+        Without `access`, the caller needs the right to GET the path.
+        """
         self._chain(request)  # The session may be resumed for another path.
         if not self.is_open(request.path):
             await self.require(await self.caller(request), access or ("get", request.path))
 
     def is_open(self, path: str) -> bool:
+        """Whether --authorization-always-allow-paths lets anyone use the path."""
         return any(
             path.startswith(each[:-1]) if each.endswith("*") else path == each
             for each in self._open_paths
         )
 
     async def caller(self, request: web.Request) -> UserInfo:
+        """Return who sent the request, or raise RefusalError with status 401."""
         user = self._by_certificate(request, self._chain(request)) or await self._by_token(request)
         if user is None:
             raise RefusalError(401, "Unauthorized")
         return user
 
     async def require(self, user: UserInfo, wanted: Access | tuple[str, str]) -> None:
-        """To do something to a resource, or to use a method on a path."""
+        """Raise RefusalError unless the user may act on a resource, or use a (method, path)."""
         if _MASTERS in user.groups:
             return
         try:
@@ -71,7 +78,7 @@ class DelegatedAuth:
             raise RefusalError(403, f"Forbidden: {user.username!r} may not {what}")
 
     def _chain(self, request: web.Request) -> list[bytes]:
-        """A resumed TLS 1.2 session shows only the client's own certificate."""
+        """Return the client's verified chain, remembered for when a TLS 1.2 session is resumed."""
         connection = request.get_extra_info("ssl_object")
         if not connection or not (own := connection.getpeercert(binary_form=True)):
             return []

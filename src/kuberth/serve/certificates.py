@@ -17,7 +17,7 @@ _PEM = serialization.Encoding.PEM
 
 
 def self_signed(name: str, host: str) -> tuple[bytes, bytes]:
-    """A certificate and its key, good for loopback and for `host`."""
+    """Make a certificate and its key, as PEM, that are valid for loopback and for `host`."""
     # RSA, since a list of cipher suites written for kube-scheduler may allow nothing else.
     key = rsa.generate_private_key(65537, 2048)
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
@@ -39,7 +39,7 @@ def self_signed(name: str, host: str) -> tuple[bytes, bytes]:
 
 
 def kept_in(folder: str, name: str, host: str) -> KeyFiles:
-    """The pair that an earlier run left in `folder`, or else a new one."""
+    """Return the pair that an earlier run left in `folder`, or else write a new one there."""
     paths = Path(folder, f"{name}.crt"), Path(folder, f"{name}.key")
     try:
         if not any(path.exists() for path in paths):
@@ -55,6 +55,7 @@ def kept_in(folder: str, name: str, host: str) -> KeyFiles:
 
 
 def server_names(pem: bytes) -> list[str]:
+    """Return a certificate's common name and DNS names."""
     certificate = x509.load_pem_x509_certificate(pem)
     names = certificate.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
     return [str(each.value) for each in names] + [
@@ -66,6 +67,6 @@ def server_names(pem: bytes) -> list[str]:
 
 
 def in_bundle(pem: bytes) -> frozenset[bytes]:
-    """Each certificate, as DER."""
+    """Return each certificate of a PEM bundle as DER. Raises ValueError."""
     certificates = x509.load_pem_x509_certificates(pem)
     return frozenset(each.public_bytes(serialization.Encoding.DER) for each in certificates)

@@ -1,4 +1,4 @@
-"""What the ports answer."""
+"""The HTTP handlers for health probes, metrics, /configz and a controller's own routes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -12,15 +12,18 @@ Checks = Mapping[str, Callable[[], bool]]
 
 
 class Site(NamedTuple):
+    """All that a process shows on its ports."""
+
     live: Checks
     ready: Checks
-    """Beyond those in `live`."""
+    """The checks that /readyz makes beside those in `live`."""
     metrics: Callable[[], bytes]
     configz: object
     routes: Sequence[Route]
 
 
 def health(site: Site) -> list[web.RouteDef]:
+    """Return /healthz, /livez and /readyz, which answer as Kubernetes' own components do."""
     live = {"ping": lambda: True, **site.live}
     return [
         _probe("healthz", live),
@@ -52,7 +55,7 @@ def metrics(site: Site) -> list[web.RouteDef]:
 
 
 def private(site: Site) -> list[web.RouteDef]:
-    """For the secure port alone."""
+    """Return /configz and the controller's routes, which only the secure port may serve."""
 
     async def configz(_: web.Request) -> web.Response:
         return _json(site.configz)

@@ -17,6 +17,7 @@ _logfmt = processors.LogfmtRenderer(bool_as_flag=False)
 
 
 def start_logging(options: LogOptions) -> None:
+    """Send all of the process's logging and warnings to standard error, replacing any handlers."""
     handler = logging.StreamHandler()
     handler.setFormatter(formatter(options, os.environ.get("POD_NAME")))
     logging.basicConfig(handlers=[handler], level=logging.INFO, force=True)
@@ -26,6 +27,8 @@ def start_logging(options: LogOptions) -> None:
 
 
 def formatter(options: LogOptions, pod_name: str | None) -> logging.Formatter:
+    """Make the formatter for logfmt or JSON lines. A record's `extra` becomes further fields."""
+
     def fields_of(logger: WrappedLogger, level: str, event: EventDict) -> EventDict:
         record = event["_record"]
         head = {"ts": event["ts"], "level": level, "msg": event["event"], "logger": record.name}

@@ -24,6 +24,11 @@ _REQUEST_BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
 
 
 class ProcessMetrics(Collector):
+    """One process's registry, with the metrics of its requests, work queues and election.
+
+    A controller adds its own metrics to `registry`. Those named in `disabled` are not exported.
+    """
+
     def __init__(self, disabled: Collection[str]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
@@ -46,6 +51,7 @@ class ProcessMetrics(Collector):
         )
 
     def request_observer(self, server: str) -> Callable[[str, str, float], None]:
+        """Return an `observe` function for an Api, which counts and times its requests."""
         host = urlsplit(server).netloc.rpartition("@")[2]
 
         def observe(method: str, code: str, seconds: float) -> None:
@@ -69,6 +75,7 @@ class ProcessMetrics(Collector):
                 yield metric
 
     def text(self) -> bytes:
+        """Render the body of /metrics."""
         return generate_latest(self)
 
     def _of_queues(self) -> list[Metric]:

@@ -1,4 +1,8 @@
-"""What every controller can be told, whichever flags or files say it. Times are in seconds."""
+"""The options that all controllers share, whichever flags or files they come from.
+
+Each class checks its values when it is made, and raises an InputError that names the flag. Times
+are in seconds.
+"""
 
 import ipaddress
 import math
@@ -20,6 +24,8 @@ def _require(condition: object, problem: str) -> None:
 
 @dataclass(frozen=True)
 class ClientOptions:
+    """Which API server to call, and how fast."""
+
     kubeconfig: str | None = None
     context: str | None = None
     master: str | None = None
@@ -34,6 +40,8 @@ class ClientOptions:
 
 @dataclass(frozen=True)
 class ElectionOptions:
+    """Whether to elect a leader, on which Lease, and with what timings."""
+
     enabled: bool = True
     name: str = "kuberth"
     namespace: str = "kube-system"
@@ -77,6 +85,7 @@ class Address:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     def check(self, host_flag: str, port_flag: str) -> None:
+        """Raise an InputError that names the flag if the host or the port is invalid."""
         _require(0 <= self.port <= 65535, f"{port_flag}: {self.port} is not from 0 to 65535")
         try:
             ipaddress.ip_address(self.host or "::")
@@ -85,6 +94,8 @@ class Address:
 
 
 class KeyFiles(NamedTuple):
+    """The paths of a serving certificate and its key."""
+
     certificate: str
     key: str
     names: tuple[str, ...] = ()
@@ -153,6 +164,8 @@ class AuthorizationOptions:
 
 @dataclass(frozen=True)
 class ServingOptions:
+    """The ports that a process listens on, and who may use them."""
+
     secure: Address = Address(port=10259)
     health: Address = Address()
     """Plain HTTP, with no authentication. So is `metrics`, which may be the same address."""
@@ -193,6 +206,8 @@ class LogOptions:
 
 @dataclass(frozen=True)
 class Options:
+    """All that `runtime.serve` needs to know. With `dry_run` it decides, but writes nothing."""
+
     client: ClientOptions = ClientOptions()
     election: ElectionOptions = ElectionOptions()
     serving: ServingOptions = ServingOptions()

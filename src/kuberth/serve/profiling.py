@@ -26,6 +26,7 @@ _WAITING = {"select", "wait", "_worker", "_watch"}
 
 
 def profiling() -> list[web.RouteDef]:
+    """Return the routes under /debug/pprof/. Only one profile can be taken at a time."""
     busy = asyncio.Lock()
 
     def timed(name: str, profile: Callable[[float], Awaitable[Counter[str]]]) -> web.RouteDef:

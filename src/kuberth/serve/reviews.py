@@ -18,10 +18,12 @@ _REVIEW_SECONDS = 10
 
 
 class ReviewError(Exception):
-    """There is no answer, so the caller must be refused."""
+    """The API server gave no answer to a review, so the caller must be refused."""
 
 
 class UserInfo(msgspec.Struct):
+    """An authenticated caller."""
+
     username: str = ""
     uid: str = ""
     groups: list[str] = []
@@ -39,6 +41,8 @@ class _Review(msgspec.Struct):
 
 
 class _Reviews:
+    """Sends one kind of review, and caches each answer for the seconds that `ttl` gives."""
+
     def __init__(
         self, api: Api, group: str, kind: str, ttl: Callable[[_ReviewStatus], float]
     ) -> None:
@@ -68,6 +72,7 @@ class TokenReviews(_Reviews):
         super().__init__(api, "authentication.k8s.io", "TokenReview", lambda _: ttl)
 
     async def user_of(self, token: str) -> UserInfo | None:
+        """Return whom a bearer token stands for, or None if it is invalid. Raises ReviewError."""
         verdict = await self._verdict({"token": token})
         return verdict.user if verdict.authenticated else None
 
@@ -80,9 +85,11 @@ class AccessReviews(_Reviews):
         super().__init__(api, "authorization.k8s.io", "SubjectAccessReview", ttl)
 
     async def allows(self, user: UserInfo, access: Access) -> bool:
+        """Whether the user may act on a resource. Raises ReviewError."""
         return await self._allows(user, {"resourceAttributes": access._asdict()})
 
     async def allows_method(self, user: UserInfo, method: str, path: str) -> bool:
+        """Whether the user may use an HTTP method on a non-resource path. Raises ReviewError."""
         return await self._allows(user, {"nonResourceAttributes": {"verb": method, "path": path}})
 
     async def _allows(self, user: UserInfo, wanted: dict[str, Any]) -> bool:

@@ -15,7 +15,7 @@ class Access(NamedTuple):
 
 
 class Route(NamedTuple):
-    """Answers GET. Both functions are given the variable parts of the path."""
+    """An endpoint that answers GET. Both functions are given the variable parts of the path."""
 
     path: str
     """In aiohttp's style, such as /debug/pods/{namespace}/{name}."""
@@ -26,23 +26,29 @@ class Route(NamedTuple):
 
 
 class RefusalError(Exception):
+    """Ends a request with an HTTP status and a message for the caller."""
+
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
 
 
 class Call(NamedTuple):
+    """A request to a `Subtree`, from a caller who has been authenticated."""
+
     method: str
     rest: str
-    """Of the path, after the prefix."""
+    """The part of the path after the prefix."""
     body: bytes
     require: Callable[[Access], Awaitable[None]]
-    """Raises a RefusalError unless the caller may."""
+    """Raises RefusalError unless the caller has this access."""
 
 
 class Subtree(NamedTuple):
-    """Answers every method, for a known caller who may use that method on the path."""
+    """All the paths under a prefix, for any method that the caller may use on the path."""
 
     prefix: str
     answer: Callable[[Call], Awaitable[object]]
-    """Sent as JSON, and a RefusalError as {"error": ...}. It requires any further rights itself."""
+    """Its result is sent as JSON, and a RefusalError as {"error": ...}. It must itself require any
+    further rights.
+    """

@@ -1,4 +1,17 @@
-"""Runs a controller: its connection, election, endpoints and logs, and the order of its stop."""
+"""Runs a controller: its connection, election, endpoints and logs, and the order of its stop.
+
+    syncing    the controller is ready                             -> standby
+    standby    the lease is acquired                               -> leading
+    leading    the lease is lost, or the caches stay stale         -> stopping, with status 1
+    any        a task dies                                         -> stopping, with status 1
+    any        SIGTERM or SIGINT                                   -> stopping, with status 0
+
+`Controller.follow` runs in every state, and `Controller.lead` only while leading. Without an
+election the process leads at once.
+
+Stopping cancels `lead` and waits for it, forbids further writes, and cancels the other tasks. It
+releases the lease only if no write can still be on its way.
+"""
 
 import asyncio
 import logging
@@ -40,10 +53,10 @@ _REVIEW_QPS = 100
 
 @dataclass(frozen=True)
 class Runtime:
-    """What a controller is given."""
+    """What the runtime gives to a controller."""
 
     api: Api
-    """Writes only while we lead, and never under `dry_run`."""
+    """The client. It sends writes only while this process leads, and never under `dry_run`."""
     recorder: Recorder
     registry: CollectorRegistry
     dry_run: bool
@@ -52,11 +65,15 @@ class Runtime:
 
 
 class Controller(Protocol):
-    @property
-    def is_ready(self) -> bool: ...
+    """What the runtime needs of a controller. If either coroutine ends, the process stops."""
 
     @property
-    def routes(self) -> Sequence[Route]: ...
+    def is_ready(self) -> bool:
+        """Whether its caches are current. It competes for the lease only once they are."""
+
+    @property
+    def routes(self) -> Sequence[Route]:
+        """The endpoints that it adds to the secure port."""
 
     async def follow(self) -> None:
         """Keep the caches, on a standby too, until cancelled."""
@@ -72,9 +89,10 @@ def serve(
     make: Callable[[Runtime], Controller],
     recorder: type[Recorder] = Recorder,
 ) -> int:
-    """The exit status: 0 after SIGTERM or SIGINT, 1 when the lease is lost or a task dies.
+    """Run the controller that `make` builds until it must stop, and return the exit status.
 
-    The caller must then exit: a process that lingers, as on a stuck thread, is ended by force.
+    That is 0 after SIGTERM or SIGINT, and 1 when the lease is lost or a task dies. The caller must
+    then exit: a process that lingers, as on a stuck thread, is ended by force.
     """
     start_logging(options.logs)
     client = options.client
@@ -153,7 +171,10 @@ class _Process:
         await stack.enter_async_context(listening(self._name, serving, site, reviews_api))
 
     async def _supervise(self, controller: Controller) -> None:
-        """Polls, so that it depends on neither the elector's thread nor a signal's."""
+        """Start `lead` when it is time, and return when the process must stop.
+
+        It polls, so that it depends on neither the elector's thread nor a signal's.
+        """
         elector, able_at = self._elector, time.monotonic()
         while self.shutdown.status is None:
             # A replica that cannot see the cluster must not keep the Lease from one that can.
@@ -234,5 +255,7 @@ class _Process:
 
 
 class _Unrecorded(Recorder):
+    """The recorder of a dry run, which drops every event."""
+
     def record(self, *args: object, **kwargs: object) -> None:
         pass

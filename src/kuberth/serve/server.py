@@ -41,6 +41,10 @@ async def listening(
     api_for: ApiFor,
     subtrees: Sequence[Subtree] = (),
 ) -> AsyncIterator[None]:
+    """Serve the site on every port in `options` for the length of the `async with` block.
+
+    Raises InputError if a port or a certificate cannot be used.
+    """
     plain: dict[Address, list[web.RouteDef]] = defaultdict(list)
     plain[options.health] += endpoints.health(site)
     plain[options.metrics] += endpoints.metrics(site)
@@ -117,7 +121,7 @@ async def _answer(
 
 
 class _Port:
-    """Answers one request on each connection, so that no caller can keep one."""
+    """One listening port. It answers one request on each connection, so no caller can keep one."""
 
     def __init__(
         self,

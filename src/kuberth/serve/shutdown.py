@@ -8,16 +8,19 @@ from queue import Empty, SimpleQueue
 
 
 class Shutdown:
-    """Safe to call from any thread and from a signal handler: it takes no lock."""
+    """Records that the process should stop, and kills it from a thread if it is late.
+
+    It takes no lock, so any thread and any signal handler may call it.
+    """
 
     def __init__(self) -> None:
         self.status: int | None = None
-        """The first that was given."""
+        """The exit status from the first call of `begin`. None while the process should run."""
         self._deadlines: SimpleQueue[float] = SimpleQueue()
         threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
 
     def begin(self, status: int, within: float) -> None:
-        """Unless the process has ended by itself `within` seconds, it is ended by force."""
+        """Ask for a stop, and force it after `within` seconds. The earliest deadline counts."""
         if self.status is None:
             self.status = status
         self._deadlines.put(time.monotonic() + within)

@@ -28,7 +28,11 @@ class _Identity(NamedTuple):
 
 
 class Tls:
-    """A context cannot forget an authority, so `context` hands each connection to a current one."""
+    """The secure port's certificates and client authorities, reloaded as they change.
+
+    Listen with `context`. An SSLContext cannot forget an authority, so that one only hands each
+    connection on to a current context, chosen by the server name.
+    """
 
     def __init__(self, name: str, host: str, options: TlsOptions, trust: ClientAuthorities) -> None:
         self._options, self._trust = options, trust
@@ -47,7 +51,10 @@ class Tls:
         self._load()
 
     def refresh(self) -> None:
-        """Before each handshake. Files caught halfway through a change leave things as they are."""
+        """Reload what has changed. Call it before each handshake.
+
+        If a file cannot be used, as when it is half written, the old settings stay.
+        """
         before, self._problem = self._problem, ""
         try:
             self._load()
@@ -112,7 +119,7 @@ class Tls:
 
 
 def verified_chain(connection: ssl.SSLObject) -> list[bytes]:
-    """The client's certificate and those that vouch for it, as DER."""
+    """Return the client's certificate and those that vouch for it, as DER."""
     # This is public only from Python 3.13.
     chain = connection._sslobj.get_verified_chain() or ()  # type: ignore[attr-defined]
     return [ssl.PEM_cert_to_DER_cert(each.public_bytes()) for each in chain]

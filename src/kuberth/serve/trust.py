@@ -1,4 +1,4 @@
-"""Whose client certificates count: by the flags, or else as the cluster publishes."""
+"""The authorities whose client certificates the secure port accepts."""
 
 import asyncio
 import logging
@@ -28,7 +28,10 @@ class _ConfigMap(msgspec.Struct):
 
 
 class ClientAuthorities:
-    """Each authority is a DER certificate."""
+    """The CAs for ordinary `clients` and for front `proxies`, each a set of DER certificates.
+
+    Each set comes from its flag's file, or else from the ConfigMap that the cluster publishes.
+    """
 
     def __init__(self, options: AuthenticationOptions, api: Api) -> None:
         self.clients = self.proxies = frozenset[bytes]()
@@ -39,13 +42,14 @@ class ClientAuthorities:
         self.looks_up = not (options.skip_lookup or has_both)
 
     def read_files(self) -> None:
+        """Read the files that the flags name again. Raises InputError."""
         if path := self._options.client_ca_file:
             self.clients = _authorities("--client-ca-file", path)
         if path := self._options.front_proxy.ca_file:
             self.proxies = _authorities("--requestheader-client-ca-file", path)
 
     async def look_up(self) -> None:
-        """At the start, when a failure may be fatal."""
+        """Read the ConfigMap for the first time. Raises InputError unless failure is tolerated."""
         await self._look_up()
         if self._problem and not self._options.tolerate_lookup_failure:
             raise InputError(
@@ -54,6 +58,7 @@ class ClientAuthorities:
             )
 
     async def follow(self) -> NoReturn:
+        """Read the ConfigMap again at intervals, until cancelled."""
         while True:
             await asyncio.sleep(_LOOK_AGAIN_AFTER_FAILURE if self._problem else _LOOK_AGAIN_AFTER)
             await self._look_up()
@@ -96,6 +101,7 @@ class ClientAuthorities:
 
 
 def read_pem(flag: str, path: str) -> bytes:
+    """Read a file, or raise an InputError that names the flag and the path."""
     try:
         return Path(path).read_bytes()
     except OSError as error:

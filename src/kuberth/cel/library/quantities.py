@@ -9,6 +9,7 @@ _QUANTITY = "kubernetes.Quantity"
 
 
 def quantity(text: str) -> Opaque:
+    """Make the CEL value of a quantity such as `80Gi`. Raises ValueError."""
     return _pack(parse_quantity(text))
 
 

@@ -29,6 +29,7 @@ def _run(expression: str, **data: str) -> Any:
 
 
 def matches(text: str, pattern: str) -> bool:
+    """Whether the pattern matches anywhere in the text. Raises ValueError for a bad pattern."""
     return bool(_run("text.matches(pattern)", text=text, pattern=pattern))
 
 

@@ -1,4 +1,7 @@
-"""CEL's string extension, and `parseJSON`. What could multiply a text's size is done here."""
+"""CEL's string extension.
+
+A function that could multiply a text's size runs here, where it can be charged first.
+"""
 
 from kuberth.cel.overloads import Overload
 

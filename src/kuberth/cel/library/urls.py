@@ -27,6 +27,7 @@ class _Url(NamedTuple):
 
 
 def request_target(text: str, has_authority: bool = False) -> _Url:
+    """Parse a URL as Go's `url.ParseRequestURI` does. Raises ValueError."""
     scheme, path, query = whole_match(_PARTS, text, "a URL").groups("")
     url = _Url(scheme.lower(), query=query)
     if _CONTROL.search(text) or not (scheme or path.startswith("/") or text == "*"):

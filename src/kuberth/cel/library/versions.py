@@ -10,7 +10,10 @@ _GRAMMAR = rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-({_WORDS}))?(?:\+{_WORDS})?"
 
 
 def _precedence(text: str) -> tuple[Any, ...]:
-    """A release follows its previews, and among their parts words follow numbers."""
+    """Parse a version into its sort key.
+
+    A release follows its pre-releases, and among their parts words follow numbers.
+    """
     *numbers, preview = whole_match(_GRAMMAR, text, "a semantic version").groups("")
     parts = preview.split(".")
     for number in filter(str.isdigit, (*numbers, *parts)):
@@ -21,6 +24,7 @@ def _precedence(text: str) -> tuple[Any, ...]:
 
 
 def semver(text: str) -> Opaque:
+    """Make the CEL value of a semantic version such as `1.2.3`. Raises ValueError."""
     _precedence(text)
     return opaque(_SEMVER, text.partition("+")[0])
 

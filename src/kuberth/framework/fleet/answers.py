@@ -30,9 +30,9 @@ class FleetDecision(Struct, frozen=True, kw_only=True):
     replicas: int | None = None
     """How many the clusters should share. None if each gets a whole copy."""
     reason: str = ""
-    """Of the condition that the real scheduler would set."""
+    """The reason in the condition that the real scheduler would set."""
     message: str | None = None
-    """Its message, when the subject is not placed."""
+    """The message of that condition, when the subject is not placed."""
     node_counts: dict[str, NodeCount] = {}
     """For each feasible cluster whose nodes are known."""
     details: dict[str, Any] = {}
@@ -54,7 +54,7 @@ class ClusterCandidate(Struct, frozen=True, kw_only=True):
     """Weighted, by plugin."""
     total: int | None = None
     room: int | None = None
-    """For how many more replicas, if the subject has any."""
+    """How many more replicas the cluster has room for. None if the subject has no replicas."""
 
 
 class FleetExplanation(Struct, frozen=True, kw_only=True):

@@ -19,7 +19,7 @@ _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 
 
 class ClusterRejection(NamedTuple):
-    """Clusters that a rule turns down."""
+    """The clusters that a filter turns down for one reason."""
 
     where: Mask
     reason: str
@@ -29,14 +29,14 @@ class ClusterRejection(NamedTuple):
 
 
 class UncheckedRequirement(Fields, frozen=True):
-    """A requirement as a custom resource holds it: no API server has checked it."""
+    """One of a selector's `matchExpressions` in a custom resource, which may be invalid."""
 
     key: str = ""
     operator: str = ""
     values: tuple[str, ...] = ()
 
     def checked(self) -> NodeRequirement:
-        """Raises ValueError."""
+        """Return the requirement in a form that can be matched. Raises ValueError if invalid."""
         if self.operator not in _OPERATORS:
             raise ValueError(f"{self.operator!r} is not an operator of a label selector")
         if not _KEY.fullmatch(self.key):
@@ -49,13 +49,13 @@ class UncheckedRequirement(Fields, frozen=True):
 
 
 class UncheckedSelector(Fields, frozen=True):
-    """A label selector that may be invalid. What that means differs between the schedulers."""
+    """A label selector in a custom resource. Each scheduler treats an invalid one its own way."""
 
     match_labels: Labels = {}
     match_expressions: tuple[UncheckedRequirement, ...] = ()
 
     def requirements(self) -> list[NodeRequirement]:
-        """Raises ValueError."""
+        """Return `matchLabels` and `matchExpressions` as one list. Raises ValueError if invalid."""
         equal = (
             UncheckedRequirement(key, "In", (value,)) for key, value in self.match_labels.items()
         )
@@ -63,7 +63,7 @@ class UncheckedSelector(Fields, frozen=True):
 
 
 class ClusterColumns(Generic[View]):
-    """One row for each cluster, in the order of their names. It never changes."""
+    """An unchanging table with one row for each cluster, in the order of their names."""
 
     def __init__(self, clusters: Iterable[View]) -> None:
         self.objects = sorted(clusters, key=lambda cluster: cluster.name)
@@ -77,9 +77,11 @@ class ClusterColumns(Generic[View]):
         return len(self.names)
 
     def where(self, truths: Iterable[object]) -> Mask:
+        """Make a read-only mask from one truth value for each row."""
         return frozen(np.fromiter(map(bool, truths), bool, len(self.names)))
 
     def named(self, names: Iterable[str]) -> Mask:
+        """Make a new mask of the clusters with these names. Unknown names are ignored."""
         mask, rows = np.zeros(len(self.names), bool), self.rows
         mask[[rows[name] for name in names if name in rows]] = True
         return mask

@@ -1,4 +1,4 @@
-"""Runs a user's cluster plugin, and trusts nothing that it returns."""
+"""Runs a user's cluster plugin, and checks all that it returns."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,10 @@ MAX_SCORE = 100
 
 
 class CustomRule:
-    """Whatever goes wrong in the plugin is an InputError that says where."""
+    """An instance of a user's `ClusterPlugin`, as the fleet schedulers call it.
+
+    Whatever goes wrong in the plugin is raised as an InputError that names the plugin and the step.
+    """
 
     def __init__(self, name: str, plugin: object) -> None:
         if not (isinstance(plugin, type) and issubclass(plugin, ClusterPlugin)):
@@ -33,13 +36,14 @@ class CustomRule:
             self._plugin = plugin()
 
     def filter(self, subject: Object, clusters: Clusters) -> list[ClusterRejection]:
+        """Run the plugin's filter for one binding or placement."""
         with blaming(f"plugin {self.name}: filter for {subject.key}"):
             found = self._plugin.filter(Subject(subject), clusters)
             several = [found] if hasattr(found, "where") else found or ()
             return [_rejection(each, len(clusters)) for each in several]
 
     def score(self, subject: Object, clusters: Clusters, lowest: int = 0) -> Column:
-        """Not yet weighted."""
+        """Return the plugin's unweighted score for each cluster, from `lowest` to MAX_SCORE."""
         with blaming(f"plugin {self.name}: score for {subject.key}"):
             raw = self._plugin.score(Subject(subject), clusters)
             scores: Column = np.trunc(_column(raw, len(clusters)).astype(float))

@@ -1,4 +1,4 @@
-"""Finds users' cluster plugins."""
+"""Imports users' cluster plugins. It is apart from `custom`, since deciding does no I/O."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from kuberth.objects.errors import InputError
 
 
 def load_rules(references: Iterable[str]) -> tuple[CustomRule, ...]:
-    """From the values of `--plugin`."""
+    """Load the plugin that each value of `--plugin` names. Raises InputError."""
     rules: dict[str, CustomRule] = {}
     for reference in dict.fromkeys(references):
         name = reference.rpartition(":")[2]

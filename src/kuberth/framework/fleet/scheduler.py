@@ -12,16 +12,20 @@ Placements = dict[str, dict[str, int | None]]
 
 
 class SubjectName(NamedTuple):
+    """The kind, namespace and name of a binding, a Placement or a workload."""
+
     kind: str
     namespace: str
     name: str
 
     def __str__(self) -> str:
-        """As `FleetDecision.subject`."""
+        """The same text as `FleetDecision.subject`."""
         return "/".join(filter(None, self))
 
 
 class ClusterLoad(NamedTuple):
+    """One member cluster's size and use, in the same shape for every fleet scheduler."""
+
     name: str
     labels: Labels
     topology: Mapping[str, str]
@@ -32,6 +36,8 @@ class ClusterLoad(NamedTuple):
 
 
 class Aftermath(NamedTuple):
+    """The decisions that a loss or a change leads to, and the clusters after them."""
+
     decisions: list[FleetDecision]
     clusters: list[ClusterLoad]
 
@@ -39,7 +45,10 @@ class Aftermath(NamedTuple):
 def ignored_decision(
     subject: SubjectName, left: Mapping[str, int | None], why: str
 ) -> FleetDecision:
-    """For one that has lost a cluster, and that the scheduler leaves alone."""
+    """Make the refusal for a subject that has lost a cluster, but that its scheduler ignores.
+
+    `left` is what it has on the other clusters, and `why` is the reason that it is ignored.
+    """
     message = f"it is not decided again, as {why}"
     return FleetDecision(
         **subject._asdict(), placed=False, clusters=dict(left), reason="Ignored", message=message
@@ -47,25 +56,31 @@ def ignored_decision(
 
 
 class FleetScheduler(Protocol):
-    """For one world, which it never changes. After `schedule`, every answer includes that run."""
+    """Karmada or OCM, run offline on one world, which it never changes.
+
+    Once `schedule` has been called, every other answer includes its decisions.
+    """
 
     def subjects(self) -> Mapping[SubjectName, str]:
-        """The subject that each name stands for: its own, and that of what it places."""
+        """Map each name that a user may give, a subject's or its workload's, to the subject."""
 
     def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:
         """Decide all that the real scheduler would, each decision seeing the earlier ones."""
 
     def explain(self, subject: str) -> FleetExplanation:
-        """Judge one alone."""
+        """Decide one subject alone, with the reasons, and without carrying the decision out."""
 
     def clusters(self) -> Sequence[ClusterLoad]:
-        """In the order of their names."""
+        """Return every member cluster, in the order of their names."""
 
     def placements(self) -> Placements:
-        """Of every subject, whether or not it was decided."""
+        """Return where every subject is now, whether or not it was decided."""
 
     def afterwards(self, world: World) -> World:
-        """A copy of a world, which is its own or one that others changed, with its changes."""
+        """Return a copy of `world` with this scheduler's decisions written into it.
+
+        `world` is the scheduler's own, or that one as other schedulers have changed it.
+        """
 
     def lose(self, clusters: Collection[str], subjects: Set[str]) -> Aftermath:
         """Decide these subjects again as if the clusters were deleted, and then forget it all.

@@ -19,7 +19,7 @@ _decode = Decoder()
 
 
 def view_of(obj: Object, view: type[View]) -> View:
-    """Raises an InputError that names the file, the object and the field."""
+    """Decode a generic object as `view`. Raises an InputError naming the file, object and field."""
     try:
         typed: View = _decoder(view).decode(obj.source.raw)
     except (msgspec.ValidationError, RecursionError):
@@ -30,7 +30,7 @@ def view_of(obj: Object, view: type[View]) -> View:
 
 
 def patched(obj: Object, *patches: Patch) -> Object:
-    """The generic object, as an API server would leave it."""
+    """Apply merge patches in order, as an API server would, and return a new generic object."""
     data = manifest(Object(obj.api_version, obj.kind, obj.metadata, obj.source))
     for patch in patches:
         data = _merged(data, patch)

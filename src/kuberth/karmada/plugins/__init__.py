@@ -1,1 +1,1 @@
-"""The scheduler's rules, one to a file."""
+"""The scheduler's filters and scores, one to a file. Each file has a PLUGIN for `registry`."""

@@ -1,1 +1,1 @@
-"""CEL selectors. Only `program` and `regex` import the engine, which is optional."""
+"""A Placement's `celSelector`: `kuberth.cel` applied to ManagedClusters and their scores."""

@@ -10,16 +10,19 @@ _OVERRUNS = 3
 
 
 class CostBudget:
-    """It counts cost and not time, so that every run gives the same answer."""
+    """The cost limit of one expression, which an offline run lowers once it has cost too much.
+
+    It counts cost and not time, so that every run gives the same answer.
+    """
 
     def __init__(self, is_rationed: bool) -> None:
         self.limit = COST_LIMIT
-        """For the next cluster."""
+        """The limit for the next evaluation."""
         self._is_rationed = is_rationed
         self._spent = self._overruns = 0
 
     def charge(self, outcome: str, cost: int) -> str:
-        """Returns the outcome as it should be told."""
+        """Count one evaluation. Return its outcome, or CUT_SHORT if a lowered limit ended it."""
         if self.limit < COST_LIMIT:
             return CUT_SHORT if outcome == TOO_COSTLY else outcome
         self._spent += min(cost, COST_LIMIT)

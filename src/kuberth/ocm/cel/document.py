@@ -1,4 +1,4 @@
-"""A cluster as an expression sees it: what Go's own types make of it, without its kind."""
+"""The value of the variable `managedCluster`, and the parts of it that an expression reads."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,10 +9,11 @@ from kuberth.objects.decode import plain
 from kuberth.ocm.kinds import ManagedCluster
 
 Outline = dict[str, "Outline | None"]
-"""The keys to keep. None keeps all that is below."""
+"""A tree of the keys to keep. None keeps all that is below."""
 
 
 def document(cluster: ManagedCluster) -> dict[str, Any]:
+    """Return a cluster as upstream's Go types would serialize it, without its kind."""
     whole = plain(cluster.source.raw, cluster.describe())
     metadata, spec, status = (_filled(whole.get(key)) for key in ("metadata", "spec", "status"))
     metadata.pop("managedFields", None)
@@ -30,6 +31,7 @@ def document(cluster: ManagedCluster) -> dict[str, Any]:
 
 
 def outline_of(paths: Iterable[Path]) -> Outline | None:
+    """Merge paths into one outline. It is None if one of them is the whole value."""
     below: dict[str, list[Path]] = {}
     for path in sorted(paths):
         if not path:
@@ -39,13 +41,14 @@ def outline_of(paths: Iterable[Path]) -> Outline | None:
 
 
 def pruned(value: Any, outline: Outline | None) -> Any:
+    """Return only the parts of a value that the outline keeps."""
     if outline is None or not isinstance(value, dict):
         return value
     return {key: pruned(value[key], inner) for key, inner in outline.items() if key in value}
 
 
 def _filled(fields: object) -> dict[str, Any]:
-    """Go leaves out what is empty."""
+    """Drop the empty fields of a mapping, as Go's `omitempty` does."""
     return (
         {key: value for key, value in fields.items() if value} if isinstance(fields, dict) else {}
     )

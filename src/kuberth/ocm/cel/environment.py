@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 _VARIABLE = "managedCluster"
 
 
-class _Context(NamedTuple):
+class _ScoresContext(NamedTuple):
     cluster: dict[str, Any]
     scores: dict[str, Any]
 
 
-def _scores(context: _Context, name: str, *receiver: Any) -> Any:
+def _scores(context: _ScoresContext, name: str, *receiver: Any) -> Any:
     if receiver and receiver[0]["metadata"]["name"] != context.cluster["metadata"]["name"]:
         raise ValueError("only the cluster's own scores can be read")
     if name not in context.scores:
@@ -76,5 +76,7 @@ def evaluate(
     program: "Program", cluster: dict[str, Any], scores: dict[str, Any], limit: int
 ) -> tuple[str, int]:
     """Return why the cluster does not match, or "" if it does, and what the evaluation cost."""
-    value, error, cost = program.evaluate({_VARIABLE: cluster}, limit, _Context(cluster, scores))
+    value, error, cost = program.evaluate(
+        {_VARIABLE: cluster}, limit, _ScoresContext(cluster, scores)
+    )
     return "it is false" if value is False else error, cost

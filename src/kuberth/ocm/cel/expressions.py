@@ -32,11 +32,14 @@ _MOST_OUTCOMES = 100
 
 
 class Projection:
-    """Some parts of every cluster, and some of its scores."""
+    """The parts of a cluster, and the scores, that some expressions read.
+
+    Each distinct value of those parts has a code, which is its index in `values`.
+    """
 
     _codes: Column
     _seen: Column
-    """By a cluster's id: the revision that its code is for."""
+    """By a cluster's id, the hub's revision of the cluster when its code was found."""
 
     def __init__(self, paths: frozenset[Path], scores: frozenset[str | None]) -> None:
         self.paths, self.outline = paths, outline_of(paths)
@@ -44,6 +47,7 @@ class Projection:
         self._forget()
 
     def codes(self, attempt: PlacementAttempt, rows: Rows, documents: "_Documents") -> Rows:
+        """Return the code of the cluster in each row, updating those that have changed."""
         hub = attempt.hub
         if len(self.values) > 2 * len(hub.columns) + 100:
             self._forget()
@@ -77,6 +81,8 @@ class Projection:
 
 
 class CompiledExpression:
+    """One CEL expression, with its answer for each code of its projection."""
+
     def __init__(
         self, text: str, program: "Program", projection: Projection, among: "ExpressionCache"
     ) -> None:
@@ -88,7 +94,11 @@ class CompiledExpression:
         self._values = projection.values
 
     def answers(self, attempt: PlacementAttempt, among: Mask) -> Column:
-        """By row: 0 for a match, more for a reason, and less where it was not asked."""
+        """Evaluate the expression for the clusters in `among`, and return a number for every row.
+
+        0 is a match, a positive number is a reason that `refusals` puts into words, and -1 is a
+        cluster that was not asked about.
+        """
         rows = np.flatnonzero(among)
         codes = self.projection.codes(attempt, rows, self._documents)
         if self._values is not self.projection.values:
@@ -106,6 +116,7 @@ class CompiledExpression:
         return answers
 
     def refusals(self, answers: Column) -> Iterator[tuple[Mask, str]]:
+        """Yield each group of clusters that `answers` turns down, with the reason."""
         for number in np.unique(answers[answers > 0]).tolist():
             yield answers == number, f"needs {self._text}: {self._outcomes[number]}"
 
@@ -118,7 +129,7 @@ class CompiledExpression:
 
 
 class ExpressionCache:
-    """Belongs to one hub."""
+    """The expressions of one hub's placements, each compiled once."""
 
     def __init__(self, is_rationed: bool) -> None:
         self.is_rationed = is_rationed
@@ -127,7 +138,10 @@ class ExpressionCache:
         self._projections = WeakValueDictionary[object, Projection]()
 
     def compile(self, text: str, attempt: PlacementAttempt) -> CompiledExpression:
-        """Raises ValueError."""
+        """Return the expression, and add what it reads to `attempt.reads`.
+
+        Raises ValueError if it does not compile, or InputError if CEL is not installed.
+        """
         found = self._known.get(text)
         if found is None:
             with attempt.stopwatch("prepare", ""):
@@ -149,6 +163,8 @@ class ExpressionCache:
 
 
 class _Documents:
+    """Caches the `document` of each cluster until the cluster changes."""
+
     def __init__(self) -> None:
         self._made: dict[str, tuple[ManagedCluster, dict[str, Any]]] = {}
 

@@ -25,13 +25,15 @@ from kuberth.ocm.selectors import ClusterRequirements
 
 
 class _Interest(NamedTuple):
+    """What a placement's last decision depended on. Placements that are alike share one."""
+
     namespace: str
     named: frozenset[str]
     """The sets that it asks for. Empty if any change of its namespace's sets matters."""
     sets: frozenset[str]
     reads: frozenset[Hashable]
     selectors: tuple[ClusterRequirements, ...]
-    """A cluster that meets none of these is of no concern. Empty if every member is."""
+    """Its predicates. A cluster that meets none cannot matter. Empty if any member can."""
 
     def considers(self, cluster: ManagedCluster | None, member_of: set[str]) -> bool:
         if cluster is None or self.sets.isdisjoint(member_of):
@@ -40,7 +42,11 @@ class _Interest(NamedTuple):
 
 
 class Triggers:
-    """A placement is named once, and then not until it has been decided again."""
+    """Finds the placements that must be decided again after a change.
+
+    `watch` starts watching for a placement. `affected` returns it once, and then stops watching for
+    it until it has been decided again.
+    """
 
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
@@ -49,6 +55,7 @@ class Triggers:
         self._readers: dict[Hashable, int] = defaultdict(int)
 
     def watch(self, evaluation: Evaluation) -> None:
+        """Record what a placement's decision depended on, in place of any earlier record."""
         attempt = evaluation.attempt
         self.forget(attempt.key)
         interest = self._interests[attempt.key] = _Interest(
@@ -74,7 +81,10 @@ class Triggers:
                     del self._readers[part]
 
     def affected(self, old: Object | None, new: Object | None) -> list[Key]:
-        """By a change to anything but a Placement or a decision, which the hub has taken in."""
+        """Return the watched placements that a change can affect, and forget them.
+
+        The hub must have taken the change in. Do not pass a Placement or a PlacementDecision.
+        """
         test = self._test(old, new) if self._keys else None
         if test is None and ANYTHING not in self._readers:
             return []

@@ -1,4 +1,4 @@
-"""What to write for an outcome, in an order that is safe to stop anywhere."""
+"""What to write for a placement's result, in an order that is safe to stop anywhere."""
 
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
@@ -23,7 +23,7 @@ _LABELS = PLACEMENT_LABEL, GROUP_NAME_LABEL, GROUP_INDEX_LABEL
 
 
 class DecisionPage(NamedTuple):
-    """What one PlacementDecision holds."""
+    """The labels and clusters of one PlacementDecision, which is one page of a selection."""
 
     labels: Labels
     choices: tuple[ClusterDecision, ...]
@@ -36,6 +36,7 @@ class DecisionPage(NamedTuple):
         )
 
     def status(self) -> dict[str, Any]:
+        """Return the PlacementDecision's `status` as it is written to the API."""
         return {
             "decisions": [
                 {"clusterName": name, "reason": reason} | ({"score": score} if score else {})
@@ -53,6 +54,7 @@ Step = tuple[str, DecisionPage | None]
 def pages_of(
     placement: str, groups: list[DecisionGroup], scores: dict[str, int]
 ) -> dict[str, DecisionPage]:
+    """Return what each of a placement's PlacementDecisions should hold, by its name."""
     return {
         name: DecisionPage(
             dict(zip(_LABELS, (placement, group.name, str(group.number)), strict=True)),
@@ -66,10 +68,11 @@ def pages_of(
 def steps(
     placement: str, published: Collection[PlacementDecision], wanted: dict[str, DecisionPage]
 ) -> Iterator[Step]:
-    """A decision lets go of a cluster that stays selected only once another one has it.
+    """Yield the writes that turn the `published` decisions into the `wanted` ones.
 
-    Where decisions wait for each other in a ring, a spare one holds some clusters meanwhile. It
-    is surplus like any other, so whoever carries on after a crash deletes it in turn.
+    A cluster that stays selected is in some decision after every step: one lets go of it only once
+    another has it. Where decisions wait for each other in a ring, a spare one holds some clusters
+    meanwhile. That is surplus like any other, so whoever carries on after a crash deletes it.
     """
     pages = {
         each.name: DecisionPage.of(each)
@@ -117,6 +120,7 @@ def steps(
 
 
 def new_decision(placement: Placement, name: str, page: DecisionPage) -> dict[str, Any]:
+    """Return the manifest that creates a PlacementDecision. Its status is a second write."""
     version = f"{GROUP}/v1beta1"
     owner = {"apiVersion": version, "kind": "Placement", "name": placement.name}
     flags = {"uid": placement.metadata.uid, "controller": True, "blockOwnerDeletion": True}
@@ -129,7 +133,7 @@ def new_decision(placement: Placement, name: str, page: DecisionPage) -> dict[st
 
 
 def status_changes(placement: Placement, wanted: DesiredStatus, now: datetime) -> dict[str, Any]:
-    """A merge patch for the placement's status. Empty if that is right already."""
+    """Return a merge patch for the placement's status, which is empty if that is right already."""
     status = placement.status
     stamp = now.astimezone(UTC).isoformat()[:19] + "Z"
     conditions = {each.get("type"): each for each in status.conditions}

@@ -13,10 +13,12 @@ _MOST_NAMED = 50
 
 
 def name_of(source: AddOnScore) -> str:
+    """Return the name under which upstream reports this prioritizer."""
     return f"AddOn/{source.resource_name}/{source.score_name}"
 
 
 def add_on(source: AddOnScore, attempt: PlacementAttempt, rows: Rows) -> PrioritizerResult:
+    """Score the rows. A missing score is 0, and so is an expired one, which also sets a warning."""
     hub, part = attempt.hub, ("scores", source.resource_name)
     attempt.reads.add(part)
     values, ends, ever_ends = hub.shared(source, part, lambda: _read(hub, source))
@@ -36,6 +38,7 @@ def add_on(source: AddOnScore, attempt: PlacementAttempt, rows: Rows) -> Priorit
 
 
 def _read(hub: Hub, source: AddOnScore) -> tuple[Column, Column, bool]:
+    """Return each cluster's score, when each expires, and whether any ever does."""
     names = hub.columns.names
     values, ends = np.zeros(len(names), np.int64), np.full(len(names), math.inf)
     for row, cluster in enumerate(names):

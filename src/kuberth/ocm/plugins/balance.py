@@ -9,6 +9,7 @@ from kuberth.ocm.attempt import MAX_SCORE, PlacementAttempt, PrioritizerResult
 
 
 def balance(attempt: PlacementAttempt, rows: Rows) -> PrioritizerResult:
+    """Score the rows from 100 for a cluster in no other decision to -100 for the most used."""
     counts = attempt.hub.decision_counts.others(attempt.key)
     by_count = _scores_up_to(int(counts[counts.argmax()]))
     return PrioritizerResult(by_count[counts.take(attempt.hub.ids[rows])])

@@ -16,13 +16,16 @@ NAME = "ClusterSets"
 
 
 def bound_sets(hub: Hub, namespace: str) -> list[str]:
-    """Only the debug server is asked about no namespace, which stands for all."""
+    """Return the sorted names of the existing sets that are bound to a namespace.
+
+    An empty namespace, which only the debug server passes, stands for all of them.
+    """
     named = hub.bindings.get(namespace, ()) if namespace else set().union(*hub.bindings.values())
     return sorted(name for name in named if hub.world.get(ManagedClusterSet, name))
 
 
 def membership(cluster_set: ManagedClusterSet) -> ClusterRequirements:
-    """Raises ValueError."""
+    """Return what a cluster must meet to be in the set. Raises ValueError for a bad selector."""
     selector = cluster_set.spec.cluster_selector
     if selector.selector_type != "LabelSelector":
         return ClusterRequirements(Selector.of({SET_LABEL: cluster_set.name}).requirements)
@@ -32,6 +35,7 @@ def membership(cluster_set: ManagedClusterSet) -> ClusterRequirements:
 
 
 def available(attempt: PlacementAttempt, sets: tuple[str, ...]) -> FilterResult:
+    """Pass the members of these sets that are not being deleted. Raises PlacementError."""
     hub = attempt.hub
     present = hub.columns.present
     members = hub.shared(("sets", sets), "sets", lambda: _members(hub, sets))

@@ -1,4 +1,4 @@
-"""Users' plugins. One that fails stops only the placement that it failed on."""
+"""Runs users' plugins. One that fails stops only the placement that it failed on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,10 +15,11 @@ from kuberth.ocm.attempt import (
 )
 
 ANYTHING = "anything"
-"""What a plugin may read."""
+"""In `PlacementAttempt.reads`, it says that any change may alter the answer."""
 
 
 def custom_filter(rule: CustomRule, attempt: PlacementAttempt, among: Mask) -> FilterResult:
+    """Run a user's filter on the clusters in `among`. Raises PlacementError if it fails."""
     with _running(rule, attempt):
         rejections = rule.filter(attempt.placement, attempt.hub.for_plugins)
     for each in rejections:
@@ -27,6 +28,7 @@ def custom_filter(rule: CustomRule, attempt: PlacementAttempt, among: Mask) -> F
 
 
 def custom_scores(rule: CustomRule, attempt: PlacementAttempt, rows: Rows) -> PrioritizerResult:
+    """Run a user's score, which here may be as low as -100. Raises PlacementError if it fails."""
     with _running(rule, attempt):
         return PrioritizerResult(
             rule.score(attempt.placement, attempt.hub.for_plugins, -MAX_SCORE).take(rows)

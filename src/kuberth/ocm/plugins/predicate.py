@@ -18,6 +18,7 @@ _REASON = "cluster matches no predicate"
 def compile_predicates(
     attempt: PlacementAttempt, expressions: ExpressionCache
 ) -> list[tuple[Selection, list[CompiledExpression]]]:
+    """Return each predicate's label and claim selection, and its CEL. Raises PlacementError."""
     try:
         return [
             (
@@ -40,6 +41,7 @@ def matching(
     among: Mask,
     predicates: list[tuple[Selection, list[CompiledExpression]]],
 ) -> FilterResult:
+    """Pass the clusters that match a predicate. CEL runs only where nothing else settles it."""
     if not predicates:
         return FilterResult(among)
     unmatched = among

@@ -10,6 +10,7 @@ from kuberth.ocm.kinds import ManagedCluster
 
 
 def allocatable(cluster: ManagedCluster, resource: str) -> float | None:
+    """Return a cluster's allocatable amount, or None unless it reports that and its capacity."""
     status = cluster.status
     if resource not in status.allocatable or resource not in status.capacity:
         return None
@@ -17,6 +18,7 @@ def allocatable(cluster: ManagedCluster, resource: str) -> float | None:
 
 
 def most_allocatable(resource: str, attempt: PlacementAttempt, rows: Rows) -> PrioritizerResult:
+    """Score the rows against each other. A cluster that reports no amount gets no score."""
     hub, part = attempt.hub, ("resource", resource)
     attempt.reads.add(part)
     column, is_complete = hub.shared(part, "resources", lambda: _column(hub, resource))
@@ -37,6 +39,6 @@ def _scaled(amounts: Column) -> Column:
 
 
 def _column(hub: Hub, resource: str) -> tuple[Column, bool]:
-    """And whether every cluster has an amount."""
+    """Return each cluster's amount, with NaN for none, and whether every cluster has one."""
     column = np.array([allocatable(cluster, resource) for cluster in hub.clusters], float)
     return column, bool(np.isfinite(column).all())

@@ -11,7 +11,11 @@ _HARD, _SOFT = "DoNotSchedule", "ScheduleAnyway"
 
 
 def spread(attempt: PlacementAttempt, ranked: Rows, wanted: int) -> Rows:
-    """Each pick is the best of those that break the constraints least, taken in their order."""
+    """Pick up to `wanted` of the `ranked` rows under the placement's spread constraints.
+
+    Each pick is the best-ranked of those that exceed `maxSkew` least, with the hard constraints
+    applied first and then the soft ones in order. It picks fewer rather than break a hard one.
+    """
     constraints = attempt.placement.spec.spread_policy.spread_constraints
     columns = [_column(attempt, index, each) for index, each in enumerate(constraints)]
     is_hard = [each.when_unsatisfiable == _HARD for each in constraints]

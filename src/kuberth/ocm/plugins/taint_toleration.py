@@ -15,7 +15,7 @@ from kuberth.ocm.placement import PlacementToleration
 
 NAME = "TaintToleration"
 _YEAR_ONE = -62_135_596_800.0
-"""When a taint that does not say was added."""
+"""The time that Go gives to a taint without `timeAdded`."""
 
 
 class _Taints(NamedTuple):
@@ -31,6 +31,7 @@ class _Taints(NamedTuple):
 
 
 def tolerated(attempt: PlacementAttempt, among: Mask) -> FilterResult:
+    """Pass the clusters whose taints are all tolerated now, and note when a toleration ends."""
     hub, tolerations = attempt.hub, attempt.placement.spec.tolerations
     _check(tolerations)
     attempt.reads.add("taints")

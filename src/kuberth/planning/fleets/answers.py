@@ -4,8 +4,10 @@ from msgspec import Struct, field
 
 
 class FleetMove(Struct, frozen=True, kw_only=True, gc=False):
+    """Some replicas of a binding, or a placement's selection, going from one cluster to another."""
+
     subject: str
-    """As `FleetDecision.subject`."""
+    """The binding or placement, written as `FleetDecision.subject` is."""
     source: str | None = field(name="from")
     """None for what it did not have before."""
     target: str | None = field(name="to")
@@ -35,7 +37,7 @@ class FleetPlan(Struct, frozen=True, kw_only=True, rename="camel"):
     overloaded: tuple[str, ...]
     """The clusters that are sent more than they have room for, as some policies ignore room."""
     already_unplaced: tuple[str, ...]
-    """These are blockers only if they lose something more."""
+    """The subjects that were refused beforehand. They block only if they lose something more."""
 
     @property
     def feasible(self) -> bool:
@@ -54,6 +56,8 @@ class FleetLoss(Struct, frozen=True, kw_only=True):
 
 
 class FleetResilience(Struct, frozen=True, kw_only=True, rename="camel"):
+    """What follows from the loss of each cluster, or each group of clusters, in turn."""
+
     by: str
     losses: tuple[FleetLoss, ...]
     """Those that strand the most come first."""

@@ -1,4 +1,4 @@
-"""Fleets once they have come to rest. What-ifs start here, so none is blamed for that."""
+"""The state that what-ifs start from, so that none is blamed for moves that were due anyway."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence, Set
@@ -21,6 +21,12 @@ Opener = Callable[[World, FleetSettings, Warn], Sequence[FleetScheduler]]
 
 
 class Baseline:
+    """A world's fleet schedulers, run until their decisions stop changing.
+
+    `opener` makes one scheduler for each of `fleets_in(world)`. Raises InputError if the world has
+    no clusters.
+    """
+
     def __init__(self, world: World, settings: FleetSettings, warn: Warn, opener: Opener) -> None:
         if not any(world.of_kind(fleet.cluster_kind) for fleet in fleets_in(world)):
             raise InputError(
@@ -44,6 +50,7 @@ class Baseline:
 
     @cached_property
     def world(self) -> World:
+        """The world with all the baseline's decisions written into it."""
         world = self._world
         for fleet in self._fleets.values():
             world = fleet.afterwards(world)
@@ -51,15 +58,18 @@ class Baseline:
 
     @cached_property
     def unplaced_but_running(self) -> set[str]:
-        """Refused, yet running: Karmada takes all of it away once no cluster at all is feasible."""
+        """The refused subjects that still have replicas somewhere.
+
+        A loss elsewhere can strand them: Karmada takes all away once no cluster is feasible.
+        """
         return {d.subject for d in self.decisions if not d.placed and any(d.clusters.values())}
 
     def holders(self, lost: Lost) -> set[str]:
-        """The subjects that are on any of these."""
+        """Return the subjects that are on any of the lost clusters."""
         return set().union(*(self._holders[kind, name] for kind in lost for name in lost[kind]))
 
     def lose(self, lost: Lost, subjects: Set[str]) -> Aftermath:
-        """As `FleetScheduler.lose`."""
+        """Decide these subjects again without the lost clusters. The baseline does not change."""
         after = Aftermath([], [])
         with self.trial():
             for kind, fleet in self._fleets.items():
@@ -71,7 +81,7 @@ class Baseline:
 
     @contextmanager
     def trial(self) -> Iterator[None]:
-        """Undo all that is started and stopped on the members' nodes inside."""
+        """On leaving, undo all that was started and stopped on the member clusters' nodes."""
         with ExitStack() as stack:
             for member in self.settings.running.values():
                 stack.enter_context(member.trial())
@@ -92,7 +102,7 @@ class Baseline:
 
 
 def _bring_to_rest(fleets: Collection[FleetScheduler], warn: Warn) -> list[FleetDecision]:
-    """A decision can outdate an earlier one, which the real scheduler then makes again."""
+    """Schedule until nothing moves, since a decision can outdate an earlier one."""
     decisions: dict[str, FleetDecision] = {}
     for _ in range(_MOST_PASSES):
         made = [each for fleet in fleets for each in fleet.schedule()]

@@ -12,13 +12,15 @@ from kuberth.planning.fleets.table import fleet_schedulers
 
 
 class Alternative(NamedTuple):
+    """What one change leads to: its moves, where everything ends up, and the decisions."""
+
     plan: FleetPlan
     placements: Placements
     after: Aftermath
 
 
 def try_change(now: Baseline, changed: World, warn: Warn) -> Alternative:
-    """`changed` is `now.world` with some manifests applied."""
+    """Compare the baseline with `changed`, which is `now.world` with some manifests applied."""
     with now.trial():
         then = Baseline(changed, now.settings, warn, fleet_schedulers)
     refusals = {each.subject: each for each in then.decisions if not each.placed}

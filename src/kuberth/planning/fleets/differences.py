@@ -1,4 +1,4 @@
-"""From where things were and where they are, to what moves."""
+"""Compares where subjects were with where they are, to give moves, drops and blockers."""
 
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -12,6 +12,8 @@ Holding = Mapping[str, int | None]
 
 
 class Differences:
+    """Collects the parts of a FleetPlan, one subject at a time."""
+
     def __init__(self) -> None:
         self.moves: list[FleetMove] = []
         self.dropped: list[FleetMove] = []
@@ -25,7 +27,11 @@ class Differences:
         refusal: FleetDecision | None = None,
         is_news: bool = False,
     ) -> None:
-        """A refusal blocks if it `is_news`, or else if it costs the subject something."""
+        """Record how one subject's clusters changed.
+
+        A `refusal` is a blocker if the subject loses something by it, or if `is_news` says that it
+        was not refused before. Otherwise what the subject loses counts as dropped.
+        """
         moves = list(_moves(subject, before, after))
         self.moves += (each for each in moves if each.target)
         ended = [each for each in moves if not each.target]
@@ -49,7 +55,7 @@ class Differences:
 
 
 def _moves(subject: str, before: Holding, after: Holding) -> Iterator[FleetMove]:
-    """Replicas are alike, so which goes where is a choice: emptied clusters give first."""
+    """Pair what leaves with what arrives. Any pairing is true, so emptied clusters give first."""
 
     def move(source: str | None, target: str | None, number: int) -> FleetMove:
         is_counted = (before[source] if source else after[target or ""]) is not None
@@ -72,7 +78,7 @@ def _moves(subject: str, before: Holding, after: Holding) -> Iterator[FleetMove]
 
 
 def _surplus(first: Holding, second: Holding) -> list[tuple[str, int]]:
-    """A copy without replicas counts as one."""
+    """List by how much `first` exceeds `second` in each cluster. A copy without replicas is 1."""
 
     def units(replicas: int | None) -> int:
         return 1 if replicas is None else replicas
@@ -82,7 +88,7 @@ def _surplus(first: Holding, second: Holding) -> list[tuple[str, int]]:
 
 
 def overloaded(before: Sequence[ClusterLoad], after: Aftermath) -> tuple[str, ...]:
-    """The clusters that get more of something than their totals, or their nodes, leave room for."""
+    """Return the clusters that get more than their totals, or their nodes, leave room for."""
     return tuple(sorted({*_beyond_totals(before, after.clusters), *_beyond_nodes(after.decisions)}))
 
 

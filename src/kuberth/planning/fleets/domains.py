@@ -17,14 +17,14 @@ _KINDS = {
 }
 
 ClustersByKind = Mapping[str, Sequence[ClusterLoad]]
-"""By their kind."""
+"""The clusters of each fleet, by their kind: Cluster or ManagedCluster."""
 
 Lost = Mapping[str, Collection[str]]
 """The names of clusters, by their kind."""
 
 
 def kind_in(name: str) -> str | None:
-    """`Cluster` for `clusters/eu-1`, or for `cluster.cluster.karmada.io/eu-1`."""
+    """Return the cluster kind that a name such as `clusters/eu-1` starts with, or None."""
     written, slash, _ = name.partition("/")
     return _KINDS.get(written.lower().partition(".")[0]) if slash else None
 
@@ -32,7 +32,10 @@ def kind_in(name: str) -> str | None:
 def chosen_clusters(
     clusters: ClustersByKind, names: Collection[str], selector: Selector | None
 ) -> Lost:
-    """A name without a kind stands for the cluster of that name in every fleet."""
+    """Find the clusters to drain, by either names or a selector. Raises InputError.
+
+    A name without a kind stands for the cluster of that name in every fleet.
+    """
     if bool(names) == bool(selector):
         both = ", not both" * bool(names)
         raise InputError(f"name the clusters to drain, or give a selector{both}")
@@ -64,6 +67,10 @@ def _hint(name: str, known: Sequence[tuple[str, str]]) -> str:
 
 
 def cluster_domains(clusters: ClustersByKind, by: str, warn: Warn) -> dict[str, Lost]:
+    """Group the clusters that fail together, `by` cluster, region, provider, zone or a label.
+
+    Clusters that lack the value are left out with a warning. Raises InputError if all do.
+    """
     domains = defaultdict[str | None, list[tuple[str, str]]](list)
     for kind in clusters:
         for each in clusters[kind]:
@@ -86,4 +93,5 @@ def _by_kind(clusters: Sequence[tuple[str, str]]) -> Lost:
 
 
 def names_of(lost: Lost) -> tuple[str, ...]:
+    """Return the sorted names of the lost clusters, of whatever kind."""
     return tuple(sorted(set().union(*lost.values())))

@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
 
 class _Mergeable(Object, frozen=True):
-    """`apply` merges only what has a view."""
+    """Wraps a generic manifest, since `apply` merges only objects that have a view."""
 
 
 def admit_with_fleets(objects: Iterable[Object], warn: Warn) -> World:
-    """As `admit`, but workloads that are meant for member clusters make no pods."""
+    """Build a world as `admit` does, but make no pods for workloads meant for member clusters."""
     others, hub = [], World()
     for obj in objects:
         if type(obj) is Object and (fleet := FLEET_OF.get(obj.group_kind)):
@@ -52,12 +52,13 @@ def admit_with_fleets(objects: Iterable[Object], warn: Warn) -> World:
 
 
 def templates_of_fleets(world: World) -> Iterator[Object]:
+    """Yield the objects that are meant for member clusters, and not for the hub itself."""
     for fleet in fleets_in(world):
         yield from fleet.load().templates(world)
 
 
 def own_pods_only(world: World) -> World:
-    """For the pod scheduler: without the Pods that are meant for member clusters."""
+    """Return the world for the pod scheduler: without the Pods that are meant for members."""
     if not world.all(Pod):
         return world
     if sent := [obj for obj in templates_of_fleets(world) if isinstance(obj, Pod)]:
@@ -68,7 +69,11 @@ def own_pods_only(world: World) -> World:
 
 
 def joined(before: World, after_pods: World, fleets: Iterable["FleetScheduler"]) -> World:
-    """The world after all its schedulers ran, of which that for pods got `own_pods_only`."""
+    """Merge the work of all schedulers into one world.
+
+    `after_pods` is what the pod scheduler made of `own_pods_only(before)`. The Pods that it did not
+    see are put back.
+    """
     world = after_pods
     for fleet in fleets:
         world = fleet.afterwards(world)
@@ -79,7 +84,7 @@ def joined(before: World, after_pods: World, fleets: Iterable["FleetScheduler"])
 
 
 def _take_in(obj: Object, fleet: FleetType, hub: World, warn: Warn) -> None:
-    """It gets its namespace, and a manifest is merged into a stored namesake."""
+    """Add a fleet's object to `hub`, in its namespace. A manifest is merged and checked."""
     if not obj.name:
         raise obj.error("metadata.name", "is required")
     namespace = (obj.namespace or "default") if obj.group_kind in fleet.namespaced else ""

@@ -52,6 +52,7 @@ VIEWS: dict[GroupKind, type[Object]] = {
 
 
 def check(obj: Object, warn: Warn) -> None:
+    """Raise InputError for a policy that Karmada would refuse."""
     if VIEWS[obj.group_kind] is PropagationPolicy:
         from kuberth.karmada.validation import check_policy
 
@@ -59,7 +60,10 @@ def check(obj: Object, warn: Warn) -> None:
 
 
 def templates(world: World) -> Iterator[Object]:
-    """A control plane without nodes runs none of its stored workloads either."""
+    """Yield the objects that have a binding, or that a policy selects.
+
+    A control plane without nodes runs none of its stored workloads either, so those count too.
+    """
     policies, is_hub = _policies(world), not world.all(Node)
     for each in templates_in(world):
         if each.obj and (_is_bound(world, each) or policies.matching(each)):
@@ -79,7 +83,7 @@ def _policies(world: World) -> PolicyIndex:
 
 
 class Karmada:
-    """A `FleetScheduler`."""
+    """Karmada's `FleetScheduler`."""
 
     def __init__(self, world: World, settings: FleetSettings, warn: Warn) -> None:
         self._world, self._settings, self._warn = world, settings, warn
@@ -91,7 +95,7 @@ class Karmada:
         self._templates = detector.templates
         self._bindings = {_subject(binding): binding for binding in detector.bindings.values()}
         self._outcomes: dict[str, ScheduleResult] = {}
-        """Not yet written into `_bindings`."""
+        """The decisions that `_current` has not yet written into `_bindings`."""
         for binding in self._bindings.values():
             self._cache.set_binding(binding)
         self._warn_of_gaps(detector)
@@ -128,6 +132,7 @@ class Karmada:
     def _decide(
         self, subjects: Iterable[str], progress: Callable[[int], None] | None = None
     ) -> list[FleetDecision]:
+        """Decide the subjects in turn. With RetryWhenRoomFrees, freed room retries the refused."""
         decisions: dict[str, FleetDecision] = {}
         waiting = sorted(subjects, key=self._turn)
         while waiting:
@@ -207,7 +212,7 @@ class Karmada:
 
     @cached_property
     def _reporting(self) -> list[Cluster]:
-        """The clusters, once all that was sent to them runs."""
+        """The clusters as they would report themselves once all that was sent to them runs."""
         room, clusters = self._cache.room, self._cache.clusters
         return [
             replace(each, status=replace(each.status, resource_summary=room.summary(row)))
@@ -215,6 +220,7 @@ class Karmada:
         ]
 
     def _current(self, subject: str) -> Binding:
+        """Return a binding, after writing any pending decision into it."""
         binding = self._bindings[subject]
         if outcome := self._outcomes.pop(subject, None):
             spec = spec_patch(binding, outcome)
@@ -224,12 +230,13 @@ class Karmada:
         return binding
 
     def _turn(self, subject: str) -> tuple[int, datetime]:
-        """By priority if that gate is on, then by age, and then in input order."""
+        """The sort key: by priority if that gate is on, then by age, and then in input order."""
         binding = self._bindings[subject]
         priority = binding.spec.schedule_priority.priority if self._gates.priority else 0
         return -priority, binding.metadata.creation_timestamp or self._settings.pods.now
 
     def _due(self) -> list[str]:
+        """Return the bindings that need scheduling, and warn of those that are ignored."""
         waiting = []
         ignored = defaultdict[str, list[str]](list)
         for subject in self._bindings:

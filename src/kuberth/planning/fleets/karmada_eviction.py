@@ -9,7 +9,7 @@ from kuberth.karmada.placement import Strategy
 
 
 def evicted(binding: Binding, lost: Collection[str]) -> Binding:
-    """The same object, unless it is on one of them."""
+    """Return the binding without the lost clusters, or the same object if it is on none of them."""
     spec = binding.spec
     left = tuple(each for each in spec.clusters if each.name not in lost)
     if len(left) == len(spec.clusters):
@@ -18,7 +18,10 @@ def evicted(binding: Binding, lost: Collection[str]) -> Binding:
 
 
 def is_everywhere(binding: Binding, lost: Collection[str]) -> bool:
-    """Whether it has a copy on every feasible cluster, so that a decision would change nothing."""
+    """Whether the binding has a copy on every feasible cluster, and keeps one after the loss.
+
+    Deciding it again would then change nothing.
+    """
     spec, placement = binding.spec, binding.spec.placement
     return bool(
         placement

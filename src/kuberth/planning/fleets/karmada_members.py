@@ -17,6 +17,8 @@ from kuberth.planning.fleets.table import FleetSettings
 
 
 class MemberEstimator:
+    """Stands in offline for the estimators of the member clusters whose nodes are in the input."""
+
     def __init__(
         self,
         settings: FleetSettings,
@@ -30,7 +32,10 @@ class MemberEstimator:
         }
 
     def count(self, binding: Binding, inquiry: EstimateRequest) -> Estimates:
-        """Karmada does not estimate components that may go to several clusters, so nor do we."""
+        """Count how many more replicas fit on each member's nodes.
+
+        Karmada does not estimate components that may go to several clusters, so nor does this.
+        """
         if binding.spec.components and not inquiry.components:
             return Estimates()
         parts, names = self._parts(binding), inquiry.clusters
@@ -38,6 +43,7 @@ class MemberEstimator:
         return Estimates(counts, are_exact=True)
 
     def carry_out(self, binding: Binding, targets: Targets) -> None:
+        """Start and stop pods on the members' nodes, so that they hold the new `targets`."""
         spec = binding.spec
         before, after = units(spec, spec.targets), units(spec, targets)
         for name, cluster in self._clusters.items():

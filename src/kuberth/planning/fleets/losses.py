@@ -10,6 +10,7 @@ from kuberth.planning.fleets.domains import Lost, names_of
 
 
 def drain(baseline: Baseline, lost: Lost) -> tuple[FleetPlan, Aftermath]:
+    """Return the plan for losing these clusters, and the decisions that it comes from."""
     holders, gone = baseline.holders(lost), names_of(lost)
     # Scores are relative, so a loss can also move what it does not hold.
     after = baseline.lose(lost, baseline.placements.keys())
@@ -29,6 +30,7 @@ def resilience(
     domains: Mapping[str, Lost],
     progress: Callable[[int], None] | None = None,
 ) -> FleetResilience:
+    """Try the loss of each domain alone, and list the worst first."""
     losses = []
     for name, lost in domains.items():
         losses.append(_lose(baseline, name, lost))
@@ -39,7 +41,7 @@ def resilience(
 
 
 def _lose(baseline: Baseline, name: str, lost: Lost) -> FleetLoss:
-    """Only what can be stranded is decided again."""
+    """Try one loss, deciding again only the subjects that it could strand."""
     holders, found = baseline.holders(lost), Differences()
     after = baseline.lose(lost, holders | baseline.unplaced_but_running)
     for each in sorted((d for d in after.decisions if not d.placed), key=lambda d: d.subject):
@@ -59,4 +61,5 @@ def _rank(loss: FleetLoss) -> tuple[int, int, int, int, str]:
 
 
 def replicas_of(blocker: FleetBlocker) -> int:
+    """Return how many replicas a blocker loses in all."""
     return sum(filter(None, blocker.clusters.values()))

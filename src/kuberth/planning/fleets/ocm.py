@@ -56,7 +56,7 @@ class _WholeStatus(kinds.ManagedClusterStatus, frozen=True):
 
 
 class _WholeCluster(ManagedCluster, frozen=True):
-    """CEL may read any of it, so a snapshot keeps it all."""
+    """A ManagedCluster with all its fields. CEL may read any, so a snapshot must keep them."""
 
     spec: _WholeSpec = _WholeSpec()
     status: _WholeStatus = _WholeStatus()
@@ -66,15 +66,17 @@ VIEWS = hub.VIEWS | {ManagedCluster.GROUP_KIND: _WholeCluster}
 
 
 def check(obj: Object, warn: Warn) -> None:
+    """Raise InputError for a manifest that a hub would refuse."""
     check_manifest(typed(obj), warn)
 
 
 def templates(world: World) -> Iterable[Object]:
+    """Return nothing: a Placement only selects clusters, and sends no object to them."""
     return ()
 
 
 class _Result(NamedTuple):
-    """All that is kept of an outcome, whose columns would fill the memory."""
+    """The part of a PlacementResult that is kept, since its columns would fill the memory."""
 
     groups: list[DecisionGroup] | None
     """None if the decisions stay as they are."""
@@ -83,7 +85,7 @@ class _Result(NamedTuple):
 
 
 class OpenClusterManagement:
-    """A `FleetScheduler`."""
+    """OCM's `FleetScheduler`."""
 
     def __init__(self, world: World, settings: FleetSettings, warn: Warn) -> None:
         self._world, self._now, self._warn = world, settings.pods.now, warn
@@ -97,9 +99,9 @@ class OpenClusterManagement:
             for each in self._hub.world.all(Placement)
         }
         self._results: dict[Key, _Result] = {}
-        """Not yet written into the hub."""
+        """The decisions that `_current` has not yet written into the hub."""
         self._changes: dict[tuple[str, str, str], tuple[Object, bool]] = {}
-        """The objects that were, and whether each still exists."""
+        """The objects that were written or deleted, and whether each still exists."""
         self._warned: set[str] = set()
 
     def subjects(self) -> Mapping[SubjectName, str]:
@@ -170,6 +172,7 @@ class OpenClusterManagement:
     def _again(
         self, placement: Placement, held: dict[str, int | None], lost: Collection[str]
     ) -> Iterator[FleetDecision]:
+        """Decide a placement after a loss. Yield nothing if it just stays on its other clusters."""
         decision_counts, namespace, name = (
             self._hub.decision_counts,
             placement.namespace,
@@ -188,7 +191,7 @@ class OpenClusterManagement:
             yield replace(decision, clusters=left) if outcome.is_kept else decision
 
     def _in_order(self, subjects: Iterable[str]) -> list[Placement]:
-        """The oldest goes first, and then they go as given."""
+        """Return the placements in the order to decide them: by age, and then as given."""
         placements = [self._current(self._keys[each]) for each in subjects]
         return sorted(placements, key=lambda each: each.metadata.creation_timestamp or self._now)
 
@@ -212,6 +215,7 @@ class OpenClusterManagement:
         return dict.fromkeys(name for each in self._hub.decisions(key) for name in each.clusters)
 
     def _current(self, key: Key) -> Placement:
+        """Return a placement, after writing any pending decision into the hub."""
         placement = self._hub.world.get(Placement, key[1], key[0])
         assert placement
         if not (result := self._results.pop(key, None)):
@@ -238,7 +242,7 @@ class OpenClusterManagement:
 
 
 def _takes_all(placement: Placement) -> bool:
-    """Whether it has every feasible cluster, so that a decision would change nothing."""
+    """Whether the placement has every feasible cluster, so that a loss cannot give it another."""
     spec, conditions = placement.spec, placement.status.conditions
     return (
         spec.number_of_clusters is None
@@ -248,7 +252,7 @@ def _takes_all(placement: Placement) -> bool:
 
 
 def _admitted(view: Object, now: datetime) -> Object:
-    """As the hub's webhook would leave a cluster."""
+    """Give a ManagedCluster the defaults of the hub's webhook. Other objects pass through."""
     if not isinstance(view, ManagedCluster):
         return view
     patches: list[dict[str, Any]] = []

@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class FleetSettings:
+    """The options of an offline run, for all fleet schedulers."""
+
     pods: Settings
-    """For the nodes of `members`. It also has the time."""
+    """The pod scheduler's settings, for the nodes of `members`. Fleets read `now` from it too."""
     gates: Mapping[str, bool] = field(default_factory=dict)
     custom: Sequence["CustomRule"] = ()
     members: Mapping[str, World] = field(default_factory=dict)
-    """By the cluster's name. It may name clusters that a world has lost."""
+    """The nodes and pods of member clusters, by name. It may name clusters that are gone."""
     enabled_plugins: Sequence[str] = ("*",)
     empty_workload_propagation: bool = False
     scheduler_name: str = DEFAULT_SCHEDULER
@@ -33,10 +35,10 @@ class FleetSettings:
 
 
 class FleetModule(Protocol):
-    """What the module of a `FleetType` has."""
+    """What the module that a `FleetType` names must define."""
 
     VIEWS: Mapping[GroupKind, type[Object]]
-    """A snapshot keeps what these decode."""
+    """The view of each of its kinds. A snapshot keeps the fields that these decode."""
 
     def check(self, obj: Object, warn: Warn) -> None:
         """Refuse a manifest of one of its kinds, as the hub would."""
@@ -49,19 +51,21 @@ class FleetModule(Protocol):
 
 @dataclass(frozen=True)
 class FleetType:
+    """What is known of a fleet scheduler without importing it: its kinds, gates and module."""
+
     name: str
     module: str
     cluster_kind: GroupKind
     namespaced: Collection[GroupKind]
     cluster_scoped: Collection[GroupKind]
-    """Beside `cluster_kind`."""
+    """Its kinds without a namespace, other than `cluster_kind`."""
     short_names: Mapping[str, str]
     """For the kinds of its subjects, as kubectl has them."""
     gates: Collection[str]
     annotations: Collection[str] = ()
     """The keys that it reads, which a snapshot must keep."""
     counts_replicas: bool = False
-    """Whether it reads `members`, and the settings after that one."""
+    """Whether it divides replicas, and so reads `FleetSettings.members` and the later fields."""
 
     @property
     def kinds(self) -> list[GroupKind]:
@@ -130,8 +134,10 @@ FLEET_ANNOTATIONS = frozenset(key for fleet in FLEETS for key in fleet.annotatio
 
 
 def fleets_in(world: World) -> list[FleetType]:
+    """Return the fleet types of which the world has any object."""
     return [fleet for fleet in FLEETS if any(map(world.of_kind, fleet.kinds))]
 
 
 def fleet_schedulers(world: World, settings: FleetSettings, warn: Warn) -> list["FleetScheduler"]:
+    """Import and make the scheduler of each of `fleets_in(world)`, in that order."""
     return [fleet.load().scheduler(world, settings, warn) for fleet in fleets_in(world)]

@@ -1,4 +1,4 @@
-"""What an estimator can be told."""
+"""The options of the estimator server."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from kuberth.serve.options import Address
 
 @dataclass(frozen=True)
 class ServerOptions:
+    """Which member cluster an estimator answers for, where it listens, and what it counts."""
+
     cluster: str
     address: Address
     pems: Pems

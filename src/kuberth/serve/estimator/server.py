@@ -1,4 +1,4 @@
-"""Answers the three methods over gRPC."""
+"""Serves the three gRPC methods of karmada-scheduler-estimator."""
 
 import asyncio
 import ipaddress
@@ -26,7 +26,11 @@ _STOP_SECONDS = 3
 
 
 class EstimatorServer:
-    """Every replica answers, so there is no election."""
+    """The estimator as a runtime `Controller`. Every replica answers, so there is no election.
+
+    It binds its port at once, starts answering when its caches are synced, and lets calls in
+    progress finish when it stops.
+    """
 
     routes: Sequence[Route] = ()
 

@@ -16,12 +16,15 @@ class NotFoundError(InputError):
 
 
 class StuckPods:
+    """Tracks the unschedulable pods, to answer GetUnschedulableReplicas."""
+
     def __init__(self, deployments: Watcher, replica_sets: Watcher) -> None:
         self._deployments, self._replica_sets = deployments, replica_sets
         self._since: defaultdict[tuple[str, str, str], dict[str, float]] = defaultdict(dict)
-        """By the namespace, name and uid of the pods' controller, and then by their own uid."""
+        """When each pod was refused, by its controller's namespace, name and uid, then its uid."""
 
     def changed(self, old: Pod | None, new: Pod | None) -> None:
+        """Take in a change of a pod, as a Watcher reports it."""
         if old and (owner := _owner(old)) in self._since:
             self._since[owner].pop(old.metadata.uid, None)
             if not self._since[owner]:
@@ -30,7 +33,11 @@ class StuckPods:
             self._since[_owner(new)][new.metadata.uid] = since
 
     def count(self, reference: Plain, before: float) -> int:
-        """Only the pods of its current template count: the others are on their way out."""
+        """Count the Deployment's pods that became unschedulable earlier than `before`.
+
+        Only the pods of its current template count, as the others are on their way out. Raises
+        InputError for another kind, and NotFoundError for an unknown Deployment.
+        """
         kind, namespace, name = (reference.get(key, "") for key in ("kind", "namespace", "name"))
         if (reference.get("apiVersion"), kind) != ("apps/v1", "Deployment"):
             raise InputError(f"resource: expected a Deployment of apps/v1, got {kind!r}")

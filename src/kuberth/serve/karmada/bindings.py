@@ -23,11 +23,16 @@ _item = msgspec.json.Decoder(Item).decode
 
 
 def resource_at(key: Key) -> Resource:
+    """Return the resource of the binding with this key: namespaced or cluster-wide."""
     return _NAMESPACED if key[0] else _CLUSTER_WIDE
 
 
 class BindingInformer:
-    """Calls `on_change(key, old, new)` for what the watches show, and keeps `cache` informed."""
+    """Watches both kinds of binding, and keeps `entries`, `index` and the scheduler's cache.
+
+    It calls `on_change(key, old, new)` when a watch shows a change to a binding or its policy. The
+    caller runs `watchers` and `policies`.
+    """
 
     def __init__(
         self,
@@ -50,7 +55,10 @@ class BindingInformer:
     async def patch(
         self, entry: CachedBinding, patch: Patch, subresource: str = ""
     ) -> CachedBinding:
-        """The server refuses it with 409 unless it still has just this version."""
+        """Patch a binding, and return the result, which is cached without waiting for the watch.
+
+        The server refuses with 409 unless it still has just the version in `entry`.
+        """
         key, resource = entry.key, resource_at(entry.key)
         metadata = patch.get("metadata", {}) | {"resourceVersion": entry.version}
         path = resource.path(*key, subresource)

@@ -20,8 +20,10 @@ _OWNERSHIP = {"resource": "resource", "schedulerName": "scheduler_name", "suspen
 
 
 class CachedBinding(NamedTuple):
+    """A binding from the watch, with where its placement came from and any fault in it."""
+
     binding: Binding
-    """With its policy's placement, if it has none of its own."""
+    """The binding, with its policy's placement if it has none of its own."""
     policy: PolicyName | None = None
     problem: str = ""
     """Why it cannot be scheduled until it, or its policy, changes."""
@@ -36,16 +38,18 @@ class CachedBinding(NamedTuple):
 
     @property
     def awaits_policy(self) -> bool:
+        """Whether its placement is in a policy, and the policies have not been listed yet."""
         return bool(self.policy and not self.problem and self.binding.spec.placement is None)
 
     @property
     def inputs(self) -> tuple[object, ...]:
-        """While these stay the same, there is no call to look at it again."""
+        """The parts whose change means that the binding must be looked at again."""
         meta = self.binding.metadata
         return meta.uid, meta.generation, meta.labels, self.binding.spec.placement, self.problem
 
 
 def entry_of(obj: Object, policies: PolicyInformer) -> CachedBinding:
+    """Decode a stored binding. One that is invalid, or lacks its policy, gets a `problem`."""
     try:
         binding = view_of(obj, Binding)
     except InputError as error:
@@ -60,7 +64,7 @@ def entry_of(obj: Object, policies: PolicyInformer) -> CachedBinding:
 
 
 def _decode_partial(obj: Object) -> Binding:
-    """Enough to tell whose it is, and to give it a condition."""
+    """Decode enough of an invalid binding to tell whose it is, and to give it a condition."""
     spec, status, data = BindingSpec(ObjectReference("", "", "")), BindingStatus(), written(obj)
     stand_in = {"resource": {"apiVersion": "", "kind": "-", "name": "-"}}
     for key, field in _OWNERSHIP.items():

@@ -1,4 +1,4 @@
-"""Keeps the fleet equal to the watches, and says which bindings each change bears on."""
+"""Keeps the scheduler's clusters equal to the watches, and finds the bindings to look at again."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -23,6 +23,11 @@ _CLUSTERS = Resource("cluster.karmada.io/v1alpha1", "Cluster", "clusters", False
 
 
 class ClusterInformer:
+    """Watches the Clusters, and the kinds that users' plugins read. The caller runs `watchers`.
+
+    It puts each change into the scheduler's cache, and calls `wake` with the affected bindings.
+    """
+
     def __init__(
         self,
         api: Api,
@@ -32,10 +37,10 @@ class ClusterInformer:
         estimator: AccurateEstimator | None,
         wake: Callable[[Iterable[Key]], None],
     ) -> None:
-        """The index does not yet show what was decided for the bindings `in_flight`."""
+        """Bindings `in_flight` are woken too, as the index does not show their decisions yet."""
         self._in_flight = in_flight
         self.deleted: set[str] = set()
-        """Those that we saw go, perhaps too quickly to be seen terminating."""
+        """The clusters that we saw go, perhaps too quickly to be seen terminating."""
         self._settings, self._cache = scheduler.settings, scheduler.cache
         self._index, self._estimator, self._wake = index, estimator, wake
         read = {kind for rule in self._settings.custom for kind in rule.kinds}
@@ -75,7 +80,10 @@ class ClusterInformer:
             yield from (*self._in_flight, *index.refused())
 
     def _standing(self, cluster: Cluster) -> tuple[object, ...]:
-        """A cluster that has just joined can take nothing until it reports its APIs."""
+        """Return the parts of a cluster whose change has its bindings looked at again.
+
+        That includes having reported its APIs, before which a new cluster can take nothing.
+        """
         meta, has_joined = cluster.metadata, bool(cluster.status.api_enablements)
         is_down = self._settings.gates.failover and cluster.is_down
         return meta.labels, meta.generation, cluster.terminating, has_joined, is_down

@@ -1,4 +1,14 @@
-"""Queues the bindings that changes bear on, and works on many of them at a time."""
+"""Queues the bindings that changes bear on, and works on many of them at a time.
+
+A standby only keeps its caches. A new leader queues every binding, and each then moves so:
+
+    idle      it, its policy or a cluster that concerns it changes   -> queued
+    queued    a worker takes it                                      -> working
+    working   it is settled, or can only be mended by a change       -> idle
+    working   it was changed meanwhile                               -> queued
+    working   it is unschedulable, or a write fails or conflicts     -> waiting
+    waiting   its backoff ends, or a change comes as for idle        -> queued
+"""
 
 import asyncio
 import logging
@@ -28,6 +38,8 @@ _FINISH_SECONDS = 5
 
 
 class KarmadaController:
+    """karmada-scheduler as a runtime `Controller`."""
+
     def __init__(
         self,
         runtime: Runtime,
@@ -54,7 +66,7 @@ class KarmadaController:
         if priority:
             metrics.track_pending(self._pending)
         self._waiting: dict[Key, str] = {}
-        """Those that will be tried again, and what for."""
+        """The bindings that will be retried, and why: unschedulable, backoff or conflict."""
         self._is_leading = False
         self.routes = [
             Route(f"/debug/bindings/{parts}", _reading_the_binding, self._explain)
@@ -78,7 +90,7 @@ class KarmadaController:
                 self._estimator.estimators.close()
 
     async def lead(self) -> None:
-        """It needs no new list: each write names the version that it was decided on."""
+        """Schedule until cancelled. No new list is needed: each write names the version it saw."""
         await self._synced()
         if self._estimator:
             await self._estimator.estimators.tried()

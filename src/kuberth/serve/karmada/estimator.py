@@ -1,4 +1,4 @@
-"""Puts the scheduler's inquiries to the estimators."""
+"""Sends the scheduler's estimate requests to the member clusters' estimators."""
 
 from msgspec import to_builtins
 
@@ -13,7 +13,7 @@ from kuberth.objects.policy import Service
 
 
 class AccurateEstimator:
-    """It loads gRPC, which a scheduler without estimators is spared."""
+    """Joins the scheduler to the estimator client. gRPC is imported only when one is made."""
 
     def __init__(self, api: Api, options: EstimatorOptions) -> None:
         from kuberth.estimators.client import EstimatorClient
@@ -22,12 +22,14 @@ class AccurateEstimator:
         self.estimators = EstimatorClient(options, self._find_service)
 
     def follow(self, name: str, cluster: Cluster | None) -> None:
+        """Connect to a cluster's estimator, or with None for a deleted cluster, disconnect."""
         if cluster:
             self.estimators.follow(name, is_pulled=cluster.spec.sync_mode == "Pull")
         else:
             self.estimators.forget(name)
 
     async def ask(self, inquiry: EstimateRequest) -> Estimates:
+        """Ask all of the request's clusters at once. Those that do not answer are left out."""
         from kuberth.estimators.wire import REPLICAS, SETS, encode_request
 
         method = SETS if inquiry.components else REPLICAS

@@ -1,4 +1,4 @@
-"""What is told of a decision, on the binding and on its resource."""
+"""The Events that karmada-scheduler records for a decision, in its words."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -12,6 +12,7 @@ from kuberth.objects.meta import Metadata, Object
 def announce(
     recorder: Recorder, scheduler_name: str, binding: Binding, outcome: ScheduleResult
 ) -> None:
+    """Record a decision's Events, both on the binding and on the resource that it places."""
     named = binding.spec.resource
     metadata = Metadata(name=named.name, namespace=named.namespace, uid=named.uid)
     subjects = [binding, Object(named.api_version, named.kind, metadata)][: 1 + bool(named.name)]
@@ -22,6 +23,7 @@ def announce(
 
 
 def listed(outcome: ScheduleResult) -> str:
+    """Write the result's targets as `a:1, b:2`."""
     return ", ".join(f"{cluster}:{replicas}" for cluster, replicas in outcome.targets.items())
 
 

@@ -15,7 +15,7 @@ T = TypeVar("T", bound=Hashable)
 
 
 class _AffinityKey(NamedTuple):
-    """Bindings that agree in this are concerned by the same clusters."""
+    """What `concerns` reads of a binding, and whether it is refused. Equal ones are tested once."""
 
     affinities: bytes
     term: str
@@ -34,6 +34,11 @@ class _Buckets(Generic[T], dict[T, dict[Key, Binding]]):
 
 
 class BindingIndex:
+    """The bindings by target cluster, by policy and by affinity.
+
+    `remove` must be given the same entry that `add` was.
+    """
+
     def __init__(self) -> None:
         self._by_target = _Buckets[str]()
         self._by_policy = _Buckets[PolicyName | None]()
@@ -56,19 +61,22 @@ class BindingIndex:
         self._by_affinity.take(_affinity_key(binding), key)
 
     def on(self, cluster: str) -> Iterable[Key]:
+        """Return the bindings that have the cluster as a target."""
         return self._by_target.get(cluster, ())
 
     def following(self, policy: PolicyName | None) -> list[Binding]:
-        """None is any policy."""
+        """Return the bindings whose placement is in this policy, or with None, in any policy."""
         return list(self._by_policy.get(policy, {}).values())
 
     def concerned_by(self, cluster: Cluster) -> Iterator[Key]:
+        """Yield the bindings that Karmada looks at again when this cluster changes."""
         table = ClusterTable([cluster])
         for bindings in self._by_affinity.values():
             if concerns(next(iter(bindings.values())), table):
                 yield from bindings
 
     def refused(self) -> Iterator[Key]:
+        """Yield the bindings whose Scheduled condition is False."""
         for affinity, bindings in self._by_affinity.items():
             if affinity.is_refused:
                 yield from bindings

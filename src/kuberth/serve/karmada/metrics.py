@@ -48,12 +48,14 @@ class KarmadaMetrics:
         self.plugins = histogram("plugin_execution", "One plugin.", by_plugin, 1e-5, 1.5, 20)
 
     def attempted(self, trigger: Trigger, has_failed: bool, seconds: float) -> None:
+        """Count and time one attempt to schedule a binding, with its writes."""
         kind = "ScaleSchedule" if trigger is Trigger.SCALE else "ReconcileSchedule"
         labels = "error" if has_failed else "scheduled", kind
         self._attempts.labels(*labels).inc()
         self._times.labels(*labels).observe(seconds)
 
     def track_pending(self, count: Callable[[str], int]) -> None:
+        """Export the length of each queue, which `count` gives by the queue's name."""
         name = "scheduler_pending_bindings"
         pending = Gauge(name, "By queue.", ["queue"], registry=self._registry)
         for queue in ("active", "backoff", "unschedulable"):
@@ -61,7 +63,10 @@ class KarmadaMetrics:
 
 
 class TimedScheduler(KarmadaScheduler):
-    """The scheduler itself reads no clock. What is in no other step counts as selecting."""
+    """A scheduler that times its steps and plugins, as the plain one may not read a clock.
+
+    Time that is in no other step counts as Select.
+    """
 
     def __init__(self, settings: Settings, warn: Warn, metrics: KarmadaMetrics) -> None:
         super().__init__(settings, warn)

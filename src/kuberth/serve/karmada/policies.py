@@ -22,7 +22,7 @@ class PolicyName(NamedTuple):
 
 
 def policy_of(binding: Binding) -> PolicyName | None:
-    """None if the binding has a placement of its own, or names no policy."""
+    """Return the policy that a binding's labels name, unless it has a placement of its own."""
     labels = binding.metadata.labels
     if binding.spec.placement is not None:
         return None
@@ -34,7 +34,10 @@ def policy_of(binding: Binding) -> PolicyName | None:
 
 
 class PolicyInformer:
-    """They are watched only once a binding needs one. `on_change` gets None when all are new."""
+    """Watches the propagation policies, but only once some binding has needed one.
+
+    `on_change` is called with None after the first list, and then with each policy that changes.
+    """
 
     def __init__(self, api: Api, on_change: Callable[[PolicyName | None], None]) -> None:
         self._on_change = on_change
@@ -45,6 +48,7 @@ class PolicyInformer:
         }
 
     async def run(self) -> None:
+        """Wait until `placement` is first called, and then watch until cancelled."""
         await self._wanted.wait()
         async with asyncio.TaskGroup() as tasks:
             for watcher in self._watchers.values():
@@ -55,7 +59,10 @@ class PolicyInformer:
             self._on_change(None)
 
     def placement(self, policy: PolicyName) -> Placement | None:
-        """None until the policies have been listed. Raises InputError."""
+        """Return a policy's placement, or None until the policies have been listed.
+
+        Raises InputError if the policy is missing or invalid.
+        """
         self._wanted.set()
         if not self._is_synced:
             return None

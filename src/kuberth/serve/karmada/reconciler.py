@@ -26,6 +26,12 @@ log = logging.getLogger(__name__)
 
 
 class BindingReconciler:
+    """Brings one binding up to date at a time: it decides, writes the spec, and then the status.
+
+    The two writes are not atomic. If the second fails, the next `run` sends it first. If a leader
+    died between them, the decision is made again, and reported if it comes out the same.
+    """
+
     def __init__(
         self,
         runtime: Runtime,
@@ -44,15 +50,17 @@ class BindingReconciler:
         """Decisions that are in the spec, but not yet in the status."""
 
     def forget(self, key: Key) -> None:
+        """Drop the status write that is still owed to a binding that has been deleted."""
         self._unreported.pop(key, None)
 
     async def estimates(self, binding: Binding, always: bool = False) -> Estimates:
+        """Ask the estimators about a binding, if there are any and the scheduler has a question."""
         if self._estimator and (inquiry := self._scheduler.inquiry(binding, always)):
             return await self._estimator.ask(inquiry)
         return NO_ESTIMATES
 
     async def run(self, entry: CachedBinding) -> tuple[CachedBinding, ScheduleResult | None]:
-        """The binding as we left it, and the decision if there was one. Raises KubeError."""
+        """Return the binding as it was left, and the decision if one was due. Raises KubeError."""
         if (owed := self._unreported.pop(entry.key, None)) and owed[0].inputs == entry.inputs:
             entry = await self._report(entry, owed[1])
         if trigger := self._trigger(entry.binding):
@@ -101,7 +109,7 @@ class BindingReconciler:
         return _failure(binding, Reason.ERROR, problem)
 
     async def _confirmed(self, entry: CachedBinding) -> ScheduleResult | None:
-        """A leader may have died between its two writes. If so, what it would have reported."""
+        """Return the result that a leader which died between its writes would have reported."""
         binding, status = entry.binding, entry.binding.status
         is_behind = status.scheduler_observed_generation != binding.metadata.generation
         has_terms = binding.spec.placement and binding.spec.placement.cluster_affinities

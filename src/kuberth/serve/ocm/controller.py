@@ -1,4 +1,17 @@
-"""Keeps every Placement's decisions and status equal to what the scheduler makes of the hub."""
+"""Keeps every Placement's decisions and status equal to what the scheduler makes of the hub.
+
+A standby only keeps its caches. A leader queues every placement at the start and every ten minutes,
+and each then moves so:
+
+    idle         it, its decisions or something that it read changes   -> queued
+    idle         a toleration, a score or a rate limit runs out        -> queued
+    queued       a worker takes it                                     -> deciding
+    deciding     its CEL uses up a time slice                          -> queued, at its next turn
+    deciding     it has a result                                       -> publishing
+    publishing   its decisions were right already                      -> idle
+    publishing   its decisions were written                            -> queued, after a second
+    publishing   a write, a set's selector or a user's plugin fails    -> queued, with backoff
+"""
 
 import asyncio
 import logging
@@ -32,6 +45,8 @@ _JUST_AFTER = 0.01
 
 
 class PlacementController:
+    """OCM's placement controller as a runtime `Controller`."""
+
     routes: Sequence[Route] = ()
 
     def __init__(self, runtime: Runtime, settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""A verdict in the JSON of upstream's debug server."""
+"""Writes an evaluation in the JSON of upstream's debug server."""
 
 from typing import Any
 
@@ -15,6 +15,8 @@ _ALWAYS_WRITTEN = ("clustersPerDecisionGroup", "resourceName", "scoreName")
 
 
 def debug_result(evaluation: Evaluation) -> dict[str, Any]:
+    """Return the placement, the clusters left after each filter, and the scores."""
+
     def named(rows: Rows) -> list[str]:
         return [evaluation.names[row] for row in rows.tolist()]
 
@@ -58,7 +60,7 @@ def _placement(placement: Placement) -> dict[str, Any]:
 
 
 def _as_go_writes(value: Any) -> Any:
-    """It leaves out an empty value, but never an empty struct."""
+    """Serialize as Go does, which leaves out an empty value, but never an empty struct."""
     if isinstance(value, tuple):
         return [_as_go_writes(each) for each in value]
     if not isinstance(value, Struct):

@@ -25,6 +25,7 @@ _TICK = 0.1
 
 
 def serve_debugger(name: str, options: Options, settings: Settings, configz: object) -> int:
+    """Serve /debug/placements/ until SIGTERM or SIGINT, and return the exit status."""
     start_logging(options.logs)
     client, shutdown, metrics = (
         options.client,

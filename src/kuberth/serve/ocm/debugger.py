@@ -22,6 +22,8 @@ from kuberth.serve.routes import Access, Call, RefusalError
 
 
 class Debugger:
+    """Evaluates placements on request against a hub of its own. The caller runs `informer`."""
+
     def __init__(self, api: Api, settings: Settings) -> None:
         self.informer = HubInformer(api, settings, self._changed)
         self._hub = self.informer.hub
@@ -29,6 +31,10 @@ class Debugger:
         self._throttle = Throttle()
 
     async def answer(self, call: Call) -> object:
+        """Evaluate the stored Placement that a GET names, or the one in a POST's body.
+
+        Raises RefusalError.
+        """
         if call.method == "POST":
             placement = _posted(call.body)
             await self._admit(call, "create", placement.namespace)
@@ -76,7 +82,7 @@ def _key(rest: str) -> tuple[str, str]:
 
 
 def _posted(body: bytes) -> Placement:
-    """No API server has given it defaults, so a weight that is left out is 0."""
+    """Decode a posted Placement. No API server gave it defaults, so a missing weight is 0."""
     try:
         data: Any = {} if body.strip() == b"null" else plain(body, "body")
         if isinstance(data, dict):

@@ -8,7 +8,7 @@ _LONGEST_SCORES = 1000
 
 
 def record(recorder: Recorder, outcome: PlacementResult, verb: str, decision: Object) -> None:
-    """`verb` is Create, Update or Delete."""
+    """Record on the Placement that one of its decisions got a Create, Update or Delete `verb`."""
     attempt = outcome.evaluation.attempt
     placement, reason = attempt.placement, f"Decision{verb}"
     note = (

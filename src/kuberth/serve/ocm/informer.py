@@ -1,4 +1,4 @@
-"""A hub that follows the API server."""
+"""Keeps a `Hub` equal to the API server."""
 
 import asyncio
 import logging
@@ -23,7 +23,10 @@ class _StatusOnly(Object, frozen=True):
 
 
 class HubInformer:
-    """Tells `changed` of the old and the new view, once the hub has the new one."""
+    """Watches OCM's kinds and those that users' plugins read, and puts each change into `hub`.
+
+    It then calls `changed` with the old and the new view.
+    """
 
     def __init__(
         self, api: Api, settings: Settings, changed: Callable[[Object | None, Object | None], None]
@@ -42,6 +45,7 @@ class HubInformer:
             await asyncio.sleep(0.01)
 
     async def run(self) -> None:
+        """Run all the watchers until cancelled."""
         async with asyncio.TaskGroup() as tasks:
             for watcher in self.watchers.values():
                 tasks.create_task(watcher.run())
@@ -63,7 +67,10 @@ class HubInformer:
 
 
 def readable(obj: Object) -> Object:
-    """A Placement with a bad spec comes back with none, and with the problem in its source."""
+    """Decode an object as `typed` does, but keep a Placement whose spec is invalid.
+
+    That comes back with an empty spec, and with the fault in `source.problem`.
+    """
     try:
         return typed(obj)
     except InputError as error:

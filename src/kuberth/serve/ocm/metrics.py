@@ -18,6 +18,7 @@ class PlacementMetrics:
         self._plugins = histogram("plugin", "One run of a plugin.", "plugin_type", "plugin_name")
 
     def observe(self, stage: str, name: str, seconds: float) -> None:
+        """Record the time of one stage of an attempt, as a `TimeSlice` reports it."""
         if stage == "cel":
             self._cel.observe(seconds)
         elif name:

@@ -1,4 +1,4 @@
-"""Writes outcomes, and knows what has been written that the watches may not have shown yet."""
+"""Writes placements' results, and remembers the writes that the watches may not show yet."""
 
 import asyncio
 import logging
@@ -43,16 +43,21 @@ class _List(Fields, frozen=True):
 
 
 class Publisher:
+    """Writes PlacementDecisions and Placements' status, and reads them back without going stale."""
+
     def __init__(self, runtime: Runtime, hub: Hub) -> None:
         self._runtime, self._api, self._hub = runtime, runtime.api, hub
         self.unconfirmed: dict[Key, Versions | None] = {}
-        """What a placement's decisions should come to in the cache. None after a failed write."""
+        """For each placement just written, the versions of its decisions that the cache should come
+        to show. None while the writes are under way, or after one has failed.
+        """
         self._statuses: dict[Key, tuple[set[str], Placement]] = {}
         """The versions of a placement that our writes replaced, and the latest."""
         self._in_flight: set[asyncio.Future[bytes]] = set()
         self._decode_decision, self._decode_placement = map(ItemDecoder, (_DECISIONS, PLACEMENTS))
 
     def placement(self, key: Key) -> Placement | None:
+        """Return the cached Placement, or the result of our own write if that is newer."""
         cached = self._hub.world.get(Placement, key[1], key[0])
         replaced, latest = self._statuses.get(key, ((), None))
         if cached and cached.metadata.resource_version in replaced:
@@ -61,13 +66,16 @@ class Publisher:
         return cached
 
     def is_echo(self, placement: Placement) -> bool:
-        """Whether it comes of our own write."""
+        """Whether this version of a Placement is our own write, or one that our write replaced."""
         replaced, latest = self._statuses.get((placement.namespace, placement.name), ((), None))
         version = placement.metadata.resource_version
         return version in replaced or bool(latest and version == latest.metadata.resource_version)
 
     async def decisions(self, key: Key) -> Collection[PlacementDecision]:
-        """The order of writes is safe only if this is right, so in doubt it asks the server."""
+        """Return a placement's current decisions, from the server if the cache may be behind.
+
+        The order of the writes is safe only if these are right.
+        """
         cached = list(self._hub.decisions(key))
         if self.unconfirmed.get(key, _versions(cached)) == _versions(cached):
             self.unconfirmed.pop(key, None)
@@ -83,6 +91,7 @@ class Publisher:
     async def publish(
         self, outcome: PlacementResult, published: Collection[PlacementDecision], now: datetime
     ) -> None:
+        """Write what differs from `published`, and then the status. Raises KubeError."""
         placement, key = outcome.evaluation.attempt.placement, outcome.evaluation.attempt.key
         pages = pages_of(placement.name, outcome.groups, outcome.scores)
         plan = [] if outcome.is_kept else list(steps(placement.name, published, pages))
@@ -103,7 +112,7 @@ class Publisher:
             await self._write_status(placement, changes)
 
     async def finish(self) -> None:
-        """No write of ours may land after the next leader has looked."""
+        """Wait for the writes in flight, so that none lands after the next leader has looked."""
         if self._in_flight:
             await asyncio.wait(self._in_flight, timeout=_FINISH_SECONDS)
 

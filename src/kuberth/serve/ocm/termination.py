@@ -14,7 +14,7 @@ _POLL_SECONDS = 1
 
 
 def terminate_on(paths: Sequence[str]) -> None:
-    """A file that appears or goes has changed too."""
+    """Start a thread that sends this process SIGTERM when a file changes, appears or goes."""
     first = {path: _content(path) for path in paths}
 
     def watch() -> None:

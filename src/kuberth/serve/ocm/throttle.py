@@ -8,15 +8,18 @@ _SLICE_SECONDS = 0.03
 
 
 class OutOfTimeError(Exception):
-    """The attempt has had its slice. The next one goes on from there."""
+    """An attempt has used up its time for CEL. The next attempt goes on from there."""
 
 
 class TimeSlice:
-    """A Stopwatch for one attempt. `observe` hears each stage, its name and its seconds."""
+    """The Stopwatch of one attempt, which raises OutOfTimeError once CEL has run for too long.
+
+    `observe` is called with each stage, its plugin's name and its seconds.
+    """
 
     def __init__(self, observe: Callable[[str, str, float], None] | None = None) -> None:
         self.spent = 0.0
-        """On CEL."""
+        """The seconds spent on CEL."""
         self._observe = observe
 
     @contextmanager
@@ -33,12 +36,12 @@ class TimeSlice:
 
 
 class Throttle:
-    """Attempts that ran out of time take turns, and have half of the time between them."""
+    """Spaces out the attempts that ran out of time, so that together they take half of the time."""
 
     def __init__(self) -> None:
         self._free = 0.0
 
     def next_turn(self, used: TimeSlice) -> float:
-        """By the monotonic clock."""
+        """Return when the attempt that `used` this slice may go on, by the monotonic clock."""
         self._free = max(self._free, time.monotonic() - used.spent) + 2 * used.spent
         return self._free
