@@ -58,6 +58,8 @@ def test_it_writes_what_upstream_does_and_then_nothing(hub):
     hub.relabel(cluster("b"), unread="yes")
     hub.create(cluster("c"))
     hub.holds("a", "b c")
+    # The proxy lists a write only once it is answered, which can be after the server shows it.
+    hub.until(lambda: len(writes(proxy)) >= 7, "its last write")
     assert len(writes(proxy)) == 7
     assert passes(hub) <= 3
 
