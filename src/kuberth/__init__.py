@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from kuberth.planning.fleets.answers import FleetPlan, FleetResilience
     from kuberth.planning.moving.answers import Compression, Drain, Resilience
     from kuberth.planning.sizing.answers import Sizing
-    from kuberth.pods.sdk import Nodes, Pod, PodPlugin, Reject
+    from kuberth.pods.sdk.interface import Nodes, Pod, PodPlugin, Reject
 
 __all__ = [
     "Candidate",
@@ -97,7 +97,7 @@ _HOMES = {
     "objects.errors": "InputError",
     "framework.answers": "Candidate Decision Explanation Obstacle PoolStatus "
     "RejectedGroup Suggestion",
-    "pods.sdk": "Nodes Pod PodPlugin Reject",
+    "pods.sdk.interface": "Nodes Pod PodPlugin Reject",
     "framework.fleet.answers": "FleetDecision FleetExplanation",
     "framework.fleet.sdk": "ClusterPlugin Clusters Subject",
     "api.options": "InputWarning",

@@ -210,5 +210,5 @@ def test_a_run_about_pods_imports_nothing_of_karmada(tmp_path):
     script = "import sys, kuberth.cli.main as cli; cli.main(sys.argv[1:]); print(*sys.modules)"
     command = [sys.executable, "-c", script, "schedule", "-f", path]
     shown = subprocess.check_output(command, text=True)
-    assert "kuberth.pods.batch" in shown
+    assert "kuberth.pods.loop.offline" in shown
     assert "karmada" not in shown

@@ -12,7 +12,7 @@ from kuberth.planning.copies import count_copies, place_copies
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.headroom import Headroom
 from kuberth.planning.members import Member
-from kuberth.pods.explain import explain
+from kuberth.pods.explain.explain import explain
 from tests.differential.worlds import world
 from tests.pods.crowds import loaded, settings
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from kuberth.files.read import read_document
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
-from kuberth.pods.config import DEFAULT_CONFIG, SchedulerConfig
+from kuberth.pods.config.v1 import DEFAULT_CONFIG, SchedulerConfig
 
 if TYPE_CHECKING:
-    from kuberth.pods.legacy.policy import Policy
-    from kuberth.pods.legacy.v1alpha1 import PolicyConfigMap, PolicyFile, Provider
+    from kuberth.pods.config.legacy.policy import Policy
+    from kuberth.pods.config.legacy.v1alpha1 import PolicyConfigMap, PolicyFile, Provider
 
     Algorithm = Provider | PolicyFile | PolicyConfigMap | Policy
 
@@ -35,9 +35,9 @@ class Configuration:
     ) -> SchedulerConfig:
         if self.algorithm is None:
             return self.config
-        from kuberth.pods.legacy.policy import PROVIDERS, policy_of
-        from kuberth.pods.legacy.translate import with_policy
-        from kuberth.pods.legacy.v1alpha1 import PolicyConfigMap, PolicyFile
+        from kuberth.pods.config.legacy.policy import PROVIDERS, policy_of
+        from kuberth.pods.config.legacy.translate import with_policy
+        from kuberth.pods.config.legacy.v1alpha1 import PolicyConfigMap, PolicyFile
 
         where: str
         match self.algorithm:
@@ -66,7 +66,7 @@ def read_configuration(source: "ConfigSource | Configuration | None", warn: Warn
     else:
         where, document = os.fspath(source), read_document(source)
     if document.get("kind") == "Policy":
-        from kuberth.pods.legacy.policy import policy_of
+        from kuberth.pods.config.legacy.policy import policy_of
 
         return Configuration(where, algorithm=policy_of(document, where))
     if document.get("apiVersion") == "kubescheduler.config.k8s.io/v1alpha1":
@@ -75,7 +75,7 @@ def read_configuration(source: "ConfigSource | Configuration | None", warn: Warn
 
 
 def _from_v1alpha1(document: Mapping[str, Any], where: str, warn: Warn) -> Configuration:
-    from kuberth.pods.legacy.v1alpha1 import OldConfig, upgrade
+    from kuberth.pods.config.legacy.v1alpha1 import OldConfig, upgrade
 
     old = convert(document, OldConfig, where)
     address = old.healthz_bind_address or old.metrics_bind_address

@@ -37,14 +37,14 @@ def drain(
         pods=parse_selector(pod_selector, "pod_selector"),
     )
     mover = Mover(world._contents, settings_of(options), warn)
-    chosen = draining.chosen_nodes(mover.cluster.nodes, nodes, parse_selector(selector, "selector"))
+    chosen = draining.chosen_nodes(mover.cache.nodes, nodes, parse_selector(selector, "selector"))
     return draining.drain(mover, chosen, rules)
 
 
 def resilience(world: World, by: str = "node", **options: Unpack[Options]) -> Resilience:
     """Try the loss of each `node`, `zone` or `region`, or of each value of another label."""
     mover = Mover(world._contents, settings_of(options), warn)
-    return losing.resilience(mover, by, losing.failure_domains(mover.cluster.nodes, by, warn))
+    return losing.resilience(mover, by, losing.failure_domains(mover.cache.nodes, by, warn))
 
 
 def compress(

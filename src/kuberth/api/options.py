@@ -8,8 +8,8 @@ from typing import Any, TypedDict
 
 from kuberth.api.setup import Setup, set_up
 from kuberth.framework.fleet.sdk import ClusterPlugin
-from kuberth.pods.scheduler import Settings
-from kuberth.pods.sdk import PodPlugin
+from kuberth.pods.sdk.interface import PodPlugin
+from kuberth.pods.settings import Settings
 
 Path = str | os.PathLike[str]
 

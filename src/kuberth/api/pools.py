@@ -12,4 +12,4 @@ from kuberth.pods.scheduler import Scheduler
 def pool_status(world: World, **options: Unpack[Options]) -> list[PoolStatus]:
     """What each pool has, uses and lends. The default pool comes first."""
     scheduler = Scheduler(world._contents, settings_of(options), warn)
-    return pool_statuses(scheduler.cluster, scheduler.pending)
+    return pool_statuses(scheduler.cache, scheduler.pending)

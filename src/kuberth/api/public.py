@@ -23,8 +23,8 @@ from kuberth.objects.meta import GroupKind, Name, Object
 from kuberth.objects.pod import DEFAULT_SCHEDULER
 from kuberth.planning.fleets.hub import admit_with_fleets, joined, own_pods_only
 from kuberth.planning.fleets.table import FleetSettings
-from kuberth.pods import explain as explaining
 from kuberth.pods.batch import Batch
+from kuberth.pods.explain import explain as explaining
 from kuberth.pods.scheduler import Scheduler
 
 

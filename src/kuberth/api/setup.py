@@ -11,17 +11,17 @@ from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import GroupKind
 from kuberth.planning.fleets.table import FLEET_GATES, FleetSettings
-from kuberth.pods.config import SchedulerConfig
-from kuberth.pods.extenders import Extender
+from kuberth.pods.config.profiles import Profiles
+from kuberth.pods.config.v1 import SchedulerConfig
 from kuberth.pods.features import features_of
-from kuberth.pods.profile import Profiles
-from kuberth.pods.registry import DEFAULT_PLUGINS, OPTIONAL_PLUGINS, Entry
-from kuberth.pods.scheduler import Settings
+from kuberth.pods.framework.extenders import Extender
+from kuberth.pods.plugins.registry import DEFAULT_PLUGINS, OPTIONAL_PLUGINS, Entry
+from kuberth.pods.settings import Settings
 
 if TYPE_CHECKING:
     from kuberth.framework.fleet.custom import CustomRule
     from kuberth.framework.fleet.sdk import ClusterPlugin
-    from kuberth.pods.sdk import PodPlugin
+    from kuberth.pods.sdk.interface import PodPlugin
 
     Plugin = str | type[PodPlugin] | type[ClusterPlugin]
 
@@ -67,7 +67,8 @@ def set_up(
     everywhere = [name for name in given if name not in listed]
     profiles = Profiles(written, where, features, entries, everywhere, warn).build()
     extenders = _connect(written, where, warn) if written.extenders else ()
-    settings = Settings(profiles, now or datetime.now(UTC), features, extenders, seed)
+    backoff = written.pod_initial_backoff_seconds, written.pod_max_backoff_seconds
+    settings = Settings(profiles, now or datetime.now(UTC), features, extenders, seed, backoff)
     kinds = kinds.union(*(rule.kinds for rule in rules))
     annotations = annotations.union(*(rule.annotations for rule in rules))
     return Setup(settings, kinds, annotations, fleet_gates, rules)
@@ -100,8 +101,8 @@ def _register(
 ) -> tuple[dict[str, Entry], frozenset[GroupKind], frozenset[str]]:
     if not classes:
         return {}, frozenset(), frozenset()
-    from kuberth.pods.custom import entry_for
-    from kuberth.pods.sdk import PodPlugin
+    from kuberth.pods.sdk.adapter import entry_for
+    from kuberth.pods.sdk.interface import PodPlugin
 
     entries, kinds, annotations = {}, set[GroupKind](), set[str]()
     for name, plugin in classes.items():

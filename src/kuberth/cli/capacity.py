@@ -80,9 +80,7 @@ def run(args: Namespace) -> int:
         )
     is_good = all(each.capacity.count >= (limit or 1) for each in found)
     scheduler = found[0].scheduler
-    waiting = (
-        0 if args.after_schedule else len(scheduler.pending) - len(scheduler.cluster.nominated)
-    )
+    waiting = 0 if args.after_schedule else len(scheduler.pending) - len(scheduler.cache.nominated)
     question.answer(
         lambda: capacity_page(
             found, args.together, is_good, waiting, with_maps=not question.as_table

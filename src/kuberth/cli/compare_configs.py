@@ -10,7 +10,7 @@ from kuberth.framework.gates import parse_gates
 from kuberth.framework.loading import find_entry_point
 from kuberth.objects.errors import InputError
 from kuberth.planning.comparison import compare
-from kuberth.pods.registry import DEFAULT_PLUGINS
+from kuberth.pods.plugins.registry import DEFAULT_PLUGINS
 from kuberth.reports.compare import comparison_data, comparison_page
 
 _DEFAULT = "default"

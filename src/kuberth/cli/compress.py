@@ -9,7 +9,7 @@ from kuberth.cli.offline import add_shared_arguments
 from kuberth.planning.compression.compress import compress
 from kuberth.planning.compression.protection import Protections
 from kuberth.planning.moving.mover import Mover
-from kuberth.pods.usage import usage_of
+from kuberth.pods.cache.usage import usage_of
 from kuberth.reports.compress import compress_data, compress_page
 
 # Each has kluster-capacity's name last.
@@ -60,7 +60,7 @@ def run(args: Namespace) -> int:
     mover = Mover(question.world, question.settings, question.warn)
     plan, after = compress(mover, keep, prices, args.max_limit)
     question.answer(
-        lambda: compress_page(plan, usage_of(mover.cluster), after),
+        lambda: compress_page(plan, usage_of(mover.cache), after),
         lambda: compress_data(plan, question.settings.now),
     )
     return args.check and not plan.removed

@@ -14,7 +14,7 @@ from kuberth.planning.fleets.domains import chosen_clusters, kind_in, names_of
 from kuberth.planning.moving.drain import DrainRules, chosen_nodes, drain
 from kuberth.planning.moving.eviction import Overrides
 from kuberth.planning.moving.mover import Mover
-from kuberth.pods.usage import usage_of
+from kuberth.pods.cache.usage import usage_of
 from kuberth.reports.drain import drain_data, drain_page
 
 _SWITCHES = {
@@ -57,10 +57,10 @@ def run(args: Namespace) -> int:
     if is_about_clusters(question, args, is_implied=any(map(kind_in, args.names))):
         return _drain_clusters(question, args, selector)
     mover = Mover(question.world, question.settings, question.warn)
-    before = usage_of(mover.cluster)
-    result = drain(mover, chosen_nodes(mover.cluster.nodes, args.names, selector), rules)
+    before = usage_of(mover.cache)
+    result = drain(mover, chosen_nodes(mover.cache.nodes, args.names, selector), rules)
     question.answer(
-        lambda: drain_page(result, before, usage_of(mover.cluster)), lambda: drain_data(result)
+        lambda: drain_page(result, before, usage_of(mover.cache)), lambda: drain_data(result)
     )
     return args.check and not result.feasible
 

@@ -12,7 +12,7 @@ from kuberth.framework.answers import Explanation
 from kuberth.framework.fleet.answers import FleetExplanation
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
-from kuberth.pods.explain import explain
+from kuberth.pods.explain.explain import explain
 from kuberth.reports.data import explanation_entry, fleet_explanation_entry
 from kuberth.reports.explanation import explanation_text
 from kuberth.reports.fleet_explanation import fleet_explanation_text

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from kuberth.pods.config import seconds
+from kuberth.pods.config.v1 import seconds
 
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")
 _FALSE = ("0", "f", "F", "false", "False", "FALSE")

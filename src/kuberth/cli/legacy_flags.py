@@ -13,9 +13,9 @@ from kuberth.cli.go_flags import SWITCH, comma_separated, duration
 from kuberth.files.read import only_mapping
 from kuberth.objects.decode import plain
 from kuberth.objects.errors import InputError, Warn
-from kuberth.pods.config import ExtensionPoints, SchedulerConfig
-from kuberth.pods.legacy.v1alpha1 import PolicyConfigMap, PolicyFile, Provider
-from kuberth.pods.live.backlog import PARKED_SECONDS
+from kuberth.pods.config.legacy.v1alpha1 import PolicyConfigMap, PolicyFile, Provider
+from kuberth.pods.config.v1 import ExtensionPoints, SchedulerConfig
+from kuberth.pods.loop.queue import PARKED_SECONDS
 from kuberth.serve.options import ClientOptions
 
 _POLICY_KEY = "policy.cfg"

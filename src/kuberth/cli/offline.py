@@ -22,7 +22,8 @@ from kuberth.objects.teams import TEAM_VIEWS
 from kuberth.objects.world import World
 from kuberth.planning.fleets.hub import admit_with_fleets, own_pods_only, templates_of_fleets
 from kuberth.planning.fleets.table import FLEET_OF, fleets_in
-from kuberth.pods.scheduler import Scheduler, Settings
+from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.settings import Settings
 from kuberth.reports.data import render
 from kuberth.reports.page import Page, page_text
 from kuberth.reports.text import printable

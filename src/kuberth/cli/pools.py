@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from kuberth.cli.offline import Question, add_shared_arguments
 from kuberth.cli.schedule import place_all
+from kuberth.pods.cache.usage import usage_of
 from kuberth.pods.pools.accounts import pool_statuses
-from kuberth.pods.usage import usage_of
 from kuberth.reports.pools import pools_data, pools_page
 
 
@@ -23,10 +23,10 @@ def run(args: Namespace) -> int:
     scheduler = question.scheduler(question.world)
     if args.after_schedule:
         place_all(scheduler)
-    cluster = scheduler.cluster
-    pending = [pod for pod in scheduler.pending if pod not in cluster.row_of]
-    pools = pool_statuses(cluster, pending)
+    cache = scheduler.cache
+    pending = [pod for pod in scheduler.pending if pod not in cache.row_of]
+    pools = pool_statuses(cache, pending)
     question.answer(
-        lambda: pools_page(pools, usage_of(cluster), question.wide), lambda: pools_data(pools)
+        lambda: pools_page(pools, usage_of(cache), question.wide), lambda: pools_data(pools)
     )
     return args.check and bool(pending)

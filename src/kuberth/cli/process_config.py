@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from kuberth.api.configuration import Configuration
 from kuberth.cli.serving import runtime_options
 from kuberth.objects.errors import InputError, Warn
-from kuberth.pods.config import (
+from kuberth.pods.config.v1 import (
     DEFAULT_CONFIG,
     ClientConnection,
     LeaderElection,

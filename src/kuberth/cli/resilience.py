@@ -9,7 +9,7 @@ from kuberth.planning.fleets.domains import BY_CLUSTER, cluster_domains
 from kuberth.planning.fleets.table import fleets_in
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.resilience import BY_NODE, failure_domains, resilience
-from kuberth.pods.usage import usage_of
+from kuberth.pods.cache.usage import usage_of
 from kuberth.reports.drain import resilience_data, resilience_page
 
 
@@ -32,11 +32,11 @@ def run(args: Namespace) -> int:
         return _lose_clusters(question, args, in_full)
     by = BY_NODE if args.by is None else args.by
     mover = Mover(question.world, question.settings, question.warn)
-    domains = failure_domains(mover.cluster.nodes, by, question.warn)
+    domains = failure_domains(mover.cache.nodes, by, question.warn)
     with progress_bar("trying", "losses", len(domains)) as advance:
         result = resilience(mover, by, domains, advance)
     question.answer(
-        lambda: resilience_page(result, usage_of(mover.cluster), in_full),
+        lambda: resilience_page(result, usage_of(mover.cache), in_full),
         lambda: resilience_data(result),
     )
     return args.check and not result.resilient

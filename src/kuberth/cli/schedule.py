@@ -13,8 +13,8 @@ from kuberth.framework.fleet.answers import FleetDecision
 from kuberth.framework.fleet.scheduler import ClusterLoad, FleetScheduler
 from kuberth.planning.fleets.hub import joined
 from kuberth.pods.batch import Batch
+from kuberth.pods.cache.usage import usage_of
 from kuberth.pods.scheduler import Scheduler
-from kuberth.pods.usage import usage_of
 from kuberth.reports.data import decision_entries, fleet_entry
 from kuberth.reports.fleet import FleetReport
 from kuberth.reports.page import Page
@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     question = Question(args)
     fleets, scheduler = question.fleets(), question.scheduler(question.world)
-    before, loads = usage_of(scheduler.cluster), _loads(fleets)
+    before, loads = usage_of(scheduler.cache), _loads(fleets)
     batch, decisions = place_all(scheduler)
     sent = send_all(fleets)
     if args.save is not None:
@@ -63,7 +63,7 @@ def run(args: Namespace) -> int:
 def place_all(scheduler: Scheduler) -> tuple[Batch, list[Decision]]:
     batch = Batch(scheduler)
     with progress_bar("placing", "pods", len(scheduler.pending)) as advance:
-        return batch, batch.run(advance)
+        return batch, batch.run(progress=advance)
 
 
 def send_all(fleets: Sequence[FleetScheduler]) -> list[FleetDecision]:

@@ -23,7 +23,7 @@ from kuberth.files.write import write_document
 from kuberth.framework.gates import parse_gates
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.pod import DEFAULT_SCHEDULER
-from kuberth.pods.config import ProfileConfig, SchedulerConfig
+from kuberth.pods.config.v1 import ProfileConfig, SchedulerConfig
 from kuberth.pods.plugins.unmodelled import Unmodelled
 from kuberth.serve.options import ElectionOptions, Options
 

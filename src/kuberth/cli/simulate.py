@@ -10,7 +10,7 @@ from kuberth.cli.kluster import add_kluster_arguments, kluster_question
 from kuberth.cli.offline import add_shared_arguments
 from kuberth.objects.errors import InputError
 from kuberth.planning.simulation import Replay, Switches
-from kuberth.pods.usage import usage_of
+from kuberth.pods.cache.usage import usage_of
 from kuberth.reports.page import Page
 from kuberth.reports.simulate import saved_fields, simulation_data, simulation_page
 
@@ -68,7 +68,7 @@ def run(args: Namespace) -> int:
         save(world, args.save, question.warn, saved_fields(replay, world))
 
     def page() -> Page:
-        before = None if question.as_table else usage_of(question.scheduler(question.world).cluster)
+        before = None if question.as_table else usage_of(question.scheduler(question.world).cache)
         return simulation_page(replay, question.wide, before)
 
     question.answer(page, lambda: simulation_data(replay), sys.stderr if args.save == "-" else None)

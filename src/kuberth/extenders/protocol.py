@@ -12,9 +12,9 @@ from kuberth.objects.errors import Warn
 from kuberth.objects.manifest import manifest
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
-from kuberth.pods.config import ExtenderConfig
-from kuberth.pods.extenders import Eviction, Objection
-from kuberth.pods.rules import DecisionError
+from kuberth.pods.config.v1 import ExtenderConfig
+from kuberth.pods.framework.extenders import Eviction, Objection
+from kuberth.pods.framework.status import DecisionError
 
 T = TypeVar("T")
 

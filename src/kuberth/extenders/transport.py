@@ -15,7 +15,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 import msgspec
 
 from kuberth.files.keys import load_identity
-from kuberth.pods.config import ExtenderConfig, seconds
+from kuberth.pods.config.v1 import ExtenderConfig, seconds
 
 _DEFAULT_TIMEOUT = 5.0
 _LONGEST_TIMEOUT = 86_400.0

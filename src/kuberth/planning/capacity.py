@@ -13,13 +13,14 @@ from kuberth.objects.policy import LimitRange
 from kuberth.objects.quantity import format_amount, milli, whole
 from kuberth.objects.storage import PersistentVolumeClaim
 from kuberth.objects.world import World
-from kuberth.planning.copies import MOST_PLACED, Copies, Stop, place_copies
+from kuberth.planning.copies import MOST_PLACED, PlacedCopies, Stop, place_copies
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.members import Member
 from kuberth.planning.quotas import Allowance, allowances
 from kuberth.planning.templates import Copyable, Template, one_set, templates_of, with_owners
-from kuberth.pods.rules import ResourceFilter
-from kuberth.pods.scheduler import Scheduler, Settings
+from kuberth.pods.framework.plugin import ResourceFilter
+from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.settings import Settings
 
 StopType = Literal[
     "Unschedulable",
@@ -104,7 +105,7 @@ def _capacity(
     limit: int | None,
     progress: Callable[[int], None] | None,
 ) -> Capacity:
-    world, members = scheduler.cluster.world, [each.member for each in templates]
+    world, members = scheduler.cache.world, [each.member for each in templates]
     quotas = allowances(world, members)
     bounds: list[tuple[int, StopType, str]] = [
         (0, "LimitRangeViolated", why) for each in members for why in _out_of_range(world, each)
@@ -124,13 +125,13 @@ def _capacity(
     else:
         stop, message = "LimitReached", f"no more than {MOST_PLACED} pods are placed one by one"
         scheduler.warn_once(f"more copies may fit: {message}")
-    pods = tuple(_copied(templates, copies, scheduler.cluster.nodes.names))
+    pods = tuple(_copied(templates, copies, scheduler.cache.nodes.names))
     lines = tuple(map(_line, quotas))
     return Capacity(count=copies.sets, stop=stop, message=message, pods=pods, quotas=lines)
 
 
 def _check_bounded(scheduler: Scheduler, members: Sequence[Member]) -> None:
-    profiles = [scheduler.profile(scheduler.catalog(each.pod).traits) for each in members]
+    profiles = [scheduler.profile(scheduler.cache.pod_info(each.pod).signature) for each in members]
     if not any(isinstance(rule, ResourceFilter) for each in profiles for rule in each.filters):
         raise InputError(
             f"the profile {profiles[0].name} does not filter by NodeResourcesFit, so no node ever "
@@ -138,7 +139,9 @@ def _check_bounded(scheduler: Scheduler, members: Sequence[Member]) -> None:
         )
 
 
-def _copied(templates: Sequence[Template], copies: Copies, names: list[str]) -> Iterator[CopiedPod]:
+def _copied(
+    templates: Sequence[Template], copies: PlacedCopies, names: list[str]
+) -> Iterator[CopiedPod]:
     for index, (template, counts) in enumerate(zip(templates, copies.on_nodes, strict=True)):
         origin, stop = template.origin, copies.stop
         yield CopiedPod(

@@ -13,9 +13,10 @@ from kuberth.objects.world import World
 from kuberth.planning.fragmentation import waste
 from kuberth.planning.simulation import Replay, Switches
 from kuberth.pods.batch import Batch
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.scheduler import Scheduler, Settings
-from kuberth.pods.usage import Usage, usage_of
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.usage import Usage, usage_of
+from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.settings import Settings
 
 
 class ResourceUse(Struct, frozen=True, kw_only=True):
@@ -70,7 +71,7 @@ def compare(
     results, usage = {}, {}
     for done, (name, settings) in enumerate(configs.items(), 1):
         scheduler, workload, decisions = _place(world, settings, warn, afresh)
-        usage[name] = usage_of(scheduler.cluster)
+        usage[name] = usage_of(scheduler.cache)
         results[name] = _measure(scheduler, workload, decisions, usage[name])
         if progress:
             progress(done)
@@ -83,7 +84,7 @@ def _place(
     """Also gives the workload. It is taken before any eviction, so that every side has the same."""
     replay = Replay(world, Switches(), settings, warn) if afresh else None
     scheduler = replay.scheduler if replay else Scheduler(world, settings, warn)
-    everyone = *scheduler.cluster.row_of, *scheduler.pending
+    everyone = *scheduler.cache.row_of, *scheduler.pending
     workload = [pod for pod in everyone if not (is_daemon(pod.pod) or is_static(pod.pod))]
     if replay is None:
         return scheduler, workload, Batch(scheduler).run()
@@ -94,14 +95,14 @@ def _place(
 def _measure(
     scheduler: Scheduler, workload: Sequence[PodInfo], decisions: Sequence[Decision], usage: Usage
 ) -> ConfigResult:
-    cluster = scheduler.cluster
-    in_use = cluster.nodes.mask(cluster.row_of[pod] for pod in workload if pod in cluster.row_of)
-    asked = {name for demand in {pod.demand for pod in workload} for name in demand.requests}
+    cache = scheduler.cache
+    in_use = cache.nodes.mask(cache.row_of[pod] for pod in workload if pod in cache.row_of)
+    asked = {name for requests in {pod.requests for pod in workload} for name in requests.amounts}
     names = [r for r in dict.fromkeys([*usage.allocatable, *sorted(asked)]) if r != "pods"]
     resources = {}
     for name, wasted in waste(scheduler, workload, names).items():
-        size, unit = cluster.nodes.allocatable(name).astype(float), 1000 if name == "cpu" else 1
-        requested = size - cluster.left(name)
+        size, unit = cache.nodes.allocatable(name).astype(float), 1000 if name == "cpu" else 1
+        requested = size - cache.left(name)
         if size.any():
             resources[name] = ResourceUse(
                 allocatable=float(size.sum()) / unit,

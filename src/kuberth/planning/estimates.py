@@ -10,43 +10,41 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from kuberth.objects.errors import Warn
 from kuberth.objects.world import World
 from kuberth.planning.members import Member
 from kuberth.planning.quotas import allowances
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.demand import Demand
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.requests import PodRequests
+from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.features import Features
-from kuberth.pods.plan import Plan
-from kuberth.pods.profile import Profile
-from kuberth.pods.registry import DEFAULT_PLUGINS
-from kuberth.pods.rules import FilterPlugin
-from kuberth.pods.scheduler import Scheduler, Settings
-from kuberth.pods.traits import Traits
+from kuberth.pods.framework.plugin import FilterPlugin
+from kuberth.pods.framework.profile import Profile
+from kuberth.pods.plugins.registry import DEFAULT_PLUGINS
+from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.settings import Settings
 
 UNLIMITED = 2**31 - 1
 
 _FILTERS = "NodeUnschedulable", "TaintToleration", "NodeAffinity", "NodeResourcesFit"
 
 
-def estimating_scheduler(world: World, warn: Warn) -> Scheduler:
-    """It leaves out the rules about other pods, which would misjudge one without its labels."""
+def estimating_settings() -> Settings:
+    """They leave out the rules about other pods, which would misjudge one without its labels."""
     plugins = (DEFAULT_PLUGINS[name].make({}, Features(), "") for name in _FILTERS)
     filters = [each for each in plugins if isinstance(each, FilterPlugin)]
-    settings = Settings([Profile("default-scheduler", filters)], datetime.min.replace(tzinfo=UTC))
-    return Scheduler(world, settings, warn)
+    return Settings([Profile("default-scheduler", filters)], datetime.min.replace(tzinfo=UTC))
 
 
 def estimate(
     scheduler: Scheduler, members: Sequence[Member], assumed: Sequence[Member] = ()
 ) -> int:
     """How many whole sets the nodes and the quotas take, once the `assumed` pods have come."""
-    if not scheduler.cluster.nodes:
+    if not scheduler.cache.nodes:
         return 0
     packing = _Packing(scheduler)
     for member in assumed:
         packing.place(packing.shape(member), member.replicas)
-    by_quotas = _by_quotas(scheduler.cluster.world, members, assumed)
+    by_quotas = _by_quotas(scheduler.cache.world, members, assumed)
     return min([packing.count(members), *by_quotas, UNLIMITED])
 
 
@@ -64,8 +62,8 @@ class _Shape:
     """What one kind of pod takes, and the nodes that may still have room for it, last first."""
 
     def __init__(self, scheduler: Scheduler, pod: PodInfo) -> None:
-        self.amounts = pod.demand.requests | {"pods": 1}
-        allowed = Plan(scheduler.profile(pod.traits), pod, scheduler.cluster).allowed
+        self.amounts = pod.requests.amounts | {"pods": 1}
+        allowed = scheduler.rules(pod).allowed
         self.rows: list[int] = np.flatnonzero(allowed)[::-1].tolist()
 
 
@@ -75,14 +73,14 @@ class _Packing:
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self._free: dict[str, list[int]] = {}
-        self._shapes: dict[tuple[Traits, Demand], _Shape] = {}
+        self._shapes: dict[tuple[PodSignature, PodRequests], _Shape] = {}
 
     def shape(self, member: Member) -> _Shape:
-        pod = self._scheduler.catalog(member.pod)
-        if (key := (pod.traits, pod.demand)) not in self._shapes:
+        pod = self._scheduler.cache.pod_info(member.pod)
+        if (key := (pod.signature, pod.requests)) not in self._shapes:
             self._shapes[key] = _Shape(self._scheduler, pod)
             for resource in self._shapes[key].amounts.keys() - self._free.keys():
-                column = self._scheduler.cluster.free[resource]
+                column = self._scheduler.cache.free[resource]
                 self._free[resource] = column.astype(np.int64).tolist()
         return self._shapes[key]
 

@@ -5,28 +5,19 @@ The measure follows Weng et al., "Beware of Fragmentation", USENIX ATC 2023.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kuberth.objects.meta import fingerprint
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.demand import GPU
-from kuberth.pods.plan import Plan
+from kuberth.objects.storage import PersistentVolumeClaim
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.requests import GPU
+from kuberth.pods.cache.signature import PodSignature
+from kuberth.pods.framework.plugin import FilterPlugin
+from kuberth.pods.framework.profile import Profile
+from kuberth.pods.framework.rules import RuleCache
 from kuberth.pods.scheduler import Scheduler
-from kuberth.pods.traits import Traits
-from kuberth.pods.view import View
-
-_ON_SHAPES = {
-    "GpuSharing",
-    "NodeAffinity",
-    "NodeResourcesFit",
-    "NodeUnschedulable",
-    "ResourcePools",
-    "TaintToleration",
-}
-"""The filters that judge what a pod is like, and not which pod it is or who its neighbours are."""
 
 
 class Waste(NamedTuple):
@@ -40,17 +31,16 @@ class Waste(NamedTuple):
 def waste(
     scheduler: Scheduler, pods: Iterable[PodInfo], resources: Sequence[str]
 ) -> dict[str, Waste]:
-    cluster, profile = scheduler.cluster, scheduler.settings.profiles[0]
-    profile = replace(
-        profile, filters=[each for each in profile.filters if each.name in _ON_SHAPES]
-    )
-    free = np.maximum(np.array([cluster.left(name) for name in resources], float), 0)
+    cache, profile = scheduler.cache, scheduler.settings.profiles[0]
+    profile = Profile(profile.name, [each for each in profile.filters if _judges_shape(each)])
+    prepared = RuleCache(cache)
+    free = np.maximum(np.array([cache.left(name) for name in resources], float), 0)
     usable = np.zeros(free.shape, bool)
     lost, askers = np.zeros(len(resources)), np.zeros(len(resources))
     for pod, number in _shapes(scheduler, pods).items():
-        fits = Plan(profile, pod, cluster).passing(pod, [View(cluster)])
-        held = pod.demand.held
-        asks = np.array([r in held or (r == GPU and pod.demand.has_gpus) for r in resources])
+        fits = prepared.rules(profile, pod).passing(pod.requests, [scheduler.view])
+        held = pod.requests.held
+        asks = np.array([r in held or (r == GPU and pod.requests.has_gpus) for r in resources])
         usable[asks] |= fits
         lost += number * asks * (free * ~fits).sum(axis=1)
         askers += number * asks
@@ -59,15 +49,20 @@ def waste(
     return {name: Waste(*amounts) for name, amounts in zip(resources, found, strict=True)}
 
 
+def _judges_shape(plugin: FilterPlugin[Any]) -> bool:
+    """Whether a filter judges what a pod is like, and not its own volumes or its neighbours."""
+    return not plugin.COUNTS_PODS and PersistentVolumeClaim.GROUP_KIND not in plugin.KINDS
+
+
 def _shapes(scheduler: Scheduler, pods: Iterable[PodInfo]) -> Counter[PodInfo]:
     """One pod of each shape, and how many there are."""
-    reach: dict[Traits, object] = {}
+    reach: dict[PodSignature, object] = {}
     samples: dict[object, PodInfo] = {}
     counts = Counter[PodInfo]()
     for pod in pods:
-        traits, spec = pod.traits, pod.traits.spec
-        if traits not in reach:
+        signature, spec = pod.signature, pod.signature.spec
+        if signature not in reach:
             rules = spec.node_selector, spec.affinity.node_affinity.required, spec.tolerations
-            reach[traits] = fingerprint(rules), scheduler.cluster.pools.home(traits)
-        counts[samples.setdefault((reach[traits], pod.demand), pod)] += 1
+            reach[signature] = fingerprint(rules), scheduler.pools.home(signature)
+        counts[samples.setdefault((reach[signature], pod.requests), pod)] += 1
     return counts

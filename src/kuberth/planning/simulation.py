@@ -21,7 +21,7 @@ from kuberth.objects.world import World
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.exclusion import without_nodes
 from kuberth.pods.batch import Batch
-from kuberth.pods.scheduler import Settings
+from kuberth.pods.settings import Settings
 
 _PENDING = PodStatus(phase="Pending")
 _fields = msgspec.json.Decoder(dict[str, Raw]).decode
@@ -80,11 +80,10 @@ class Replay:
     def run(self, progress: Callable[[int], None] | None = None) -> None:
         """Pods that have only one node to go to come first, or others would take their room."""
         scheduler, pending = self.scheduler, self.scheduler.pending
-        tied = {pod for pod in pending if pod.traits.pinned_to or is_daemon(pod.pod)}
-        for pods in ([p for p in pending if p in tied], [p for p in pending if p not in tied]):
-            scheduler.pending = pods
-            self.decisions += Batch(scheduler, self.switches.retry).run(progress)
-        scheduler.pending = pending
+        tied = {pod for pod in pending if pod.signature.pinned_to or is_daemon(pod.pod)}
+        batch = Batch(scheduler, retries=self.switches.retry)
+        batch.run([pod for pod in pending if pod in tied], progress)
+        self.decisions = batch.run([pod for pod in pending if pod not in tied], progress)
 
     @property
     def unplaced(self) -> list[Decision]:
@@ -101,7 +100,7 @@ class Replay:
 
     def pod(self, decision: Decision) -> Pod:
         """As the decision leaves it."""
-        pod = self.scheduler.cluster.world.get(Pod, decision.name, decision.namespace)
+        pod = self.scheduler.cache.world.get(Pod, decision.name, decision.namespace)
         assert pod is not None
         source = pod.source
         if pod.key in self.came_from:  # Its old status has more than the view: addresses, say.
@@ -118,7 +117,7 @@ class Replay:
         return replace(pod, source=source, status=replace(_PENDING, conditions=(refusal,)))
 
     def world(self) -> World:
-        return World(chain(self.scheduler.cluster.world, map(self.pod, self.decisions)))
+        return World(chain(self.scheduler.cache.world, map(self.pod, self.decisions)))
 
 
 def key_of(decision: Decision) -> str:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from kuberth.admission.claims import model_claims
-from kuberth.admission.controllers.cluster import REVISION, model_pod, newest_label
+from kuberth.admission.controllers.context import REVISION, model_pod, newest_label
 from kuberth.admission.controllers.jobs import job_pod
 from kuberth.admission.controllers.replicas import replica_set_of
 from kuberth.admission.plain import generate, written

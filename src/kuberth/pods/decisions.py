@@ -1,28 +1,33 @@
-"""An outcome, as users see it."""
+"""The result for a pod, in the form that users see."""
+
+from collections.abc import Sequence
 
 from kuberth.framework.answers import Decision
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.cluster import Cluster
-from kuberth.pods.outcome import Outcome
+from kuberth.pods.cache.cache import Cache
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.pools.table import Pools
 
 
-def decision_of(pod: PodInfo, outcome: Outcome, cluster: Cluster) -> Decision:
-    """Call it once the pod is on its node, so that it has its GPUs."""
-    meta, row, pools = pod.pod.metadata, outcome.row, cluster.pools
-    home = pools.home(pod.traits)
-    pool = None if home is None else pools.names[home]
-    if row is None:
-        return Decision(
-            namespace=meta.namespace, name=meta.name, message=outcome.message, pool=pool
-        )
-    node, victims = cluster.nodes.names[row], outcome.victims
+def decision_of(
+    pod: PodInfo, row: int, victims: Sequence[PodInfo], cache: Cache, pools: Pools
+) -> Decision:
+    """For a pod that has a node. Call it while the pod is bound there, so that it has its GPUs."""
+    meta, node, home = pod.pod.metadata, cache.nodes.names[row], pools.home(pod.signature)
+    host = None if home is None else pools.of_node[row]
     return Decision(
         namespace=meta.namespace,
         name=meta.name,
         node=node,
         nominated_node=node if victims else None,
-        victims=tuple(victim.pod.key for victim in victims) if victims else (),
-        gpus=cluster.devices.of.get(pod, ()),
-        pool=pool,
-        lender=pools.names[pools.of_node[row]] if pools.is_borrower(pod.traits, row) else None,
+        victims=tuple([victim.pod.key for victim in victims]) if victims else (),
+        gpus=cache.gpus.of.get(pod, ()),
+        pool=None if home is None else pools.names[home],
+        lender=None if host is None or host == home else pools.names[host],
     )
+
+
+def refusal_of(pod: PodInfo, message: str, pools: Pools) -> Decision:
+    """For a pod that has no node."""
+    meta, home = pod.pod.metadata, pools.home(pod.signature)
+    pool = None if home is None else pools.names[home]
+    return Decision(namespace=meta.namespace, name=meta.name, message=message, pool=pool)

@@ -1,303 +1,295 @@
-"""Decides for one pod at a time, and carries decisions out on the cluster's state."""
+"""Decides where one pod goes: filter and score, then preempt, then borrow from another pool."""
 
-import random
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
 
-import numpy as np
 from msgspec.structs import replace
 
-from kuberth.framework.columns import Column, Mask
+from kuberth.framework.columns import Column, Mask, count
 from kuberth.framework.recent import Recent
 from kuberth.objects.errors import Warn
-from kuberth.objects.meta import GroupKind
-from kuberth.objects.node import Node
-from kuberth.objects.policy import PodDisruptionBudget
-from kuberth.objects.teams import POD_GROUP, POOL
 from kuberth.objects.world import World
-from kuberth.pods.budgets import Budgets
-from kuberth.pods.catalog import Catalog, PodInfo
-from kuberth.pods.cluster import Cluster
-from kuberth.pods.demand import FRACTION, Demand
-from kuberth.pods.devices import Indexes
-from kuberth.pods.extenders import Extender
-from kuberth.pods.features import Features
-from kuberth.pods.outcome import FULL_REACH, Outcome, Reach
-from kuberth.pods.plan import Plan
-from kuberth.pods.plugins.unmodelled import NotModelled
+from kuberth.pods.cache.cache import Cache, ObjectChange
+from kuberth.pods.cache.gpus import Indexes
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.requests import FRACTION
+from kuberth.pods.cache.signature import PodSignature
+from kuberth.pods.cache.view import View
+from kuberth.pods.config.profiles import kubelet_profile
+from kuberth.pods.fastpath.ranking import FastPath, Ranking
+from kuberth.pods.framework.diagnosis import Diagnosis
+from kuberth.pods.framework.extenders import Extender
+from kuberth.pods.framework.plugin import GpuPlugin, Wait
+from kuberth.pods.framework.profile import Profile
+from kuberth.pods.framework.result import ALL_FALLBACKS, Fallbacks, ScheduleResult
+from kuberth.pods.framework.rules import Prepared, RuleCache, Rules
+from kuberth.pods.framework.status import DecisionError, NotModelled
+from kuberth.pods.gangs.table import Gangs
 from kuberth.pods.pools.lending import idlest
-from kuberth.pods.preemption import NoPreemption, Preemptor
-from kuberth.pods.profile import Profile, kubelet_profile
-from kuberth.pods.ranking import Ranking
-from kuberth.pods.room import OUT, Rooms
-from kuberth.pods.rules import DecisionError, Hold
-from kuberth.pods.settling import settle
-from kuberth.pods.traits import Traits
-from kuberth.pods.verdict import Verdict
-from kuberth.pods.view import View
+from kuberth.pods.pools.table import Pools
+from kuberth.pods.preemption.preemptor import NoPreemption, Preemptor
+from kuberth.pods.settings import Settings
+from kuberth.pods.startup import add_pods
 
 _WARNINGS = 4096
-_BEAR_ON_VICTIMS = frozenset((Node.GROUP_KIND, PodDisruptionBudget.GROUP_KIND, POOL, POD_GROUP))
 
 
-@dataclass(frozen=True)
-class Settings:
-    profiles: Sequence[Profile]
-    now: datetime
-    """Stands in for the creation or start time of a pod that has none."""
-    features: Features = field(default_factory=Features)
-    extenders: Sequence[Extender] = ()
-    seed: int | None = None
-    """Ties go to the first node by name, or in the order that a seed shuffles them into."""
-    shortcuts: bool = True
-    """Without them every pod takes the plain pass, and must land on the same node."""
-    live: bool = False
-    """Then no GPU is shared, and pools govern only the pods of these profiles."""
-    kinds_kept: int = 256
-    """For how many kinds of pod the prepared rules and counts are kept."""
+class Evaluation(Protocol):
+    """A pod's filters and scores on every node, from the plain pass or from the fast path."""
+
+    def best(self, pool: int | None) -> int | None:
+        """The row of the best feasible node in one pool, or with None in the whole cluster."""
+
+    def feasible(self) -> Mask:
+        """The nodes that pass every filter, in any pool."""
 
 
-class Weighing(NamedTuple):
-    """The plain pass for one pod, with all that an explanation shows."""
+class PlainPass:
+    """The Evaluation that keeps every reason and every score, as `explain` needs."""
 
-    fitting: Mask
-    """In any pool that the pod may use."""
-    verdict: Verdict
-    """With only the pool that was chosen left feasible."""
-    scores: dict[str, Column]
-    outcome: Outcome
+    def __init__(self, scheduler: "Scheduler", pod: PodInfo, explaining: bool = False) -> None:
+        self._scheduler = scheduler
+        self._explaining = explaining
+        self.whole = self.confined = scheduler.run_filters(pod)
+        """`confined` has only the pool that was tried last left feasible."""
+        self.scores: dict[str, Column] = {}
+
+    def best(self, pool: int | None) -> int | None:
+        found = self.confined = self._scheduler.pools.confine(self.whole, pool)
+        # As kube-scheduler does, ask no plugin or extender to score a lone feasible node.
+        if self._explaining or count(found.feasible) > 1:
+            self.scores = found.scores(self._scheduler.extenders_of(found.pod))
+        return found.best(self.scores)
+
+    def feasible(self) -> Mask:
+        return self.whole.feasible
 
 
 class Scheduler:
-    """Owns a copy of the world, so the one that it is given stays as it was."""
+    """Decides for one pod at a time, on a cache of its own. `loop` says whose turn it is."""
 
     def __init__(self, world: World, settings: Settings, warn: Warn) -> None:
         self.settings = settings
-        self.cluster = Cluster(world.copy(), self._in_order(world), 2 * settings.kinds_kept)
-        self.catalog = Catalog(
-            settings.features, [p.name for p in settings.profiles], settings.live
-        )
+        self.cache = cache = Cache(world, settings)
+        self.view = View(cache)
+        self.preemptor = Preemptor(cache, settings.now, settings.fast_path)
         self._warn = warn
         self._warned = Recent[str, bool](_WARNINGS)
         self._profiles = {profile.name: profile for profile in settings.profiles}
         self._kubelet = kubelet_profile(settings.features)
-        self._rooms: dict[Profile, Rooms] = {}
-        self._rankings = Recent[Traits, Ranking](settings.kinds_kept)
-        self._refusals = Recent[tuple[Traits, Demand, Reach, int], Outcome](settings.kinds_kept)
-        self.preemptor = Preemptor(self.cluster, settings.now)
-        self.pending = settle(self.cluster, self.catalog, warn)
+        self._rules = RuleCache(cache)
+        self._fast_path = FastPath(cache)
+        self._rankings: dict[PodSignature | PodInfo, Ranking] = {}
+        self._refusals: dict[object, ScheduleResult] = {}
+        self._refusals_clock = -1
+        self.pending: Sequence[PodInfo] = add_pods(cache, warn)
+        """The pods of `world` that had no node."""
 
-    def _in_order(self, world: World) -> list[Node]:
-        nodes = sorted(world.all(Node), key=lambda node: node.name)
-        if self.settings.seed is not None:
-            random.Random(self.settings.seed).shuffle(nodes)
-        return nodes
+    @property
+    def pools(self) -> Pools:
+        return self.cache.index(Pools)
 
-    def revise(self, kinds: Collection[GroupKind]) -> None:
-        """Take in the changes that were made to these kinds in `cluster.world`, pods apart."""
-        if Node.GROUP_KIND in kinds:
-            self.cluster.set_nodes(self._in_order(self.cluster.world))
-            self._rooms.clear()
-        else:
-            self.cluster.drop_indexes()
-        if not _BEAR_ON_VICTIMS.isdisjoint(kinds):
-            self.preemptor = Preemptor(self.cluster, self.settings.now)
-        self._rankings.clear()
-        self._refusals.clear()
+    @property
+    def gangs(self) -> Gangs:
+        return self.cache.index(Gangs)
 
-    def decide(self, pod: PodInfo, reach: Reach = FULL_REACH) -> Outcome:
-        """Changes nothing."""
-        if not (self._may_take_shortcut(pod) and self.cluster.nodes.names):
-            return self._decide_plainly(pod, reach)
-        ranking, pools = self._ranking(pod), self.cluster.pools
-        home, total = pools.home(pod.traits), ranking.unrated(pod)
-        row = ranking.best(
-            pod, total if home is None else np.where(pools.members[home], total, OUT)
-        )
-        if row is not None:
-            return Outcome(row)
-        if home is not None and not self.may_preempt(pod, reach, hopeful=True):
-            lender = self._lender(pod, total > OUT, reach)
-            if isinstance(lender, int):
-                return Outcome(ranking.best(pod, np.where(pools.members[lender], total, OUT)))
-            if lender:
-                return lender
-        if ranking.plan.profile.reads_whole_pod:
-            return self._decide_plainly(pod, reach)
-        # A refusal changes nothing, so the next pod like this one gets the same.
-        key = pod.traits, pod.demand, reach, self.cluster.clock
-        return self._refusals.recall(key, lambda: self._decide_plainly(pod, reach))
+    # Deciding. None of this changes the cache.
 
-    def _decide_plainly(self, pod: PodInfo, reach: Reach) -> Outcome:
+    def schedule_one(self, pod: PodInfo, fallbacks: Fallbacks = ALL_FALLBACKS) -> ScheduleResult:
+        """Find a node for the pod, or say why there is none."""
         try:
-            return self.weigh(pod, reach).outcome
+            if self._may_take_fast_path(pod):
+                return self.choose(pod, self._ranking(pod).evaluate(pod), fallbacks)
+            return self.choose(pod, PlainPass(self, pod), fallbacks)
         except DecisionError as error:
             self.warn_once(str(error))
-            return Outcome(message=str(error), keeps_nomination=True, cause="SchedulerError")
+            return ScheduleResult(message=str(error), keeps_nomination=True, cause="SchedulerError")
 
-    def decide_run(self, pod: PodInfo, count: int) -> list[int]:
-        """The nodes for up to `count` pods like this one in a row, if a shortcut can tell."""
-        if not self._may_take_shortcut(pod):
-            return []
-        ranking, pools = self._ranking(pod), self.cluster.pools
-        home = pools.home(pod.traits)
-        within = None if home is None else pools.members[home]
-        return ranking.repeat(pod, count, within) if ranking.is_self_contained() else []
+    def choose(self, pod: PodInfo, nodes: Evaluation, fallbacks: Fallbacks) -> ScheduleResult:
+        """The policy: a pod tries its own pool, then preempts there, and only then borrows."""
+        pools = self.cache.index(Pools)
+        home = pools.home(pod.signature)
+        if (row := nodes.best(home)) is not None:
+            return ScheduleResult(row)
+        if home is None:
+            return self._refuse_or_preempt(pod, nodes, fallbacks)
 
-    def allowed(self, pod: PodInfo) -> Mask:
-        """The nodes that would take the pod if they had no others."""
-        return self._ranking(pod).plan.allowed
+        refusal, is_waiting = None, self.preemptor.awaits_victims(pod)
+        if is_waiting or (self.may_preempt(pod, fallbacks) and self.preemptor.has_candidates(pod)):
+            refusal = self._refuse_or_preempt(pod, nodes, fallbacks)
+            if is_waiting or refusal.victims:
+                return refusal
 
-    def judge(self, pod: PodInfo) -> Verdict:
-        verdict = Verdict(self._ranking(pod).plan, pod, View(self.cluster))
-        verdict.consult(self._extenders(pod))
-        return verdict
+        lenders = pools.among(nodes.feasible()) if fallbacks.borrows else []
+        if ready := [pool for pool in lenders if pools.names[pool] not in fallbacks.busy]:
+            return ScheduleResult(nodes.best(idlest(self.cache, pod, ready)))
+        if lenders:
+            return ScheduleResult(awaits_lender=pools.names[lenders[0]], keeps_nomination=True)
+        return refusal or self._refuse_or_preempt(pod, nodes, fallbacks)
 
-    def weigh(self, pod: PodInfo, reach: Reach = FULL_REACH, explaining: bool = False) -> Weighing:
-        """A pod tries its own pool, then preempts there, and then borrows."""
-        whole = verdict = self.judge(pod)
-        home = self.cluster.pools.home(pod.traits)
-        if home is not None:
-            verdict = self._confined(whole, home)
-        if not verdict.feasible.any():
-            outcome = self._refusal(verdict, reach)
-            if home is None or outcome.victims or self.preemptor.awaits_victims(pod):
-                return Weighing(whole.feasible, verdict, {}, outcome)
-            lender = self._lender(pod, whole.feasible, reach)
-            if not isinstance(lender, int):
-                outcome = lender or replace(outcome, awaits_room=bool(whole.resolvable.any()))
-                return Weighing(whole.feasible, verdict, {}, outcome)
-            verdict = self._confined(whole, lender)
-        contested = explaining or verdict.feasible.sum() > 1
-        scores = verdict.scores(self._extenders(pod)) if contested else {}
-        return Weighing(whole.feasible, verdict, scores, Outcome(verdict.best(scores)))
+    def _refuse_or_preempt(
+        self, pod: PodInfo, nodes: Evaluation, fallbacks: Fallbacks
+    ) -> ScheduleResult:
+        """For a pod that fits on no node of its own pool."""
+        if isinstance(nodes, PlainPass):
+            return self._post_filter(nodes.whole, fallbacks)
+        if self._refusals_clock != self.cache.clock:
+            self._refusals, self._refusals_clock = {}, self.cache.clock
+        # A refusal changes nothing, so the next pod with the same filters and rank gets the same.
+        its = pod.signature
+        rank = its.priority, its.spec.preemption_policy, its.pool, its.gang, fallbacks.evicts
+        key = self.rules(pod).filters, pod.requests, rank, pod in self.cache.nominated and pod
+        if key not in self._refusals or self.profile(its).reads_whole_pod:
+            self._refusals[key] = self._post_filter(self.run_filters(pod), fallbacks)
+        return self._refusals[key]
 
-    def _confined(self, verdict: Verdict, pool: int) -> Verdict:
-        pools = self.cluster.pools
-        detail = f"has room, but the pool {pools.names[pool]} comes first"
-        return verdict.confined(pools.members[pool], "node(s) were in another pool", detail)
-
-    def _lender(self, pod: PodInfo, fitting: Mask, reach: Reach) -> int | Outcome | None:
-        """The pool to borrow from, or the outcome of having to wait for one."""
-        pools = self.cluster.pools
-        found = pools.among(fitting) if reach.borrows else []
-        if free := [pool for pool in found if pools.names[pool] not in reach.busy]:
-            return idlest(self.cluster, pod, free)
-        return (
-            Outcome(awaits_lender=pools.names[found[0]], keeps_nomination=True) if found else None
-        )
-
-    def may_preempt(self, pod: PodInfo, reach: Reach, hopeful: bool = False) -> bool:
-        """With `hopeful`, only if there may be a victim."""
-        pools = self.cluster.pools
-        home = pools.home(pod.traits)
-        return (
-            reach.evicts
-            and self.profile(pod.traits).preempts
-            and (home is None or not pools.rules[home].disable_preemption)
-            and (not hopeful or self.preemptor.has_candidates(pod))
-        )
-
-    def _refusal(self, verdict: Verdict, reach: Reach) -> Outcome:
-        """Where no node fits, try preemption and word the refusal."""
-        message = verdict.message()
-        if isinstance(verdict.refusal, NotModelled):
-            self.warn_once(f"{verdict.pod.pod.describe()} is left unplaced: {message}", message)
-            return Outcome(message=message, keeps_nomination=True, cause="SchedulerError")
-        if isinstance(verdict.refusal, Hold):
-            return Outcome(message=message, keeps_nomination=True, cause="SchedulingGated")
-        standing = [(plugin, each) for _, plugin, each in verdict.rejections if each.where.any()]
-        refused = Outcome(
-            message=message,
-            awaits=frozenset(each.awaits for _, each in standing if each.awaits),
-            awaits_room=bool(verdict.resolvable.any()),
-            rejected_by=frozenset(plugin for plugin, _ in standing),
-        )
-        if not self.may_preempt(verdict.pod, reach) or not self.cluster.nodes:
-            return replace(refused, keeps_nomination=True)
-        found = self.preemptor.attempt(verdict, self._extenders(verdict.pod))
+    def _post_filter(self, whole: Diagnosis, fallbacks: Fallbacks) -> ScheduleResult:
+        pod, pools = whole.pod, self.pools
+        at_home = pools.confine(whole, pools.home(pod.signature))
+        refused = at_home.refused()
+        if isinstance(whole.refusal, NotModelled):
+            message = f"{pod.pod.describe()} is left unplaced: {refused.message}"
+            self.warn_once(message, topic=refused.message)
+        if refused.cause != "Unschedulable":
+            return refused
+        if at_home is not whole:  # Room that comes free in a lender's pool helps too.
+            refused = replace(refused, awaits_room=bool(count(whole.resolvable)))
+        if not self.may_preempt(pod, fallbacks) or not self.cache.nodes:
+            return refused
+        found = self.preemptor.attempt(at_home, self.extenders_of(pod))
         if isinstance(found, NoPreemption):
-            message = f"{message} preemption: {found.reason}"
+            message = f"{refused.message} preemption: {found.reason}"
             return replace(refused, message=message, keeps_nomination=found.keeps_nomination)
         return replace(refused, row=found.row, victims=found.victims)
 
-    def carry_out(self, pod: PodInfo, outcome: Outcome) -> None:
-        cluster = self.cluster
-        if outcome.row is None:
-            if not outcome.keeps_nomination:
-                cluster.nominate(pod, None)
-            return
-        if outcome.victims:
-            for victim in outcome.victims:
-                cluster.derived(Budgets).draw(victim)
-                cluster.unbind(victim)
-            self.outrank(pod, outcome.row)
-        self.place(pod, outcome.row)
-
-    def outrank(self, pod: PodInfo, row: int) -> list[PodInfo]:
-        """A pod that preempts on a node takes the nominations of lesser pods. Returns those."""
-        nominees = [other for other, at in self.cluster.nominated.items() if at == row]
-        lesser = [o for o in nominees if self.cluster.pools.outranks(pod.traits, o.traits, row)]
-        for other in lesser:
-            self.cluster.nominate(other, None)
-        return lesser
-
-    def place(self, pod: PodInfo, row: int) -> None:
-        cluster = self.cluster
-        for plugin in self.profile(pod.traits).reservers:
-            plugin.reserve(pod, cluster, row)
-            cluster.on_undo(plugin.unreserve, pod, cluster.nodes.names[row])
-        if pod in cluster.nominated:
-            cluster.nominate(pod, None)
-        cluster.bind(pod, row, self.devices_for(pod, row) if pod.traits.gpu_fraction else None)
-
-    def devices_for(self, pod: PodInfo, row: int) -> Indexes | None:
-        """None leaves the choice to best fit."""
-        packer = self.profile(pod.traits).packer
-        if packer is None or FRACTION not in pod.demand.held:
-            return None
-        return (packer.device(pod, self.cluster, row),)
-
-    def withdraw(self, pod: PodInfo, node: str) -> None:
-        """Tell the plugins that a pod which was placed will not run there."""
-        for plugin in reversed(self.profile(pod.traits).reservers):
-            plugin.unreserve(pod, node)
-
-    def warn_once(self, message: str, topic: str = "") -> None:
-        if not self._warned.get(topic or message):
-            self._warned.put(topic or message, True)
-            self._warn(message)
-
-    def _may_take_shortcut(self, pod: PodInfo) -> bool:
-        settings = self.settings
+    def may_preempt(self, pod: PodInfo, fallbacks: Fallbacks) -> bool:
+        """Whether the caller, the pod's profile and its pool all allow preemption."""
+        pools = self.pools
+        home = pools.home(pod.signature)
         return (
-            settings.shortcuts
-            and pod not in self.cluster.nominated
-            and not (settings.extenders and self._extenders(pod))
+            fallbacks.evicts
+            and self.profile(pod.signature).preempts
+            and (home is None or not pools.rules[home].disable_preemption)
         )
 
-    def _extenders(self, pod: PodInfo) -> list[Extender]:
-        if pod.traits.pinned_to:
+    def schedule_batch(self, pod: PodInfo) -> Iterator[int]:
+        """The rows that copies of this pod would take, one after the other, in their own pool.
+
+        It yields nothing unless the fast path can tell without placing each. Bind the copies with
+        `Cache.bind_batch` when you have taken all that you need, and not before.
+        """
+        if self._may_take_fast_path(pod) and not self.reservers(pod):
+            yield from self._ranking(pod).repeat(pod, self.pools.home(pod.signature))
+
+    def run_filters(self, pod: PodInfo) -> Diagnosis:
+        """Every filter's and extender's answer for every node."""
+        diagnosis = Diagnosis(self.rules(pod), pod, self.cache, self.view)
+        diagnosis.consult(self.extenders_of(pod))
+        return diagnosis
+
+    # Acting on a decision
+
+    def assume(self, pod: PodInfo, row: int) -> Sequence[ObjectChange]:
+        """Give the pod room on a node, and return the objects that plugins changed for it.
+
+        If a plugin raises, all that the others have reserved is given back.
+        """
+        cache, changes = self.cache, list[ObjectChange]()
+        for each in self.reservers(pod):
+            try:
+                changes += cache.apply(each.plugin.reserve(each.wanted, each.lister, row))
+            except Exception:
+                cache.apply([old for old, _ in reversed(changes) if old])
+                self.unreserve(pod, cache.nodes.names[row])
+                raise
+            cache.on_undo(each.plugin.unreserve, each.wanted, cache.nodes.names[row])
+        if pod in cache.nominated:
+            cache.nominate(pod, None)
+        cache.bind(pod, row, self.gpus_for(pod, row) if FRACTION in pod.requests.held else None)
+        return changes
+
+    def waits(self, pod: PodInfo, node: str, changes: Sequence[ObjectChange]) -> list[Wait]:
+        """What an assumed pod has to wait for before it is bound."""
+        if not (reservers := self.reservers(pod)):
             return []
-        return [each for each in self.settings.extenders if each.is_interested(pod.pod)]
+        changed = [each.either for each in changes]
+        found = (each.plugin.wait(each.wanted, each.lister, node, changed) for each in reservers)
+        return [wait for wait in found if wait]
 
-    def _ranking(self, pod: PodInfo) -> Ranking:
-        ranking = self._rankings.get(pod.traits) if self.settings.shortcuts else None
-        if ranking is None or not ranking.plan.is_current():
-            profile = self.profile(pod.traits)
-            if profile not in self._rooms:
-                self._rooms[profile] = Rooms(profile, self.cluster)
-            ranking = Ranking(Plan(profile, pod, self.cluster), self._rooms[profile], self.cluster)
-            self._rankings.put(pod.traits, ranking)
-        return ranking
+    def unreserve(self, pod: PodInfo, node: str) -> None:
+        """Tell the plugins that an assumed pod will not run on its node after all."""
+        for each in reversed(self.reservers(pod)):
+            each.plugin.unreserve(each.wanted, node)
 
-    def profile(self, traits: Traits) -> Profile:
-        if traits.pinned_to:
+    def gpus_for(self, pod: PodInfo, row: int) -> Indexes | None:
+        """The GPU that a plugin chooses for a fraction. None leaves the choice to best fit."""
+        for each in self.rules(pod).prepared if FRACTION in pod.requests.held else ():
+            if isinstance(each.plugin, GpuPlugin):
+                return (each.plugin.gpu(pod.requests, each.lister, self.view, row),)
+        return None
+
+    def outrank(self, pod: PodInfo, row: int) -> list[PodInfo]:
+        """Take a node's nominations from the pods that its preemptor outranks, and return them."""
+        nominees = [other for other, at in self.cache.nominated.items() if at == row]
+        lesser = [o for o in nominees if self.pools.outranks(pod.signature, o.signature, row)]
+        for other in lesser:
+            self.cache.nominate(other, None)
+        return lesser
+
+    # Which rules apply to a pod
+
+    def profile(self, signature: PodSignature) -> Profile:
+        if signature.pinned_to:
             return self._kubelet
-        name = traits.scheduler_name
+        name = signature.scheduler_name
         if name not in self._profiles:
             first = self._profiles[name] = self.settings.profiles[0]
             self._warn(f"no profile is named {name}, so its pods are placed as {first.name} would")
         return self._profiles[name]
+
+    def rules(self, pod: PodInfo) -> Rules:
+        """The pod's profile, prepared for it. Ask again after nodes or other objects change."""
+        if self.settings.fast_path:
+            return self._ranking(pod).rules
+        return RuleCache(self.cache).rules(self.profile(pod.signature), pod)
+
+    def reservers(self, pod: PodInfo) -> Sequence[Prepared]:
+        return self.rules(pod).reservers
+
+    def extenders_of(self, pod: PodInfo) -> list[Extender]:
+        if pod.signature.pinned_to:
+            return []
+        return [each for each in self.settings.extenders if each.is_interested(pod.pod)]
+
+    def forget_all_but(self, pods: Iterable[PodInfo]) -> None:
+        """Release all that is kept about other pods, as a long run must now and then."""
+        self.cache.forget_all_but(pods)
+        self._forget_rules()
+
+    def warn_once(self, message: str, topic: str = "") -> None:
+        """Warn, unless this message, or another on the same topic, was given lately."""
+        if not self._warned.get(topic or message):
+            self._warned.put(topic or message, True)
+            self._warn(message)
+
+    def _may_take_fast_path(self, pod: PodInfo) -> bool:
+        settings = self.settings
+        return (
+            settings.fast_path
+            and bool(self.cache.nodes.names)
+            and not (settings.extenders and self.extenders_of(pod))
+        )
+
+    def _ranking(self, pod: PodInfo) -> Ranking:
+        ranking = self._rankings.get(pod.signature) or self._rankings.get(pod)
+        if ranking is None or not ranking.rules.is_current():
+            if len(self._rankings) >= self.settings.signatures_kept(len(self.cache.nodes)):
+                self._forget_rules()
+            profile = self.profile(pod.signature)
+            ranking = Ranking(self._rules.rules(profile, pod), self._fast_path)
+            self._rankings[pod if profile.reads_whole_pod else pod.signature] = ranking
+        return ranking
+
+    def _forget_rules(self) -> None:
+        self._rankings.clear()
+        self._rules.clear()

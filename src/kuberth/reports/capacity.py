@@ -8,7 +8,7 @@ import numpy as np
 
 from kuberth.objects.manifest import manifest
 from kuberth.planning.capacity import Capacity, CopiedPod, Estimate
-from kuberth.pods.usage import Usage, usage_of
+from kuberth.pods.cache.usage import Usage, usage_of
 from kuberth.reports.kluster import creation_timestamp, resource_fields, stop_reason
 from kuberth.reports.nodes import node_map
 from kuberth.reports.page import Lines, Map, Page, Table
@@ -21,7 +21,7 @@ def capacity_data(estimate: Estimate) -> dict[str, Any]:
     requirements = [
         {
             "podName": pod.name,
-            "resources": resource_fields(scheduler.catalog(pod).demand.requests),
+            "resources": resource_fields(scheduler.cache.pod_info(pod).requests.amounts),
             "nodeSelectors": pod.spec.node_selector or None,
         }
         for pod in pods
@@ -127,12 +127,12 @@ def _quotas(found: Sequence[Capacity]) -> Table:
 
 def _map(estimate: Estimate) -> Map:
     scheduler, pods = estimate.scheduler, estimate.capacity.pods
-    nodes, before = scheduler.cluster.nodes, usage_of(scheduler.cluster)
+    nodes, before = scheduler.cache.nodes, usage_of(scheduler.cache)
     sizes, requested = dict(before.allocatable), dict(before.requested)
     for member, pod in zip(estimate.members, pods, strict=True):
         counts = np.array([pod.nodes.get(name, 0) for name in nodes.names], float)
         for resource, amount in (
-            scheduler.catalog(member.pod).demand.requests | {"pods": 1}
+            scheduler.cache.pod_info(member.pod).requests.amounts | {"pods": 1}
         ).items():
             sizes.setdefault(resource, nodes.allocatable(resource).astype(float))
             requested[resource] = requested.get(resource, 0) + counts * amount

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from kuberth.planning.moving.answers import Compression
-from kuberth.pods.usage import Usage
+from kuberth.pods.cache.usage import Usage
 from kuberth.reports.drain import arrivals, moves_table, moving
 from kuberth.reports.kluster import creation_timestamp, stop_reason
 from kuberth.reports.nodes import node_map

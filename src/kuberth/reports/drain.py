@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from kuberth.planning.moving.answers import Drain, Loss, Move, Resilience
 from kuberth.planning.moving.resilience import BY_NODE
-from kuberth.pods.usage import Usage
+from kuberth.pods.cache.usage import Usage
 from kuberth.reports.nodes import node_map
 from kuberth.reports.page import Map, Mark, Page, Table
 from kuberth.reports.text import counted, some

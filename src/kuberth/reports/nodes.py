@@ -6,7 +6,7 @@ import numpy as np
 
 from kuberth.objects.node import OLD_ZONE, ZONE, Node
 from kuberth.objects.quantity import is_bytes
-from kuberth.pods.usage import Usage
+from kuberth.pods.cache.usage import Usage
 from kuberth.reports.page import Map, Mark, Table, Tile
 from kuberth.reports.text import counted
 

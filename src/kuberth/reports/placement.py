@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from kuberth.framework.answers import Decision
 from kuberth.objects.lineage import lineage
 from kuberth.objects.pod import Pod
-from kuberth.pods.explain import explain
+from kuberth.pods.cache.usage import Usage, usage_of
+from kuberth.pods.explain.explain import explain
 from kuberth.pods.scheduler import Scheduler
-from kuberth.pods.usage import Usage, usage_of
 from kuberth.reports.explanation import message_lines, suggestion_line
 from kuberth.reports.nodes import node_map, usage_table
 from kuberth.reports.page import Lines, Page, Table, table_lines
@@ -24,7 +24,7 @@ _EXPLAIN = "For every reason, run this on the same input:"
 class PlacementReport:
     def __init__(self, decisions: Sequence[Decision], scheduler: Scheduler, wide: bool) -> None:
         self._scheduler = scheduler
-        self._cluster = scheduler.cluster
+        self._cache = scheduler.cache
         self._wide = wide
         self._placed = [decision for decision in decisions if decision.node]
         self._refused = [decision for decision in decisions if not decision.node]
@@ -32,7 +32,7 @@ class PlacementReport:
     def text(self) -> str:
         """The terminal shows the end of the output, so the answer comes last."""
         few = self._wide or len(self._placed) <= _ROWS_SHOWN
-        usage = usage_of(self._cluster)
+        usage = usage_of(self._cache)
         each_node = self._wide or len(usage.nodes) <= _ROWS_SHOWN
         answer = self._answer()
         return paragraphs(
@@ -46,7 +46,7 @@ class PlacementReport:
         )
 
     def page(self, before: Usage) -> Page:
-        after = usage_of(self._cluster)
+        after = usage_of(self._cache)
         by_workload = [self._by_workload()] if len(self._placed) > _ROWS_SHOWN else []
         tables = [self._refusals(), self._evictions(), *by_workload, self._by_pod()]
         return Page(
@@ -58,12 +58,12 @@ class PlacementReport:
         )
 
     def _pod(self, decision: Decision) -> Pod:
-        pod = self._cluster.world.get(Pod, decision.name, decision.namespace)
+        pod = self._cache.world.get(Pod, decision.name, decision.namespace)
         assert pod is not None
         return pod
 
     def _workload(self, decision: Decision) -> tuple[str, str, str]:
-        return decision.namespace, *lineage(self._cluster.world, self._pod(decision))[-1]
+        return decision.namespace, *lineage(self._cache.world, self._pod(decision))[-1]
 
     def _by_pod(self) -> Table:
         pods = sorted(self._placed, key=lambda each: (each.namespace, each.name))
@@ -126,7 +126,9 @@ class PlacementReport:
 
     def _advice(self, group: Sequence[Decision]) -> list[str]:
         subject = "it" if len(group) == 1 else group[0].name
-        if self._cluster.gangs.is_short(self._scheduler.catalog(self._pod(group[0])).traits.gang):
+        if self._scheduler.gangs.is_short(
+            self._scheduler.cache.pod_info(self._pod(group[0])).signature.gang
+        ):
             return []  # What would fit one pod need not fit its gang.
         explanation = explain(self._scheduler, self._pod(group[0]))
         if suggestions := explanation.suggestions[:_SUGGESTIONS_SHOWN]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from kuberth.framework.answers import Loan, PoolStatus
-from kuberth.pods.usage import Usage
+from kuberth.pods.cache.usage import Usage
 from kuberth.reports.nodes import node_map
 from kuberth.reports.page import Map, Page, Table
 from kuberth.reports.text import counted

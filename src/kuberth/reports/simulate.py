@@ -13,8 +13,8 @@ from kuberth.objects.pod import Pod
 from kuberth.objects.roles import is_daemon, is_static
 from kuberth.objects.world import World
 from kuberth.planning.simulation import Replay, key_of
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.usage import Usage, usage_of
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.usage import Usage, usage_of
 from kuberth.reports.data import decision_entries
 from kuberth.reports.kluster import resource_fields
 from kuberth.reports.nodes import node_map, usage_table
@@ -25,10 +25,8 @@ _NODES_SHOWN = 60
 
 
 def simulation_data(replay: Replay) -> dict[str, Any]:
-    cluster = replay.scheduler.cluster
-    nodes = sorted(
-        zip(cluster.nodes.objects, cluster.pods_on, strict=True), key=lambda n: n[0].name
-    )
+    cache = replay.scheduler.cache
+    nodes = sorted(zip(cache.nodes.objects, cache.pods_on, strict=True), key=lambda n: n[0].name)
     entries = decision_entries(replay.decisions)
     for entry, decision in zip(entries, replay.decisions, strict=True):
         if node := replay.came_from.get(key_of(decision)):
@@ -64,7 +62,7 @@ def _manifests(objects: Iterable[Object]) -> list[Raw]:
 def _detail(node: Node, pods: Sequence[PodInfo]) -> dict[str, Any]:
     requests = Counter[str]()
     for pod in pods:
-        requests.update(pod.demand.requests)
+        requests.update(pod.requests.amounts)
     return {
         "nodeName": node.name,
         "replicas": len(pods),
@@ -76,7 +74,7 @@ def _detail(node: Node, pods: Sequence[PodInfo]) -> dict[str, Any]:
 
 def _stop_reason(replay: Replay) -> str:
     unplaced = len(replay.unplaced)
-    pods = len(replay.scheduler.cluster.row_of) + unplaced
+    pods = len(replay.scheduler.cache.row_of) + unplaced
     if unplaced or not replay.switches.retry:
         return f"AllScheduled: {pods} pod(s) were tried, of which {unplaced} found no node."
     return f"AllSucceed: {pods} pod(s) have a node."
@@ -84,7 +82,7 @@ def _stop_reason(replay: Replay) -> str:
 
 def simulation_page(replay: Replay, wide: bool, before: Usage | None) -> Page:
     """With `before`, it is a page for HTML: it lists everything, and has a map."""
-    after, unplaced = usage_of(replay.scheduler.cluster), replay.unplaced
+    after, unplaced = usage_of(replay.scheduler.cache), replay.unplaced
     moves = sorted(
         (key_of(each), replay.came_from[key_of(each)], each.node) for each in replay.moved
     )
@@ -102,7 +100,7 @@ def simulation_page(replay: Replay, wide: bool, before: Usage | None) -> Page:
 
 
 def _answer(replay: Replay, moved: int) -> Iterator[str]:
-    pods_on, tried = replay.scheduler.cluster.pods_on, len(replay.decisions)
+    pods_on, tried = replay.scheduler.cache.pods_on, len(replay.decisions)
     used = sum(any(not (is_daemon(p.pod) or is_static(p.pod)) for p in pods) for pods in pods_on)
     placed = f"{tried - len(replay.unplaced):,} of {counted(tried, 'pod')}"
     nodes = f"{used:,} of {counted(len(pods_on), 'node')}"

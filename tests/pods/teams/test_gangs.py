@@ -1,9 +1,9 @@
 import pytest
 
 import kuberth
-from kuberth.pods.live.actions import Evict, Nominate, Refuse
+from kuberth.pods.loop.actions import Evict, Refuse
 from tests import builders as b
-from tests.pods.live.driver import Driver
+from tests.pods.loop.driver import Driver, names
 from tests.pods.teams.teams import gang, group, node, pod, pool
 
 NODES = node("a1"), node("a2"), node("a3")
@@ -93,8 +93,10 @@ def test_live_a_gang_holds_its_room_until_its_victims_have_gone():
     low = b.pod("low", "4", on="a1")
     driver = Driver(*NODES[:2], low, *gang("g", 2, priority=1))
     actions = driver.run()
-    assert {each.node for each in actions if isinstance(each, Nominate)} == {"a1", "a2"}
-    assert [v.name for each in actions if isinstance(each, Evict) for v in each.victims] == ["low"]
+    assert {each.nominated for each in actions if isinstance(each, Refuse)} == {"a1", "a2"}
+    assert [v.pod.name for each in actions if isinstance(each, Evict) for v in each.victims] == [
+        "low"
+    ]
     driver.show(b.pod("thief", "4"), node("a2", zone="1"))
     assert driver.binds(after=10) == {}
     driver.delete(low)
@@ -198,7 +200,7 @@ def test_gangs_that_lost_pods_do_not_block_each_other():
     assert victims(*own, rival, running) == []
 
     driver = Driver(*world)
-    assert [each.name for each in driver.only(Evict).victims] == ["h0"]
+    assert names(driver.only(Evict)) == ["h0"]
     driver.delete(running)
     driver.show(pod("h2", None, gang="h"))
     assert driver.binds(after=10) == {"g1": "a2"}

@@ -1,8 +1,7 @@
 import pytest
 
 import kuberth
-from kuberth.pods.live.actions import Refuse
-from tests.pods.live.driver import Driver
+from tests.pods.loop.driver import Driver
 from tests.pods.teams.teams import GPU, node, pod, pool
 
 TWO = node("a1", offers={GPU: "2"})
@@ -50,11 +49,11 @@ def test_a_saved_world_keeps_its_devices(tmp_path):
 def test_a_bad_fraction(fraction):
     with pytest.raises(kuberth.InputError, match=r"Pod default/p: metadata.annotations\[gpu-fr"):
         devices(TWO, part("p", fraction))
-    assert "above 0 and at most 1" in Driver(TWO, part("p", fraction)).only(Refuse).message
+    assert "above 0 and at most 1" in Driver(TWO, part("p", fraction)).refusal().message
 
 
 def test_live_a_fraction_stays_pending():
     driver = Driver(TWO, part("p", "0.5"))
-    assert "needs a device plugin" in driver.only(Refuse).message
+    assert "needs a device plugin" in driver.refusal().message
     driver.show(whole("q", 2))
     assert driver.binds() == {"q": "a1"}

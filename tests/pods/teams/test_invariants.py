@@ -8,12 +8,11 @@ import pytest
 
 from kuberth.api.setup import set_up
 from kuberth.pods.batch import Batch
-from kuberth.pods.lineup import Lineup
-from kuberth.pods.live.actions import Bind, Evict
-from kuberth.pods.live.survey import survey
+from kuberth.pods.loop.actions import Bind, Evict
+from kuberth.pods.loop.pool_report import pool_report
 from kuberth.pods.scheduler import Scheduler
 from tests.pods.crowds import loaded
-from tests.pods.live.driver import Driver
+from tests.pods.loop.driver import Driver
 from tests.pods.teams.teams import GROUP, POOL, gang, group, node, pod, pool
 
 TEAMS, CPUS = "abc", 4
@@ -87,8 +86,9 @@ class Story:
                     assert self.may_use(self.home(obj), self.pool_of(action.node))
                     obj["spec"]["nodeName"] = action.node
                     self.driver.show(obj)
-            for victim in (v for each in actions if isinstance(each, Evict) for v in each.victims):
-                self.driver.delete(obj := self.pods[victim.name])
+            victims = (v for each in actions if isinstance(each, Evict) for v in each.victims)
+            for victim in (each for each in victims if not each.pod.terminating):
+                self.driver.delete(obj := self.pods[victim.pod.name])
                 del obj["spec"]["nodeName"]
                 self.evictions += 1
                 obj["metadata"]["uid"] = f"again-{self.evictions}"
@@ -129,7 +129,7 @@ class Story:
                 slots = sum((CPUS - owned[on]) // cpu_of(obj) for on in NODES if on[0] == home)
                 assert slots < (self.least[name] if name and not running[name] else 1)
 
-        for account in survey(self.driver.dispatcher, None).accounts[1:]:
+        for account in pool_report(self.driver.loop, None).accounts[1:]:
             name = account.name
             assert account.deserved["cpu"] == sums[name, name]
             assert account.shared["cpu"] == sum(n for (h, at), n in sums.items() if h != at == name)
@@ -152,7 +152,7 @@ def test_invariants_hold_whenever_the_scheduler_has_settled(seed):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_offline_gangs_are_whole_and_shortcuts_change_nothing(seed):
+def test_offline_gangs_are_whole_and_the_fast_path_changes_nothing(seed):
     rng = random.Random(seed)
     objects = [*map(node, NODES), *(random_pool(rng, name) for name in TEAMS)]
     objects += [pod(f"on-{name}", rng.choice(TEAMS), "2", on=name) for name in NODES]
@@ -160,7 +160,7 @@ def test_offline_gangs_are_whole_and_shortcuts_change_nothing(seed):
     objects += [obj for n in range(12) for obj in random_job(rng, f"j{n}")]
     settings = set_up(None, (), {}, None, None, print).settings
     quick, plain = (
-        Batch(Scheduler(loaded(objects), replace(settings, shortcuts=each), print)).run()
+        Batch(Scheduler(loaded(objects), replace(settings, fast_path=each), print)).run()
         for each in (True, False)
     )
     assert quick == plain
@@ -171,7 +171,7 @@ def test_offline_gangs_are_whole_and_shortcuts_change_nothing(seed):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_kept_lineups_choose_the_victims_that_fresh_ones_do(seed, monkeypatch):
+def test_the_fast_path_chooses_the_victims_that_the_plain_pass_does(seed):
     rng = random.Random(seed)
     objects = [*map(node, NODES), *map(pool, TEAMS)]
     slots = rng.sample(NODES * CPUS, len(NODES) * CPUS)
@@ -185,10 +185,5 @@ def test_kept_lineups_choose_the_victims_that_fresh_ones_do(seed, monkeypatch):
     settings = set_up(None, (), {}, None, None, print).settings
     kept = Batch(Scheduler(loaded(objects), settings, print)).run()
     assert any(each.victims for each in kept)
-
-    def afresh(lineup, catch_up=Lineup.catch_up):
-        lineup.__init__(lineup._cluster, lineup._rank, lineup._now)
-        catch_up(lineup)
-
-    monkeypatch.setattr(Lineup, "catch_up", afresh)
-    assert Batch(Scheduler(loaded(objects), settings, print)).run() == kept
+    plain = Scheduler(loaded(objects), replace(settings, fast_path=False), print)
+    assert Batch(plain).run() == kept

@@ -2,11 +2,11 @@ import pytest
 
 import kuberth
 from kuberth.api.pools import pool_status
-from kuberth.pods.live.actions import Bind, Caution, Evict
-from kuberth.pods.usage import usage_of
+from kuberth.pods.cache.usage import usage_of
+from kuberth.pods.loop.actions import Bind, Caution, Evict
 from kuberth.reports.pools import pools_page
 from tests import builders as b
-from tests.pods.live.driver import Driver
+from tests.pods.loop.driver import Driver, names
 from tests.pods.teams.teams import node, pod, pool
 
 DAEMON = {"ownerReferences": [{"kind": "DaemonSet", "name": "agent", "controller": True}]}
@@ -112,7 +112,7 @@ def test_an_invalid_pool_is_an_error_offline_and_matches_nothing_live(spec, fiel
         decide(*world)
     driver = Driver(*world)
     assert driver.binds() == {}
-    assert len(driver.dispatcher.scheduler.cluster.pools.faults) == 1
+    assert len(driver.scheduler.pools.faults) == 1
 
 
 def test_status():
@@ -156,11 +156,11 @@ def test_plans_respect_pools():
 def test_a_borrower_cannot_retake_reclaimed_room():
     guest = pod("guest", "b", on="a1", priority=1000)
     driver = Driver(pool("a"), pool("b"), node("a1"), guest, pod("p", "a"))
-    assert [each.name for each in driver.only(Evict).victims] == ["guest"]
+    assert names(driver.only(Evict)) == ["guest"]
     driver.delete(guest)
     driver.show(pod("again", "b", priority=1000))
-    assert driver.binds() == {}
-    assert driver.binds(after=10) == {"p": "a1"}
+    assert driver.binds() == {"p": "a1"}
+    assert driver.binds(after=10) == {}
 
 
 def test_the_queues_of_pools_take_turns():
@@ -181,7 +181,7 @@ def test_edits_of_pools_and_annotations_wake_pods():
 
 def test_the_report_shows_an_empty_pool_and_no_change_on_its_map():
     world = pool("a"), pool("typo"), node("a1")
-    usage = usage_of(Driver(*world).dispatcher.scheduler.cluster)
+    usage = usage_of(Driver(*world).scheduler.cache)
     page = pools_page(pool_status(kuberth.load(*world)), usage, wide=False)
     assert {row[0] for row in page.tables[0].rows} == {"a", "typo"}
     assert [tile.before == tile.after for tile in page.maps[0].tiles] == [True]

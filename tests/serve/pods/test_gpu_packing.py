@@ -2,7 +2,7 @@
 
 import yaml
 
-from tests.pods.packing.workloads import CONFIG, node, pod
+from tests.pods.plugins.gpu.workloads import CONFIG, node, pod
 
 
 def test_whole_gpus_are_packed_and_a_fraction_waits(live):

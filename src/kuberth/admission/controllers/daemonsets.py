@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kuberth.admission.controllers.cluster import (
+from kuberth.admission.controllers.context import (
     REVISION,
     ControllerContext,
     MissingPods,

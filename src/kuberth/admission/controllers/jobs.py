@@ -7,7 +7,7 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from kuberth.admission.controllers.cluster import ControllerContext, MissingPods, active, model_pod
+from kuberth.admission.controllers.context import ControllerContext, MissingPods, active, model_pod
 from kuberth.admission.plain import controlled_by, generate, written
 from kuberth.admission.templates import (
     JOB_NAME_LABELS,

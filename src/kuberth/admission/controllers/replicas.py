@@ -5,7 +5,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from kuberth.admission.controllers.cluster import ControllerContext, MissingPods, active, model_pod
+from kuberth.admission.controllers.context import ControllerContext, MissingPods, active, model_pod
 from kuberth.admission.owners import created
 from kuberth.admission.plain import controlled_by, generate, part, written
 from kuberth.admission.templates import same_template, template_hash, written_template

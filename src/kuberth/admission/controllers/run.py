@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from kuberth.admission.controllers.cluster import ControllerContext, MissingPods
+from kuberth.admission.controllers.context import ControllerContext, MissingPods
 from kuberth.admission.controllers.daemonsets import sync_daemon_set
 from kuberth.admission.controllers.jobs import sync_cron_job, sync_job
 from kuberth.admission.controllers.replicas import sync_deployment, sync_replicas

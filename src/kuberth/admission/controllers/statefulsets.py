@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from kuberth.admission.claims import model_claims
-from kuberth.admission.controllers.cluster import (
+from kuberth.admission.controllers.context import (
     REVISION,
     ControllerContext,
     MissingPods,

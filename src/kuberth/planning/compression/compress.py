@@ -17,8 +17,8 @@ from kuberth.planning.moving.eviction import is_uncontrolled
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.waves import Allowances
 from kuberth.planning.prices import node_prices
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.usage import Usage
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.usage import Usage
 
 _DISCOUNT = 0.01
 """Off the cost of the best node to keep: enough to break ties, and little more."""
@@ -33,7 +33,7 @@ def compress(
     """With the usage afterwards. The cluster is left as it was."""
     if not isinstance(limit, int) or limit < 0:
         raise InputError(f"the limit on nodes must be a whole number, and not negative: {limit}")
-    nodes, allowances = mover.cluster.nodes, Allowances(mover.cluster.world)
+    nodes, allowances = mover.cache.nodes, Allowances(mover.cache.world)
     ones = np.ones(len(nodes))
     costs = ones if prices is None else node_prices(nodes.objects, prices)
     limit = min(limit or len(nodes), len(nodes))

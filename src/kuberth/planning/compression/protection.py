@@ -41,15 +41,15 @@ def protected(mover: Mover, allowances: Allowances, keep: Protections) -> dict[i
 
 
 def _reasons(mover: Mover, row: int, allowances: Allowances, keep: Protections) -> Iterator[Reason]:
-    cluster = mover.cluster
-    yield from _of_node(cluster.nodes.objects[row], keep)
+    cache = mover.cache
+    yield from _of_node(cache.nodes.objects[row], keep)
     if keep.static_pods or keep.volume_pods or keep.clone_sets:
-        for pod in (each.pod for each in cluster.pods_on[row] if not is_daemon(each.pod)):
+        for pod in (each.pod for each in cache.pods_on[row] if not is_daemon(each.pod)):
             yield from _of_pod(pod, keep)
     strict = Overrides(uncontrolled=not keep.bare_pods, empty_dirs=True)
     for info in mover.residents[row]:
         pod = info.pod
-        for cause, reason in objections(pod, cluster.world, strict):
+        for cause, reason in objections(pod, cache.world, strict):
             if cause != "NoController" or not annotated(pod, {SAFE_TO_EVICT: "true"}):
                 yield cause, f"{pod.key} {reason}"
         if refusal := allowances.refusal(info):

@@ -8,7 +8,7 @@ from kuberth.framework.columns import Mask, count
 from kuberth.planning.compression.workload import Workload
 from kuberth.planning.moving.mover import Mover, Step
 from kuberth.planning.moving.waves import Allowances, Waves
-from kuberth.pods.catalog import PodInfo
+from kuberth.pods.cache.pod_info import PodInfo
 
 _NARROW = 0.75
 """A pod is picky if it may use less than this share of the nodes that the least picky may."""
@@ -26,13 +26,13 @@ class Rehearsal:
         self, closed: Mask, rescue: Callable[[Step], None] | None = None
     ) -> Iterator[tuple[int, Step]]:
         """Each with its wave. `rescue` may open nodes for a stranded pod: their pods then stay."""
-        cluster = self.mover.cluster
-        cluster.close(closed)
+        cache = self.mover.cache
+        cache.close(closed)
         waves = (wave for tier in self._tiers(closed) for wave in Waves(tier, self.allowances))
         for number, wave in enumerate(waves, 1):
-            for step in self.mover.relocate([p for p in wave if cluster.closed[cluster.row_of[p]]]):
+            for step in self.mover.relocate([p for p in wave if cache.closed[cache.row_of[p]]]):
                 self.decisions += 1
-                if rescue and step.outcome.row is None:
+                if rescue and step.result.row is None:
                     rescue(step)
                 yield number, step
 
@@ -40,17 +40,19 @@ class Rehearsal:
         """Picky pods move first, while there is room. Only a new wave can hold the others back."""
         mover, workload = self.mover, self.workload
         pods = [pod for row in closed.nonzero()[0].tolist() for pod in mover.residents[row]]
-        examples = {pod.traits: pod for pod in pods}
-        choices = {traits: count(workload.allowed[traits] > closed) for traits in examples}
+        examples = {pod.signature: pod for pod in pods}
+        choices = {signature: count(workload.allowed[signature] > closed) for signature in examples}
         narrow = _NARROW * max(choices.values(), default=0)
         rank = {
-            traits: (
-                0 if choices[traits] < narrow else 1 if workload.is_constrained(pod) else 2,
-                -traits.priority,
-                choices[traits],
+            signature: (
+                0 if choices[signature] < narrow else 1 if workload.is_constrained(pod) else 2,
+                -signature.priority,
+                choices[signature],
                 place,
             )
-            for place, (traits, pod) in enumerate(examples.items())
+            for place, (signature, pod) in enumerate(examples.items())
         }
-        pods.sort(key=lambda p: (rank[p.traits][:3], p.demand.largest_first, rank[p.traits][3]))
-        return (list(tier) for _, tier in groupby(pods, lambda pod: rank[pod.traits][0]))
+        pods.sort(
+            key=lambda p: (rank[p.signature][:3], p.requests.largest_first, rank[p.signature][3])
+        )
+        return (list(tier) for _, tier in groupby(pods, lambda pod: rank[pod.signature][0]))

@@ -12,8 +12,8 @@ from kuberth.planning.compression.protection import Reason
 from kuberth.planning.compression.rehearsal import Rehearsal
 from kuberth.planning.compression.survey import no_room, survey
 from kuberth.planning.moving.mover import Step
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.usage import Usage, usage_of
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.usage import Usage, usage_of
 
 # Refining stops after this many decisions, or as many as there are pods if that is more.
 _REFINING = 20_000
@@ -41,7 +41,7 @@ class Search:
     ) -> None:
         self._rehearsal = rehearsal
         self._mover = rehearsal.mover
-        self._cluster = rehearsal.mover.cluster
+        self._cache = rehearsal.mover.cache
         self._costs = costs
         self._limit = limit
         rows = np.flatnonzero(candidates)
@@ -52,27 +52,27 @@ class Search:
 
     def workable(self, closed: Mask) -> Plan:
         """Open as many of these nodes again as it takes for all the moves to succeed."""
-        cluster, failures, rounds = self._cluster, Counter[PodInfo](), 0
+        cache, failures, rounds = self._cache, Counter[PodInfo](), 0
         while True:
-            with cluster.trial():
+            with cache.trial():
                 steps = list(self._rehearsal.steps(closed, lambda s: self._rescue(s, failures)))
-                if all(step.outcome.row is not None for _, step in steps):
+                if all(step.result.row is not None for _, step in steps):
                     return self._plan(steps)
-                closed, rounds = cluster.closed.copy(), rounds + 1
+                closed, rounds = cache.closed.copy(), rounds + 1
             # A repair shifts every later decision, so small ones alone could go on for long.
             margin = min(2**rounds >> _PATIENCE, count(closed) // 20)
             closed[self._best(closed)[:margin]] = False
 
     def _rescue(self, step: Step, failures: Counter[PodInfo]) -> None:
         """Open the best node that takes the pod, or its own if that has not helped before."""
-        cluster, mover, closed = self._cluster, self._mover, self._cluster.closed
+        cache, mover, closed = self._cache, self._mover, self._cache.closed
         if mover.place(step.pod).row is not None:
             return
         failures[step.pod] += 1
-        cluster.close(cluster.nodes.none)
-        fitting = self._best(mover.scheduler.judge(step.pod).feasible & closed)
+        cache.close(cache.nodes.none)
+        fitting = self._best(mover.scheduler.run_filters(step.pod).feasible & closed)
         row = fitting[0] if len(fitting) and failures[step.pod] < _PATIENCE else step.source
-        cluster.close(closed > cluster.nodes.mask([row]))
+        cache.close(closed > cache.nodes.mask([row]))
         mover.place(step.pod)
 
     def _best(self, among: Mask) -> Rows:
@@ -80,7 +80,7 @@ class Search:
 
     def refined(self, plan: Plan) -> Plan:
         """Close more nodes: first those that look spare, and then any, while the work is small."""
-        allowance = self._rehearsal.decisions + max(_REFINING, len(self._cluster.row_of))
+        allowance = self._rehearsal.decisions + max(_REFINING, len(self._cache.row_of))
         at_once = len(self._candidates)
         while count(plan.closed) < self._limit:
             rows = plan.spare[:at_once] or self._untried(plan)[:1]
@@ -88,7 +88,7 @@ class Search:
                 break
             if not plan.spare and len(plan.steps) > _SMALL:
                 break
-            match self._attempt(plan.closed | self._cluster.nodes.mask(rows)):
+            match self._attempt(plan.closed | self._cache.nodes.mask(rows)):
                 case Plan() as better:
                     plan = better
                 case Step() as failed if len(rows) == 1:
@@ -122,7 +122,7 @@ class Search:
             for other in self._best(needs.stand_ins(kept, row) & (costs < costs[row]))[:_STAND_INS]
         ]
         pairs.sort(key=lambda pair: costs[pair[1]] - costs[pair[0]])
-        return (plan.closed ^ self._cluster.nodes.mask(pair) for pair in pairs)
+        return (plan.closed ^ self._cache.nodes.mask(pair) for pair in pairs)
 
     def _untried(self, plan: Plan) -> list[int]:
         return [row for row in self._open(plan.closed) if row not in self._refuted]
@@ -133,14 +133,14 @@ class Search:
     def _attempt(self, closed: Mask) -> Plan | Step:
         """The plan, or the first step that fails."""
         steps = []
-        with self._cluster.trial():
+        with self._cache.trial():
             for wave, step in self._rehearsal.steps(closed):
-                if step.outcome.row is None:
+                if step.result.row is None:
                     return step
                 steps.append((wave, step))
             return self._plan(steps)
 
     def _plan(self, steps: list[tuple[int, Step]]) -> Plan:
-        closed, after = self._cluster.closed, usage_of(self._cluster)
+        closed, after = self._cache.closed, usage_of(self._cache)
         spare, reasons = survey(self._rehearsal, self._open(closed), self._limit)
         return Plan(closed, steps, after, [r for r in spare if r not in self._refuted], reasons)

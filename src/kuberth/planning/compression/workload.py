@@ -8,11 +8,10 @@ import numpy as np
 from kuberth.framework.columns import Column, Mask, Rows, count
 from kuberth.planning.compression.covering import Needs
 from kuberth.planning.moving.mover import Mover
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.plugins.inter_pod_affinity import InterPodAffinity
-from kuberth.pods.plugins.node_ports import NodePorts
-from kuberth.pods.plugins.node_resources_fit import NodeResourcesFit
-from kuberth.pods.traits import Traits
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.requests import PodRequests
+from kuberth.pods.cache.signature import PodSignature
+from kuberth.pods.framework.plugin import AtMostOne
 
 _GROUPS = 40
 """Needs are stated for this many groups of nodes. Leaving others out only loosens them."""
@@ -22,36 +21,37 @@ class Workload:
     """Pods that only some nodes may take need enough room among those, for each such group."""
 
     def __init__(self, mover: Mover) -> None:
-        self._mover, cluster = mover, mover.cluster
-        self._nodes = nodes = cluster.nodes
+        self._mover, cache = mover, mover.cache
+        self._nodes = nodes = cache.nodes
         self._pods = pods = [pod for residents in mover.residents for pod in residents]
-        self._home: Rows = np.array([cluster.row_of[pod] for pod in pods], np.intp)
-        self._examples = {pod.traits: pod for pod in pods}
-        self.allowed = {traits: mover.allowed(pod) for traits, pod in self._examples.items()}
+        self._home: Rows = np.array([cache.row_of[pod] for pod in pods], np.intp)
+        self._examples = {pod.signature: pod for pod in pods}
+        self.allowed = {signature: mover.allowed(pod) for signature, pod in self._examples.items()}
         self.resources = self._enforced()
         self._asks = {resource: self._asked(resource) for resource in self.resources}
-        self._free = {r: np.maximum(cluster.free[r], 0).astype(float) for r in self._asks}
-        choices = {traits: count(mask) for traits, mask in self.allowed.items()}
+        self._free = {r: np.maximum(cache.free[r], 0).astype(float) for r in self._asks}
+        choices = {signature: count(mask) for signature, mask in self.allowed.items()}
         self.anchored = nodes.mask(
             row
             for pod, row in zip(pods, self._home.tolist(), strict=True)
-            if choices[pod.traits] == self.allowed[pod.traits][row]
+            if choices[pod.signature] == self.allowed[pod.signature][row]
         )
         """The nodes with a pod that no other node may take."""
 
     def _enforced(self) -> list[str]:
-        profiles = {self._mover.scheduler.profile(traits) for traits in self._examples}
-        fits = [f for each in profiles for f in each.filters if isinstance(f, NodeResourcesFit)]
-        asked = {"pods"}.union(*(each.requests for each in {pod.demand for pod in self._pods}))
-        enforced = (r for r in sorted(asked) if all(fit.enforces(r) for fit in fits))
-        return list(enforced) if len(fits) == len(profiles) else []
+        """The resources that every pod's profile holds nodes to."""
+        scheduler, sizes = self._mover.scheduler, {pod.requests for pod in self._pods}
+        anything = PodRequests({name: 1 for each in sizes for name in each.amounts}, {}, {})
+        samples = {scheduler.profile(signature): pod for signature, pod in self._examples.items()}
+        needs = [scheduler.rules(pod).needs(anything).keys() for pod in samples.values()]
+        return sorted({"pods", *anything.amounts}.intersection(*needs))
 
     def _asked(self, resource: str) -> Column:
         amounts = {
-            each: min(each.held.get(resource, 0), each.requests.get(resource, resource == "pods"))
-            for each in {pod.demand for pod in self._pods}
+            each: min(each.held.get(resource, 0), each.amounts.get(resource, resource == "pods"))
+            for each in {pod.requests for pod in self._pods}
         }
-        return np.array([amounts[pod.demand] for pod in self._pods], float)
+        return np.array([amounts[pod.requests] for pod in self._pods], float)
 
     def _on_each_node(self, amounts: Column) -> Column:
         return np.bincount(self._home, amounts, len(self._nodes))
@@ -59,7 +59,7 @@ class Workload:
     def needs_of_any_placement(self) -> Needs:
         """What holds even if every pod may move. A lower bound follows from these."""
         rows = list(self._apart())
-        for group, confined in self._groups([self.allowed[pod.traits] for pod in self._pods]):
+        for group, confined in self._groups([self.allowed[pod.signature] for pod in self._pods]):
             for resource, asks in self._asks.items():
                 room = (self._free[resource] + self._on_each_node(asks)) * group
                 rows.append((room, asks[confined & group[self._home]].sum()))
@@ -92,19 +92,19 @@ class Workload:
             yield group, ((sets > group).sum(axis=1) == 0)[kind_of]
 
     def _within_domains(self) -> Iterator[Mask]:
-        known: dict[tuple[Traits, int], Mask] = {}
-        labels = {traits: self._spread_by(traits) for traits in self._examples}
+        known: dict[tuple[PodSignature, int], Mask] = {}
+        labels = {signature: self._spread_by(signature) for signature in self._examples}
         for pod, row in zip(self._pods, self._home.tolist(), strict=True):
-            allowed, codes = self.allowed[pod.traits], labels[pod.traits]
+            allowed, codes = self.allowed[pod.signature], labels[pod.signature]
             if codes is None:
                 yield allowed
             else:
-                if (key := (pod.traits, codes[row])) not in known:
+                if (key := (pod.signature, codes[row])) not in known:
                     known[key] = allowed & (codes == codes[row])
                 yield known[key]
 
-    def _spread_by(self, traits: Traits) -> Rows | None:
-        for each in traits.spec.topology_spread_constraints:
+    def _spread_by(self, signature: PodSignature) -> Rows | None:
+        for each in signature.spec.topology_spread_constraints:
             label = self._nodes.labels[each.topology_key]
             strict = each.when_unsatisfiable == "DoNotSchedule" and each.max_skew == 1
             if (
@@ -117,29 +117,24 @@ class Workload:
 
     def _apart(self) -> Iterator[tuple[Column, float]]:
         """Pods that cannot share a node never need fewer nodes than they are on."""
-        lonely = {traits for traits in self._examples if self._keeps_apart(traits)}
-        hosts = defaultdict[Traits, set[int]](set)
+        lonely = {signature for signature in self._examples if self._keeps_apart(signature)}
+        hosts = defaultdict[PodSignature, set[int]](set)
         for pod, row in zip(self._pods, self._home.tolist(), strict=True):
-            if pod.traits in lonely:
-                hosts[pod.traits].add(row)
+            if pod.signature in lonely:
+                hosts[pod.signature].add(row)
         most: dict[bytes, int] = {}
-        for traits, rows in hosts.items():
-            key = (self.allowed[traits] | self._nodes.mask(rows)).tobytes()
+        for signature, rows in hosts.items():
+            key = (self.allowed[signature] | self._nodes.mask(rows)).tobytes()
             most[key] = max(most.get(key, 0), len(rows))
         for key in sorted(most, key=lambda key: -most[key])[:_GROUPS]:
             yield np.frombuffer(key, bool), most[key]
 
-    def _keeps_apart(self, traits: Traits) -> bool:
-        if not traits.host_ports and not traits.terms:
-            return False
-        plugins = {type(each) for each in self._mover.scheduler.profile(traits).filters}
-        return (NodePorts in plugins and bool(traits.host_ports)) or any(
-            InterPodAffinity in plugins
-            and not (term.attracts or term.weight)
-            and traits.namespace in term.namespaces
-            and term.selector.matches(traits.labels)
-            and self._nodes.labels[term.key].present.all()
-            for term in traits.terms
+    def _keeps_apart(self, signature: PodSignature) -> bool:
+        labels = self._nodes.labels
+        return any(
+            isinstance(limit, AtMostOne)
+            and (not limit.key or labels.topology(limit.key).labels_all)
+            for limit in self._mover.scheduler.rules(self._examples[signature]).limits()
         )
 
     def merits(self) -> Column:
@@ -153,11 +148,4 @@ class Workload:
 
     def is_constrained(self, pod: PodInfo) -> bool:
         """Whether a rule that counts other pods or volumes limits where it goes."""
-        traits = pod.traits
-        terms = (*traits.terms, *self._mover.cluster.terms.aimed_at(traits))
-        spreads = traits.spec.topology_spread_constraints
-        return (
-            bool(traits.host_ports or traits.claims)
-            or any(not term.weight for term in terms)
-            or any(each.when_unsatisfiable == "DoNotSchedule" for each in spreads)
-        )
+        return bool(pod.signature.claims or self._mover.scheduler.rules(pod).checks)

@@ -1,7 +1,7 @@
 """One member cluster's nodes, as the replicas that a fleet scheduler sends come and go."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from kuberth.admission.binding import Binder
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.lineage import identity, lineage
 from kuberth.objects.node import Node
-from kuberth.objects.storage import PersistentVolumeClaim
 from kuberth.objects.world import World
 from kuberth.planning.copies import count_copies
 from kuberth.planning.engine import planning_scheduler
@@ -18,7 +17,7 @@ from kuberth.planning.members import Member
 from kuberth.planning.quotas import allowances
 from kuberth.planning.templates import Copyable, templates_of
 from kuberth.pods.batch import Batch
-from kuberth.pods.scheduler import Settings
+from kuberth.pods.settings import Settings
 
 
 class Part(NamedTuple):
@@ -34,7 +33,7 @@ class MemberCluster:
             raise InputError(f"member {name}: its input has no nodes")
         self._warn: Warn = lambda message: warn(f"member {name}: {message}")
         self._scheduler = planning_scheduler(world, settings, self._warn)
-        self._cluster = self._scheduler.cluster
+        self._cache = self._scheduler.cache
         self._numbers = count()
         Batch(self._scheduler).run()  # The pods that wait there already come first.
 
@@ -42,7 +41,7 @@ class MemberCluster:
         """How many more sets the nodes and the quotas take."""
         if not (members := self._members(parts)):
             return 0
-        most = min((line.sets for line in allowances(self._cluster.world, members)), default=None)
+        most = min((line.sets for line in allowances(self._cache.world, members)), default=None)
         return 0 if most == 0 else count_copies(self._scheduler, members, most)
 
     def start(self, parts: Sequence[Part], sets: int) -> None:
@@ -54,32 +53,23 @@ class MemberCluster:
 
     def stop(self, kind: str, namespace: str, name: str, pods: int) -> None:
         """Take some of a workload's pods off their nodes, the last ones first."""
-        cluster = self._cluster
+        cache = self._cache
         own = [
             info
-            for info in cluster.row_of
-            if info.pod.namespace == namespace and (kind, name) in lineage(cluster.world, info.pod)
+            for info in cache.row_of
+            if info.pod.namespace == namespace and (kind, name) in lineage(cache.world, info.pod)
         ]
         for info in own[-pods:]:
-            cluster.unbind(info)
-            cluster.world.remove(info.pod)
+            cache.unbind(info)
+            cache.world.remove(info.pod)
 
-    @contextmanager
-    def trial(self) -> Iterator[None]:
-        """Undo all that is started and stopped inside."""
-        cluster, world = self._cluster, self._cluster.world
-        cluster.world = world.copy()
-        self._scheduler.revise([PersistentVolumeClaim.GROUP_KIND])
-        try:
-            with cluster.trial():
-                yield
-        finally:
-            cluster.world = world
-            self._scheduler.revise([PersistentVolumeClaim.GROUP_KIND])
+    def trial(self) -> AbstractContextManager[None]:
+        """Undo all that is started and stopped inside the `with` block."""
+        return self._cache.trial()
 
     def _members(self, parts: Sequence[Part]) -> list[Member]:
         """There are none if the cluster would refuse the pods."""
-        world = self._cluster.world
+        world = self._cache.world
         try:
             templates = templates_of(world, (part.origin for part in parts), self._warn)
         except InputError as error:
@@ -88,21 +78,19 @@ class MemberCluster:
         for owner in (each.owner for each in templates):
             if owner and not world.find(*identity(owner)):  # The default spreading looks it up.
                 world.add(owner)
-                self._scheduler.revise([owner.group_kind])
         pairs = zip(templates, parts, strict=True)
         return [replace(each.member, replicas=part.replicas) for each, part in pairs]
 
     def _place(self, member: Member) -> bool:
-        scheduler, world = self._scheduler, self._cluster.world
+        scheduler, world = self._scheduler, self._cache.world
         pod = member.copy(next(self._numbers))
         if claims := member.claims_of(pod):
             binder = Binder(world, scheduler.warn_once)
             for claim in claims:
                 world.add(claim)
                 binder.settle(claim)
-            scheduler.revise([PersistentVolumeClaim.GROUP_KIND])
-        info = scheduler.catalog(pod)
-        if (row := scheduler.decide(info).row) is not None:
-            scheduler.place(info, row)
+        info = scheduler.cache.pod_info(pod)
+        if (row := scheduler.schedule_one(info).row) is not None:
+            scheduler.assume(info, row)
             world.add(pod)  # Quotas count it.
         return row is not None

@@ -9,7 +9,7 @@ from kuberth.objects.errors import Warn
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.pod import DEFAULT_SCHEDULER
 from kuberth.objects.world import World
-from kuberth.pods.scheduler import Settings
+from kuberth.pods.settings import Settings
 
 if TYPE_CHECKING:
     from kuberth.framework.fleet.custom import CustomRule

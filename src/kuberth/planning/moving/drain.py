@@ -11,8 +11,8 @@ from kuberth.planning.moving.answers import Blocker, Drain, Move
 from kuberth.planning.moving.eviction import Overrides, goes_with_node, is_uncontrolled, objections
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.waves import Allowances, Waves
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.nodes import NodeTable
+from kuberth.pods.cache.nodes import NodeTable
+from kuberth.pods.cache.pod_info import PodInfo
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ def _without_kind(name: str) -> str:
 
 def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
     """Leaves the cluster as it would be afterwards."""
-    cluster, rows = mover.cluster, nodes.nonzero()[0].tolist()
-    allowances = Allowances(cluster.world, rules.budgets)
-    cluster.close(nodes)
+    cache, rows = mover.cache, nodes.nonzero()[0].tolist()
+    allowances = Allowances(cache.world, rules.budgets)
+    cache.close(nodes)
     blockers, staying, leaving = list[Blocker](), list[PodInfo](), list[PodInfo]()
     for row in rows:
-        for pod in cluster.pods_on[row]:
-            selected = (rules.pods or EVERYTHING).matches(pod.traits.labels)
+        for pod in cache.pods_on[row]:
+            selected = (rules.pods or EVERYTHING).matches(pod.signature.labels)
             if selected and is_daemon(pod.pod) and not rules.ignore_daemonsets:
                 blockers.append(mover.blocker(pod, row, "Pinned", "belongs to a DaemonSet"))
             elif not selected or goes_with_node(pod.pod):
@@ -71,15 +71,15 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
             mover.evict(pod)
             waves.lost(pod)
             deleted.append(pod.pod.key)
-        for step in mover.relocate([pod for pod in wave if pod in cluster.row_of]):
-            if step.outcome.row is None:
+        for step in mover.relocate([pod for pod in wave if pod in cache.row_of]):
+            if step.result.row is None:
                 waves.lost(step.pod)
                 blockers.append(mover.stranded(step))
             else:
                 moves.append(mover.move(step, number))
     for pod, budget in waves.held_back():
         reason = f"the disruption budget {budget} is spent on pods that do not come back"
-        blockers.append(mover.blocker(pod, cluster.row_of[pod], "DisruptionBudget", reason))
+        blockers.append(mover.blocker(pod, cache.row_of[pod], "DisruptionBudget", reason))
     mover.warn_of_returns(leaving)
     return Drain(
         nodes=tuple(sorted(mover.names[row] for row in rows)),
@@ -94,10 +94,10 @@ def _blocker(
     mover: Mover, pod: PodInfo, overrides: Overrides, allowances: Allowances
 ) -> Blocker | None:
     """One for each pod, with all of its reasons, so that lifting one reveals no other."""
-    found = list(objections(pod.pod, mover.cluster.world, overrides))
+    found = list(objections(pod.pod, mover.cache.world, overrides))
     if refusal := allowances.refusal(pod):
         found.append(("DisruptionBudget", refusal))
     if not found:
         return None
     reason = "; ".join(reason for _, reason in found)
-    return mover.blocker(pod, mover.cluster.row_of[pod], found[0][0], reason)
+    return mover.blocker(pod, mover.cache.row_of[pod], found[0][0], reason)

@@ -11,6 +11,7 @@ from kuberth.objects.node import CORDON
 from kuberth.objects.storage import (
     BIND_COMPLETED,
     SELECTED_NODE,
+    PersistentVolume,
     PersistentVolumeClaim,
     StorageClass,
 )
@@ -18,15 +19,18 @@ from kuberth.objects.world import World
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.moving.answers import Blocker, Cause, Move
 from kuberth.planning.moving.eviction import goes_with_node
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.outcome import Outcome
-from kuberth.pods.scheduler import Settings
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.framework.result import ScheduleResult
+from kuberth.pods.loop.actions import Bind, Refuse
+from kuberth.pods.loop.offline import OfflineDriver
+from kuberth.pods.loop.order import arrival_order
+from kuberth.pods.settings import Settings
 
 
 class Step(NamedTuple):
     pod: PodInfo
     source: int
-    outcome: Outcome
+    result: ScheduleResult
 
 
 class Mover:
@@ -34,14 +38,14 @@ class Mover:
 
     def __init__(self, world: World, settings: Settings, warn: Warn) -> None:
         self.scheduler = scheduler = planning_scheduler(world, settings, warn, closing=True)
-        self.cluster = cluster = scheduler.cluster
-        self.names = cluster.nodes.names
+        self.cache = cache = scheduler.cache
+        self.names = cache.nodes.names
         self.warn = warn
         self.residents = [
-            [pod for pod in pods if not goes_with_node(pod.pod)] for pods in cluster.pods_on
+            [pod for pod in pods if not goes_with_node(pod.pod)] for pods in cache.pods_on
         ]
         """For each node, the pods that were on it at the start and would need another."""
-        if waiting := [pod for pod in scheduler.pending if pod not in cluster.nominated]:
+        if waiting := [pod for pod in scheduler.pending if pod not in cache.nominated]:
             warn(
                 f"{len(waiting)} pending pod(s) get no room in this plan, such as "
                 f"{waiting[0].pod.key}; to count them, first run `kuberth schedule --save`"
@@ -49,70 +53,74 @@ class Mover:
 
     def in_order(self, pods: Iterable[PodInfo]) -> list[PodInfo]:
         """By priority, and then the largest first, as those are the hardest to fit."""
-        return sorted(pods, key=lambda pod: (-pod.traits.priority, pod.demand.largest_first))
+        return sorted(pods, key=lambda pod: (-pod.signature.priority, pod.requests.largest_first))
 
     def relocate(self, pods: Sequence[PodInfo]) -> Iterator[Step]:
         """Evict all at once, then place each. The caller may open nodes between the steps."""
-        sources = {pod: self.cluster.row_of[pod] for pod in pods}
+        sources = {pod: self.cache.row_of[pod] for pod in pods}
         for pod in pods:
             self.evict(pod)
-        while pods:
-            waiting = {}
-            for pod in pods:
-                outcome = self.place(pod)
-                if outcome.row is None and outcome.awaits:
-                    waiting[pod] = outcome
-                else:
-                    yield Step(pod, sources[pod], outcome)
-            if len(waiting) == len(pods):
-                yield from (Step(pod, sources[pod], each) for pod, each in waiting.items())
-                return
-            pods = list(waiting)
+        driver = OfflineDriver(self.scheduler, arrival_order, placer=None)
+        refused: dict[PodInfo, ScheduleResult] = {}
+        for action in driver.run(pods):
+            pod = action.pod
+            if type(action) is Bind:
+                refused.pop(pod, None)
+                yield Step(pod, sources[pod], ScheduleResult(self.cache.nodes.row[action.node]))
+            elif type(action) is Refuse:
+                refused[pod] = action.result
+                if not action.result.awaits:  # Nobody is evicted, so no later move can help it.
+                    driver.loop.drop(pod)
+                    yield Step(pod, sources[pod], refused.pop(pod))
+        yield from (Step(pod, sources[pod], result) for pod, result in refused.items())
 
     def evict(self, pod: PodInfo) -> None:
-        self.cluster.unbind(pod)
-        self._renew_claims(pod)
+        self.cache.unbind(pod)
+        if pod.signature.claims:
+            self._renew_claims(pod)
 
-    def place(self, pod: PodInfo) -> Outcome:
-        outcome = self.scheduler.decide(pod)
-        if outcome.row is not None:
-            self.scheduler.place(pod, outcome.row)
-        return outcome
+    def place(self, pod: PodInfo) -> ScheduleResult:
+        result = self.scheduler.schedule_one(pod)
+        if result.row is not None:
+            self.scheduler.assume(pod, result.row)
+        return result
 
     def allowed(self, pod: PodInfo) -> Mask:
         """The nodes that would take its replacement if they had no other pods."""
-        with self.cluster.trial():
+        with self.cache.trial():
             self._renew_claims(pod)
-            return self.scheduler.allowed(pod)
+            return self.scheduler.rules(pod).allowed
 
     def _renew_claims(self, pod: PodInfo) -> None:
         """An ephemeral volume goes with its pod. One that binds at once is taken to stay put."""
-        world = self.cluster.world
-        for name in (name for name, volume in pod.traits.claims.items() if volume.ephemeral):
-            claim = world.get(PersistentVolumeClaim, name, pod.traits.namespace)
+        world = self.cache.world
+        for name in (name for name, volume in pod.signature.claims.items() if volume.ephemeral):
+            claim = world.get(PersistentVolumeClaim, name, pod.signature.namespace)
             storage_class = claim and world.get(StorageClass, claim.class_name or "")
             if claim and storage_class and storage_class.binds_late:
                 notes = claim.metadata.annotations
                 fresh = {k: v for k, v in notes.items() if k not in (BIND_COMPLETED, SELECTED_NODE)}
                 metadata = replace(claim.metadata, annotations=fresh)
                 spec = replace(claim.spec, volume_name="")
-                self.cluster.update(replace(claim, metadata=metadata, spec=spec))
+                if volume := world.get(PersistentVolume, claim.spec.volume_name):
+                    world.remove(volume)
+                world.add(replace(claim, metadata=metadata, spec=spec))
 
     def move(self, step: Step, wave: int) -> Move:
-        assert step.outcome.row is not None
-        source, target = self.names[step.source], self.names[step.outcome.row]
+        assert step.result.row is not None
+        source, target = self.names[step.source], self.names[step.result.row]
         return Move(pod=step.pod.pod.key, source=source, target=target, wave=wave)
 
     def blocker(self, pod: PodInfo, row: int, cause: Cause, reason: str) -> Blocker:
         return Blocker(pod=pod.pod.key, node=self.names[row], cause=cause, reason=reason)
 
     def stranded(self, step: Step) -> Blocker:
-        return self.blocker(step.pod, step.source, "NoRoom", f"no room: {step.outcome.message}")
+        return self.blocker(step.pod, step.source, "NoRoom", f"no room: {step.result.message}")
 
     def warn_of_returns(self, moved: Collection[PodInfo]) -> None:
-        kinds = {pod.traits: pod for pod in moved}
-        for traits, pod in kinds.items():
-            if any(each.tolerates(CORDON) for each in traits.spec.tolerations):
+        kinds = {pod.signature: pod for pod in moved}
+        for signature, pod in kinds.items():
+            if any(each.tolerates(CORDON) for each in signature.spec.tolerations):
                 self.warn(
                     f"pods such as {pod.pod.key} tolerate a cordon, so the scheduler may put "
                     "them back on a node that is being emptied"

@@ -8,7 +8,7 @@ from kuberth.objects.node import REGION, ZONE
 from kuberth.planning.moving.answers import Loss, Resilience
 from kuberth.planning.moving.eviction import is_uncontrolled, why_pinned
 from kuberth.planning.moving.mover import Mover
-from kuberth.pods.nodes import NodeTable
+from kuberth.pods.cache.nodes import NodeTable
 
 BY_NODE = "node"
 _LABELS = {"zone": ZONE, "region": REGION}
@@ -37,7 +37,7 @@ def resilience(
 ) -> Resilience:
     losses = []
     for name, rows in domains.items():
-        with mover.cluster.trial():
+        with mover.cache.trial():
             losses.append(_lose(mover, name, rows))
         if progress:
             progress(len(losses))
@@ -47,13 +47,13 @@ def resilience(
 
 def _lose(mover: Mover, name: str, rows: list[int]) -> Loss:
     """No budget or annotation holds off a failure. The nodes stay, as empty and tainted domains."""
-    cluster = mover.cluster
-    cluster.close(cluster.nodes.mask(rows))
+    cache = mover.cache
+    cache.close(cache.nodes.mask(rows))
     displaced = [pod for row in rows for pod in mover.residents[row]]
-    pinned = {pod: why for pod in displaced if (why := why_pinned(pod.pod, cluster.world))}
-    stranded = [mover.blocker(p, cluster.row_of[p], "Pinned", why) for p, why in pinned.items()]
+    pinned = {pod: why for pod in displaced if (why := why_pinned(pod.pod, cache.world))}
+    stranded = [mover.blocker(p, cache.row_of[p], "Pinned", why) for p, why in pinned.items()]
     steps = mover.relocate(mover.in_order(pod for pod in displaced if pod not in pinned))
-    stranded += [mover.stranded(step) for step in steps if step.outcome.row is None]
+    stranded += [mover.stranded(step) for step in steps if step.result.row is None]
     return Loss(
         name=name,
         nodes=tuple(sorted(mover.names[row] for row in rows)),

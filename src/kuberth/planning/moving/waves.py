@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from kuberth.objects.policy import PodDisruptionBudget
 from kuberth.objects.selectors import Selector, selector_of
 from kuberth.objects.world import World
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.traits import Traits
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.signature import PodSignature
 
 
 class Allowances:
     def __init__(self, world: World, enforced: bool = True) -> None:
         self._budgets = defaultdict[str, list[tuple[Selector, PodDisruptionBudget]]](list)
-        self._covering: dict[Traits, list[PodDisruptionBudget]] = {}
+        self._covering: dict[PodSignature, list[PodDisruptionBudget]] = {}
         for budget in world.all(PodDisruptionBudget) if enforced else ():
             self._budgets[budget.namespace].append((selector_of(budget.spec.selector), budget))
 
@@ -38,13 +38,13 @@ class Allowances:
         return None
 
     def _budgets_of(self, pod: PodInfo) -> list[PodDisruptionBudget]:
-        traits = pod.traits
-        if traits.namespace not in self._budgets or pod.pod.status.phase == "Pending":
+        signature = pod.signature
+        if signature.namespace not in self._budgets or pod.pod.status.phase == "Pending":
             return []
-        if traits not in self._covering:
-            budgets = self._budgets[traits.namespace]
-            self._covering[traits] = [each for s, each in budgets if s.matches(traits.labels)]
-        return self._covering[traits]
+        if signature not in self._covering:
+            budgets = self._budgets[signature.namespace]
+            self._covering[signature] = [each for s, each in budgets if s.matches(signature.labels)]
+        return self._covering[signature]
 
 
 class Waves:

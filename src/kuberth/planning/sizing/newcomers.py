@@ -19,7 +19,7 @@ from kuberth.objects.storage import CSINode
 from kuberth.objects.workloads import DaemonSet
 from kuberth.objects.world import World
 from kuberth.planning.sizing.shapes import Offer
-from kuberth.pods.catalog import Catalog, PodInfo
+from kuberth.pods.cache.pod_info import PodInfo, PodInfos
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Newcomer:
 
 
 def newcomers_of(
-    offers: Sequence[Offer], world: World, catalog: Catalog, warn: Warn
+    offers: Sequence[Offer], world: World, pod_info: PodInfos, warn: Warn
 ) -> list[Newcomer]:
     pods = _daemons(offers, world)
     for offer, pod in _unexplained(offers, world, warn):
@@ -53,7 +53,7 @@ def newcomers_of(
         Newcomer(
             offer.template,
             world.get(CSINode, offer.model.name) if offer.is_existing else None,
-            [catalog(_unpinned(pod)) for pod in pods[offer.template.name]],
+            [pod_info(_unpinned(pod)) for pod in pods[offer.template.name]],
         )
         for offer in offers
     ]

@@ -4,10 +4,8 @@ import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 import numpy as np
-from msgspec.structs import replace
 
 from kuberth.framework.columns import Column, Rows
 from kuberth.objects.errors import InputError, Warn
@@ -27,10 +25,12 @@ from kuberth.planning.sizing.search import Search
 from kuberth.planning.sizing.shapes import Choice, Offer, offers_of
 from kuberth.planning.sizing.survey import Survey, survey
 from kuberth.planning.sizing.trials import Trial, Trials
-from kuberth.pods.catalog import Catalog, PodInfo
-from kuberth.pods.rules import DecisionError
-from kuberth.pods.scheduler import Scheduler, Settings
-from kuberth.pods.usage import Usage, usage_of
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.usage import Usage, usage_of
+from kuberth.pods.framework.status import DecisionError
+from kuberth.pods.loop.order import QueueSort
+from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -56,17 +56,17 @@ def size(
         raise InputError("the input has no nodes and no pods")
     offers = offers_of(world, choice)
     costs = None if prices is None else node_prices([each.priced for each in offers], prices)
-    if largest_first:
-        world = _largest_first(world, offers, settings)
-    scheduler = _scheduler(world, offers[0].template, settings, warn)
-    trials = Trials(scheduler, newcomers_of(offers, world, scheduler.catalog, warn), progress)
+    scheduler = planning_scheduler(world, settings, warn, may_be_empty=True)
+    order = _largest_first(offers) if largest_first else None
+    newcomers = newcomers_of(offers, world, scheduler.cache.pod_info, warn)
+    trials = Trials(scheduler, newcomers, order, progress)
     with trials.after(None):
-        before = usage_of(scheduler.cluster)
+        before = usage_of(scheduler.cache)
 
     best, bound = _search(trials, offers, costs)
 
     with trials.after(best):
-        after = usage_of(scheduler.cluster)
+        after = usage_of(scheduler.cache)
     cost = None if costs is None else round(float(best.counts @ costs), 6)
     objects = [
         obj
@@ -95,15 +95,6 @@ def size(
     return Sized(answer, objects, before, after)
 
 
-def _scheduler(world: World, stand_in: Node, settings: Settings, warn: Warn) -> Scheduler:
-    """Unlike other plans, this one may start without a node."""
-    world = world.copy()
-    world.add(stand_in)
-    scheduler = planning_scheduler(world, settings, warn)
-    scheduler.cluster.world.remove(stand_in)
-    return scheduler
-
-
 def _search(trials: Trials, offers: Sequence[Offer], prices: Column | None) -> tuple[Trial, float]:
     """The best trial, and a bound on what any nodes cost that hold the pods which it places."""
     scheduler, start = trials.scheduler, trials.run(np.zeros(len(offers), np.intp))
@@ -113,7 +104,9 @@ def _search(trials: Trials, offers: Sequence[Offer], prices: Column | None) -> t
         needs = survey(scheduler, scheduler.pending, probes, strict=False)
     if len(start.unplaced) <= needs.hopeless or not needs.groups:
         return start, 0
-    keys = {term.key for pod in scheduler.pending for term in pod.traits.terms if not term.weight}
+    keys = {
+        term.key for pod in scheduler.pending for term in pod.signature.terms if not term.weight
+    }
     market = Market(offers, prices, needs, sorted(keys - {HOSTNAME}))
     model = Model(needs, market.contenders)
     best = Search(trials, needs, model, market, start).run()
@@ -139,7 +132,7 @@ def _misfits(trials: Trials, best: Trial, offers: Sequence[Offer]) -> tuple[Misf
     misfits = []
     with trials.after(best, probed=True) as probes:
         for pod, decision in best.unplaced.items():
-            if (key := (pod.traits, pod.demand, decision.message)) not in known:
+            if (key := (pod.signature, pod.requests, decision.message)) not in known:
                 known[key] = _obstacles(trials.scheduler, pod, offers, probes)
             misfits.append(
                 Misfit(pod=pod.pod.key, message=decision.message or "", shapes=known[key])
@@ -151,7 +144,7 @@ def _obstacles(
     scheduler: Scheduler, pod: PodInfo, offers: Sequence[Offer], probes: Rows
 ) -> dict[str, tuple[str, ...]]:
     try:
-        rejections = scheduler.judge(pod).rejections
+        rejections = scheduler.run_filters(pod).findings
     except DecisionError:
         return {}  # The message says what failed.
     found: dict[str, dict[str, None]] = {}
@@ -163,19 +156,14 @@ def _obstacles(
     return {shape: tuple(details) for shape, details in found.items()}
 
 
-def _largest_first(world: World, offers: Sequence[Offer], settings: Settings) -> World:
-    """Creation times that queue the pending pods so. A pod that has only one node goes first."""
-    catalog, ordered = Catalog(settings.features), world.copy()
+def _largest_first(offers: Sequence[Offer]) -> QueueSort:
+    """Within each priority, the largest pods go first, and before them any that has one node."""
     cpu, memory = np.maximum(np.mean([offer.bulk for offer in offers], axis=0), 1)
 
-    def bulk(pod: Pod) -> tuple[bool, bool, float]:
-        demand = catalog(pod).demand
-        asks = demand.requests
+    def key(pod: PodInfo, cycle: int) -> tuple[float, ...]:
+        asks = pod.requests.amounts
+        is_scarce = pod.requests.has_gpus or any("/" in name for name in asks)
         share = max(asks.get("cpu", 0) / cpu, asks.get("memory", 0) / memory)
-        return is_daemon(pod), demand.has_gpus or any("/" in name for name in asks), share
+        return -pod.signature.priority, cycle, not is_daemon(pod.pod), not is_scarce, -share
 
-    pending = sorted((pod for pod in world.all(Pod) if not pod.is_bound), key=bulk, reverse=True)
-    for place, pod in enumerate(pending):
-        created = settings.now + timedelta(microseconds=place)
-        ordered.add(replace(pod, metadata=replace(pod.metadata, creation_timestamp=created)))
-    return ordered
+    return key

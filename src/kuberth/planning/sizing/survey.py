@@ -8,14 +8,13 @@ import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.planning.sizing.limits import Limit, Limits, Members
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.census import Measure
-from kuberth.pods.cluster import Cluster
-from kuberth.pods.demand import FRACTION, GPU, WHOLE
-from kuberth.pods.plugins.node_resources_fit import NodeResourcesFit
-from kuberth.pods.rules import DecisionError
+from kuberth.pods.cache.cache import Cache
+from kuberth.pods.cache.matchers import PodMatcher
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.requests import FRACTION, GPU, WHOLE
+from kuberth.pods.cache.signature import PodSignature
+from kuberth.pods.framework.status import DecisionError
 from kuberth.pods.scheduler import Scheduler
-from kuberth.pods.traits import Traits
 
 _GROUPS = 96
 """With more groups than this, amounts are rounded down until enough of them coincide."""
@@ -81,86 +80,88 @@ class Survey:
 
 def survey(scheduler: Scheduler, pods: Sequence[PodInfo], probes: Rows, strict: bool) -> Survey:
     """A strict one takes affinity as it stands, to tell which nodes would help next."""
-    cluster = scheduler.cluster
-    existing, reach = ~cluster.nodes.mask(probes), _Reach(scheduler, pods, strict)
+    cache = scheduler.cache
+    existing, reach = ~cache.nodes.mask(probes), _Reachable(scheduler, pods, strict)
     alike: defaultdict[object, list[PodInfo]] = defaultdict(list)
     for pod in pods:
-        is_unique = scheduler.profile(pod.traits).reads_whole_pod or scheduler.settings.extenders
-        alike[pod if is_unique else (pod.traits, pod.demand)].append(pod)
-    asked = sorted({name for pod in pods for name in pod.demand.requests})
+        is_unique = scheduler.profile(pod.signature).reads_whole_pod or scheduler.settings.extenders
+        alike[pod if is_unique else (pod.signature, pod.requests)].append(pod)
+    asked = sorted({name for pod in pods for name in pod.requests.amounts})
     resources = list(dict.fromkeys(["cpu", "memory", "pods", GPU, *asked]))
-    room = np.maximum(np.array([_free(cluster, name) for name in resources], float).T, 0)
+    room = np.maximum(np.array([_free(cache, name) for name in resources], float).T, 0)
 
-    kinds: defaultdict[Traits, list[Group]] = defaultdict(list)
+    kinds: defaultdict[PodSignature, list[Group]] = defaultdict(list)
     for first, *others in alike.values():
         if (fits := reach(first)).any():
             size, asks = 1 + len(others), _asks(scheduler, first, resources)
-            kinds[first.traits].append(Group(size, asks, size * asks, fits, ()))
+            kinds[first.signature].append(Group(size, asks, size * asks, fits, ()))
 
     def most(members: Members) -> Column:
-        joined = _joined([group for traits in members for group in kinds[traits]], ())
+        joined = _joined([group for signature in members for group in kinds[signature]], ())
         return joined.most(room, np.arange(len(room)))
 
-    hopeful = [pod for pod in pods if pod.traits in kinds]
+    hopeful = [pod for pod in pods if pod.signature in kinds]
     limits = list(Limits(scheduler, existing, most, strict).on(hopeful))
     groups = _merged(kinds, limits, probes)
     hopeless = len(pods) - sum(group.size for group in groups)
     return Survey(groups, hopeless, limits, room, np.flatnonzero(existing), probes)
 
 
-class _Reach:
+class _Reachable:
     """Leaves out the rejections that placing the other pods may lift."""
 
     def __init__(self, scheduler: Scheduler, pods: Sequence[PodInfo], strict: bool) -> None:
         self._scheduler = scheduler
-        self._company = [] if strict else list({pod.traits: None for pod in pods})
-        self._coming: dict[Measure, bool] = {}
+        self._company = [] if strict else list({pod.signature: None for pod in pods})
+        self._coming: dict[PodMatcher, bool] = {}
         self._masks: dict[bytes, Mask] = {}
 
     def __call__(self, pod: PodInfo) -> Mask:
-        nodes = self._scheduler.cluster.nodes
+        nodes = self._scheduler.cache.nodes
         try:
-            rejections = self._scheduler.judge(pod).rejections
+            rejections = self._scheduler.run_filters(pod).findings
         except DecisionError:
             return nodes.none
         fits = nodes.all
         for _, _, each in rejections:
-            if each.awaits is None or (each.lasting and not self._is_coming(each.awaits)):
-                fits = fits > each.where
+            if each.awaits is None or (each.unresolvable and not self._is_coming(each.awaits)):
+                fits = fits & ~each.where
         return self._masks.setdefault(fits.tobytes(), fits)
 
-    def _is_coming(self, company: Measure) -> bool:
+    def _is_coming(self, company: PodMatcher) -> bool:
         if company not in self._coming:
-            self._coming[company] = any(map(company.of, self._company))
+            self._coming[company] = any(map(company.count, self._company))
         return self._coming[company]
 
 
 def _asks(scheduler: Scheduler, pod: PodInfo, resources: Sequence[str]) -> Column:
-    fit = [p for p in scheduler.profile(pod.traits).filters if isinstance(p, NodeResourcesFit)]
-    amounts = pod.demand.requests | {"pods": 1}
-    amounts = {name: n for name, n in amounts.items() if any(p.enforces(name) for p in fit)}
-    amounts[GPU] = amounts.get(GPU, 0) * WHOLE + pod.demand.held.get(FRACTION, 0)
+    amounts = scheduler.rules(pod).needs(pod.requests)
+    amounts[GPU] = amounts.get(GPU, 0) * WHOLE + pod.requests.held.get(FRACTION, 0)
     return np.array([amounts.get(name, 0) for name in resources], float)
 
 
-def _free(cluster: Cluster, resource: str) -> Column:
+def _free(cache: Cache, resource: str) -> Column:
     """GPUs are counted in the parts that pods may share."""
-    return np.rint(cluster.left(GPU) * float(WHOLE)) if resource == GPU else cluster.free[resource]
+    return np.rint(cache.left(GPU) * float(WHOLE)) if resource == GPU else cache.free[resource]
 
 
-def _merged(kinds: dict[Traits, list[Group]], limits: Sequence[Limit], probes: Rows) -> list[Group]:
-    under: defaultdict[Traits, tuple[int, ...]] = defaultdict(tuple)
+def _merged(
+    kinds: dict[PodSignature, list[Group]], limits: Sequence[Limit], probes: Rows
+) -> list[Group]:
+    under: defaultdict[PodSignature, tuple[int, ...]] = defaultdict(tuple)
     for number, limit in enumerate(limits):
-        for traits in limit.members:
-            under[traits] += (number,)
+        for signature in limit.members:
+            under[signature] += (number,)
     attempts = []
     for bits in _BITS:
         alike: defaultdict[tuple[tuple[int, ...], bytes, bytes], list[Group]] = defaultdict(list)
-        for traits, groups in kinds.items():
+        for signature, groups in kinds.items():
             for group in groups:
                 fraction, exponent = np.frexp(group.asks)
                 rounded = np.ldexp(np.floor(fraction * 2**bits), exponent)
-                alike[under[traits], rounded.tobytes(), group.fits[probes].tobytes()].append(group)
+                alike[under[signature], rounded.tobytes(), group.fits[probes].tobytes()].append(
+                    group
+                )
         attempts.append(alike)
         if len(alike) <= _GROUPS:
             break

@@ -8,10 +8,10 @@ import numpy as np
 
 from kuberth.framework.answers import Decision
 from kuberth.framework.columns import Rows
-from kuberth.objects.node import Node
 from kuberth.planning.sizing.newcomers import Newcomer
 from kuberth.pods.batch import Batch
-from kuberth.pods.catalog import PodInfo
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.loop.order import QueueSort
 from kuberth.pods.scheduler import Scheduler
 
 Counts = Rows
@@ -35,6 +35,7 @@ class Trials:
         self,
         scheduler: Scheduler,
         templates: Sequence[Newcomer],
+        order: QueueSort | None,
         progress: Callable[[int], None] | None,
     ) -> None:
         self.scheduler = scheduler
@@ -43,16 +44,16 @@ class Trials:
         self._templates = templates
         self._progress = progress
         self._copies: list[list[Newcomer]] = [[] for _ in templates]
-        self._pods = {(p.pod.namespace, p.pod.name): p for p in scheduler.pending}
-        self._kinds = len({pod.traits for pod in scheduler.pending})
+        self._order = order
+        self._kinds = len({pod.signature for pod in scheduler.pending})
         self._done: dict[bytes, Trial] = {}
 
     def run(self, counts: Counts) -> Trial:
         if (key := counts.tobytes()) not in self._done:
             with self._joined(self.newcomers(counts)):
-                decisions = [
-                    (self._pods[d.namespace, d.name], d) for d in Batch(self.scheduler).run()
-                ]
+                batch = Batch(self.scheduler, self._order)
+                batch.run()
+            decisions = batch.decisions.items()
             placed = {pod: each for pod, each in decisions if each.node}
             unplaced = {pod: each for pod, each in decisions if not each.node}
             self._done[key] = Trial(counts, placed, unplaced)
@@ -74,25 +75,20 @@ class Trials:
         """The cluster as a trial left it, perhaps with a spare node of each offer: their rows."""
         scheduler, spare = self.scheduler, self._templates if probed else []
         with self._joined([*(self.newcomers(trial.counts) if trial else ()), *spare]):
-            row_of = scheduler.cluster.nodes.row
+            row_of = scheduler.cache.nodes.row
             for pod, decision in trial.placed.items() if trial else ():
-                scheduler.place(pod, row_of[decision.node or ""])
+                scheduler.assume(pod, row_of[decision.node or ""])
             yield np.array([row_of[each.node.name] for each in spare], np.intp)
 
     @contextmanager
     def _joined(self, newcomers: Sequence[Newcomer]) -> Iterator[None]:
-        cluster = self.scheduler.cluster
-        fixtures = [obj for each in newcomers for obj in each.fixtures()]
-        for obj in fixtures:
-            cluster.world.add(obj)
-        self.scheduler.revise([Node.GROUP_KIND])
-        self.work += (
-            _PER_TRIAL + _PER_NODE * len(cluster.nodes) + _PER_BOUND_POD * len(cluster.row_of)
-        )
-        with cluster.trial():
+        cache = self.scheduler.cache
+        with cache.trial():
+            cache.apply(obj for each in newcomers for obj in each.fixtures())
+            self.work += (
+                _PER_TRIAL + _PER_NODE * len(cache.nodes) + _PER_BOUND_POD * len(cache.row_of)
+            )
             for each in newcomers:
                 for pod in each.pods:
-                    cluster.bind(pod, cluster.nodes.row[each.node.name])
+                    cache.bind(pod, cache.nodes.row[each.node.name])
             yield
-        for obj in fixtures:
-            cluster.world.remove(obj)

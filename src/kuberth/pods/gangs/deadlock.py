@@ -4,56 +4,60 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.gangs.placing import Placement, lacks_pods, place_gang
-from kuberth.pods.outcome import FULL_REACH, Outcome
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.signature import Gang
+from kuberth.pods.framework.result import ALL_FALLBACKS, ScheduleResult
+from kuberth.pods.gangs.placing import place_gang
+from kuberth.pods.gangs.together import Placement
 from kuberth.pods.scheduler import Scheduler
-from kuberth.pods.traits import Gang
 
-Pending = Callable[[Gang], Sequence[PodInfo]]
+PendingPods = Callable[[Gang], Sequence[PodInfo]]
 
 
 def place_or_unlock(
-    scheduler: Scheduler, gang: Gang, pending_of: Pending, busy: frozenset[str]
-) -> Placement | Outcome:
-    """As `place_gang`. A half-placed gang may also evict gangs that are stuck as it is."""
-    cluster, pending = scheduler.cluster, pending_of(gang)
+    scheduler: Scheduler, gang: Gang, pending_of: PendingPods, busy: frozenset[str]
+) -> Placement | ScheduleResult:
+    """As `place_gang`, but a half-placed gang may also evict gangs that are as stuck as it is."""
+    cache, gangs, pending = scheduler.cache, scheduler.gangs, pending_of(gang)
     found = place_gang(scheduler, gang, pending, busy)
-    if not (
-        isinstance(found, Outcome) and found.awaits_room and cluster.gangs.is_half_placed(gang)
-    ):
+    if not (_lacks_room(found) and gangs.is_half_placed(gang)):
         return found
-    if found.keeps_nomination or not all(_may_evict(scheduler, pod) for pod in pending):
+    if not all(_may_evict(scheduler, pod) for pod in pending):
         return found
     stuck = [
-        list(cluster.gangs.placed(other))
-        for other in cluster.gangs.half_placed()
+        gangs.placed(other)
+        for other in gangs.half_placed()
         if other != gang and _is_stuck_beneath(scheduler, other, pending_of(other), pending[0])
     ]
     victims = list[PodInfo]()
-    with cluster.trial():
+    with cache.trial():
         for members in sorted(stuck, key=len):
             for pod in members:
-                cluster.unbind(pod)
+                cache.unbind(pod)
             victims += members
             if isinstance(freed := place_gang(scheduler, gang, pending), list):
-                (first, outcome), *rest = freed
-                return [(first, replace(outcome, victims=[*victims, *outcome.victims])), *rest]
+                (first, result), *rest = freed
+                return [(first, replace(result, victims=[*victims, *result.victims])), *rest]
     return found
 
 
+def _lacks_room(found: Placement | ScheduleResult) -> bool:
+    """False also for a gang that lacks pods, or that already waits for evictions."""
+    return isinstance(found, ScheduleResult) and found.awaits_room and not found.keeps_nomination
+
+
 def _may_evict(scheduler: Scheduler, pod: PodInfo) -> bool:
-    return pod.traits.spec.preemption_policy != "Never" and scheduler.may_preempt(pod, FULL_REACH)
+    policy = pod.signature.spec.preemption_policy
+    return policy != "Never" and scheduler.may_preempt(pod, ALL_FALLBACKS)
 
 
 def _is_stuck_beneath(
     scheduler: Scheduler, gang: Gang, pending: Sequence[PodInfo], rival: PodInfo
 ) -> bool:
     """A gang without its replacements may only be finishing, so it is left alone."""
-    gangs, home = scheduler.cluster.gangs, scheduler.cluster.pools.home
-    if gangs.top_priority(gang) > rival.traits.priority:
+    gangs, home = scheduler.gangs, scheduler.pools.home
+    if gangs.top_priority(gang) > rival.signature.priority:
         return False
-    if any(home(pod.traits) != home(rival.traits) for pod in gangs.placed(gang)):
+    if any(home(pod.signature) != home(rival.signature) for pod in gangs.placed(gang)):
         return False
-    found = place_gang(scheduler, gang, pending)
-    return isinstance(found, Outcome) and not (lacks_pods(found) or found.keeps_nomination)
+    return _lacks_room(place_gang(scheduler, gang, pending))

@@ -2,109 +2,115 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object
-from kuberth.objects.teams import POD_GROUP, PodGroup, viewed
-from kuberth.objects.world import World
-from kuberth.pods.catalog import PodInfo
+from kuberth.objects.teams import POD_GROUP, POD_GROUP_LABEL, PodGroup, viewed
+from kuberth.pods.cache.lister import Index, Lister
+from kuberth.pods.cache.matchers import Lookups, PodMatcher
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.signature import Gang, PodSignature
 from kuberth.pods.pools.table import Fault
-from kuberth.pods.traits import Gang, Traits
 
 
-class Gangs:
-    def __init__(self) -> None:
-        self._placed: dict[Gang, dict[PodInfo, None]] = {}
-        self._ranks: dict[Gang, Counter[tuple[int, str | None]]] = {}
-        """How many of the placed pods have each priority and pool."""
-        self._groups: dict[Gang, Object] = {}
-        self._least: dict[Gang, int] = {}
+class InGang(PodMatcher, frozen=True):
+    """The pods of a gang that are not terminating."""
+
+    gang: Gang
+
+    def count(self, pod: PodSignature) -> int:
+        return pod.gang == self.gang and not pod.terminating
+
+    def lookups(self) -> Lookups:
+        return [[(POD_GROUP_LABEL, self.gang.name)]]
+
+
+class Gangs(Index):
+    """The PodGroups. A gang is short until `minMember` of its pods are on nodes, and then whole."""
+
+    KINDS = (POD_GROUP,)
+    BY_ROW = False
+
+    def __init__(self, lister: Lister) -> None:
+        self._counts = lister.counts
+        self._min_member: dict[Gang, int] = {}
         self.faults: dict[Gang, Fault] = {}
         """The PodGroups that cannot be read."""
+        for group in lister.of_kind(POD_GROUP):
+            self.absorb(None, group)
 
-    def read(self, world: World) -> None:
-        groups, known = self._groups, self._least
-        self._groups, self._least, self.faults = {}, {}, {}
-        for group in world.of_kind(POD_GROUP):
-            gang = Gang(group.namespace, group.name)
+    def __bool__(self) -> bool:
+        return bool(self._min_member)
+
+    def absorb(self, old: Object | None, new: Object | None) -> bool:
+        if old:
+            self._min_member.pop(Gang(old.namespace, old.name), None)
+            self.faults.pop(Gang(old.namespace, old.name), None)
+        if new:
+            gang = Gang(new.namespace, new.name)
             try:
-                is_known = groups.get(gang) is group
-                self._least[gang] = (
-                    known[gang] if is_known else viewed(group, PodGroup).spec.min_member
-                )
-                self._groups[gang] = group
+                self._min_member[gang] = viewed(new, PodGroup).spec.min_member
             except InputError as error:
-                self.faults[gang] = Fault(group, "InvalidPodGroup", str(error), is_fatal=True)
+                self.faults[gang] = Fault(new, "InvalidPodGroup", str(error), is_fatal=True)
+        return True
 
-    def count(self, gang: Gang, pod: PodInfo, sign: int) -> None:
-        if gang not in self._placed:
-            self._placed[gang], self._ranks[gang] = {}, Counter()
-        members, ranks = self._placed[gang], self._ranks[gang]
-        ranks[rank := (pod.traits.priority, pod.traits.pool)] += sign
-        if not ranks[rank]:
-            del ranks[rank]
-        if sign > 0:
-            members[pod] = None
-        else:
-            del members[pod]
-            if not members:
-                del self._placed[gang], self._ranks[gang]
+    def min_member(self, gang: Gang | None) -> int | None:
+        """How many pods the gang needs, or None if it has no valid PodGroup."""
+        return self._min_member.get(gang) if gang else None
 
-    def placed(self, gang: Gang) -> Collection[PodInfo]:
-        """Without those that are terminating."""
-        return self._placed.get(gang, ())
+    def running(self, gang: Gang) -> int:
+        """How many of the gang's pods are on nodes and not terminating."""
+        return self._counts[InGang(gang)].total
 
-    def any_placed(self) -> bool:
-        return bool(self._placed)
-
-    def least(self, gang: Gang) -> int | None:
-        """None without a PodGroup."""
-        return self._least.get(gang)
+    def placed(self, gang: Gang) -> list[PodInfo]:
+        """The pods that `running` counts."""
+        return [pod for each in self._signatures(gang) for pod in self._counts.bound(each)]
 
     def is_short(self, gang: Gang | None) -> bool:
-        """Whether its pending pods have to be placed together."""
-        return gang is not None and len(self.placed(gang)) < self._least.get(gang, 2**31)
+        """Whether the gang's pending pods have to be placed together."""
+        return gang is not None and self.running(gang) < self._min_member.get(gang, 2**31)
 
-    def is_half_placed(self, gang: Gang | None) -> bool:
-        return gang is not None and 0 < len(self.placed(gang)) < self._least.get(gang, 0)
+    def is_half_placed(self, gang: Gang) -> bool:
+        """Whether the gang holds room, but has too few pods to use it."""
+        return 0 < self.running(gang) < self._min_member.get(gang, 0)
 
     def half_placed(self) -> list[Gang]:
-        return sorted(filter(self.is_half_placed, self._placed))
+        return sorted(filter(self.is_half_placed, self._min_member))
 
     def top_priority(self, gang: Gang) -> float:
-        """Evicting one pod can take its gang with it, so it ranks as the gang's highest."""
-        ranks = self._ranks.get(gang) if gang in self._least else None
-        return max(priority for priority, _ in ranks) if ranks else -math.inf
+        """A gang ranks as its highest running pod, since evicting one pod can take all with it."""
+        running = self._signatures(gang) if gang in self._min_member else ()
+        return max((each.priority for each in running), default=-math.inf)
 
-    def may_evict_fellow(self, traits: Traits) -> bool:
-        """False if a pod could not evict those of its own gang even if they were strangers."""
-        ranks = self._ranks.get(traits.gang, ()) if traits.gang else ()
-        return any(level < traits.priority or pool != traits.pool for level, pool in ranks)
-
-    def size(self, pod: PodInfo) -> int:
-        """The least that its gang needs."""
-        return self._least.get(pod.traits.gang, 0) if pod.traits.gang else 0
+    def may_evict_fellow(self, pod: PodSignature) -> bool:
+        """Whether the pod could evict one of its own gang, if that were a stranger."""
+        fellows = self._signatures(pod.gang) if pod.gang else ()
+        return any(each.priority < pod.priority or each.pool != pod.pool for each in fellows)
 
     def spare(self, gang: Gang) -> int:
-        """How many pods a whole gang can lose. It is -1 for one that cannot be broken."""
-        least = self._least.get(gang, 0)
-        return max(len(self.placed(gang)) - least, -1) if least > 1 else -1
+        """How many pods a whole gang can lose and stay whole. It is -1 if it cannot be broken."""
+        least = self._min_member.get(gang, 0)
+        return max(self.running(gang) - least, -1) if least > 1 else -1
 
     def breakers(self, victims: Sequence[PodInfo]) -> list[bool]:
-        """For each: whether its going, after those before it, leaves a whole gang too few."""
-        gone, verdicts = Counter[Gang](), []
+        """For each victim: whether its going, after those before it, leaves a whole gang short."""
+        gone, answers = Counter[Gang](), []
         for pod in victims:
-            gang, breaks = pod.traits.gang, False
-            if gang and not pod.traits.terminating:
+            gang, breaks = pod.signature.gang, False
+            if gang and not pod.signature.terminating:
                 gone[gang] += 1
                 breaks = 0 <= self.spare(gang) < gone[gang]
-            verdicts.append(breaks)
-        return verdicts
+            answers.append(breaks)
+        return answers
 
     def with_their_gangs(self, victims: list[PodInfo]) -> list[PodInfo]:
-        """What is left of a broken gang would only hold room, so it goes too."""
+        """The victims, and the rest of each gang that they break, which would only hold room."""
         pairs = zip(victims, self.breakers(victims), strict=True)
-        broken = [pod.traits.gang for pod, breaks in pairs if breaks and pod.traits.gang]
+        broken = [pod.signature.gang for pod, breaks in pairs if breaks and pod.signature.gang]
         rest = (pod for gang in dict.fromkeys(broken) for pod in self.placed(gang))
         return list(dict.fromkeys([*victims, *sorted(rest, key=lambda pod: pod.pod.key)]))
+
+    def _signatures(self, gang: Gang) -> list[PodSignature]:
+        counts = self._counts
+        return [each for each in counts[InGang(gang)].signatures if counts.bound(each)]

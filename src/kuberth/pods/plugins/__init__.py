@@ -1,1 +1,1 @@
-"""kube-scheduler's default plugins, one rule to a file."""
+"""The built-in plugins, one rule to a file. `registry` lists them."""

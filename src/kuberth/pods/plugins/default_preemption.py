@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from kuberth.objects.meta import Count
-from kuberth.pods.rules import Plugin, PluginArgs
+from kuberth.pods.framework.plugin import Plugin, PluginArgs
 
 
 class DefaultPreemptionArgs(PluginArgs, frozen=True):
@@ -15,5 +15,5 @@ class DefaultPreemptionArgs(PluginArgs, frozen=True):
     min_candidate_nodes_absolute: Count = 100
 
 
-class DefaultPreemption(Plugin):
+class DefaultPreemption(Plugin[None]):
     ARGS = DefaultPreemptionArgs

@@ -5,37 +5,41 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from kuberth.objects.pod import Container, PodSpec
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.census import Measure
-from kuberth.pods.cluster import Cluster
-from kuberth.pods.rules import Change, Check, FilterPlugin, Rejection
-from kuberth.pods.traits import ANY_ADDRESS, HostPort, Mark, Traits
-from kuberth.pods.view import View
+from kuberth.pods.cache.lister import Lister
+from kuberth.pods.cache.matchers import Lookups, PodMatcher
+from kuberth.pods.cache.requests import PodRequests
+from kuberth.pods.cache.signature import ANY_ADDRESS, HostPort, PodSignature
+from kuberth.pods.cache.view import View
+from kuberth.pods.framework.plugin import AtMostOne, Check, FilterPlugin
+from kuberth.pods.framework.status import Change, Rejection
 
 
-class Listening(Measure, frozen=True):
-    """Pods with a host port that collides with this one."""
+class Listening(PodMatcher, frozen=True):
+    """The pods with a host port that collides with this one."""
 
     port: HostPort
 
-    def of(self, traits: Traits) -> int:
+    def count(self, pod: PodSignature) -> int:
         protocol, number, address = self.port
         return any(
             (other.protocol, other.number) == (protocol, number)
             and (other.address == address or ANY_ADDRESS in (other.address, address))
-            for other in traits.host_ports
+            for other in pod.host_ports
         )
 
-    def leads(self) -> Sequence[Sequence[Mark]]:
+    def lookups(self) -> Lookups:
         return [[("port", self.port.protocol, self.port.number)]]
 
 
-class NodePorts(FilterPlugin):
-    def prepare_filter(self, pod: PodInfo, cluster: Cluster) -> Sequence[Rejection] | Check:
-        ports = pod.traits.host_ports
+class NodePorts(FilterPlugin[Sequence[HostPort]]):
+    COUNTS_PODS = True
 
-        def check(pod: PodInfo, view: View) -> Iterator[Rejection]:
-            for port in ports:
+    def read(self, pod: PodSignature) -> Sequence[HostPort] | None:
+        return pod.host_ports or None
+
+    def prepare_filter(self, wanted: Sequence[HostPort], lister: Lister) -> Check:
+        def check(requests: PodRequests, view: View) -> Iterator[Rejection]:
+            for port in wanted:
                 yield Rejection(
                     view.count(Listening(port)) > 0,
                     "node(s) didn't have free ports for the requested pod ports",
@@ -43,7 +47,13 @@ class NodePorts(FilterPlugin):
                     change=_giving_up(port.number),
                 )
 
-        return check if ports else ()
+        return check
+
+    def couples_nodes(self, wanted: Sequence[HostPort]) -> bool:
+        return False
+
+    def limits(self, wanted: Sequence[HostPort], lister: Lister) -> list[AtMostOne]:
+        return [AtMostOne(port, None) for port in wanted]
 
 
 def _giving_up(number: int) -> Change:

@@ -1,16 +1,22 @@
 """A cordoned node takes only the pods that tolerate it."""
 
-from kuberth.objects.node import CORDON
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.cluster import Cluster
+from collections.abc import Sequence
+
+from kuberth.objects.node import CORDON, Toleration
+from kuberth.pods.cache.lister import Lister
+from kuberth.pods.cache.signature import PodSignature
+from kuberth.pods.framework.plugin import FilterPlugin
+from kuberth.pods.framework.status import Rejection
 from kuberth.pods.plugins.taint_toleration import tolerating
-from kuberth.pods.rules import FilterPlugin, Rejection
 
 
-class NodeUnschedulable(FilterPlugin):
-    def prepare_filter(self, pod: PodInfo, cluster: Cluster) -> list[Rejection]:
-        cordoned = cluster.nodes.cordoned
-        if not cordoned.any() or any(t.tolerates(CORDON) for t in pod.traits.spec.tolerations):
+class NodeUnschedulable(FilterPlugin[Sequence[Toleration]]):
+    def read(self, pod: PodSignature) -> Sequence[Toleration]:
+        return pod.spec.tolerations
+
+    def prepare_filter(self, wanted: Sequence[Toleration], lister: Lister) -> list[Rejection]:
+        cordoned = lister.taints.cordoned
+        if not cordoned.any() or any(each.tolerates(CORDON) for each in wanted):
             return []
         reason = "node(s) were unschedulable"
-        return [Rejection(cordoned, reason, "cordoned", lasting=True, change=tolerating(CORDON))]
+        return [Rejection(cordoned, reason, "cordoned", True, tolerating(CORDON))]

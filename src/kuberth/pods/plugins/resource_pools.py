@@ -1,28 +1,27 @@
 """A pod stays in its own pool and those that lend to it. The scheduler chooses among them."""
 
 from kuberth.framework.columns import Mask
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.cluster import Cluster
-from kuberth.pods.rules import FilterPlugin, Rejection
+from kuberth.pods.cache.lister import Lister
+from kuberth.pods.cache.signature import PodSignature
+from kuberth.pods.framework.plugin import FilterPlugin
+from kuberth.pods.framework.status import Rejection
+from kuberth.pods.pools.table import Pools
 
 
-class ResourcePools(FilterPlugin):
-    """Part of every profile."""
+class ResourcePools(FilterPlugin[str]):
+    """Part of every profile. It does nothing in a cluster without pools."""
 
-    def prepare_filter(self, pod: PodInfo, cluster: Cluster) -> list[Rejection]:
-        home = cluster.pools.home(pod.traits)
-        return [] if home is None else cluster.derived(_Barred)[home]
+    KINDS = Pools.KINDS
 
+    def read(self, pod: PodSignature) -> str | None:
+        return pod.pool
 
-class _Barred(dict[int, list[Rejection]]):
-    def __init__(self, cluster: Cluster) -> None:
-        self._pools = cluster.pools
-
-    def __missing__(self, home: int) -> list[Rejection]:
+    def prepare_filter(self, wanted: str, lister: Lister) -> list[Rejection]:
+        pools = lister.index(Pools)
+        home = pools.number(wanted)
         barred: dict[str, Mask] = {}
-        for lender, members in enumerate(self._pools.members):
-            if lender != home and (why := self._pools.why_not_lend(home, lender)):
+        for lender, members in enumerate(pools.members):
+            if lender != home and (why := pools.why_not_lend(home, lender)):
                 barred[why] = members | barred.get(why, False)
         reason = "node(s) were in a pool that the pod may not borrow from"
-        self[home] = [Rejection(where, reason, why, lasting=True) for why, where in barred.items()]
-        return self[home]
+        return [Rejection(where, reason, why, unresolvable=True) for why, where in barred.items()]

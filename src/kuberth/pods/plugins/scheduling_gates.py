@@ -2,19 +2,21 @@
 
 from msgspec.structs import replace
 
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.cluster import Cluster
-from kuberth.pods.rules import Change, FilterPlugin, Hold, Rejection
+from kuberth.pods.cache.lister import Lister
+from kuberth.pods.cache.signature import PodSignature
+from kuberth.pods.framework.plugin import FilterPlugin
+from kuberth.pods.framework.status import Change, Hold, Rejection
 
 
-class SchedulingGates(FilterPlugin):
-    def prepare_filter(self, pod: PodInfo, cluster: Cluster) -> list[Rejection]:
-        names = [gate.name for gate in pod.traits.spec.scheduling_gates]
-        if not names:
-            return []
+class SchedulingGates(FilterPlugin[list[str]]):
+    def read(self, pod: PodSignature) -> list[str] | None:
+        gates = pod.spec.scheduling_gates
+        return [gate.name for gate in gates] if gates else None
+
+    def prepare_filter(self, wanted: list[str], lister: Lister) -> list[Rejection]:
         change = Change(
-            f"remove the scheduling gate {', '.join(names)}",
+            f"remove the scheduling gate {', '.join(wanted)}",
             lambda spec: replace(spec, scheduling_gates=()),
         )
-        reason = f"waiting for scheduling gates: [{' '.join(names)}]"
-        return [Hold(cluster.nodes.all, reason, lasting=True, change=change)]
+        reason = f"waiting for scheduling gates: [{' '.join(wanted)}]"
+        return [Hold(lister.nodes.all, reason, unresolvable=True, change=change)]

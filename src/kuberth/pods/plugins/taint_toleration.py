@@ -1,24 +1,20 @@
 """Taints keep pods off a node, or make it less attractive, unless they are tolerated."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec.structs import replace
 
 from kuberth.objects.node import CORDON, Taint, Toleration
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.cluster import Cluster
-from kuberth.pods.rules import (
-    MAX_SCORE,
-    Change,
-    FilterPlugin,
-    Rating,
-    Rejection,
-    ScorePlugin,
-    Scores,
-    relative,
-)
+from kuberth.pods.cache.lister import Lister
+from kuberth.pods.cache.signature import PodSignature
+from kuberth.pods.framework.plugin import FilterPlugin, ScorePlugin, ScoreRule
+from kuberth.pods.framework.scores import MAX_SCORE, relative
+from kuberth.pods.framework.status import Change, Rejection
 
 
 def tolerating(taint: Taint) -> Change | None:
+    """The edit that adds a toleration for this taint, unless that would be of no use."""
     # Kubernetes sets these on a node that is unwell: tolerating one would not make a pod run.
     if taint != CORDON and taint.key.startswith("node.kubernetes.io/"):
         return None
@@ -29,24 +25,27 @@ def tolerating(taint: Taint) -> Change | None:
     )
 
 
-class TaintToleration(FilterPlugin, ScorePlugin):
-    def prepare_filter(self, pod: PodInfo, cluster: Cluster) -> list[Rejection]:
+class TaintToleration(FilterPlugin[Sequence[Toleration]], ScorePlugin[Sequence[Toleration]]):
+    def read(self, pod: PodSignature) -> Sequence[Toleration]:
+        return pod.spec.tolerations
+
+    def prepare_filter(self, wanted: Sequence[Toleration], lister: Lister) -> list[Rejection]:
         return [
             Rejection(
-                cluster.nodes.taints[taint],
+                lister.taints.nodes_with[taint],
                 "node(s) had untolerated taint(s)",
                 f"has the taint {taint}",
-                lasting=True,
+                unresolvable=True,
                 change=tolerating(taint),
             )
-            for taint in cluster.nodes.untolerated(pod.traits.spec.tolerations)
+            for taint in lister.taints.untolerated(wanted)
             if taint.effect != "PreferNoSchedule"
         ]
 
-    def prepare_score(self, pod: PodInfo, cluster: Cluster) -> Scores | Rating:
+    def prepare_score(self, wanted: Sequence[Toleration], lister: Lister) -> ScoreRule:
         discouraged = [
-            cluster.nodes.taints[taint]
-            for taint in cluster.nodes.untolerated(pod.traits.spec.tolerations)
+            lister.taints.nodes_with[taint]
+            for taint in lister.taints.untolerated(wanted)
             if taint.effect == "PreferNoSchedule"
         ]
         if not discouraged:

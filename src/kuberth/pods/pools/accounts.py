@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from kuberth.framework.answers import Loan, PoolStatus
 from kuberth.objects.errors import InputError
 from kuberth.objects.quantity import format_amount, milli, scheduler_units
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.cluster import Cluster
-from kuberth.pods.demand import FRACTION, GPU, PADDED, WHOLE, Demand
+from kuberth.pods.cache.cache import Cache
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.requests import FRACTION, GPU, PADDED, WHOLE, PodRequests
+from kuberth.pods.pools.table import Pools
 
 Sums = Counter[str]
 """By resource, in scheduler units. GPUs are out of WHOLE, as pods may share them."""
@@ -19,6 +20,8 @@ FIELDS = "capacity", "allocatable", "requests", "deserved", "shared", "borrowed"
 
 @dataclass
 class Account:
+    """The sums behind one Pool's status, under the names of its fields."""
+
     name: str
     nodes: list[str] = field(default_factory=list)
     capacity: Sums = field(default_factory=Sums)
@@ -63,12 +66,12 @@ def _quantity(resource: str, amount: int) -> str:
     return next(f"{amount // unit}{suffix}" for unit, suffix in steps if not amount % unit)
 
 
-def accounts(cluster: Cluster, pending: Iterable[PodInfo]) -> list[Account]:
-    """By the pool's number."""
-    pools = cluster.pools
+def accounts(cache: Cache, pending: Iterable[PodInfo]) -> list[Account]:
+    """The account of each pool, in the order of `Pools.names`."""
+    pools = cache.index(Pools)
     found = [Account(name) for name in pools.names]
     pool_of = pools.of_node.tolist()
-    for node, pool in zip(cluster.nodes.objects, pool_of, strict=True):
+    for node, pool in zip(cache.nodes.objects, pool_of, strict=True):
         account = found[pool]
         account.nodes.append(node.name)
         for sums, amounts in (
@@ -79,10 +82,12 @@ def accounts(cluster: Cluster, pending: Iterable[PodInfo]) -> list[Account]:
                 scale = WHOLE if resource == GPU else 1
                 sums[resource] += scale * scheduler_units(resource, milli(quantity))
 
-    homes = {traits: pools.home(traits) for traits in cluster.census.everyone()}
-    placed = Counter((homes[p.traits], pool_of[row], p.demand) for p, row in cluster.row_of.items())
-    for (home, host, demand), pods in placed.items():
-        held = _held(demand, pods)
+    homes = {signature: pools.home(signature) for signature in cache.counts.signatures()}
+    placed = Counter(
+        (homes[p.signature], pool_of[row], p.requests) for p, row in cache.row_of.items()
+    )
+    for (home, host, requests), pods in placed.items():
+        held = _held(requests, pods)
         if home is None:
             found[host].system.update(held)
         elif home == host:
@@ -90,14 +95,17 @@ def accounts(cluster: Cluster, pending: Iterable[PodInfo]) -> list[Account]:
         else:
             found[host].lent[pools.names[home]].update(held)
             found[home].borrowed.update(held)
-    for (home, demand), pods in Counter((pools.home(p.traits), p.demand) for p in pending).items():
+    for (home, requests), pods in Counter(
+        (pools.home(p.signature), p.requests) for p in pending
+    ).items():
         if home is not None:
-            found[home].pending.update(_held(demand, pods))
+            found[home].pending.update(_held(requests, pods))
     return found
 
 
-def pool_statuses(cluster: Cluster, pending: Iterable[PodInfo]) -> list[PoolStatus]:
-    if not cluster.pools:
+def pool_statuses(cache: Cache, pending: Iterable[PodInfo]) -> list[PoolStatus]:
+    """The accounts as users see them. It is an InputError if there is no Pool."""
+    if not cache.index(Pools):
         raise InputError("the input has no pools: add the output of `kubectl get pools -o json`")
     return [
         PoolStatus(
@@ -114,11 +122,13 @@ def pool_statuses(cluster: Cluster, pending: Iterable[PodInfo]) -> list[PoolStat
             ),
             **each.status(),
         )
-        for each in accounts(cluster, pending)
+        for each in accounts(cache, pending)
     ]
 
 
-def _held(demand: Demand, pods: int) -> Sums:
-    held = Sums({r: amount * pods for r, amount in demand.held.items() if r not in PADDED.values()})
+def _held(requests: PodRequests, pods: int) -> Sums:
+    held = Sums(
+        {r: amount * pods for r, amount in requests.held.items() if r not in PADDED.values()}
+    )
     held[GPU] = held[GPU] * WHOLE + held.pop(FRACTION, 0)
     return +held

@@ -1,7 +1,6 @@
 """Which pool each node and pod belongs to, and who may borrow from whom."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,11 +8,13 @@ from kuberth.framework.columns import Mask, Rows, frozen
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object
 from kuberth.objects.selectors import selector_of
-from kuberth.objects.teams import POOL, Pool, PoolSpec, viewed
-from kuberth.objects.world import World
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.nodes import NodeTable
-from kuberth.pods.traits import Traits
+from kuberth.objects.teams import POOL, POOL_ANNOTATION, Pool, PoolSpec, viewed
+from kuberth.pods.cache.lister import Index, Lister
+from kuberth.pods.cache.matchers import PodMatcher
+from kuberth.pods.cache.signature import PodSignature
+
+if TYPE_CHECKING:
+    from kuberth.pods.framework.diagnosis import Diagnosis
 
 DEFAULT = 0
 """The pool of the nodes and pods that have no other."""
@@ -23,18 +24,26 @@ _UNREADABLE = PoolSpec(disable_borrowing=True)
 
 
 class Fault(NamedTuple):
+    """Something wrong with a Pool, a PodGroup or a node. Live, it becomes an event."""
+
     subject: Object
     reason: str
     message: str
     is_fatal: bool = False
-    """Offline, that is. A live scheduler goes on without what it cannot use."""
+    """Whether it is an error offline. A live scheduler goes on without what it cannot use."""
 
 
-class Pools:
-    """A pool is known by its number. It is false in a world without pools."""
+class Pools(Index):
+    """The pools, each known by its place in `names`.
 
-    def __init__(self, world: World, nodes: NodeTable, placed: Mapping[PodInfo, int]) -> None:
-        self.objects = {pool.name: pool for pool in world.of_kind(POOL)}
+    `bool(pools)` is False when there is no Pool, so callers can skip pool logic.
+    """
+
+    KINDS = (POOL,)
+
+    def __init__(self, lister: Lister) -> None:
+        self._lister = lister
+        self.objects = {pool.name: pool for pool in lister.of_kind(POOL)}
         self.faults: list[Fault] = []
         self.names = [
             "(default)" if "default" in self.objects else "default",
@@ -42,10 +51,8 @@ class Pools:
         ]
         self._number = {"": DEFAULT} | {name: number for number, name in enumerate(self.names)}
         self.rules = [_DEFAULT_RULES, *(self._read(self.objects[name]) for name in self.names[1:])]
-        self.of_node: Rows = frozen(self._membership(nodes))
+        self.of_node: Rows = frozen(self._membership(lister))
         self.members: list[Mask] = [frozen(self.of_node == n) for n in range(len(self.names))]
-        self._placed = placed
-        self._borrowers: list[int] | None = None
 
     def __bool__(self) -> bool:
         return bool(self.objects)
@@ -61,13 +68,13 @@ class Pools:
             self.faults.append(Fault(pool, "UnknownLender", str(problem), is_fatal=True))
         return rules
 
-    def _membership(self, nodes: NodeTable) -> Rows:
+    def _membership(self, lister: Lister) -> Rows:
         selectors = (selector_of(rules.node_selector) for rules in self.rules)
-        claims = np.array([nodes.labels.passing(each.requirements) for each in selectors])
+        claims = np.array([lister.labels.passing(each.requirements) for each in selectors])
         claimants = claims.sum(axis=0)
         for row in np.flatnonzero(claimants > 1).tolist():
             names = " and ".join(self.names[number] for number in np.flatnonzero(claims[:, row]))
-            node = nodes.objects[row]
+            node = lister.node_reference(row)
             problem = f"the pools {names} select it, so it is in the default pool"
             self.faults.append(Fault(node, "PoolConflict", f"{node.describe()}: {problem}"))
         return np.where(claimants == 1, claims.argmax(axis=0), DEFAULT)
@@ -79,28 +86,28 @@ class Pools:
     def knows(self, name: str) -> bool:
         return name in self._number
 
-    def named(self, name: str) -> str:
-        """The pool of the pods that give this name."""
-        return self.names[self._number.get(name, DEFAULT)]
+    def number(self, name: str) -> int:
+        """The pool that a pod is in if its annotation gives this name."""
+        return self._number.get(name, DEFAULT)
 
-    def home(self, traits: Traits) -> int | None:
-        """None for a pod that pools do not govern."""
-        if traits.pool is None or not self.objects:
+    def home(self, signature: PodSignature) -> int | None:
+        """The pod's own pool, or None if pools do not govern the pod."""
+        if signature.pool is None or not self.objects:
             return None
-        return self._number.get(traits.pool, DEFAULT)
+        return self._number.get(signature.pool, DEFAULT)
 
-    def is_borrower(self, traits: Traits, row: int) -> bool:
-        home = self.home(traits)
+    def is_borrower(self, signature: PodSignature, row: int) -> bool:
+        home = self.home(signature)
         return home is not None and home != self.of_node[row]
 
-    def outranks(self, traits: Traits, other: Traits, row: int) -> bool:
-        """On a node, any borrower is beneath any other pod. Otherwise priority decides."""
-        if self.objects and self.is_borrower(traits, row) != self.is_borrower(other, row):
+    def outranks(self, signature: PodSignature, other: PodSignature, row: int) -> bool:
+        """Whether a pod ranks above another on a node: any above a borrower, else by priority."""
+        if self.objects and self.is_borrower(signature, row) != self.is_borrower(other, row):
             return self.is_borrower(other, row)
-        return traits.priority > other.priority
+        return signature.priority > other.priority
 
     def why_not_lend(self, home: int, lender: int) -> str:
-        """Empty if it does."""
+        """Why the pods of one pool may not use another's nodes, or "" if they may."""
         rules, name = self.rules[home], self.names[home]
         if rules.disable_borrowing:
             return f"the pool {name} does not borrow"
@@ -109,12 +116,32 @@ class Pools:
         return "its pool does not share" if self.rules[lender].disable_sharing else ""
 
     def has_borrowers(self, pool: int) -> bool:
-        if self._borrowers is None:
-            self._borrowers = [0] * len(self.names)
-            for pod, row in self._placed.items():
-                self.count(pod.traits, row, 1)
-        return bool(self._borrowers[pool])
+        """Whether any node of the pool runs a pod of another pool."""
+        counts = self._lister.counts
+        governed = counts[_InPool(self, None)].on_node.column()
+        own = counts[_InPool(self, pool)].on_node.column()
+        return bool(((governed > own) & self.members[pool]).any())
 
-    def count(self, traits: Traits, row: int, pods: int) -> None:
-        if self._borrowers is not None and self.is_borrower(traits, row):
-            self._borrowers[self.of_node[row]] += pods
+    def confine(self, diagnosis: "Diagnosis", pool: int | None) -> "Diagnosis":
+        """The diagnosis with only one pool's nodes left to choose from. None leaves all."""
+        if pool is None:
+            return diagnosis
+        reason = "node(s) were in another pool"
+        detail = f"has room, but the pool {self.names[pool]} comes first"
+        return diagnosis.confined(self.members[pool], "ResourcePools", reason, detail)
+
+
+class _InPool(PodMatcher, frozen=True):
+    """The pods of one pool, or with None of any."""
+
+    pools: Pools
+    pool: int | None
+
+    def count(self, pod: PodSignature) -> int:
+        home = self.pools.home(pod)
+        return home is not None and self.pool in (None, home)
+
+
+def unknown_pool(name: str) -> str:
+    """The warning for a pod that names a pool which does not exist."""
+    return f"the annotation {POOL_ANNOTATION} names no pool ({name}), so it is in the default pool"

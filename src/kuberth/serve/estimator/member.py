@@ -18,11 +18,11 @@ from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.policy import ResourceQuota
 from kuberth.objects.workloads import Deployment, ReplicaSet
-from kuberth.objects.world import World
-from kuberth.planning.estimates import estimate, estimating_scheduler
+from kuberth.planning.estimates import estimate, estimating_settings
 from kuberth.planning.members import Member
-from kuberth.pods.live.mirror import Change, Mirror, key_of
-from kuberth.pods.live.salvage import salvage
+from kuberth.pods.cache.cache import ObjectChange
+from kuberth.pods.loop.live import LiveScheduler
+from kuberth.pods.loop.undecodable import decode_partial
 from kuberth.serve.estimator.options import ServerOptions
 from kuberth.serve.estimator.stuck import StuckPods
 
@@ -33,26 +33,24 @@ _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _CATCH_UP_SECONDS = 1
 
 
-class MemberCluster:
+class WatchedMember:
     """Changes are gathered, and reach the engine before each answer and once a second."""
 
     def __init__(self, api: Api, options: ServerOptions) -> None:
         self.synced = asyncio.Event()
         self._heeds_assumptions = options.heeds_assumptions
-        self._scheduler = estimating_scheduler(World(), log.warning)
-        self._mirror = Mirror(self._scheduler)
+        self._live = LiveScheduler(estimating_settings(), log.warning)
         self._decode = Decoder()
-        self._nodes: dict[str, Change] = {}
-        self._pods: dict[tuple[str, str], Pod | None] = {}
+        self._changes: dict[tuple[str, str], ObjectChange] = {}
         owners = [Watcher(api, v.GROUP_KIND, lambda *_: None) for v in (Deployment, ReplicaSet)]
         self._stuck = StuckPods(*owners)
         self._watchers = [
-            Watcher(api, Node.GROUP_KIND, self._node_changed),
+            Watcher(api, Node.GROUP_KIND, self._changed),
             Watcher(api, Pod.GROUP_KIND, self._pod_changed, field_selector=_UNFINISHED),
             *owners,
         ]
         if options.heeds_quotas:
-            self._watchers.append(Watcher(api, ResourceQuota.GROUP_KIND, self._quota_changed))
+            self._watchers.append(Watcher(api, ResourceQuota.GROUP_KIND, self._changed))
 
     async def follow(self) -> NoReturn:
         async with asyncio.TaskGroup() as tasks:
@@ -81,7 +79,7 @@ class MemberCluster:
         workloads = items(request, "assumedWorkloads") if self._heeds_assumptions else []
         assumed = [member for each in workloads for member in self._members(each)]
         self._catch_up()
-        return estimate(self._scheduler, list(members), assumed)
+        return estimate(self._live.scheduler, list(members), assumed)
 
     def _members(self, workload: Plain) -> Iterator[Member]:
         for each in items(workload, "components"):
@@ -107,36 +105,24 @@ class MemberCluster:
         assert isinstance(pod, Pod)
         return pod
 
-    def _node_changed(self, old: Object | None, new: Object | None) -> None:
-        name = Change(old, new).either.name
-        gone = Node("v1", "Node", Change(old, new).either.metadata)
-        self._nodes[name] = Change(gone, new if isinstance(new, Node) else None)
+    def _changed(self, old: Object | None, new: Object | None) -> None:
+        """An object that cannot be read counts as gone."""
+        obj = ObjectChange(old, new).either
+        kept = None if isinstance(new, Undecodable) else new
+        self._changes[obj.kind, obj.key] = ObjectChange(obj, kept)
 
     def _pod_changed(self, old: Object | None, new: Object | None) -> None:
         before, after = _as_pod(old), _as_pod(new)
         self._stuck.changed(before, after)
-        self._pods[key_of(Change(old, new).either)] = after
-
-    def _quota_changed(self, old: Object | None, new: Object | None) -> None:
-        """No index of the engine's holds a quota."""
-        world = self._scheduler.cluster.world
-        if isinstance(old, ResourceQuota):
-            world.remove(old)
-        if isinstance(new, ResourceQuota):
-            world.add(new)
+        bound = after if after and after.spec.node_name else None
+        self._changed(after or before, bound)
 
     def _catch_up(self) -> None:
-        mirror, nodes, pods = self._mirror, self._nodes, self._pods
-        self._nodes, self._pods = {}, {}
-        mirror.set_objects(nodes.values())
-        for key, pod in pods.items():
-            if key in mirror.pods:
-                mirror.remove(key)
-            if pod and pod.spec.node_name:
-                mirror.add(pod)
+        changes, self._changes = self._changes, {}
+        self._live.observe(changes.values(), time.monotonic())
 
 
 def _as_pod(obj: Object | None) -> Pod | None:
     if isinstance(obj, Undecodable):
-        return salvage(obj, obj.problem)
+        return decode_partial(obj, obj.problem)
     return obj if isinstance(obj, Pod) else None

@@ -12,7 +12,7 @@ from prometheus_client import Counter, Histogram
 from kuberth.estimators import wire
 from kuberth.estimators.wire import Method, Plain
 from kuberth.objects.errors import InputError
-from kuberth.serve.estimator.member import MemberCluster
+from kuberth.serve.estimator.member import WatchedMember
 from kuberth.serve.estimator.options import ServerOptions
 from kuberth.serve.estimator.stuck import NotFoundError
 from kuberth.serve.options import Address
@@ -36,7 +36,7 @@ class EstimatorServer:
 
     def __init__(self, runtime: Runtime, options: ServerOptions) -> None:
         self._options = options
-        self._member = member = MemberCluster(runtime.api, options)
+        self._member = member = WatchedMember(runtime.api, options)
         self._requests = Counter(
             f"{_PREFIX}_request", "Requests.", ("result", "type"), registry=runtime.registry
         )

@@ -1,1 +1,1 @@
-"""The pod scheduler: watches feed `pods.live`, and what that asks for is written."""
+"""The pod scheduler: watches feed `pods.loop`, and what that asks for is written."""

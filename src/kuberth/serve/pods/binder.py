@@ -18,9 +18,9 @@ from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Fields
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
-from kuberth.pods.extenders import Extender
-from kuberth.pods.live.actions import Bind
-from kuberth.pods.rules import DecisionError
+from kuberth.pods.framework.extenders import Extender
+from kuberth.pods.framework.status import DecisionError
+from kuberth.pods.loop.actions import Bind
 from kuberth.serve.pods.metrics import Metrics
 from kuberth.serve.runtime import Runtime
 

@@ -1,4 +1,4 @@
-"""Runs the dispatcher on a thread of its own, so that no plugin or extender holds up the I/O."""
+"""Runs the scheduling loop on its own thread, so that no plugin or extender holds up the I/O."""
 
 import asyncio
 import logging
@@ -15,13 +15,13 @@ from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.teams import POOL
-from kuberth.pods.config import SchedulerConfig
-from kuberth.pods.explain import explain_known
-from kuberth.pods.live.actions import Action
-from kuberth.pods.live.dispatcher import Dispatcher
-from kuberth.pods.live.mirror import Change
-from kuberth.pods.live.salvage import salvage
-from kuberth.pods.live.survey import Survey, survey
+from kuberth.pods.cache.cache import ObjectChange
+from kuberth.pods.config.v1 import SchedulerConfig
+from kuberth.pods.explain.explain import explain_known
+from kuberth.pods.loop.actions import Action
+from kuberth.pods.loop.live import LiveScheduler
+from kuberth.pods.loop.pool_report import PoolReport, pool_report
+from kuberth.pods.loop.undecodable import decode_partial
 from kuberth.reports.data import explanation_entry
 from kuberth.serve.pods.metrics import Metrics
 from kuberth.serve.pods.pools import PoolReporter
@@ -41,15 +41,14 @@ _STALE_PAUSE = 0.5
 
 class PodController:
     def __init__(self, runtime: Runtime, setup: Setup, config: SchedulerConfig) -> None:
-        backoff = config.pod_initial_backoff_seconds, config.pod_max_backoff_seconds
-        self._dispatcher = Dispatcher(setup.settings, backoff, log.warning)
+        self._live = LiveScheduler(setup.settings, log.warning)
         self._thread = ThreadPoolExecutor(1, "decide")
         self._metrics = Metrics(runtime.registry)
-        self._changes: dict[tuple[str, str, str, str], Change] = {}
+        self._changes: dict[tuple[str, str, str, str], ObjectChange] = {}
         self._failures: list[tuple[Action, str]] = []
         self._stirred = asyncio.Event()
         self._watchers = {
-            kind: Watcher(runtime.api, kind, self._changed) for kind in self._dispatcher.hints.kinds
+            kind: Watcher(runtime.api, kind, self._changed) for kind in self._live.kinds
         }
         self._pods = self._watchers[Pod.GROUP_KIND] = Watcher(
             runtime.api, Pod.GROUP_KIND, self._changed, field_selector=_UNFINISHED
@@ -63,7 +62,7 @@ class PodController:
             self._failed,
             self._stirred.set,
         )
-        self._pools = PoolReporter(runtime, self._watchers[POOL], self._survey)
+        self._pools = PoolReporter(runtime, self._watchers[POOL], self._pool_report)
         self._may_watch = asyncio.Event()
         if not config.delay_cache_until_active:
             self._may_watch.set()
@@ -102,13 +101,13 @@ class PodController:
         return [kind for kind, watcher in self._watchers.items() if not watcher.is_synced]
 
     def _changed(self, old: Object | None, new: Object | None) -> None:
-        obj = Change(old, new).either
+        obj = ObjectChange(old, new).either
         if obj.group_kind == Pod.GROUP_KIND:
-            new = salvage(new, new.problem) if isinstance(new, Undecodable) else new
+            new = decode_partial(new, new.problem) if isinstance(new, Undecodable) else new
             obj = Pod("v1", "Pod", obj.metadata) if isinstance(obj, Undecodable) else obj
         elif isinstance(new, Undecodable):
             new = None  # No pod goes to a node, or counts on a volume, that we cannot read.
-        self._changes[obj.api_version, obj.kind, obj.namespace, obj.name] = Change(obj, new)
+        self._changes[obj.api_version, obj.kind, obj.namespace, obj.name] = ObjectChange(obj, new)
         self._stirred.set()
 
     def _failed(self, action: Action, problem: str) -> None:
@@ -133,33 +132,31 @@ class PodController:
                 await self._stirred.wait()
 
     def _turn(
-        self, changes: list[Change], failures: list[tuple[Action, str]], room: int
+        self, changes: list[ObjectChange], failures: list[tuple[Action, str]], room: int
     ) -> tuple[list[Action], float]:
-        dispatcher = self._dispatcher
-        dispatcher.observe(changes, time.monotonic())
+        live = self._live
+        live.observe(changes, time.monotonic())
         for action, problem in failures:
-            dispatcher.failed(action, problem, time.monotonic())
+            live.failed(action, problem, time.monotonic())
         start = now = time.monotonic()
-        for _ in range(room):
-            if now > start + _TURN_SECONDS or not (decided := dispatcher.decide(now)):
-                break
-            began, now = now, time.monotonic()
-            self._metrics.decided(*decided, now - began)
-        self._metrics.take_stock(dispatcher)
-        return dispatcher.take(), dispatcher.due()
+        while room > 0 and now <= start + _TURN_SECONDS and (attempt := live.step(now, room)):
+            began, now, room = now, time.monotonic(), room - attempt.pods
+            self._metrics.decided(attempt, now - began)
+        self._metrics.take_stock(live.loop)
+        return live.loop.take_actions(), live.loop.due()
 
-    async def _survey(self, last: Survey | None) -> Survey:
-        return await self._on_thread(lambda: survey(self._dispatcher, last))
+    async def _pool_report(self, last: PoolReport | None) -> PoolReport:
+        return await self._on_thread(lambda: pool_report(self._live.loop, last))
 
     async def _explain(self, path: Mapping[str, str]) -> object | None:
         def explain() -> object | None:
-            dispatcher, key = self._dispatcher, (path["namespace"], path["name"])
-            if (pod := dispatcher.mirror.pods.get(key)) is None:
+            loop = self._live.loop
+            if (pod := self._live.pods.get((path["namespace"], path["name"]))) is None:
                 return None
-            fellows = dispatcher.gangs.members(pod.traits.gang)
-            entry = explanation_entry(explain_known(dispatcher.scheduler, pod, fellows))
-            if ticket := dispatcher.backlog.tickets.get(key):
-                entry["queue"] = {"stage": ticket.stage, "attempts": ticket.attempts}
+            fellows = loop.gangs.members(pod.signature.gang)
+            entry = explanation_entry(explain_known(loop.scheduler, pod, fellows))
+            if queued := loop.queue.pods.get(pod):
+                entry["queue"] = {"stage": queued.stage, "attempts": queued.attempts}
             return entry
 
         return await self._on_thread(explain)

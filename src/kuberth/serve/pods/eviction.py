@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from kuberth.kube.errors import StatusError
 from kuberth.kube.resources import resource_of
 from kuberth.objects.pod import Pod
-from kuberth.pods.live.actions import Evict
-from kuberth.pods.live.dispatcher import PREEMPTED
-from kuberth.pods.rules import DecisionError
+from kuberth.pods.framework.status import DecisionError
+from kuberth.pods.loop.actions import Evict
+from kuberth.pods.loop.live import PREEMPTED
 from kuberth.serve.pods.statuses import condition
 from kuberth.serve.runtime import Runtime
 
@@ -15,10 +15,10 @@ _PODS = resource_of(Pod)
 
 
 async def evict(runtime: Runtime, action: Evict) -> None:
-    preemptor, scheduler = action.pod.pod, action.pod.traits.scheduler_name
+    preemptor, scheduler = action.pod.pod, action.pod.signature.scheduler_name
     message = f"{scheduler}: preempting to accommodate a higher priority pod"
     note = f"Preempted by pod {preemptor.metadata.uid} on node {action.node}"
-    for victim in action.victims:
+    for victim in (each.pod for each in action.victims if not each.pod.terminating):
         uid, path = victim.metadata.uid, _PODS.path(victim.namespace, victim.name)
         status = {"conditions": [condition(victim, replace(PREEMPTED, message=message))]}
         try:

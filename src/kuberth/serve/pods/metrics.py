@@ -6,11 +6,10 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from kuberth.pods.catalog import PodInfo
-from kuberth.pods.live.actions import Bind
-from kuberth.pods.live.backlog import Stage
-from kuberth.pods.live.dispatcher import Dispatcher
-from kuberth.pods.outcome import Outcome
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.loop.actions import Bind
+from kuberth.pods.loop.loop import Attempt, SchedulingLoop
+from kuberth.pods.loop.queue import Stage
 
 _QUEUES: tuple[Stage, ...] = ("active", "backoff", "unschedulable", "gated")
 _MOST_ATTEMPTS = 15
@@ -49,18 +48,20 @@ class Metrics(Collector):
         self._stock: Sequence[Metric] = ()
         registry.register(self)
 
-    def decided(self, pod: PodInfo, outcome: Outcome, seconds: float) -> None:
-        if outcome.cause == "SchedulingGated" or outcome.awaits_lender:
+    def decided(self, attempt: Attempt, seconds: float) -> None:
+        pod, result, pods = attempt
+        if result.cause == "SchedulingGated" or result.awaits_lender:
             return
-        self._algorithm_time.observe(seconds)
-        if outcome.row is not None and not outcome.victims:
+        for _ in range(pods):
+            self._algorithm_time.observe(seconds / pods)
+        if result.row is not None and not result.victims:
             return  # The attempt counts once its binding has ended.
-        result = "error" if outcome.cause == "SchedulerError" else "unschedulable"
-        self._attempted(pod, result, seconds)
-        if outcome.victims or " preemption: " in outcome.message:
+        label = "error" if result.cause == "SchedulerError" else "unschedulable"
+        self._attempted(pod, label, seconds)
+        if result.victims or " preemption: " in result.message:
             self._preemptions.inc()
-        if outcome.victims:
-            self._victims.observe(len(outcome.victims))
+        if result.victims:
+            self._victims.observe(len(result.victims))
 
     def bound(self, action: Bind, start: float, now: float) -> None:
         self._attempted(action.pod, "scheduled", now - action.last_tried)
@@ -72,34 +73,35 @@ class Metrics(Collector):
     def not_bound(self, action: Bind, now: float) -> None:
         self._attempted(action.pod, "error", now - action.last_tried)
 
-    def take_stock(self, dispatcher: Dispatcher) -> None:
-        """Called on the dispatcher's thread, as a scrape may not read its state."""
-        backlog, mirror = dispatcher.backlog, dispatcher.mirror
+    def take_stock(self, loop: SchedulingLoop) -> None:
+        """Called on the loop's thread, as a scrape may not read its state."""
         pending = GaugeMetricFamily("scheduler_pending_pods", "By queue.", labels=["queue"])
         for queue in _QUEUES:
-            pending.add_metric([queue], backlog.sizes[queue])
+            pending.add_metric([queue], loop.queue.size(queue))
         incoming = CounterMetricFamily(
             "scheduler_queue_incoming_pods", "Pods added to a queue.", labels=["queue", "event"]
         )
-        for labels, pods in backlog.arrivals.items():
+        for labels, pods in loop.queue.arrivals.items():
             incoming.add_metric(labels, pods)
         rejected = GaugeMetricFamily(
             "scheduler_unschedulable_pods",
             "Pods that a plugin rejects on some node.",
             labels=["profile", "plugin"],
         )
-        for pair, pods in backlog.rejections.items():
+        for pair, pods in loop.queue.rejections.items():
             rejected.add_metric(pair, pods)
         sizes = GaugeMetricFamily("scheduler_cache_size", "Objects held.", labels=["type"])
-        cluster = dispatcher.scheduler.cluster
-        sizes.add_metric(["nodes"], len(cluster.nodes))
-        sizes.add_metric(["pods"], len(cluster.row_of))
-        sizes.add_metric(["assumed_pods"], len(mirror.assumed))
+        cache = loop.scheduler.cache
+        sizes.add_metric(["nodes"], len(cache.nodes))
+        sizes.add_metric(["pods"], len(cache.row_of))
+        sizes.add_metric(
+            ["assumed_pods"], len(loop.queue.pods) - sum(map(loop.queue.size, _QUEUES))
+        )
         self._stock = pending, incoming, rejected, sizes
 
     def collect(self) -> Iterator[Metric]:
         yield from self._stock
 
     def _attempted(self, pod: PodInfo, result: str, seconds: float) -> None:
-        self._attempts.labels(pod.traits.scheduler_name, result).inc()
-        self._attempt_time.labels(pod.traits.scheduler_name, result).observe(seconds)
+        self._attempts.labels(pod.signature.scheduler_name, result).inc()
+        self._attempt_time.labels(pod.signature.scheduler_name, result).observe(seconds)

@@ -16,9 +16,9 @@ from kuberth.kube.watcher import Watcher
 from kuberth.objects.decode import plain
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object
-from kuberth.pods.demand import GPU, WHOLE
-from kuberth.pods.live.backlog import Stage
-from kuberth.pods.live.survey import Survey
+from kuberth.pods.cache.requests import GPU, WHOLE
+from kuberth.pods.loop.pool_report import PoolReport
+from kuberth.pods.loop.queue import Stage
 from kuberth.pods.pools.accounts import Account
 from kuberth.serve.runtime import Runtime
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 _SECONDS = 1.0
 _IDLE_SHARE = 20
-"""A survey holds up decisions, so in a large cluster it pauses this many times as long."""
+"""A report holds up decisions, so in a large cluster it pauses this many times as long."""
 _RESOURCES = {r: r for r in ("cpu", "memory", "ephemeral-storage", "pods")} | {"gpu": GPU}
 _QUEUES: dict[str, Stage] = {
     "active": "active",
@@ -37,12 +37,15 @@ _QUEUES: dict[str, Stage] = {
 
 class PoolReporter(Collector):
     def __init__(
-        self, runtime: Runtime, pools: Watcher, take: Callable[[Survey | None], Awaitable[Survey]]
+        self,
+        runtime: Runtime,
+        pools: Watcher,
+        take: Callable[[PoolReport | None], Awaitable[PoolReport]],
     ) -> None:
         self._runtime = runtime
         self._pools = pools
         self._take = take
-        self._survey: Survey | None = None
+        self._report: PoolReport | None = None
         self._told: set[tuple[str, str]] = set()
         self._failing: set[str] = set()
         runtime.registry.register(self)
@@ -50,18 +53,18 @@ class PoolReporter(Collector):
     async def run(self, is_leading: Callable[[], bool]) -> NoReturn:
         while True:
             start = time.monotonic()
-            self._survey = survey = await self._take(self._survey)
+            self._report = report = await self._take(self._report)
             pause = min(max(_SECONDS, _IDLE_SHARE * (time.monotonic() - start)), 30)
             if is_leading():
-                self._tell(survey)
-                for account in () if self._runtime.dry_run else survey.accounts[1:]:
+                self._tell(report)
+                for account in () if self._runtime.dry_run else report.accounts[1:]:
                     if pool := self._pools.objects.get(("", account.name)):
                         await self._write(pool, account)
             await asyncio.sleep(pause)
 
-    def _tell(self, survey: Survey) -> None:
+    def _tell(self, report: PoolReport) -> None:
         """Once for as long as a fault lasts."""
-        faults = {(each.subject.metadata.uid, each.message): each for each in survey.faults}
+        faults = {(each.subject.metadata.uid, each.message): each for each in report.faults}
         for fault in (each for key, each in faults.items() if key not in self._told):
             log.warning(fault.message)
             self._runtime.recorder.record(
@@ -83,13 +86,13 @@ class PoolReporter(Collector):
                 log.warning("cannot write a pool's status, and will try again", extra=details)
 
     def collect(self) -> Iterator[Metric]:
-        if not (survey := self._survey) or not survey.accounts:
+        if not (report := self._report) or not report.accounts:
             return
         amounts = _gauge("resource_details", "Amounts; cpu in millicores.", "resource", "type")
         features = _gauge("features", "1 if it is on.", "feature")
         nodes = _gauge("nodes", "1 for each member.", "node")
         queues = _gauge("queue_details", "Pending pods.", "type")
-        for account, rules in zip(survey.accounts, survey.rules, strict=True):
+        for account, rules in zip(report.accounts, report.rules, strict=True):
             pool = account.name
             for labels, amount in _amounts(account):
                 amounts.add_metric((pool, *labels), amount)
@@ -99,7 +102,7 @@ class PoolReporter(Collector):
             for node in account.nodes:
                 nodes.add_metric((pool, node), 1)
             for name, stage in _QUEUES.items():
-                queues.add_metric((pool, name), survey.queued[pool, stage])
+                queues.add_metric((pool, name), report.queued[pool, stage])
         yield from (amounts, features, nodes, queues)
 
 

@@ -11,8 +11,8 @@ from kuberth.kube.resources import resource_of
 from kuberth.kube.watcher import Undecodable, Watcher
 from kuberth.kube.workqueue import WorkQueue
 from kuberth.objects.pod import Condition, Pod
-from kuberth.pods.live.mirror import PodKey, key_of
-from kuberth.pods.live.salvage import salvage
+from kuberth.pods.loop.live import PodKey, key_of
+from kuberth.pods.loop.undecodable import decode_partial
 from kuberth.serve.runtime import Runtime
 
 _PODS = resource_of(Pod)
@@ -60,7 +60,7 @@ class Statuses:
     async def _write(self, key: PodKey) -> None:
         report, pod = self._reports.get(key), self._pods.objects.get(key)
         if isinstance(pod, Undecodable):
-            pod = salvage(pod, pod.problem)
+            pod = decode_partial(pod, pod.problem)
         if not (report and isinstance(pod, Pod) and pod.metadata.uid == report.uid):
             self._reports.pop(key, None)
             return

@@ -7,14 +7,16 @@ from kuberth.kube.errors import KubeError
 from kuberth.kube.resources import resource_of
 from kuberth.objects.meta import Object
 from kuberth.objects.storage import SELECTED_NODE, PersistentVolume
-from kuberth.pods.live.actions import ClaimVolumes
-from kuberth.pods.rules import DecisionError
+from kuberth.pods.framework.status import DecisionError
+from kuberth.pods.loop.actions import PreBind
 
 _BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 
 
-async def claim_volumes(api: Api, action: ClaimVolumes) -> None:
-    for before, after in action.marks:
+async def claim_volumes(api: Api, action: PreBind) -> None:
+    for before, after in action.changes:
+        assert before is not None
+        assert after is not None
         if isinstance(before, PersistentVolume) and before.spec.claim_ref:
             continue  # It is reserved for this claim already.
         try:

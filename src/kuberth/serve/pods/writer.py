@@ -1,4 +1,4 @@
-"""Carries out the dispatcher's actions, many at a time."""
+"""Carries out the scheduling loop's actions, many at a time."""
 
 import asyncio
 import logging
@@ -9,9 +9,9 @@ from typing import NoReturn
 from kuberth.kube.errors import KubeError
 from kuberth.kube.watcher import Watcher
 from kuberth.objects.errors import InputError
-from kuberth.pods.extenders import Extender
-from kuberth.pods.live.actions import Action, Bind, Caution, ClaimVolumes, Evict, Nominate, Refuse
-from kuberth.pods.rules import DecisionError
+from kuberth.pods.framework.extenders import Extender
+from kuberth.pods.framework.status import DecisionError
+from kuberth.pods.loop.actions import Action, Bind, Caution, ClearNomination, Evict, PreBind, Refuse
 from kuberth.serve.pods.binder import Binder
 from kuberth.serve.pods.eviction import evict
 from kuberth.serve.pods.metrics import Metrics
@@ -75,24 +75,26 @@ class Writer:
                 self._statuses.cancel(pod)
                 # A slow hook takes none of the API server's time, and must stop no other pod.
                 self._spawn(action, self._binder.bind(action), not action.profile.pre_binders)
-            case ClaimVolumes():
+            case PreBind():
                 self._spawn(action, claim_volumes(runtime.api, action))
             case Evict():
                 self._spawn(action, evict(runtime, action))
-            case Refuse():
-                self._statuses.refuse(pod, action.cause, action.message)
+            # The API server has said already that a pod is gated.
+            case Refuse() if action.result.cause != "SchedulingGated":
+                self._statuses.refuse(pod, action.result.cause, action.result.message)
+                self._statuses.nominate(pod, action.nominated)
                 runtime.recorder.record(
                     pod,
                     "Warning",
                     "FailedScheduling",
                     "Scheduling",
-                    action.message,
-                    controller=action.pod.traits.scheduler_name,
+                    action.result.message,
+                    controller=action.pod.signature.scheduler_name,
                 )
             case Caution():
                 runtime.recorder.record(pod, "Warning", action.reason, "Scheduling", action.message)
-            case Nominate():
-                self._statuses.nominate(pod, action.node)
+            case ClearNomination():
+                self._statuses.nominate(pod, "")
 
     def _spawn(
         self, action: Action, writing: Coroutine[None, None, None], in_window: bool = True
@@ -127,11 +129,11 @@ def _log(action: Action, dry_run: bool) -> None:
     match action:
         case Bind():
             log.log(level, f"{would}bind", extra=pod | {"node": action.node})
-        case ClaimVolumes():
+        case PreBind():
             log.log(level, f"{would}claim volumes", extra=pod | {"node": action.node})
         case Evict() if action.victims:
-            victims = ",".join(victim.key for victim in action.victims)
+            victims = ",".join(victim.pod.key for victim in action.victims)
             log.info(f"{would}preempt", extra=pod | {"node": action.node, "victims": victims})
-        case Refuse():
-            level = logging.WARNING if action.cause == "SchedulerError" else level
-            log.log(level, "cannot place", extra=pod | {"reason": action.message})
+        case Refuse() if action.result.cause != "SchedulingGated":
+            level = logging.WARNING if action.result.cause == "SchedulerError" else level
+            log.log(level, "cannot place", extra=pod | {"reason": action.result.message})

@@ -1,0 +1,171 @@
+"""What a pod asks of a node's resources."""
+
+import math
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+from msgspec import Struct
+
+from kuberth.objects.pod import Container, Pod, PodSpec, PodStatus
+from kuberth.objects.quantity import ResourceList, milli
+from kuberth.pods.features import Features
+
+Amounts = dict[str, int]
+
+LARGEST = 2**56
+"""No node offers more of a resource, so that a hundred times any amount fits an int64."""
+
+PADDED = {"cpu": "padded cpu", "memory": "padded memory"}
+"""Scores count a container without a request as a small one. These resources keep that sum."""
+
+GPU = "nvidia.com/gpu"
+FRACTION = "gpu-fraction"
+"""The annotation that asks for part of one GPU, and the resource that holds it, out of WHOLE."""
+WHOLE = 1_000_000
+
+_DECIMAL = re.compile(r"([0-9]{1,9}\.?[0-9]{0,20}|\.[0-9]{1,20})([eE][-+]?[0-9]{1,2})?")
+_NO_STATUS = PodStatus()
+_PADDING = {"cpu": 100, "memory": 200 * 2**20 * 1000}
+
+
+class PodRequests(Struct, frozen=True, eq=False, gc=False):
+    """A pod's requests: CPU in millicores, and all else in whole units.
+
+    Pods with equal requests usually share one instance, which is compared by identity.
+
+    No amount is zero: such a request fits even an overcommitted node, as a missing one does.
+    """
+
+    amounts: Amounts
+    """What must be free on a node for the pod to fit."""
+    scored: Amounts
+    """What NodeResourcesFit scores: it pads missing requests, and ignores pod-level ones."""
+    held: Amounts
+    """What the pod takes once it is bound: a pod slot, padded amounts, a resize under way."""
+
+    @property
+    def has_gpus(self) -> bool:
+        return GPU in self.held or FRACTION in self.held
+
+    @property
+    def largest_first(self) -> tuple[int, ...]:
+        """A sort key that puts large pods first. GPUs and other extended resources count most."""
+        asks = self.amounts
+        gpus = asks.get(GPU, 0) * WHOLE + self.held.get(FRACTION, 0)
+        return -gpus, -len(asks), -asks.get("cpu", 0), -asks.get("memory", 0)
+
+
+def requests_of(spec: PodSpec, features: Features, status: PodStatus = _NO_STATUS) -> PodRequests:
+    """Sum a pod's containers as kube-scheduler does. `status` shows any resize under way."""
+    if len(spec.containers) == 1 and not (
+        spec.init_containers or spec.resources or spec.overhead or status.container_statuses
+    ):
+        # Most pods are like this, and in a batch of jobs each one asks for its own amounts.
+        asks = spec.containers[0].resources.requests
+        if len(asks) == len(PADDED) and "cpu" in asks and "memory" in asks:
+            cpu, memory = milli(asks["cpu"]), -(-milli(asks["memory"]) // 1000)
+            if 0 < cpu <= LARGEST and 0 < memory <= LARGEST:
+                plain = {"cpu": cpu, "memory": memory}
+                return PodRequests(plain, plain, _held(plain, plain))
+    written = [_thousandths(c.resources.requests) for c in spec.containers + spec.init_containers]
+    pod_level = _pod_level(spec) if spec.resources and features.pod_level_resources else {}
+    resized = _resized(spec, status, written) if features.in_place_resize else written
+
+    requests = _total(spec, written, pod_level)
+    held = requests if resized is written else _total(spec, resized, pod_level)
+    if not pod_level and resized is written and all(c.keys() >= PADDED.keys() for c in written):
+        scored = padded = requests
+    else:
+        scored = _total(spec, [_PADDING | amounts for amounts in written], {})
+        named = set(pod_level).union(spec.overhead, *resized) if pod_level else ()
+        padding = {r: n for r, n in _PADDING.items() if r not in named}
+        padded = _total(spec, [padding | amounts for amounts in resized], pod_level)
+    return PodRequests(requests, scored, _held(held, padded))
+
+
+def _held(amounts: Amounts, padded: Amounts) -> Amounts:
+    held = amounts.copy()
+    for resource, name in PADDED.items():
+        if resource in padded:
+            held[name] = padded[resource]
+    held["pods"] = 1
+    return held
+
+
+def fraction_of(pod: Pod) -> int:
+    """The part of one GPU that the pod's annotation asks for, out of WHOLE. Zero without one."""
+    written = pod.metadata.annotations.get(FRACTION)
+    if written is None:
+        return 0
+    path = f"metadata.annotations[{FRACTION}]"
+    share = Decimal(written) if _DECIMAL.fullmatch(written) else 0
+    if not 0 < share <= 1:
+        raise pod.error(path, f"expected a number above 0 and at most 1, got {written!r}")
+    if any(milli(each.resources.requests.get(GPU, 0)) for each in pod.spec.containers):
+        raise pod.error(path, f"cannot be combined with a request for {GPU}")
+    return math.ceil(share * WHOLE)
+
+
+def _thousandths(resources: ResourceList) -> Amounts:
+    return {resource: milli(quantity) for resource, quantity in resources.items()}
+
+
+def _pod_level(spec: PodSpec) -> Amounts:
+    requests = _thousandths(spec.resources.requests) if spec.resources else {}
+    return {r: n for r, n in requests.items() if r in PADDED or r.startswith("hugepages-")}
+
+
+def _resized(spec: PodSpec, status: PodStatus, written: list[Amounts]) -> list[Amounts]:
+    """While a container is resized, it holds the most of what it wants, has and was promised."""
+    reports = status.container_statuses + status.init_container_statuses
+    if not reports:
+        return written
+    running = {
+        report.name: [report.resources.requests, report.allocated_resources]
+        for report in reports
+        if report.resources
+    }
+    infeasible = status.condition("PodResizePending").reason == "Infeasible"
+
+    def holds(container: Container, wanted: Amounts, keeps_running: bool) -> Amounts:
+        if not keeps_running or container.name not in running:
+            return wanted
+        return _largest([*map(_thousandths, running[container.name]), {} if infeasible else wanted])
+
+    containers, count = spec.containers + spec.init_containers, len(spec.containers)
+    resized = [holds(c, written[n], n < count or c.is_sidecar) for n, c in enumerate(containers)]
+    return written if resized == written else resized
+
+
+def _total(spec: PodSpec, amounts: list[Amounts], pod_level: Amounts) -> Amounts:
+    """`amounts` has an entry for each container, and then one for each init container."""
+    count = len(spec.containers)
+    total = amounts[0] if count == 1 else _sum(amounts[:count])
+    if spec.init_containers:
+        sidecars: Amounts = {}
+        peaks = []
+        for container, own in zip(spec.init_containers, amounts[count:], strict=True):
+            peaks.append(_sum([sidecars, own]))
+            if container.is_sidecar:
+                sidecars = peaks[-1]
+        total = _largest([_sum([total, sidecars]), *peaks])
+    if pod_level or spec.overhead:
+        total = _sum([total | pod_level, _thousandths(spec.overhead)])
+    return {r: min(n if r == "cpu" else -(-n // 1000), LARGEST + 1) for r, n in total.items() if n}
+
+
+def _sum(parts: Iterable[Amounts]) -> Amounts:
+    total: Amounts = {}
+    for part in parts:
+        for resource, amount in part.items():
+            total[resource] = total.get(resource, 0) + amount
+    return total
+
+
+def _largest(parts: Iterable[Amounts]) -> Amounts:
+    most: Amounts = {}
+    for part in parts:
+        for resource, amount in part.items():
+            most[resource] = max(most.get(resource, 0), amount)
+    return most

@@ -1,0 +1,38 @@
+"""How full each node is at one moment, kept for reports."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kuberth.framework.columns import Column
+from kuberth.objects.node import Node
+from kuberth.pods.cache.cache import Cache
+from kuberth.pods.cache.requests import GPU
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A column for each resource that is in use: CPU in millicores, all else in whole units."""
+
+    nodes: Sequence[Node]
+    allocatable: dict[str, Column]
+    requested: dict[str, Column]
+
+    def only(self, rows: list[int]) -> "Usage":
+        """The usage of the nodes in these rows."""
+        return Usage(
+            [self.nodes[row] for row in rows],
+            {resource: column[rows] for resource, column in self.allocatable.items()},
+            {resource: column[rows] for resource, column in self.requested.items()},
+        )
+
+
+def usage_of(cache: Cache) -> Usage:
+    """A copy of the present usage, which later changes to the cache leave alone."""
+    nodes = cache.nodes
+    offered = {resource for node in nodes.objects for resource in node.allocatable}
+    others = ({*cache.free, GPU} & offered) - {"cpu", "memory", "pods"}
+    in_use = (r for r in others if (cache.left(r) < nodes.allocatable(r)).any())
+    sizes = {
+        r: nodes.allocatable(r).astype(float) for r in ("cpu", "memory", *sorted(in_use), "pods")
+    }
+    return Usage(nodes.objects, sizes, {r: size - cache.left(r) for r, size in sizes.items()})

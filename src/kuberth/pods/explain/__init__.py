@@ -1,0 +1,1 @@
+"""Shows how one pod is judged, and what change would make it fit."""

@@ -1,0 +1,1 @@
+"""Code that only makes decisions faster. Property tests hold it equal to the plain pass."""

@@ -1,0 +1,53 @@
+"""What a scheduling attempt is allowed to do, and what comes of it."""
+
+from collections.abc import Hashable, Sequence
+from enum import Enum, auto
+from typing import Literal
+
+from msgspec import Struct
+
+from kuberth.pods.cache.matchers import PodMatcher
+from kuberth.pods.cache.pod_info import PodInfo
+
+
+class Fallbacks(Struct, frozen=True, gc=False):
+    """What a pod may do if no node of its own pool has room."""
+
+    evicts: bool = True
+    borrows: bool = True
+    busy: frozenset[str] = frozenset()
+    """The pools whose own pods are yet to be tried. No pod borrows from those before then."""
+
+
+ALL_FALLBACKS = Fallbacks()
+
+
+class PodEvent(Enum):
+    ARRIVED = auto()
+    """Any pod has come to a node."""
+    LEFT = auto()
+    """A pod holds less room than before, or a node has gone with its pods."""
+
+
+class ScheduleResult(Struct, frozen=True, gc=False):
+    """The result of one attempt: a node, a node after evictions, or a refusal."""
+
+    row: int | None = None
+    """The node that takes the pod, once the victims are gone if there are any."""
+    victims: Sequence[PodInfo] = ()
+    message: str = ""
+    """Why no node takes the pod as things stand."""
+    keeps_nomination: bool = False
+    """For a refusal: whether room that is kept for the pod stays kept."""
+    awaits: frozenset[PodMatcher] = frozenset()
+    """The pods whose arrival on a node may help."""
+    awaits_room: bool = False
+    """Whether another pod's leaving may free enough room."""
+    events: frozenset[Hashable] = frozenset()
+    """What else may help: a PodEvent, or a change to an object of some kind, or to a Gang."""
+    awaits_lender: str | None = None
+    """A busy pool that has room. This is no refusal: the pod is to queue behind that pool's own."""
+    rejected_by: frozenset[str] = frozenset()
+    """The plugins and extenders that rejected a node."""
+    cause: Literal["Unschedulable", "SchedulingGated", "SchedulerError"] = "Unschedulable"
+    """The reason of the pod's PodScheduled condition. Autoscalers add nodes only for the first."""

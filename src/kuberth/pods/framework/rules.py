@@ -1,0 +1,153 @@
+"""Prepares a profile's plugins for a pod, and keeps the rules for the pods that can share them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from kuberth.framework.columns import Mask
+from kuberth.objects.meta import fingerprint
+from kuberth.pods.cache.cache import Cache
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.requests import Amounts, PodRequests
+from kuberth.pods.cache.view import Added, View
+from kuberth.pods.framework.plugin import (
+    AtMostOne,
+    Check,
+    FilterPlugin,
+    FilterRule,
+    MaxSkew,
+    Plugin,
+    ResourceFilter,
+    ScorePlugin,
+    ScoreRule,
+)
+from kuberth.pods.framework.profile import Profile
+from kuberth.pods.framework.status import without
+from kuberth.pods.pools.table import Pools
+
+
+class Prepared:
+    """One plugin's rules for all the pods of which it reads the same."""
+
+    __slots__ = "filter", "is_resource_rule", "lister", "plugin", "score", "wanted", "weight"
+
+    def __init__(self, plugin: Plugin[Any], wanted: object, profile: Profile, cache: Cache) -> None:
+        self.plugin: Any = plugin
+        self.wanted = wanted
+        self.lister = lister = cache.lister(plugin.KINDS)
+        self.weight = profile.weights.get(plugin, 0)
+        self.is_resource_rule = isinstance(plugin, ResourceFilter)
+        self.filter: FilterRule = ()
+        self.score: ScoreRule = 0
+        if isinstance(plugin, FilterPlugin) and plugin in profile.filters:
+            self.filter = plugin.prepare_filter(wanted, lister)
+        if self.weight and isinstance(plugin, ScorePlugin):
+            self.score = plugin.prepare_score(wanted, lister)
+        lister.stop_recording()
+
+    @property
+    def couples_nodes(self) -> bool:
+        """Whether a pod on one node can change what the filter says of another node."""
+        return callable(self.filter) and bool(self.plugin.couples_nodes(self.wanted))
+
+
+class Rules:
+    """A profile's rules for the pods of one signature."""
+
+    __slots__ = (
+        "_cache",
+        "_version",
+        "allowed",
+        "checks",
+        "filters",
+        "prepared",
+        "profile",
+        "reservers",
+    )
+
+    def __init__(self, profile: Profile, prepared: list[Prepared], cache: Cache) -> None:
+        self._cache = cache
+        self._version = cache.version
+        self.profile = profile
+        self.prepared = prepared
+        """For each plugin that does not skip these pods."""
+        self.filters = tuple([each for each in prepared if each.filter])
+        self.reservers = [
+            each for plugin in profile.reservers for each in prepared if each.plugin is plugin
+        ]
+        self.checks: list[Check] = []
+        """The filters that are asked in every decision, apart from the resource filters."""
+        self.allowed: Mask = cache.nodes.all
+        """The nodes that pass the filters which no placement can change."""
+        for each in self.filters:
+            if not callable(each.filter):
+                self.allowed = without(self.allowed, each.filter)
+            elif not each.is_resource_rule:
+                self.checks.append(each.filter)
+
+    def is_current(self) -> bool:
+        """Whether nothing has changed that any of the rules was prepared from."""
+        if self._version != self._cache.version:
+            for each in self.prepared:
+                if not each.lister.is_current():
+                    return False
+            self._version = self._cache.version
+        return True
+
+    def passing(self, requests: PodRequests, views: Iterable[View]) -> Mask:
+        """The nodes that pass every filter in all of the views."""
+        nodes = self.allowed
+        for view in views:
+            for each in self.filters:
+                if callable(each.filter):
+                    nodes = without(nodes, each.filter(requests, view))
+        return nodes
+
+    def needs(self, requests: PodRequests) -> Amounts:
+        """The amounts that the resource filters require to be free."""
+        filters = (each.plugin for each in self.filters if each.is_resource_rule)
+        return {name: n for plugin in filters for name, n in plugin.needs(requests).items()}
+
+    def limits(self) -> Iterator[AtMostOne | MaxSkew]:
+        """How the filters keep these pods apart from one another."""
+        for each in self.filters:
+            yield from each.plugin.limits(each.wanted, each.lister)
+
+
+class RuleCache:
+    """The prepared rules of every plugin, by what it has read of a pod."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._prepared: dict[Profile, dict[tuple[Plugin[Any], bytes], Prepared]] = {}
+
+    def rules(self, profile: Profile, pod: PodInfo) -> Rules:
+        cache, signature, prepared = self._cache, pod.signature, []
+        known = self._prepared.setdefault(profile, {})
+        for plugin in profile.plugins:
+            if plugin.READS_WHOLE_POD:
+                prepared.append(Prepared(plugin, pod, profile, cache))
+            elif (wanted := plugin.read(signature)) is not None:
+                found = known.get(key := (plugin, fingerprint(wanted)))
+                if found is None or not found.lister.is_current():
+                    found = known[key] = Prepared(plugin, wanted, profile, cache)
+                prepared.append(found)
+        return Rules(profile, prepared, cache)
+
+    def clear(self) -> None:
+        self._prepared.clear()
+
+
+def views_for(pod: PodInfo, cache: Cache, view: View) -> list[View]:
+    """The views in which a node must take the pod: with the pods nominated to it, and without.
+
+    With them, so that their room is kept. Without them, as the pod may not count on their coming.
+    """
+    if len(cache.nominated) <= (pod in cache.nominated):
+        return [view]
+    pools = cache.index(Pools)
+    nominees = {
+        other: row
+        for other, row in cache.nominated.items()
+        if other is not pod and not pools.outranks(pod.signature, other.signature, row)
+    }
+    return [view.overlaid(Added(nominees, len(cache.nodes))), view] if nominees else [view]

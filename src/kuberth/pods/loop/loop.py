@@ -1,0 +1,420 @@
+"""The scheduling loop: the one state machine behind `serve pods` and every offline command.
+
+It does no I/O and reads no clock. A driver tells it what has changed and what time it is, calls
+`step`, and carries out the actions that it gives. `live` is the driver for a real API server, and
+`offline` the one that stands in for a server, with a virtual clock.
+
+A pod is in one of these states:
+
+    active          It waits for its turn in a pool's line.
+    backoff         It is worth another attempt, once a pause has passed.
+    unschedulable   It was refused, and waits for a change that could help.
+    gated           It has scheduling gates.
+    waiting         It holds room on a node, while other controllers prepare its claims.
+    assumed         It holds room on a node, while its binding is on its way.
+
+    From            When                                          To
+    (new)           it is added                                   active
+    active          it fits                                       assumed, or waiting
+    active          it fits only in a pool with pods to try       active, behind those
+    active          it fits after evictions                       unschedulable, and nominated
+    active          it fits nowhere                               unschedulable
+    active          it has gates                                  gated
+    active          the attempt fails                             backoff
+    unschedulable   its victims have gone                         active, before all others
+    unschedulable   we place a pod that it needs to be near       active
+    unschedulable   anything else helps, or five minutes pass     backoff
+    gated           the pod changes                               active
+    backoff         the pause ends                                active
+    waiting         its claims are ready                          assumed
+    waiting         a write fails, time is up, it is preempted    backoff
+    assumed         the binding fails                             backoff
+    any             it is seen bound, or gone                     (forgotten)
+
+The pods of a short gang move together: the turn of any one of them decides for all.
+"""
+
+import math
+import traceback
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Object
+from kuberth.pods.cache.cache import ObjectChange
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.requests import FRACTION, fraction_of
+from kuberth.pods.framework.plugin import Wait
+from kuberth.pods.framework.result import ALL_FALLBACKS, Fallbacks, PodEvent, ScheduleResult
+from kuberth.pods.framework.status import DecisionError
+from kuberth.pods.gangs.deadlock import place_or_unlock
+from kuberth.pods.gangs.together import Placement
+from kuberth.pods.loop.actions import Action, Bind, Caution, ClearNomination, Evict, PreBind, Refuse
+from kuberth.pods.loop.gangs import GroupPlacer, PendingGangs
+from kuberth.pods.loop.hints import event_name, footprint, helped_by, wishes
+from kuberth.pods.loop.order import QueueSort, priority_sort
+from kuberth.pods.loop.queue import QueuedPod, SchedulingQueue
+from kuberth.pods.pools.table import unknown_pool
+from kuberth.pods.preemption.budgets import draw_on_budgets
+from kuberth.pods.scheduler import Scheduler
+
+# Fewer look-alike pods than this are quicker one at a time.
+_SMALLEST_BATCH = 8
+# After this many attempts, a pod that our own placements keep waking has to back off too.
+_PROMPT_RETRIES = 10
+
+
+class Attempt(NamedTuple):
+    """What one step decided, for metrics."""
+
+    pod: PodInfo
+    result: ScheduleResult
+    pods: int
+    """How many pods it stands for: more than one if its look-alikes were placed along with it."""
+
+
+class _Waiting(NamedTuple):
+    waits: Sequence[Wait]
+    changes: Sequence[ObjectChange]
+    deadline: float
+
+
+class SchedulingLoop:
+    """Takes pending pods through the states above. `now` is in seconds on any steady clock."""
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        order: QueueSort | None = None,
+        placer: GroupPlacer | None = place_or_unlock,
+    ) -> None:
+        """The default order is kube-scheduler's. Without a `placer`, gangs go pod by pod."""
+        self.scheduler = scheduler
+        self._cache = scheduler.cache
+        settings = scheduler.settings
+        order = order or priority_sort(settings.now)
+        self.queue = SchedulingQueue(order, settings.backoff, self._home)
+        self.gangs = PendingGangs(scheduler, self.queue, placer or place_or_unlock)
+        self.actions: list[Action] = []
+        """What the driver is to do, in order. It takes them with `take_actions`."""
+        self._places_gangs = placer is not None
+        self._waiting: dict[QueuedPod, _Waiting] = {}
+        self._preemptor_of: dict[PodInfo, QueuedPod] = {}
+        self._victims: dict[QueuedPod, int] = {}
+        """For each preemptor, how many of its victims are still there."""
+        self._objects_changed = False
+
+    def take_actions(self) -> list[Action]:
+        actions, self.actions = self.actions, []
+        return actions
+
+    def due(self) -> float:
+        """When `check_waiting` or `step` next has work, if nothing changes."""
+        if self._waiting and self._objects_changed:
+            return -math.inf
+        return min([self.queue.due(), *(each.deadline for each in self._waiting.values())])
+
+    # What the driver reports
+
+    def add(self, pods: Iterable[PodInfo], now: float) -> None:
+        """Queue pods that are ours to place."""
+        fresh = []
+        for pod in pods:
+            gang = pod.signature.gang
+            if gang and self._places_gangs and (until := self.gangs.next_try(gang)):
+                self.queue.add_backing_off(pod, until, now)
+                self.gangs.join(self.queue.pods[pod])
+            else:
+                fresh.append(pod)
+        self.queue.add(fresh)
+        for pod in [pod for pod in fresh if pod.signature.gang and self._places_gangs]:
+            self.gangs.join(self.queue.pods[pod])
+
+    def pod_arrived(self, pod: PodInfo, now: float) -> None:
+        """A pod that the loop did not place has appeared on a node."""
+        self.queue.wake(self.queue.awaiting(pod.signature), "assignedPodAdd", now)
+        self.gangs.may_be_half_placed |= pod.signature.gang is not None
+
+    def update_pod(self, old: PodInfo, new: PodInfo, now: float) -> None:
+        """Put a newer version of a pod, queued or not, in the place of the old one."""
+        cache, queued = self._cache, self.queue.pods.get(old)
+        was_on, was_nominated = cache.node_of(old), cache.nomination(old)
+        if queued and new.pod.spec.node_name:
+            self._settle(queued, new.pod.spec.node_name, now)
+            queued = None
+        node = queued.node if queued else new.pod.spec.node_name
+        cache.remove_pod(old)
+        cache.add_pod(new, node)
+        # Our own nominations are newer than the watch's. A standby has only the leader's.
+        is_tried = queued is not None and queued.attempts > 0
+        nominated = was_nominated if is_tried else new.pod.status.nominated_node_name
+        cache.nominate(new, None if node else cache.nodes.row.get(nominated))
+        if preemptor := self._preemptor_of.pop(old, None):
+            self._preemptor_of[new] = preemptor
+
+        differs, held = footprint(new) != footprint(old), was_on or was_nominated
+        if held and (differs or held != (node or cache.nomination(new))):
+            self._room_freed("assignedPodUpdate", now)
+        if node and (differs or node != was_on):
+            self.pod_arrived(new, now)
+        if queued:
+            self._replace(queued, new)
+            if wishes(new) != wishes(old):
+                self.queue.wake([queued], "UnschedulablePodUpdate", now)
+
+    def remove_pod(self, pod: PodInfo, now: float) -> None:
+        """A pod is gone, whether it was queued, running or someone else's."""
+        cache = self._cache
+        if preemptor := self._preemptor_of.pop(pod, None):
+            self._victims[preemptor] -= 1
+            if not self._victims[preemptor] and not preemptor.node:
+                self.queue.hurry(preemptor)
+        if cache.node_of(pod) or pod in cache.nominated:
+            self._room_freed("assignedPodDelete", now)
+        if queued := self.queue.pods.get(pod):
+            self._settle(queued, "", now)
+        cache.remove_pod(pod)
+        self.gangs.may_be_half_placed |= pod.signature.gang is not None
+
+    def apply(self, objects: Iterable[Object], deleted: Iterable[Object], now: float) -> None:
+        """Change nodes and other objects, and wake the pods that this could help."""
+        for change in self._cache.apply(objects, deleted):
+            self.queue.wake(helped_by(change, self.queue), event_name(change), now)
+            self._objects_changed = self.gangs.may_be_half_placed = True
+
+    def check_waiting(self, now: float) -> None:
+        """Bind the waiting pods whose claims are ready, and fail those that wait in vain."""
+        changed, self._objects_changed = self._objects_changed, False
+        for queued, waiting in list(self._waiting.items()):
+            is_late = now >= waiting.deadline
+            try:
+                if (changed or is_late) and all(w.is_over(is_late) for w in waiting.waits):
+                    self.stop_waiting(queued.pod)
+            except DecisionError as error:
+                self._fail(queued, str(error), now)
+
+    def stop_waiting(self, pod: PodInfo) -> None:
+        """Take it that what a waiting pod waits for has happened."""
+        del self._waiting[queued := self.queue.pods[pod]]
+        self._bind([queued])
+
+    def failed(self, pod: PodInfo, action: Action, problem: str, now: float) -> None:
+        """An action for `pod` has failed. Report a Bind only if the pod is surely not bound."""
+        if (queued := self.queue.pods.get(pod)) is None:
+            return
+        waiting = self._waiting.get(queued)
+        match action:
+            case Bind():
+                self._fail(queued, problem, now)
+            case PreBind() if waiting and waiting.changes is action.changes:
+                self._fail(queued, problem, now)
+            case Evict() if not queued.node:
+                self._fail(queued, problem, now)
+
+    def drop(self, pod: PodInfo) -> None:
+        """Stop trying a pod that has no node. It keeps any nomination."""
+        self._dequeue(self.queue.pods[pod])
+
+    def is_binding(self, pod: PodInfo) -> bool:
+        """Whether a Bind for the pod may be on its way."""
+        queued = self.queue.pods.get(pod)
+        return queued is not None and bool(queued.node) and queued not in self._waiting
+
+    # Deciding
+
+    def step(self, now: float, most: int = 2**31) -> Attempt | None:
+        """Try the next pod, with its gang or with up to `most` in all of its look-alikes.
+
+        It returns None if no pod is due.
+        """
+        if self.gangs.may_be_half_placed:
+            self.gangs.hurry_half_placed()
+        if (queued := self.queue.pop(now)) is None:
+            return None
+        pod = queued.pod
+        try:
+            results = self._decide(queued, now)
+        except Exception as error:
+            return Attempt(pod, self._fail(queued, self._problem(error), now), 1)
+        if len(results) > 1 and results[0][1].row is None:
+            # Before any member waits for room, or they would wake each other.
+            for member, result in results:
+                self._renominate(member, result, now)
+        for member, result in results:
+            result = self._carry_out(self.queue.pods[member], result, now)
+        followers = self._place_look_alikes(pod, now, most - 1) if queued.node else 0
+        return Attempt(results[-1][0], result, 1 + followers)
+
+    def _decide(self, queued: QueuedPod, now: float) -> Placement:
+        pod, scheduler = queued.pod, self.scheduler
+        its, pools = pod.signature, scheduler.pools
+        if pod.pod.source.problem:
+            raise DecisionError(f"the pod cannot be read: {pod.pod.source.problem}")
+        if FRACTION in its.metadata.annotations and FRACTION not in pod.requests.held:
+            fraction_of(pod.pod)  # An amount that is wrong is the first thing to hear of.
+        if its.pool and not pools.knows(its.pool):
+            self.actions.append(Caution(pod, "UnknownPool", unknown_pool(its.pool)))
+        fallbacks = Fallbacks(busy=self.queue.busy()) if pools.objects else ALL_FALLBACKS
+        is_in_gang = its.gang and self._places_gangs and not its.spec.scheduling_gates
+        if its.gang and is_in_gang and scheduler.gangs.is_short(its.gang):
+            return self.gangs.decide(queued, its.gang, fallbacks.busy, now)
+        return [(pod, scheduler.schedule_one(pod, fallbacks))]
+
+    def _carry_out(self, queued: QueuedPod, result: ScheduleResult, now: float) -> ScheduleResult:
+        if result.awaits_lender:
+            self.queue.queue_behind(queued, result.awaits_lender)
+        elif result.row is None or result.message:
+            self._refuse(queued, result, now)
+        else:
+            try:
+                self._assume(queued, result.row, now)
+            except InputError as error:
+                return self._fail(queued, self._problem(error), now)
+        return result
+
+    def _assume(self, queued: QueuedPod, row: int, now: float) -> None:
+        pod, cache, queue = queued.pod, self._cache, self.queue
+        nominated = cache.nominated.get(pod, row)
+        changes = self.scheduler.assume(pod, row)
+        queued.node = node = cache.nodes.names[row]
+        for other in queue.awaiting(pod.signature):
+            # Backing off would let less important pods go first, and take the room beside this one.
+            if other.attempts < _PROMPT_RETRIES and other.refusal and other.refusal.awaits:
+                queue.activate(other, "assignedPodAdd")
+            else:
+                queue.resume(other, "assignedPodAdd", now)
+        if nominated != row:
+            self._room_freed("assignedPodDelete", now)
+        if waits := self.scheduler.waits(pod, node, changes):
+            deadline = now + min(each.seconds for each in waits)
+            self._waiting[queued] = _Waiting(waits, changes, deadline)
+            self.actions.append(PreBind(pod, node, changes))
+        else:
+            self._bind([queued])
+
+    def _place_look_alikes(self, pod: PodInfo, now: float, most: int) -> int:
+        """Place the pods that follow one that was just placed, as their own turns would."""
+        alike = self.queue.look_alikes(pod, _SMALLEST_BATCH)
+        if alike is None or pod.signature.gang or self.queue.waiting_for(PodEvent.ARRIVED):
+            return 0
+        placed = list(zip(islice(alike, most), self.scheduler.schedule_batch(pod), strict=False))
+        if placed:
+            batch, names = [queued for queued, _ in placed], self._cache.nodes.names
+            self.queue.pop_batch(batch, now)
+            self._cache.bind_batch([queued.pod for queued in batch], [row for _, row in placed])
+            for queued, row in placed:
+                queued.node = names[row]
+            self._bind(batch)
+        return len(placed)
+
+    def _bind(self, alike: list[QueuedPod]) -> None:
+        profile = self.scheduler.profile(alike[0].pod.signature)
+        for each in alike:
+            self.actions.append(
+                Bind(each.pod, each.node, profile, each.attempts, each.first_tried, each.last_tried)
+            )
+
+    def _refuse(self, queued: QueuedPod, result: ScheduleResult, now: float) -> None:
+        self._renominate(queued.pod, result, now)
+        if result.row is not None:
+            self._preempt(queued, result.row, result.victims, now)
+        self.queue.refuse(queued, result, now)
+        self.actions.append(Refuse(queued.pod, result, self._cache.nomination(queued.pod)))
+
+    def _renominate(self, pod: PodInfo, result: ScheduleResult, now: float) -> None:
+        before = self._cache.nominated.get(pod)
+        if before != result.row and not (result.row is None and result.keeps_nomination):
+            self._cache.nominate(pod, result.row)
+            if before is not None:
+                self._room_freed("assignedPodDelete", now)
+
+    def _preempt(self, queued: QueuedPod, row: int, victims: Sequence[PodInfo], now: float) -> None:
+        pod, queue = queued.pod, self.queue
+        for lesser in self.scheduler.outrank(pod, row):
+            if lesser in queue.pods:
+                self.actions.append(ClearNomination(lesser))
+                queue.wake([queue.pods[lesser]], "UnschedulablePodUpdate", now)
+        self._forget_victims(queued)
+        running = []
+        for victim in victims:
+            if (waiting := queue.pods.get(victim)) and waiting in self._waiting:
+                # It never ran, and only needs another node.
+                self._fail(waiting, f"preempted by {pod.pod.key} while its volumes were bound", now)
+            else:
+                draw_on_budgets(self._cache, victim)
+                running.append(victim)
+        if ours := [victim for victim in running if victim not in self._preemptor_of]:
+            self._preemptor_of.update(dict.fromkeys(ours, queued))
+            self._victims[queued] = len(ours)
+        self.actions.append(Evict(pod, self._cache.nodes.names[row], running))
+
+    # Failing and forgetting
+
+    def _problem(self, error: Exception) -> str:
+        """Word a failure. Offline it stops the run. Live it must hold up no other pod."""
+        if not (self.scheduler.settings.live or isinstance(error, DecisionError)):
+            raise error
+        if isinstance(error, DecisionError | InputError):
+            return str(error)
+        self.scheduler.warn_once("".join(traceback.format_exception(error)))
+        return f"the scheduler failed: {error!r}"
+
+    def _fail(self, queued: QueuedPod, problem: str, now: float) -> ScheduleResult:
+        pod = queued.pod
+        if queued.node:
+            row = self._cache.row_of.get(pod)
+            self._unassume(queued, now)
+            if self.scheduler.gangs.is_short(pod.signature.gang):
+                self._cache.nominate(pod, row)  # The rest of its gang is useless without it.
+        result = ScheduleResult(message=problem, keeps_nomination=True, cause="SchedulerError")
+        self._refuse(queued, result, now)
+        return result
+
+    def _settle(self, queued: QueuedPod, node: str, now: float) -> None:
+        """The pod is pending no more: it is on this node, or gone."""
+        self._dequeue(queued)
+        if queued.node not in ("", node):
+            self._unassume(queued, now)
+        self._waiting.pop(queued, None)
+
+    def _dequeue(self, queued: QueuedPod) -> None:
+        self.queue.remove(queued)
+        self._forget_victims(queued)
+        if self._places_gangs:
+            self.gangs.leave(queued)
+
+    def _replace(self, queued: QueuedPod, pod: PodInfo) -> None:
+        moves = self._places_gangs and pod.signature.gang != queued.pod.signature.gang
+        if moves:
+            self.gangs.leave(queued)
+        self.queue.replace(queued, pod)
+        if moves:
+            self.gangs.join(queued)
+
+    def _unassume(self, queued: QueuedPod, now: float) -> None:
+        waiting, node, queued.node = self._waiting.pop(queued, None), queued.node, ""
+        self._cache.vacate(queued.pod)
+        find = self._cache.world.find
+        unconfirmed = [
+            old
+            for old, new in (waiting.changes if waiting else ())
+            if old and find(old.group_kind, old.name, old.namespace) is new
+        ]
+        self.apply(unconfirmed, (), now)
+        try:
+            self.scheduler.unreserve(queued.pod, node)
+        except InputError as error:
+            self.scheduler.warn_once(self._problem(error))
+        self._room_freed("assignedPodDelete", now)
+
+    def _forget_victims(self, queued: QueuedPod) -> None:
+        if self._victims.pop(queued, 0):
+            self._preemptor_of = {v: p for v, p in self._preemptor_of.items() if p is not queued}
+
+    def _room_freed(self, event: str, now: float) -> None:
+        self.queue.wake(self.queue.waiting_for(PodEvent.LEFT), event, now)
+
+    def _home(self, pod: PodInfo) -> str:
+        pools = self.scheduler.pools
+        return pools.names[pools.number(pod.signature.pool or "")]

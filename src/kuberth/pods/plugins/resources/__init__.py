@@ -1,0 +1,1 @@
+"""The plugins that compare a pod's requests with each node's resources."""

@@ -1,0 +1,1 @@
+"""Finds the pods to evict so that a more important pod fits."""

@@ -1,0 +1,1 @@
+"""Users' plugins: the public interface, and the adapter that runs them as built-in ones."""

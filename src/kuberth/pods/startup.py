@@ -1,0 +1,68 @@
+"""Puts a world's pods into a new cache, and reports what is wrong with its pools and gangs."""
+
+from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.pod import Pod
+from kuberth.pods.cache.cache import Cache
+from kuberth.pods.cache.gpus import DEVICES_ANNOTATION, Indexes
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.requests import FRACTION, GPU
+from kuberth.pods.gangs.table import Gangs
+from kuberth.pods.pools.table import Pools, unknown_pool
+
+
+def add_pods(cache: Cache, warn: Warn) -> list[PodInfo]:
+    """Bind the world's running pods, and return those that wait for a node."""
+    row_of, pod_info = cache.nodes.row, cache.pod_info
+    pending, strays, with_gpus = list[PodInfo](), list[Pod](), list[PodInfo]()
+    for pod in cache.world.all(Pod):
+        if pod.finished:
+            continue
+        if not pod.is_bound:
+            if pod.metadata.deletion_timestamp is None:
+                pending.append(pod_info(pod))
+                if pod.status.nominated_node_name in row_of:
+                    cache.nominate(pending[-1], row_of[pod.status.nominated_node_name])
+        elif pod.spec.node_name not in row_of:
+            strays.append(pod)
+        elif FRACTION in (info := pod_info(pod)).requests.held or _names_gpus(info):
+            with_gpus.append(info)
+        else:
+            cache.bind(info, row_of[pod.spec.node_name])
+    # Those that name their GPUs go first, and the others are packed from the largest down.
+    with_gpus.sort(key=lambda p: (not _names_gpus(p), -p.requests.held.get(FRACTION, 0)))
+    for info in with_gpus:
+        row = row_of[info.pod.spec.node_name]
+        cache.bind(info, row, _named_gpus(info.pod, int(cache.nodes.allocatable(GPU)[row])))
+    cache.mix.update([pod.requests for pod in (*cache.row_of, *pending)])
+    if strays:
+        warn(
+            f"{len(strays)} pod(s) are on nodes that are not in the input, and hold no room: "
+            f"the first is {strays[0].key} on {strays[0].spec.node_name}"
+        )
+    _check_pools_and_gangs(cache, pending, warn)
+    return pending
+
+
+def _names_gpus(pod: PodInfo) -> bool:
+    return DEVICES_ANNOTATION in pod.pod.metadata.annotations
+
+
+def _named_gpus(pod: Pod, offered: int) -> Indexes:
+    """The annotation is only a wish, since a pod that has moved to another node still has it."""
+    written = pod.metadata.annotations.get(DEVICES_ANNOTATION, "").split(",")
+    numbers = (int(each) for each in written if each.isdecimal() and len(each) < 4)
+    return tuple(number for number in numbers if number < offered)
+
+
+def _check_pools_and_gangs(cache: Cache, pending: list[PodInfo], warn: Warn) -> None:
+    pools = cache.index(Pools)
+    for fault in (*pools.faults, *cache.index(Gangs).faults.values()):
+        if fault.is_fatal:
+            raise InputError(fault.message)
+    if pools.faults:
+        more = f", and so are {len(pools.faults) - 1} more" if pools.faults[1:] else ""
+        warn(pools.faults[0].message + more)
+    named = {p.signature.pool: p.pod for p in (*cache.row_of, *pending) if p.signature.pool}
+    for name, pod in named.items():
+        if not pools.knows(name):
+            warn(f"{pod.describe()}: {unknown_pool(name)}")
