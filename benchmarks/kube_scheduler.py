@@ -1,18 +1,13 @@
 """Times the real kube-scheduler by its own account, on a control plane on loopback."""
 
-from tests.builders import profile
 from tests.controlplane.plane import ControlPlane
 from tests.controlplane.processes import free_ports
 
 _ALGORITHM = "scheduler_scheduling_algorithm_duration_seconds_sum"
 _PLACED = 'scheduler_schedule_attempts_total{profile="default-scheduler",result="scheduled"}'
 
-# It looks at every node, as kuberth does.
-_CONFIG = {
-    "percentageOfNodesToScore": 100,
-    "profiles": [profile(args={"DefaultPreemption": {"minCandidateNodesPercentage": 100}})],
-    "clientConnection": {"qps": 5000, "burst": 5000},
-}
+# It keeps its default sampling of nodes, although kuberth looks at every one.
+_CONFIG = {"clientConnection": {"qps": 5000, "burst": 5000}}
 
 
 def algorithm_seconds(objects, pods):

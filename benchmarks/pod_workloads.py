@@ -12,6 +12,35 @@ RESIDENTS = 8
 """So many pods fill each node in the `preemption` workload."""
 
 
+def small_workloads(nodes, pods):
+    """Thousands of applications of a few replicas, with Services, images and some volumes."""
+    dice, images = random.Random(4), [{"proxy:1": 2 * 10**8} for _ in range(nodes)]
+    objects, arrivals = [make.storage_class()], []
+    while len(arrivals) < pods:
+        app = _name("app", len(arrivals))
+        replicas = min(dice.choice((1, 1, 2, 2, 3, 3, 5, 10, 20)), max(1, nodes // 8))
+        spec, has_volumes = _application(app, dice), dice.random() < 0.1
+        containers = [make.container(spec.pop("cpu"), spec.pop("memory"), image=f"{app}:1")]
+        containers += [make.container("10m", name="proxy", image="proxy:1")] * dice.randrange(2)
+        service = make.service(app)
+        objects.append(service | {"spec": service["spec"] | {"clusterIP": "None"}})
+        for replica in range(replicas):
+            dice.choice(images)[f"{app}:1"] = 4 * 10**8
+            claims = [f"{app}-{replica}"] * has_volumes
+            for name in claims:
+                objects += [make.volume(name), make.claim(name, bound_to=name)]
+            arrivals.append(
+                {"labels": {"app": app}, "containers": containers, "claims": claims} | spec
+            )
+    for node, pulled in zip(_varied_nodes(nodes), images, strict=True):
+        yield node | {
+            "status": node["status"] | {"images": make.node("", images=pulled)["status"]["images"]}
+        }
+    yield from objects
+    for n, spec in enumerate(dice.sample(arrivals, pods)):
+        yield make.pod(_name("pod", n), **spec)
+
+
 def identical(nodes, pods):
     """Replicas of one pod on nodes of one size."""
     for n in range(nodes):
@@ -65,7 +94,9 @@ def preemption(nodes, pods):
         yield ranked(_name("pod", n), "urgent", dice.choice(("2", "2", "4")))
 
 
-WORKLOADS = {each.__name__: each for each in (identical, unique, mixed, preemption)}
+WORKLOADS = {
+    each.__name__: each for each in (small_workloads, identical, unique, mixed, preemption)
+}
 
 
 def _varied_nodes(count):

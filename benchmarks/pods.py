@@ -13,7 +13,7 @@ from benchmarks import kube_scheduler
 from benchmarks.pod_workloads import WORKLOADS
 from tests.controlplane.binaries import UnavailableError
 
-_ROW = "{:<12}{:>7}{:>8}{:>11}{:>10}{:>18}{:>8}"
+_ROW = "{:<16}{:>7}{:>8}{:>11}{:>10}{:>18}{:>8}"
 _HEADINGS = ("workload", "nodes", "pods", "kuberth s", "peak MB", "kube-scheduler s", "ratio")
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 

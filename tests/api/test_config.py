@@ -130,3 +130,20 @@ def test_an_error_names_the_file_and_the_field(tmp_path, written, field):
     path = write(tmp_path / "scheduler.json", written)
     with pytest.raises(kuberth.InputError, match=f"scheduler.json: .*{re.escape(field)}"):
         places(path, node("a"))
+
+
+@pytest.mark.parametrize(
+    ("point", "plugin", "partner"),
+    [
+        ("queueSort", "PrioritySort", None),
+        ("preFilter", "NodeResourcesFit", "filter"),
+        ("preScore", "PodTopologySpread", "score"),
+        ("preBind", "VolumeBinding", "reserve"),
+    ],
+)
+def test_a_stage_that_cannot_be_disabled_alone_gets_a_warning(point, plugin, partner):
+    world, off = kuberth.load(node("a"), pod("p")), {point: disable(plugin)}
+    with pytest.warns(kuberth.InputWarning, match=f"{point}.disabled: {plugin} runs all the same"):
+        kuberth.schedule(world, config=config(profile(**off)))
+    if partner:  # Any warning would fail the test.
+        kuberth.schedule(world, config=config(profile(**off, **{partner: disable(plugin)})))

@@ -1,9 +1,11 @@
 """The random worlds, grown until the shortcuts come into play."""
 
+import random
 import warnings
 
 import kuberth
 from kuberth.api.setup import set_up
+from tests import builders as b
 from tests.differential.configs import config, feature_gates
 from tests.differential.dice import HOST, Dice
 from tests.differential.worlds import world
@@ -36,3 +38,35 @@ def loaded(objects):
 
 def settings(seed):
     return set_up(config(seed), (), feature_gates(seed), seed, None, lambda _: None).settings
+
+
+def small_workloads(seed):
+    """Sixty nodes in three zones, overfull with workloads that prefer to keep apart."""
+    rng = random.Random(seed)
+    apps, images = (
+        [f"app{n}" for n in range(50)],
+        {f"n{n}": {"proxy:1": 3 * 10**8} for n in range(60)},
+    )
+    objects = []
+    for app in apps:
+        term = b.pod_term(rng.choice([b.HOSTNAME, b.ZONE]), app)
+        rules = rng.choice(
+            [
+                {},
+                {"affinity": b.apart(preferred=[(100, term)])},
+                {"affinity": b.near(preferred=[(20, term)])},
+                {"topologySpreadConstraints": [b.spread(b.ZONE, app, when="ScheduleAnyway")]},
+                {"topologySpreadConstraints": [b.spread(b.ZONE, app)]},
+            ]
+        )
+        containers = [b.container(f"{rng.choice([2, 5, 9, 14])}00m", "1Gi", image=f"{app}:1")]
+        containers += [b.container(name="proxy", image="proxy:1")] * rng.randrange(2)
+        spec = {"containers": containers, "priority": rng.choice([0, 5, 9]), **rules}
+        objects += [b.service(app), *[b.budget(app, rng.randrange(3))] * rng.randrange(2)]
+        for n in range(rng.choice([1, 2, 5, 12, 30])):
+            on = rng.choice(list(images)) if rng.random() < 0.5 else None
+            started = {"startTime": f"2026-01-01T00:00:{rng.randrange(60):02}Z"}
+            objects.append(b.pod(f"{app}-{n}", labels={"app": app}, on=on, status=started, **spec))
+            images.get(on, {})[f"{app}:1"] = 9 * 10**8
+    nodes = [b.node(n, "3", "16Gi", zone=rng.choice("abc"), images=i) for n, i in images.items()]
+    return nodes + objects

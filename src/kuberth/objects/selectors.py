@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -69,6 +70,11 @@ class Requirement(NodeRequirement, frozen=True):
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
 
 
+@lru_cache(maxsize=64)
+def _has_label(key: str, value: str) -> Requirement:
+    return Requirement(key, "In", (value,))
+
+
 class Selector(Struct, frozen=True, cache_hash=True, gc=False):
     """A hashable label selector. All requirements must hold, so an empty one matches everything."""
 
@@ -77,11 +83,15 @@ class Selector(Struct, frozen=True, cache_hash=True, gc=False):
     @staticmethod
     def of(labels: Mapping[str, str]) -> "Selector":
         """Return the selector that requires exactly these labels, as `matchLabels` does."""
-        return Selector(tuple(Requirement(key, "In", (labels[key],)) for key in sorted(labels)))
+        return Selector(tuple([_has_label(*label) for label in sorted(labels.items())]))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         for requirement in self.requirements:
-            if not requirement.accepts(labels.get(requirement.key)):
+            value = labels.get(requirement.key)
+            if requirement.operator == "In":  # Nearly all are, and this spares a call.
+                if value not in requirement.values:
+                    return False
+            elif not requirement.accepts(value):
                 return False
         return True
 
@@ -107,7 +117,8 @@ def selector_of(written: LabelSelector | None) -> Selector:
     """Return the hashable form. An absent selector matches nothing, an empty one everything."""
     if written is None:
         return NOTHING
-    return Selector.of(written.match_labels) & Selector(written.match_expressions)
+    labels = Selector.of(written.match_labels)
+    return labels & Selector(written.match_expressions) if written.match_expressions else labels
 
 
 class NodeSelectorTerm(Fields, frozen=True):

@@ -74,7 +74,7 @@ def place_copies(
             return PlacedCopies(sets, [headroom.on_nodes], stop)
         if sets == limit and deepest <= _DEEPEST_RUN:
             model = scheduler.cache.pod_info(members[0].copy(0))
-            rows = list(islice(scheduler.schedule_batch(model), sets * replicas))
+            rows = list(islice(scheduler.schedule_copies(model), sets * replicas))
             if len(rows) == sets * replicas:  # A run does not borrow from other pools.
                 return PlacedCopies(
                     sets, [np.bincount(rows, minlength=len(headroom.on_nodes))], None

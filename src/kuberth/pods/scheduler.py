@@ -16,7 +16,8 @@ from kuberth.pods.cache.requests import FRACTION
 from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.cache.view import View
 from kuberth.pods.config.profiles import kubelet_profile
-from kuberth.pods.fastpath.ranking import FastPath, Ranking
+from kuberth.pods.fastpath.batch import assume_while_they_fit
+from kuberth.pods.fastpath.ranking import FastPath, Ranking, is_exact
 from kuberth.pods.framework.diagnosis import Diagnosis
 from kuberth.pods.framework.extenders import Extender
 from kuberth.pods.framework.plugin import GpuPlugin, Wait
@@ -79,6 +80,7 @@ class Scheduler:
         self._kubelet = kubelet_profile(settings.features)
         self._rules = RuleCache(cache)
         self._fast_path = FastPath(cache)
+        self._has_fast_path = settings.fast_path and all(map(is_exact, settings.profiles))
         self._rankings: dict[PodSignature | PodInfo, Ranking] = {}
         self._refusals: dict[object, ScheduleResult] = {}
         self._refusals_clock = -1
@@ -172,13 +174,12 @@ class Scheduler:
             and (home is None or not pools.rules[home].disable_preemption)
         )
 
-    def schedule_batch(self, pod: PodInfo) -> Iterator[int]:
+    def schedule_copies(self, pod: PodInfo) -> Iterator[int]:
         """The rows that copies of this pod would take, one after the other, in their own pool.
 
-        It yields nothing unless the fast path can tell without placing each. Bind the copies with
-        `Cache.bind_batch` when you have taken all that you need, and not before.
+        It yields nothing unless the fast path can tell without placing each.
         """
-        if self._may_take_fast_path(pod) and not self.reservers(pod):
+        if self._may_take_fast_path(pod) and self._ranking(pod).can_repeat():
             yield from self._ranking(pod).repeat(pod, self.pools.home(pod.signature))
 
     def run_filters(self, pod: PodInfo) -> Diagnosis:
@@ -207,6 +208,12 @@ class Scheduler:
             cache.nominate(pod, None)
         cache.bind(pod, row, self.gpus_for(pod, row) if FRACTION in pod.requests.held else None)
         return changes
+
+    def assume_batch(self, pods: Iterable[PodInfo]) -> Iterator[int]:
+        """As `schedule_one` and `assume` for each pod, while the pods simply fit. Yields rows."""
+        if not (self._has_fast_path and self.cache.nodes.names) or self.settings.extenders:
+            return iter(())
+        return assume_while_they_fit(pods, self.cache, self._ranking)
 
     def waits(self, pod: PodInfo, node: str, changes: Sequence[ObjectChange]) -> list[Wait]:
         """What an assumed pod has to wait for before it is bound."""
@@ -264,6 +271,7 @@ class Scheduler:
     def forget_all_but(self, pods: Iterable[PodInfo]) -> None:
         """Release all that is kept about other pods, as a long run must now and then."""
         self.cache.forget_all_but(pods)
+        self.preemptor = Preemptor(self.cache, self.settings.now, self.settings.fast_path)
         self._forget_rules()
 
     def warn_once(self, message: str, topic: str = "") -> None:
@@ -273,11 +281,10 @@ class Scheduler:
             self._warn(message)
 
     def _may_take_fast_path(self, pod: PodInfo) -> bool:
-        settings = self.settings
         return (
-            settings.fast_path
+            self._has_fast_path
             and bool(self.cache.nodes.names)
-            and not (settings.extenders and self.extenders_of(pod))
+            and not (self.settings.extenders and self.extenders_of(pod))
         )
 
     def _ranking(self, pod: PodInfo) -> Ranking:

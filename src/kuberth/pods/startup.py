@@ -15,9 +15,9 @@ def add_pods(cache: Cache, warn: Warn) -> list[PodInfo]:
     row_of, pod_info = cache.nodes.row, cache.pod_info
     pending, strays, with_gpus = list[PodInfo](), list[Pod](), list[PodInfo]()
     for pod in cache.world.all(Pod):
-        if pod.finished:
+        if pod.status.phase and pod.finished:
             continue
-        if not pod.is_bound:
+        if not (pod.spec.node_name and pod.is_bound):
             if pod.metadata.deletion_timestamp is None:
                 pending.append(pod_info(pod))
                 if pod.status.nominated_node_name in row_of:

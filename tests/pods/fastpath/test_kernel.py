@@ -16,14 +16,15 @@ def rule(size, free, amount):
 
 def compiled(size, free, stamps):
     trace = Trace()
-    return Kernel(trace, rule(trace.column(size), trace.column(free), trace.parameter()), stamps)
+    result = rule(trace.column(size), trace.column(free), trace.parameter())
+    return Kernel(trace, result, stamps, len(size))
 
 
 @pytest.mark.parametrize("rows", [8, 9, 31, 1000])
 def test_a_kernel_computes_exactly_what_numpy_does(rows):
     dice = np.random.default_rng(rows)
     size = dice.integers(1, 100, rows).astype(float)
-    free, out = np.floor(size * dice.random(rows)), np.zeros(rows)
+    free, out = np.floor(size * dice.random(rows)), np.zeros(rows, np.float32)
     kernel = compiled(size, free, np.ones(rows, np.int64))
     for amount in (1, 17, 60):
         kernel.run(out.ctypes.data, 0, amount)
@@ -31,8 +32,8 @@ def test_a_kernel_computes_exactly_what_numpy_does(rows):
 
 
 def test_only_blocks_with_a_changed_row_are_redone():
-    size, stamps, out = np.full(24, 100.0), np.zeros(24, np.int64), np.full(24, -1.0)
-    stamps[9] = 5
+    size, stamps, out = np.full(24, 100.0), np.zeros(3, np.int64), np.full(24, -1, "f")
+    stamps[1] = 5
     compiled(size, size, stamps).run(out.ctypes.data, 4, 1)
     assert np.flatnonzero(out != -1).tolist() == list(range(8, 16))
 

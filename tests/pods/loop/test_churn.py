@@ -11,6 +11,7 @@ from kuberth.objects.world import World
 from kuberth.pods.explain.explain import explain, explain_known
 from kuberth.pods.loop.actions import Bind, Evict, PreBind
 from kuberth.pods.scheduler import Scheduler
+from kuberth.pods.loop import live
 from tests import builders as b
 from tests.builders import HOSTNAME, node, pod
 from tests.differential.worlds import world
@@ -56,19 +57,20 @@ def test_after_churn_every_pod_is_judged_as_by_a_fresh_engine(seed):
             elif isinstance(action, Bind | PreBind | Evict):
                 driver.fail(action)
 
-    live = driver.scheduler
-    for nominee in list(live.cache.nominated):
-        live.cache.nominate(nominee, None)
-    fresh = Scheduler(World(map(from_manifest, state.values())), live.settings, lambda _: None)
-    assert {p.pod.key for p in live.cache.row_of} == {p.pod.key for p in fresh.cache.row_of}
+    engine = driver.scheduler
+    for nominee in list(engine.cache.nominated):
+        engine.cache.nominate(nominee, None)
+    fresh = Scheduler(World(map(from_manifest, state.values())), engine.settings, lambda _: None)
+    assert {p.pod.key for p in engine.cache.row_of} == {p.pod.key for p in fresh.cache.row_of}
     assert len(driver.loop.queue.pods) == len(fresh.pending)
     for info in list(driver.live.pods.values())[::3]:
         own = fresh.cache.world.get(type(info.pod), info.pod.name, info.pod.namespace)
-        assert explain_known(live, info) == explain(fresh, own)
+        assert explain_known(engine, info) == explain(fresh, own)
 
 
 @pytest.mark.parametrize("is_leading", [False, True])
-def test_memory_stays_flat_while_pods_come_and_go(is_leading):
+def test_memory_stays_flat_while_pods_come_and_go(is_leading, monkeypatch):
+    monkeypatch.setattr(live, "_TIDY_AFTER", 19)
     driver = Driver(node("a"), node("b"), pod("stays", "64"))
 
     def held_after(numbers):
@@ -83,10 +85,9 @@ def test_memory_stays_flat_while_pods_come_and_go(is_leading):
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
-    # What pods leave is let go in bulk, so compare the lowest levels of two long stretches.
     tracemalloc.start()
     try:
-        levels = [held_after(range(n, n + 91)) for n in range(0, 3003, 91)]
+        warm, later = held_after(range(300)), held_after(range(300, 800))
     finally:
         tracemalloc.stop()
-    assert min(levels[22:]) - min(levels[11:22]) < 30_000
+    assert later - warm < 20_000  # A leak of one small tuple for each pod is more than this.

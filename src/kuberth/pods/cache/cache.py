@@ -1,6 +1,6 @@
 """The state that decisions read and change: the nodes, the other objects, and where each pod is."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -19,6 +19,7 @@ from kuberth.pods.cache.lister import Index, Lister
 from kuberth.pods.cache.nodes import NodeTable
 from kuberth.pods.cache.pod_info import PodInfo, PodInfos
 from kuberth.pods.cache.requests import FRACTION, GPU, WHOLE, PodRequests
+from kuberth.pods.cache.rows import BLOCK
 from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.cache.terms import TermIndex
 from kuberth.pods.settings import Settings
@@ -82,7 +83,7 @@ class Cache:
         self.gpus = GpuAssignments(size)
         self.namespaces: set[str] = set()
         """The namespaces of every known pod."""
-        self.priorities = Counter[int]()
+        self.priorities = defaultdict[int, int](int)
         """How many bound pods have each priority."""
         self.mix = Counter[PodRequests]()
         """How many pods, bound or pending, make each request."""
@@ -92,8 +93,7 @@ class Cache:
         """`closed` as a resource: 0 on a closed node, and 1 on any other."""
         self.clock = 0
         """Advances with every change."""
-        self.changed_at = np.zeros(size, np.int64)
-        """For each node, the clock when its pods last changed, or it was closed or opened."""
+        self._stamp_all()
         self.version = 0
         """Advances only with the changes that can outdate a prepared rule."""
         self.revisions = Counter[GroupKind]()
@@ -136,14 +136,13 @@ class Cache:
         if GPU in held or FRACTION in held:
             self.version += FRACTION in held and not self.gpus.is_sharing
             self.gpus.take(pod, row, gpus)
-        self.changed_at[row] = self.clock = self.clock + 1
+        self._stamps[row] = self._block_stamps[row // BLOCK] = self.clock = self.clock + 1
         if self._undo is not None:
             self._undo.append((self.unbind, pod))
 
     def bind_batch(self, pods: Sequence[PodInfo], rows: Sequence[int]) -> None:
         """As `bind` for each, but faster. The pods have one signature and equal requests."""
-        requests = pods[0].requests
-        if requests.has_gpus or self._undo is not None:
+        if not pods or pods[0].requests.has_gpus or self._undo is not None:
             for pod, row in zip(pods, rows, strict=True):
                 self.bind(pod, row)
             return
@@ -153,8 +152,8 @@ class Cache:
             self.counts.add(pod, row)
         self.clock += 1
         for row, copies in Counter(rows).items():
-            self.free.take(requests.held, row, copies)
-            self.changed_at[row] = self.clock
+            self.free.take(pods[0].requests.held, row, copies)
+            self._stamps[row] = self._block_stamps[row // BLOCK] = self.clock
         self.priorities[pods[0].signature.priority] += len(pods)
 
     def unbind(self, pod: PodInfo) -> None:
@@ -165,7 +164,7 @@ class Cache:
         self.counts.remove(pod, row)
         self.priorities[pod.signature.priority] -= 1
         gpus = self.gpus.release(pod, row) if pod in self.gpus.of else None
-        self.changed_at[row] = self.clock = self.clock + 1
+        self._stamps[row] = self._block_stamps[row // BLOCK] = self.clock = self.clock + 1
         if self._undo is not None:
             self._undo.append((self.bind, pod, row, gpus))
 
@@ -196,7 +195,7 @@ class Cache:
         self.terms = TermIndex(self.world)
         self.terms.add(term for each in signatures for term in each.terms)
         self.namespaces = {each.namespace for each in signatures}
-        self.priorities = +self.priorities
+        self.priorities = defaultdict(int, +Counter(self.priorities))
         self._indexes.clear()
         self.version += 1
 
@@ -254,7 +253,8 @@ class Cache:
         self.on_undo(self.close, self.closed)
         rows = (nodes != self.closed).nonzero()[0]
         self.closed, self.open[rows] = nodes, ~nodes[rows]
-        self.changed_at[rows] = self.clock = self.clock + 1
+        self.clock += 1
+        self.changed_at[rows] = self.block_changed_at[rows // BLOCK] = self.clock
         self.version += self.rules_read_closed
 
     def _revert(
@@ -293,13 +293,21 @@ class Cache:
         self.nodes = table
         if table.resources is not before.resources:
             self.free = self.free.carried_to(table.resources, np.array(new_row, np.intp))
-            self.changed_at = np.full(len(table), self.clock, np.int64)
+            self._stamp_all()
         if table.names is not before.names:
             self._renumber(before, new_row)
         self.version += 1
         for kind, (_, lister) in list(self._indexes.items()):
             if kind.BY_ROW and not lister.is_current():
                 del self._indexes[kind]
+
+    def _stamp_all(self) -> None:
+        size = len(self.nodes)
+        self.changed_at = np.full(size, self.clock, np.int64)
+        """For each node, the clock when its pods last changed, or it was closed or opened."""
+        self.block_changed_at = np.full(-(-size // BLOCK), self.clock, np.int64)
+        """The same for each BLOCK rows together, which compiled code scans."""
+        self._stamps, self._block_stamps = self.changed_at.data, self.block_changed_at.data
 
     def _renumber(self, before: NodeTable, new_row: list[int]) -> None:
         table = self.nodes

@@ -168,7 +168,7 @@ class PodCounts:
             self.reset(self._nodes)
         count = self._counts[matcher] = MatchCount(self._nodes)
         by_key, row_of = self._by_key, self._row_of
-        keys = self._matchers.add(matcher, lambda key: len(by_key.get(key, ())))
+        keys = self._matchers.add(matcher, by_key)
         for signature in {each: None for key in keys for each in by_key.get(key, ())}:
             if amount := matcher.count(signature):
                 replicas = self._replicas[signature]

@@ -66,10 +66,10 @@ class Topology:
         return chosen.take(self.domain)
 
     def column(self, by_domain: tuple[float, ...]) -> Column:
-        """For each node, the value that is given for its domain. The array is shared."""
+        """For each node, the whole number that is given for its domain. The array is shared."""
         column = self._columns.get(by_domain)
         if column is None:
-            column = frozen(np.array(by_domain, float).take(self.domain))
+            column = frozen(np.array(by_domain, np.float32).take(self.domain))
             self._columns.put(by_domain, column)
         return column
 

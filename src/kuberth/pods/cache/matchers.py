@@ -1,6 +1,6 @@
 """Descriptions of pods, such as "the pods that this selector matches", that can be counted."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 
 from msgspec import Struct
 
@@ -61,13 +61,19 @@ class MatcherIndex:
         self._by_key: dict[IndexKey, dict[PodMatcher, None]] = {}
         self._keys: dict[PodMatcher, Sequence[IndexKey]] = {}
 
-    def add(
-        self, matcher: PodMatcher, pods_under: Callable[[IndexKey], int] = lambda key: 0
-    ) -> Sequence[IndexKey]:
-        """File a new matcher under its least crowded lookup, and return that lookup."""
+    def __bool__(self) -> bool:
+        return bool(self._keys)
+
+    def add(self, matcher: PodMatcher, pods: Mapping[IndexKey, Sized] = {}) -> Sequence[IndexKey]:
+        """File a new matcher under its least crowded lookup, and return that lookup.
+
+        `pods` has the pods under each key, which add to the crowd.
+        """
         by_key, least, chosen = self._by_key, -1, list[IndexKey]()
         for keys in matcher.lookups():
-            crowd = sum([pods_under(key) + len(by_key.get(key, ())) for key in keys])
+            crowd = 0
+            for key in keys:
+                crowd += len(pods.get(key, ())) + len(by_key.get(key, ()))
             if least < 0 or crowd < least:
                 least, chosen = crowd, list(keys)
         for key in chosen:

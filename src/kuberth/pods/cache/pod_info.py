@@ -1,14 +1,16 @@
 """Splits a pod into its signature and its requests, which pods that look alike then share."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from operator import attrgetter
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
+from kuberth.objects.affinity import Affinity
 from kuberth.objects.meta import Metadata, fingerprint
-from kuberth.objects.pod import DEFAULT_SCHEDULER, Container, Pod, PodSpec, Resources, Volume
+from kuberth.objects.pod import DEFAULT_SCHEDULER, Pod, PodSpec, Resources, Volume
 from kuberth.objects.roles import STATIC_ANNOTATIONS, is_daemon, is_static
 from kuberth.objects.teams import POOL_ANNOTATION
 from kuberth.pods.cache.requests import FRACTION, PodRequests, fraction_of, requests_of
@@ -20,15 +22,19 @@ V = TypeVar("V")
 
 _POOL_SCHEDULERS = ("kuberth", "ai-scheduler")
 _REMEMBERED = 1 << 14
-_NO_RESOURCES = Resources()
 _UNREAD_VOLUME = len(Volume.__struct_fields__) - 1
 
 # A signature has every field of the spec but these, so a field that is added cannot be forgotten.
 _AMOUNTS = "containers", "init_containers", "resources", "overhead"
 _amounts = attrgetter(*_AMOUNTS)
 _constraints = attrgetter(
-    *(f for f in PodSpec.__struct_fields__ if f not in (*_AMOUNTS, "node_name", "volumes"))
+    *(
+        f
+        for f in PodSpec.__struct_fields__
+        if f not in (*_AMOUNTS, "affinity", "node_name", "volumes")
+    )
 )
+_no_resources = partial(replace, resources=Resources())
 
 
 class PodInfo(Struct, frozen=True, eq=False, gc=False):
@@ -42,15 +48,17 @@ class PodInfo(Struct, frozen=True, eq=False, gc=False):
 class _Containers(Struct, frozen=True, gc=False):
     """A pod's containers, split into what they request and all else about them."""
 
+    written: tuple[object, ...]
     requests: PodRequests
     key: bytes
-    plain: tuple[Container, ...]
-    init: tuple[Container, ...]
 
 
 class _Spec(Struct, frozen=True, gc=False):
+    """A spec as a signature has it."""
+
     key: bytes
-    containers: _Containers
+    requests: PodRequests
+    affinity: Affinity
     volumes: list[Volume]
     reads_pod_name: bool
 
@@ -75,18 +83,19 @@ class PodInfos:
         self._signatures: dict[tuple[bytes, bytes], PodSignature] = {}
         # These three only save time, so they are emptied when they are full.
         self._specs: dict[PodSpec, _Spec] = {}
-        self._containers: dict[bytes, _Containers] = {}
+        self._containers: dict[int, _Containers] = {}
         self._requests: dict[bytes, PodRequests] = {}
 
     def __call__(self, pod: Pod) -> PodInfo:
         meta, written, status = pod.metadata, pod.spec, pod.status
-        if written.node_name and written.affinity.node_affinity.required and _runs_as_daemon(pod):
-            written = _without_node_affinity(written)
-        spec = self._specs.get(written) or _remember(self._specs, written, self._split(written))
+        if written.node_name and not pod.source.generated:
+            spec, pinned_to = self._split(written, is_bound_daemon=_is_tied_daemon(pod)), ""
+        else:
+            spec = self._specs.get(written) or _remember(self._specs, written, self._split(written))
+            pinned_to = written.node_name
         notes = meta.annotations and {
             key: meta.annotations[key] for key in self._annotations if key in meta.annotations
         }
-        pinned_to = written.node_name if pod.source.generated else ""
         name, uid = (meta.name, meta.uid) if spec.reads_pod_name else ("", "")
         terminating = meta.deletion_timestamp is not None
         read = meta.namespace, meta.labels, meta.owner_references, notes, name, uid
@@ -100,18 +109,22 @@ class PodInfos:
                 None if pinned_to else self._pool(pod),
             )
             self._signed(signature)
-        requests = spec.containers.requests
+        requests = spec.requests
         if status.container_statuses or status.init_container_statuses:
             requests = self._while_running(pod)
         if meta.annotations and FRACTION in meta.annotations and not self._is_live:
-            held = requests.held | {FRACTION: fraction_of(pod)}
-            requests = self._shared(replace(requests, held=held))
+            requests = replace(requests, held=requests.held | {FRACTION: fraction_of(pod)})
+            key_of_requests = fingerprint(requests)
+            requests = self._requests.get(key_of_requests) or _remember(
+                self._requests, key_of_requests, requests
+            )
         return PodInfo(pod, signature, requests)
 
     def keep_only(self, signatures: Collection[PodSignature]) -> None:
         """Forget the other signatures, whose pods have all left."""
         self._signatures = {k: each for k, each in self._signatures.items() if each in signatures}
         self._specs.clear()
+        self._containers.clear()
 
     def _pool(self, pod: Pod) -> str | None:
         if is_daemon(pod) or is_static(pod):
@@ -121,63 +134,66 @@ class PodInfos:
             return named or ""
         return None if self._is_live else named
 
-    def _split(self, spec: PodSpec) -> _Spec:
-        key = fingerprint(_amounts(spec))
-        containers = self._containers.get(key) or _remember(
-            self._containers, key, self._split_containers(spec)
-        )
+    def _split(self, spec: PodSpec, is_bound_daemon: bool = False) -> _Spec:
+        # The pods of one workload are decoded with the same tuple of containers.
+        amounts, containers = _amounts(spec), self._containers.get(id(spec.containers))
+        if containers is None or containers.written != amounts:
+            containers = _remember(self._containers, id(spec.containers), self._sum(spec, amounts))
         # Every pod has a token volume with a name of its own, which must not set it apart.
         volumes = [each for each in spec.volumes if astuple(each).count(None) < _UNREAD_VOLUME]
-        key = fingerprint((containers.key, volumes, _constraints(spec)))
-        return _Spec(key, containers, volumes, bool(volumes) and any(v.ephemeral for v in volumes))
+        affinity = spec.affinity
+        if is_bound_daemon:
+            affinity = replace(affinity, node_affinity=_NO_NODE_AFFINITY)
+        key = fingerprint((containers.key, affinity, volumes, _constraints(spec)))
+        reads_pod_name = bool(volumes) and any(each.ephemeral for each in volumes)
+        return _Spec(key, containers.requests, affinity, volumes, reads_pod_name)
 
-    def _split_containers(self, spec: PodSpec) -> _Containers:
-        plain = tuple([replace(each, resources=_NO_RESOURCES) for each in spec.containers])
-        init = spec.init_containers and tuple(
-            [replace(each, resources=_NO_RESOURCES) for each in spec.init_containers]
+    def _sum(self, spec: PodSpec, amounts: tuple[object, ...]) -> _Containers:
+        running = [each.resources.requests for each in spec.containers]
+        key = fingerprint((running, spec.init_containers, spec.resources, spec.overhead))
+        requests = self._requests.get(key) or _remember(
+            self._requests, key, requests_of(spec, self._features)
         )
-        requests = self._shared(requests_of(spec, self._features))
-        return _Containers(requests, fingerprint((plain, init)), plain, init)
+        rest = [
+            *map(_no_resources, spec.containers),
+            None,
+            *map(_no_resources, spec.init_containers),
+        ]
+        return _Containers(amounts, requests, fingerprint(rest))
 
     def _while_running(self, pod: Pod) -> PodRequests:
         """The requests of a pod whose status may show a resize."""
         status = pod.status
         reports = status.container_statuses, status.init_container_statuses, status.conditions
         key = fingerprint((_amounts(pod.spec), reports))
-        return self._requests.get(key) or _remember(
-            self._requests, key, self._shared(requests_of(pod.spec, self._features, status))
-        )
-
-    def _shared(self, requests: PodRequests) -> PodRequests:
-        key = fingerprint(requests)
-        return self._requests.get(key) or _remember(self._requests, key, requests)
+        if (found := self._requests.get(key)) is None:
+            found = requests_of(pod.spec, self._features, status)
+            at_rest = self._split(pod.spec).requests
+            found = _remember(self._requests, key, at_rest if found.held == at_rest.held else found)
+        return found
 
 
 _METADATA = "namespace", "labels", "owner_references", "annotations", "name", "uid"
+_NO_NODE_AFFINITY = PodSpec().affinity.node_affinity
 
 
 def _stripped(written: PodSpec, spec: _Spec, pinned_to: str) -> PodSpec:
     return replace(
         written,
-        containers=spec.containers.plain,
-        init_containers=spec.containers.init,
+        containers=tuple(map(_no_resources, written.containers)),
+        init_containers=tuple(map(_no_resources, written.init_containers)),
         resources=None,
         overhead={},
+        affinity=spec.affinity,
         node_name=pinned_to,
         volumes=tuple(spec.volumes),
     )
 
 
-def _runs_as_daemon(pod: Pod) -> bool:
-    return pod.is_bound and is_daemon(pod)
-
-
-def _without_node_affinity(spec: PodSpec) -> PodSpec:
+def _is_tied_daemon(pod: Pod) -> bool:
     """A DaemonSet's pods each name their own node, which no longer matters once they run there."""
-    return replace(spec, affinity=replace(spec.affinity, node_affinity=_NO_NODE_AFFINITY))
-
-
-_NO_NODE_AFFINITY = PodSpec().affinity.node_affinity
+    owner = pod.metadata.controller if pod.spec.affinity.node_affinity.required else None
+    return owner is not None and owner.kind == "DaemonSet"
 
 
 def _remember(known: dict[K, V], key: K, value: V) -> V:

@@ -6,6 +6,9 @@ import numpy as np
 
 from kuberth.framework.columns import Mask, frozen
 
+BLOCK = 8
+"""Compiled code handles this many rows at a time."""
+
 
 class NodeRows:
     """Which node has which row. Among equally good nodes, the one in the first row wins."""

@@ -36,7 +36,9 @@ class TermIndex:
         """The terms that select a pod of this namespace with these labels."""
         by_key = self._by_key
         near = {t: None for key in (ANY_POD, *labels.items()) if key in by_key for t in by_key[key]}
-        return [t for t in near if t.selector.matches(labels) and self._covers(t, namespace)]
+        if not near:
+            return []
+        return [t for t in near if self._covers(t, namespace) and t.selector.matches(labels)]
 
     def _covers(self, term: Term, namespace: str) -> bool:
         return namespace in term.namespaces or (

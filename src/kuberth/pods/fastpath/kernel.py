@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kuberth.framework.columns import Column
-from kuberth.pods.fastpath.tracing import LANES, NUMBERS, TRUTHS, Trace, UntraceableError
+from kuberth.pods.fastpath.tracing import LANES, NUMBERS, Trace, UntraceableError
 
 # The last block of rows overlaps the one before it, so none is ever partly outside a column.
 _LOOP = """
@@ -20,24 +20,23 @@ entry:
   %stamps = load ptr, ptr %stamps.at
   {columns}
   {prologue}
-  %since.one = insertelement {times} poison, i64 %since, i32 0
-  %since.all = shufflevector {times} %since.one, {times} poison, <{lanes} x i32> zeroinitializer
   br label %block
 block:
-  %start = phi i64 [0, %entry], [%following, %next]
+  %number = phi i64 [0, %entry], [%following, %next]
+  %start = mul i64 %number, {lanes}
   %row = call i64 @llvm.smin.i64(i64 %start, i64 %last)
-  %stamp.at = getelementptr i64, ptr %stamps, i64 %row
-  %stamp = load {times}, ptr %stamp.at, align 8
-  %newer = icmp sgt {times} %stamp, %since.all
-  %stale = call i1 @llvm.vector.reduce.or.v{lanes}i1({truths} %newer)
+  %stamp.at = getelementptr i64, ptr %stamps, i64 %number
+  %stamp = load i64, ptr %stamp.at
+  %stale = icmp sgt i64 %stamp, %since
   br i1 %stale, label %redo, label %next
 redo:
   {body}
-  %out.at = getelementptr double, ptr %out, i64 %row
-  store {numbers} {result}, ptr %out.at, align 8
+  %out.at = getelementptr float, ptr %out, i64 %row
+  %narrow = fptrunc {numbers} {result} to <{lanes} x float>
+  store <{lanes} x float> %narrow, ptr %out.at, align 4
   br label %next
 next:
-  %following = add i64 %start, {lanes}
+  %following = add i64 %number, 1
   %done = icmp eq i64 %row, %last
   br i1 %done, label %exit, label %block
 exit:
@@ -53,12 +52,12 @@ _COLUMN = """
 class Kernel:
     """A trace as machine code.
 
-    `run(out, since, *parameters)` redoes the rows whose stamp is later than `since`. `out` is
-    the address of a float64 column that is as long as `stamps`.
+    `stamps` has a clock for each block of LANES rows. `run(out, since, *parameters)` redoes the
+    blocks whose stamp is later than `since`. `out` is the address of a float32 column.
     """
 
-    def __init__(self, trace: Trace, result: Any, stamps: Column) -> None:
-        if len(stamps) < LANES or any(len(column) != len(stamps) for column in trace.columns):
+    def __init__(self, trace: Trace, result: Any, stamps: Column, rows: int) -> None:
+        if rows < LANES or any(len(column) != rows for column in trace.columns):
             raise UntraceableError("too few rows")
         if not find_spec("llvmlite"):
             raise UntraceableError("llvmlite is not installed")
@@ -71,8 +70,6 @@ class Kernel:
             columns="\n".join(_COLUMN.format(n=n, place=n + 2) for n in range(len(trace.columns))),
             lanes=LANES,
             numbers=NUMBERS,
-            truths=TRUTHS,
-            times=f"<{LANES} x i64>",
         )
         try:
             engine = _compile(source)
@@ -80,7 +77,7 @@ class Kernel:
             raise UntraceableError(f"this system runs no generated code: {error}") from error
         # Sizes and addresses come in a table, so the same code serves any set of nodes.
         addresses = [each.ctypes.data for each in (stamps, *trace.columns)]
-        table = np.array([len(stamps) - LANES, *addresses], np.uint64)
+        table = np.array([rows - LANES, *addresses], np.uint64)
         types = *[ctypes.c_void_p] * 2, ctypes.c_int64, *[ctypes.c_double] * trace.parameters
         run: Any = ctypes.PYFUNCTYPE(None, *types)(engine.get_function_address("kernel"))
         run.keeps_alive = engine, table, trace.columns, stamps

@@ -8,7 +8,10 @@ A node's total is a sum of parts, each redone only as often as it must be:
     anything else     a pass over all nodes in every decision
 """
 
+from collections import deque
 from collections.abc import Iterator
+from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -17,15 +20,42 @@ from kuberth.framework.recent import Recent
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.view import Copies, View
-from kuberth.pods.fastpath.resources import OUT, ResourceScores
+from kuberth.pods.fastpath.resources import OUT, TOTAL, ResourceScores
 from kuberth.pods.fastpath.sparse import SparseRating
 from kuberth.pods.framework.plugin import ResourceScore
 from kuberth.pods.framework.profile import Profile
 from kuberth.pods.framework.rules import Rules, views_for
-from kuberth.pods.framework.scores import CountRating, Feasible, Rating, SparseScores
+from kuberth.pods.framework.scores import MAX_SCORE, CountRating, Feasible, Rating, SparseScores
 from kuberth.pods.pools.table import Pools
 
 _Weighted = tuple[int, Column]
+
+_STATIC_COLUMNS = 512
+
+
+def is_exact(profile: Profile) -> bool:
+    """Whether the profile's totals are small enough for the fast path's float32 columns."""
+    return MAX_SCORE * sum(profile.weights.values()) < 2**24
+
+
+class _Static:
+    """The sum of some static scores on the allowed nodes, and OUT on the others."""
+
+    def __init__(self, allowed: Mask, scores: list[_Weighted], made: deque["_Static"]) -> None:
+        self._allowed = allowed
+        self._scores = scores
+        self._made = made
+
+    @cached_property
+    def column(self) -> Column:
+        """Only the columns made last are kept, as pods that each name a node share none."""
+        self._made.append(self)
+        if len(self._made) > _STATIC_COLUMNS:
+            del self._made.popleft().column
+        total = np.where(self._allowed, 0.0, OUT)
+        for weight, scores in self._scores:
+            total += weight * scores
+        return frozen(total.astype(TOTAL))
 
 
 class FastPath:
@@ -35,7 +65,10 @@ class FastPath:
         self.cache = cache
         self.view = View(cache)
         self._resource_scores: dict[Profile, ResourceScores] = {}
-        self._static = Recent[object, tuple[Column, object]](256)
+        self._statics = WeakValueDictionary[object, _Static]()
+        self._columns = deque[_Static]()
+        self._pools: Pools | None = None
+        self._within: list[_Static] = []
         self._feasible = Recent[bytes, Feasible](16)
         self.total: Column = np.zeros(0)
         """The totals of the pod that was evaluated last, before the scores that are normalised."""
@@ -46,21 +79,20 @@ class FastPath:
             found = self._resource_scores[profile] = ResourceScores(profile, self.cache)
         return found
 
-    def static(self, key: object, allowed: Mask, scores: list[_Weighted]) -> Column:
-        """The sum of the scores on the allowed nodes, and OUT on the others."""
-        found = self._static.get(key)
+    def static(self, allowed: Mask, scores: list[_Weighted]) -> _Static:
+        """The one instance for these allowed nodes and these very columns of scores."""
+        key = allowed.tobytes(), *[(weight, id(column)) for weight, column in scores]
+        found = self._statics.get(key)
         if found is None:
-            total = np.where(allowed, 0.0, OUT)
-            for weight, column in scores:
-                total += weight * column
-            # Holding the scores keeps their ids, which are in the key, from being used again.
-            found = self._static.put(key, (frozen(total), scores))
-        return found[0]
+            found = self._statics[key] = _Static(allowed, scores, self._columns)
+        return found
 
     def within(self, pool: int) -> Column:
         """0 on the pool's nodes, and OUT on the others."""
-        members = self.cache.index(Pools).members[pool]
-        return self.static(members.tobytes(), members, [])
+        pools = self.cache.index(Pools)
+        if self._pools is not pools:
+            self._pools, self._within = pools, [self.static(each, []) for each in pools.members]
+        return self._within[pool].column
 
     def feasible(self, total: Column) -> Feasible:
         """Few placements change the feasible nodes, so their counts are mostly known already."""
@@ -75,7 +107,7 @@ class Ranking:
     `evaluate` makes it the Evaluation of one pod, until it is called for the next.
     """
 
-    __slots__ = "_counted", "_extra", "_key", "_pod", "_rated", "_scores", "_shared", "rules"
+    __slots__ = "_counted", "_extra", "_static", "_pod", "_rated", "_scores", "_shared", "rules"
 
     def __init__(self, rules: Rules, shared: FastPath) -> None:
         self.rules = rules
@@ -97,11 +129,11 @@ class Ranking:
                 self._counted.append(SparseRating(rule, weight))
             elif callable(rule) and not isinstance(each.plugin, ResourceScore):
                 self._rated.append((weight, rule))
-        self._key = rules.allowed.tobytes(), *[(w, id(column)) for w, column in self._scores]
+        self._static = shared.static(rules.allowed, self._scores)
 
     def evaluate(self, pod: PodInfo) -> "Ranking":
         shared, rules, requests = self._shared, self.rules, pod.requests
-        total = shared.resource_scores(rules.profile).of(requests) + self._static()
+        total = shared.resource_scores(rules.profile).of(requests) + self._static.column
         for check in rules.checks:
             for rejection in check(requests, shared.view):
                 total[rejection.where] = OUT
@@ -122,10 +154,10 @@ class Ranking:
         for row, extra in self._extra:
             total[row] += extra
         row = int(total.argmax())
-        if total[row] == OUT:
+        if total.item(row) == OUT:
             return None
         nominated = shared.cache.nominated.get(pod)
-        if nominated is not None and total[nominated] > OUT:
+        if nominated is not None and total.item(nominated) > OUT:
             return nominated
         feasible, view = None, shared.view
         if self._rated:
@@ -136,22 +168,29 @@ class Ranking:
             row = int(total.argmax())
         # A rating in which the leading node has the top score cannot take the lead from it.
         waiting = self._counted
-        while unsure := [each for each in waiting if not each.is_top(row, view)]:
+        while True:
+            for unsure in waiting:
+                if not unsure.is_top(row, view):
+                    break
+            else:
+                return row
             feasible = feasible or shared.feasible(total)
-            unsure[0].add_to(total, pod.requests, view, feasible)
-            row, waiting = int(total.argmax()), [e for e in waiting if e is not unsure[0]]
-        return row
+            unsure.add_to(total, pod.requests, view, feasible)
+            row, waiting = int(total.argmax()), [each for each in waiting if each is not unsure]
+
+    def can_repeat(self) -> bool:
+        """Whether a node's total depends only on how many copies of the pod the node has."""
+        return not (
+            self.rules.checks or self._counted or self._rated or self._shared.cache.nominated
+        )
 
     def repeat(self, pod: PodInfo, pool: int | None) -> Iterator[int]:
         """Where copies of the pod would go, one after the other, until the room runs out.
 
-        It yields nothing unless a node's total depends only on how many copies the node has. One
-        pass over all nodes for each such number then serves every copy.
+        It needs `can_repeat`. One pass over all nodes for each number of copies serves them all.
         """
         shared, rules = self._shared, self.rules
-        if rules.checks or self._counted or self._rated or shared.cache.nominated:
-            return
-        static = self._static() + (0 if pool is None else shared.within(pool))
+        static = self._static.column + (0 if pool is None else shared.within(pool))
         for row, extra in self._extra:
             static[row] += extra
         resources = shared.resource_scores(rules.profile)
@@ -164,6 +203,3 @@ class Ranking:
                 layers.append((resources.compute(pod.requests, fuller) + static).data)
             cells[row] = layers[copies[row]][row]
             copies[row] += 1
-
-    def _static(self) -> Column:
-        return self._shared.static(self._key, self.rules.allowed, self._scores)

@@ -17,6 +17,8 @@ from kuberth.pods.framework.plugin import ResourceFilter, ResourceScore
 from kuberth.pods.framework.profile import Profile
 from kuberth.pods.framework.scores import Scores
 
+TOTAL = np.float32
+"""Totals are whole numbers. Half the bytes of float64 leave the processor's cache to Python."""
 OUT = -np.inf
 """The total of a node that cannot take the pod. It survives any sum."""
 
@@ -29,7 +31,7 @@ _NEVER = -1
 # With more than this share of the nodes changed, picking rows costs more than it saves.
 _WORTH_PICKING = 0.2
 
-Shape = tuple[tuple[str, ...], ...]
+Shape = tuple[str, ...]
 """Which resources a pod requests. Requests of one shape take the same branches in the rules."""
 
 
@@ -39,7 +41,7 @@ class _Totals:
     __slots__ = "address", "amounts", "clock", "column", "shape"
 
     def __init__(self, size: int) -> None:
-        self.column: Column = np.empty(size)
+        self.column: Column = np.empty(size, TOTAL)
         self.address = self.column.ctypes.data
         self.clock = _NEVER
         self.shape: Shape = ()
@@ -48,7 +50,7 @@ class _Totals:
     def assign(self, requests: PodRequests) -> "_Totals":
         amounts, scored, held = requests.amounts, requests.scored, requests.held
         self.clock = _NEVER
-        self.shape = tuple(amounts), tuple(scored), tuple(held)
+        self.shape = *amounts, "", *scored, "", *held
         self.amounts = *amounts.values(), *scored.values(), *held.values()
         return self
 
@@ -85,10 +87,12 @@ class ResourceScores:
 
     def of(self, requests: PodRequests) -> Column:
         """The weighted sum for each node, or OUT. The next call may overwrite it."""
-        cache, totals = self._cache, self._totals.get(requests)
-        if totals is None and cache.mix.get(requests) == 1:
+        cache = self._cache
+        if cache.mix.get(requests) == 1:
             totals = self._scratch.assign(requests)
-        elif totals is None:
+        elif known := self._totals.get(requests):
+            totals = known
+        else:
             totals = self._spare.pop() if self._spare else _Totals(len(cache.nodes))
             self._totals.put(requests, totals.assign(requests))
         if kernel := self._kernels.get(totals.shape):
@@ -126,6 +130,6 @@ class ResourceScores:
         amounts: Any = [{name: trace.parameter() for name in part} for part in astuple(requests)]
         try:
             total = self.compute(PodRequests(*amounts), _TracedView(self._cache, trace))
-            return Kernel(trace, total, self._cache.changed_at)
+            return Kernel(trace, total, self._cache.block_changed_at, len(self._cache.nodes))
         except UntraceableError:
             return None

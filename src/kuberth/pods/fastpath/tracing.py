@@ -12,8 +12,9 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from kuberth.framework.columns import Column
+from kuberth.pods.cache.rows import BLOCK
 
-LANES = 8
+LANES = BLOCK
 NUMBERS = f"<{LANES} x double>"
 TRUTHS = f"<{LANES} x i1>"
 

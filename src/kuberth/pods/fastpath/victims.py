@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from kuberth.framework.columns import Mask, Rows, count
+from kuberth.framework.columns import Column, Mask, Rows, count
 from kuberth.pods.cache.view import View
 from kuberth.pods.framework.diagnosis import Diagnosis
 from kuberth.pods.framework.status import without
-from kuberth.pods.preemption.candidates import Evicted, VictimCandidates
+from kuberth.pods.preemption.candidates import Evicted, VictimCandidates, Victims
 
 
 def victims_by_resources(
@@ -15,45 +15,68 @@ def victims_by_resources(
     evicted: Evicted,
     views: list[View],
     fits: Mask,
-) -> tuple[Rows, Mask] | None:
-    """The nodes that can be the cheapest, with a matrix of their victims. None if it cannot tell.
+) -> Victims | None:
+    """The nodes that can be the cheapest, with their victims. None if it cannot tell.
 
     The pod must fit on the nodes in `fits` in `views`, where all candidates are `evicted`.
     """
     if not _only_resources_matter(diagnosis, evicted, views, fits):
         return None
-    rows, sizes, slack = fits.nonzero()[0], [], []
-    for resource, amount in diagnosis.rules.needs(diagnosis.pod.requests).items():
+    rows, needs = fits.nonzero()[0], diagnosis.rules.needs(diagnosis.pod.requests)
+    scarce: list[tuple[str, Column, Column]] = []
+    for resource, amount in needs.items():
         matrix, room = candidates.shares(resource), views[0].free(resource)[rows] - amount
         if matrix and count(room < matrix.totals[rows]):
-            sizes.append(matrix.cells[rows])
-            slack.append(room)
-    if not sizes:
+            scarce.append((resource, matrix.cells, room))
+    if not scarce:
         return None
 
-    # A node's first victim is where the running sum of the pods before it first overflows.
-    overflows = sizes[0].cumsum(axis=1) > slack[0][:, None]
-    for size, room in zip(sizes[1:], slack[1:], strict=True):
-        overflows |= size.cumsum(axis=1) > room[:, None]
-    first = overflows.argmax(axis=1)
+    # A node's first victim is the candidate with which the running sum first exceeds the room.
+    first = length = candidates.length[rows]
+    for resource, _, room in scarce:
+        first = _first_above(candidates.running_sums(resource), rows, room, first)
     # It is also the most important one, and if it breaks no budget, no later victim does.
-    harmless = overflows[:, -1] & (first >= candidates.violators[rows])
-    if count(harmless):
-        top = np.where(harmless, candidates.priorities()[rows, first], np.inf)
-        kept = (top == top.min()).nonzero()[0]
-        rows, first = rows[kept], first[kept]
-        sizes, slack = [size[kept] for size in sizes], [room[kept] for room in slack]
+    kept = (first < length).nonzero()[0]
+    if len(harmless := kept[first[kept] >= candidates.violators[rows[kept]]]):
+        top = candidates.priorities()[rows[harmless], first[harmless]]
+        kept = harmless[top == top.min()]
+    rows, first, length = rows[kept], first[kept], length[kept]
 
-    start = int(first.min())
-    by_place = np.array(sizes).transpose(2, 0, 1)
-    left = np.array(slack) - by_place[:start].sum(axis=0)
-    gone = np.zeros((len(rows), candidates.depth), bool)
-    for place in range(start, int(candidates.length[rows].max())):
-        after = left - by_place[place]
-        stays = after[0] >= 0 if len(after) == 1 else np.minimum.reduce(after) >= 0
-        np.copyto(left, after, where=stays)
-        gone[:, place] = ~stays
-    return rows, gone
+    left, suffices = [], np.ones(len(rows), bool)
+    for resource, cells, room in scarce:
+        sums = candidates.running_sums(resource)
+        up_to_first = sums[rows, first]
+        left.append(room[kept] - up_to_first + cells[rows, first])
+        suffices &= sums[rows, length - 1] - up_to_first <= left[-1]
+    # With the same top victim, a node that needs no second one is cheaper than any that does.
+    if len(harmless) and count(suffices) and candidates.broken_gangs() is None:
+        return Victims(rows, first[:, None], suffices[:, None]).only(suffices)
+
+    places = first[:, None] + np.arange((length - first).max())
+    found = Victims(rows, np.minimum(places, candidates.depth - 1), places < length[:, None])
+    sizes = [np.ascontiguousarray(found.values(cells).T) for _, cells, _ in scarce]
+    for step in range(1, places.shape[1]):
+        stays = sizes[0][step] <= left[0]
+        for size, room in zip(sizes[1:], left[1:], strict=True):
+            stays &= size[step] <= room
+        for size, room in zip(sizes, left, strict=True):
+            room -= size[step] * stays
+        found.gone[:, step] &= ~stays
+    return found
+
+
+def _first_above(sums: Column, rows: Rows, limits: Column, ends: Rows) -> Rows:
+    """For each of the ascending rows: the first place before its end with more than its limit.
+
+    It is the end if there is none. This is a binary search in all the rows at once.
+    """
+    starts = rows * sums.shape[1]
+    last, within = starts + ends - 1, starts - 1
+    for bit in reversed(range(int(ends.max()).bit_length())):
+        tried = np.minimum(within + (1 << bit), last)
+        np.copyto(within, tried, where=sums.take(tried) <= limits)
+    first: Rows = within + 1 - starts
+    return first
 
 
 def _only_resources_matter(

@@ -53,6 +53,8 @@ class Plugin(Generic[T]):
     """The keys of the pod's annotations that it reads."""
     COUNTS_PODS: ClassVar[bool] = False
     """Whether it looks at which pods a node has, and not only at the sum of their requests."""
+    SHARES_RULES: ClassVar[bool] = True
+    """False if `read` seldom gives equal values for two signatures, which spares the search."""
     READS_WHOLE_POD: ClassVar[bool] = False
     """If true, it is given the PodInfo in place of what `read` returns, and shares no rule."""
 

@@ -1,7 +1,7 @@
 """What a scheduling attempt is allowed to do, and what comes of it."""
 
 from collections.abc import Hashable, Sequence
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import Literal
 
 from msgspec import Struct
@@ -22,7 +22,7 @@ class Fallbacks(Struct, frozen=True, gc=False):
 ALL_FALLBACKS = Fallbacks()
 
 
-class PodEvent(Enum):
+class PodEvent(StrEnum):
     ARRIVED = auto()
     """Any pod has come to a node."""
     LEFT = auto()

@@ -28,7 +28,16 @@ from kuberth.pods.pools.table import Pools
 class Prepared:
     """One plugin's rules for all the pods of which it reads the same."""
 
-    __slots__ = "filter", "is_resource_rule", "lister", "plugin", "score", "wanted", "weight"
+    __slots__ = (
+        "filter",
+        "is_resource_rule",
+        "lister",
+        "plugin",
+        "rejections",
+        "score",
+        "wanted",
+        "weight",
+    )
 
     def __init__(self, plugin: Plugin[Any], wanted: object, profile: Profile, cache: Cache) -> None:
         self.plugin: Any = plugin
@@ -40,6 +49,8 @@ class Prepared:
         self.score: ScoreRule = 0
         if isinstance(plugin, FilterPlugin) and plugin in profile.filters:
             self.filter = plugin.prepare_filter(wanted, lister)
+        self.rejections = () if callable(self.filter) else self.filter
+        """The filter, if it is a plain value."""
         if self.weight and isinstance(plugin, ScorePlugin):
             self.score = plugin.prepare_score(wanted, lister)
         lister.stop_recording()
@@ -64,25 +75,24 @@ class Rules:
         "reservers",
     )
 
-    def __init__(self, profile: Profile, prepared: list[Prepared], cache: Cache) -> None:
+    def __init__(
+        self, profile: Profile, prepared: list[Prepared], allowed: Mask, cache: Cache
+    ) -> None:
         self._cache = cache
         self._version = cache.version
         self.profile = profile
         self.prepared = prepared
         """For each plugin that does not skip these pods."""
-        self.filters = tuple([each for each in prepared if each.filter])
-        self.reservers = [
-            each for plugin in profile.reservers for each in prepared if each.plugin is plugin
-        ]
-        self.checks: list[Check] = []
-        """The filters that are asked in every decision, apart from the resource filters."""
-        self.allowed: Mask = cache.nodes.all
+        self.allowed = allowed
         """The nodes that pass the filters which no placement can change."""
-        for each in self.filters:
-            if not callable(each.filter):
-                self.allowed = without(self.allowed, each.filter)
-            elif not each.is_resource_rule:
-                self.checks.append(each.filter)
+        self.filters = tuple([each for each in prepared if each.filter])
+        self.checks: list[Check] = [
+            each.filter
+            for each in self.filters
+            if callable(each.filter) and not each.is_resource_rule
+        ]
+        """The filters that are asked in every decision, apart from the resource filters."""
+        self.reservers = [each for each in prepared if each.plugin in profile.reservers]
 
     def is_current(self) -> bool:
         """Whether nothing has changed that any of the rules was prepared from."""
@@ -118,23 +128,36 @@ class RuleCache:
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
-        self._prepared: dict[Profile, dict[tuple[Plugin[Any], bytes], Prepared]] = {}
+        self._prepared: dict[Profile, list[tuple[Plugin[Any], dict[object, Prepared]]]] = {}
+        self._allowed: dict[tuple[Prepared, ...], Mask] = {}
 
     def rules(self, profile: Profile, pod: PodInfo) -> Rules:
         cache, signature, prepared = self._cache, pod.signature, []
-        known = self._prepared.setdefault(profile, {})
-        for plugin in profile.plugins:
-            if plugin.READS_WHOLE_POD:
-                prepared.append(Prepared(plugin, pod, profile, cache))
-            elif (wanted := plugin.read(signature)) is not None:
-                found = known.get(key := (plugin, fingerprint(wanted)))
-                if found is None or not found.lister.is_current():
+        if profile not in self._prepared:
+            self._prepared[profile] = [(plugin, {}) for plugin in profile.plugins]
+        for plugin, known in self._prepared[profile]:
+            wanted = pod if plugin.READS_WHOLE_POD else plugin.read(signature)
+            if wanted is None:
+                continue
+            if plugin.READS_WHOLE_POD or not plugin.SHARES_RULES:
+                found = Prepared(plugin, wanted, profile, cache)
+            else:
+                key = wanted if type(wanted) is bool else fingerprint(wanted)
+                if key not in known or not (found := known[key]).lister.is_current():
                     found = known[key] = Prepared(plugin, wanted, profile, cache)
-                prepared.append(found)
-        return Rules(profile, prepared, cache)
+            prepared.append(found)
+        return Rules(profile, prepared, self._allowed_by(prepared), cache)
+
+    def _allowed_by(self, prepared: list[Prepared]) -> Mask:
+        nodes = self._cache.nodes.all
+        static = tuple([each for each in prepared if each.rejections])
+        if static and static not in self._allowed:
+            self._allowed[static] = without(nodes, (r for each in static for r in each.rejections))
+        return self._allowed.get(static, nodes)
 
     def clear(self) -> None:
         self._prepared.clear()
+        self._allowed.clear()
 
 
 def views_for(pod: PodInfo, cache: Cache, view: View) -> list[View]:

@@ -36,7 +36,8 @@ The pods of a short gang move together: the turn of any one of them decides for 
 
 import math
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -59,8 +60,6 @@ from kuberth.pods.pools.table import unknown_pool
 from kuberth.pods.preemption.budgets import draw_on_budgets
 from kuberth.pods.scheduler import Scheduler
 
-# Fewer look-alike pods than this are quicker one at a time.
-_SMALLEST_BATCH = 8
 # After this many attempts, a pod that our own placements keep waking has to back off too.
 _PROMPT_RETRIES = 10
 
@@ -71,7 +70,7 @@ class Attempt(NamedTuple):
     pod: PodInfo
     result: ScheduleResult
     pods: int
-    """How many pods it stands for: more than one if its look-alikes were placed along with it."""
+    """How many pods it stands for: more than one if a batch was placed after it."""
 
 
 class _Waiting(NamedTuple):
@@ -223,10 +222,10 @@ class SchedulingLoop:
 
     # Deciding
 
-    def step(self, now: float, most: int = 2**31) -> Attempt | None:
-        """Try the next pod, with its gang or with up to `most` in all of its look-alikes.
+    def step(self, now: float, most: int = 4096) -> Attempt | None:
+        """Try the next pod, with its gang, and then as many of the following as simply fit.
 
-        It returns None if no pod is due.
+        That is at most `most` pods, unless a gang is larger. It returns None if no pod is due.
         """
         if self.gangs.may_be_half_placed:
             self.gangs.hurry_half_placed()
@@ -243,7 +242,8 @@ class SchedulingLoop:
                 self._renominate(member, result, now)
         for member, result in results:
             result = self._carry_out(self.queue.pods[member], result, now)
-        followers = self._place_look_alikes(pod, now, most - 1) if queued.node else 0
+        is_bound = bool(queued.node) and queued not in self._waiting
+        followers = self._place_batch(now, most - 1) if is_bound and most > 1 else 0
         return Attempt(results[-1][0], result, 1 + followers)
 
     def _decide(self, queued: QueuedPod, now: float) -> Placement:
@@ -293,24 +293,41 @@ class SchedulingLoop:
         else:
             self._bind([queued])
 
-    def _place_look_alikes(self, pod: PodInfo, now: float, most: int) -> int:
-        """Place the pods that follow one that was just placed, as their own turns would."""
-        alike = self.queue.look_alikes(pod, _SMALLEST_BATCH)
-        if alike is None or pod.signature.gang or self.queue.waiting_for(PodEvent.ARRIVED):
-            return 0
-        placed = list(zip(islice(alike, most), self.scheduler.schedule_batch(pod), strict=False))
-        if placed:
-            batch, names = [queued for queued, _ in placed], self._cache.nodes.names
+    def _place_batch(self, now: float, most: int) -> int:
+        """Place the pods that come next, as their own turns would, while they simply fit."""
+        batch, rows = list[QueuedPod](), list[int]()
+
+        def plain_pods() -> Iterator[PodInfo]:
+            pools, signature = self.scheduler.pools, None
+            for queued in islice(self.queue.upcoming(), most):
+                if (its := queued.pod.signature) is not signature:
+                    if its.gang or not pools.knows(its.pool or "") or self.queue.awaiting(its):
+                        return
+                    signature = its
+                if queued.pod.pod.source.problem:
+                    return
+                batch.append(queued)
+                yield queued.pod
+
+        # A pod for which the engine fails ends the batch, and fails again in its own turn.
+        with suppress(Exception):
+            for row in self.scheduler.assume_batch(plain_pods()):
+                rows.append(row)
+        if rows:
+            del batch[len(rows) :]
             self.queue.pop_batch(batch, now)
-            self._cache.bind_batch([queued.pod for queued in batch], [row for _, row in placed])
-            for queued, row in placed:
+            names = self._cache.nodes.names
+            for queued, row in zip(batch, rows, strict=True):
                 queued.node = names[row]
             self._bind(batch)
-        return len(placed)
+        return len(rows)
 
-    def _bind(self, alike: list[QueuedPod]) -> None:
-        profile = self.scheduler.profile(alike[0].pod.signature)
-        for each in alike:
+    def _bind(self, pods: list[QueuedPod]) -> None:
+        signature = None
+        for each in pods:
+            if each.pod.signature is not signature:
+                signature = each.pod.signature
+                profile = self.scheduler.profile(signature)
             self.actions.append(
                 Bind(each.pod, each.node, profile, each.attempts, each.first_tried, each.last_tried)
             )

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import count, islice, takewhile
+from itertools import count, takewhile
 from operator import attrgetter
 from typing import Literal
 
@@ -179,21 +179,12 @@ class SchedulingQueue:
         _begin(queued, now)
         return queued
 
-    def look_alikes(self, pod: PodInfo, fewest: int) -> Iterator[QueuedPod] | None:
-        """The pods that would be popped next and look like this one. None if there are too few."""
-        line = next(iter(self._active.values())) if len(self._active) == 1 else ()
-        if len(line) < fewest or line[fewest - 1].pod.requests is not pod.requests:
-            return None
-
-        def is_alike(each: QueuedPod) -> bool:
-            return each.pod.signature is pod.signature and each.pod.requests is pod.requests
-
-        if not all(map(is_alike, islice(line, fewest))) or self._awaited.matching(pod.signature):
-            return None
-        return takewhile(is_alike, line)
+    def upcoming(self) -> Iterable[QueuedPod]:
+        """The pods that `pop` would give next, as far as that is known without any turns taken."""
+        return next(iter(self._active.values())) if len(self._active) == 1 else ()
 
     def pop_batch(self, batch: list[QueuedPod], now: float) -> None:
-        """Begin the attempts of the first few that `look_alikes` gave."""
+        """Begin the attempts of the first few that `upcoming` gave."""
         [(pool, line)] = self._active.items()
         line.skip(len(batch))
         if not line:
@@ -249,7 +240,7 @@ class SchedulingQueue:
 
     def awaiting(self, pod: PodSignature) -> list[QueuedPod]:
         """The unschedulable pods that the arrival of such a pod on a node could help."""
-        if not self._waiting_for:
+        if not (self._awaited or PodEvent.ARRIVED in self._waiting_for):
             return []
         events = PodEvent.ARRIVED, *self._awaited.matching(pod)
         return list({each: None for event in events for each in self._waiting_for.get(event, ())})

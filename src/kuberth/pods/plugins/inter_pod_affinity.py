@@ -59,6 +59,7 @@ class InterPodAffinity(FilterPlugin[_Pod], ScorePlugin[_Pod]):
     ARGS = InterPodAffinityArgs
     KINDS = (Namespace.GROUP_KIND,)
     COUNTS_PODS = True
+    SHARES_RULES = False
     args: InterPodAffinityArgs
 
     def read(self, pod: PodSignature) -> _Pod:
@@ -84,6 +85,8 @@ class InterPodAffinity(FilterPlugin[_Pod], ScorePlugin[_Pod]):
             return 0
         pulls: list[tuple[PodMatcher, Term]] = [(_selected(term, lister), term) for term in own]
         pulls += [(Carrying(t), t) for t in lister.terms_selecting(wanted.namespace, wanted.labels)]
+        if not pulls:
+            return 0
         counted, weights = [], []
         for matcher, term in pulls:
             if weight := self._weight(term):

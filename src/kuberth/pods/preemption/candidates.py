@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
-from itertools import compress
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.framework.recent import Recent
@@ -43,6 +44,23 @@ class _Matrix(NamedTuple):
     """The sum of each node's cells."""
 
 
+class Victims(NamedTuple):
+    """Whom each of some nodes would evict. The matrices have a row for each of those nodes."""
+
+    rows: Rows
+    places: Rows
+    """Some places in the node's order, ascending. Its last victim is among them."""
+    gone: Mask
+    """Whether the candidate at each of those places is a victim."""
+
+    def only(self, kept: Rows | Mask) -> "Victims":
+        return Victims(self.rows[kept], self.places[kept], self.gone[kept])
+
+    def values(self, matrix: Column) -> Column:
+        """The cells of a candidates' matrix at `places`."""
+        return matrix.take(self.places + self.rows[:, None] * matrix.shape[1])
+
+
 class _GangState(NamedTuple):
     """What some nodes' orders took to be true of a gang."""
 
@@ -71,6 +89,7 @@ class VictimCandidates:
         """For each budget and node: from how many allowed disruptions on, more change nothing."""
         self._gang_states: dict[Gang, _GangState] = {}
         self._breakers: dict[int, set[PodInfo]] = {}
+        self._started: dict[PodInfo, float] = {}
         self._matrices = Recent[object, _Matrix](16)
         self.pods: list[list[PodInfo]] = [[] for _ in cache.pods_on]
         self.length = np.zeros(len(self.pods), np.intp)
@@ -112,6 +131,7 @@ class VictimCandidates:
             self._fill(matrix, rows)
 
     def started(self, pod: PodInfo) -> float:
+        """A pod that has not started counts as starting now."""
         return (pod.pod.status.start_time or self._now).timestamp()
 
     def priority(self, pod: PodInfo) -> int:
@@ -128,18 +148,36 @@ class VictimCandidates:
     def shares(self, of: Sum) -> _Matrix | None:
         """What each candidate adds to its node's sum, or None if none adds anything."""
         if isinstance(of, str):
-            return self._kept(of, lambda pods: [pod.requests.held.get(of, 0) for pod in pods])
+            dtype = self._free[of].dtype
+            return self._kept(of, lambda pods: [p.requests.held.get(of, 0) for p in pods], dtype)
         values = _each(partial(share, of=of))
         if isinstance(of, PodMatcher) and len(rows := self._cache.counts[of].on_node) <= _FEW_NODES:
             found = [row for row in rows if any(of.count(p.signature) for p in self.pods[row])]
             return self._matrix(values, found, float) if found else None
         return self._kept(of, values)
 
+    def running_sums(self, resource: str) -> Column:
+        """How much of a resource each candidate holds together with all those before it."""
+
+        def values(pods: list[PodInfo]) -> list[int]:
+            return list(accumulate([pod.requests.held.get(resource, 0) for pod in pods]))
+
+        return self._kept(("running", resource), values, self._free[resource].dtype).cells
+
     def priorities(self) -> Column:
+        if self._rank.pool is None:
+            return self._kept(
+                ("priority",), lambda pods: [p.signature.priority for p in pods]
+            ).cells
         return self._kept(("priority",), _each(self.priority)).cells
 
     def start_times(self) -> Column:
-        return self._kept(("start",), _each(self.started)).cells
+        known = self._started
+
+        def values(pods: list[PodInfo]) -> list[float]:
+            return [known.get(pod) or known.setdefault(pod, self.started(pod)) for pod in pods]
+
+        return self._kept(("start",), values).cells
 
     def broken_gangs(self) -> Column | None:
         """The size of the gang that each candidate's eviction would break, if any would."""
@@ -222,27 +260,26 @@ class VictimCandidates:
                 )
             self._gang_states[gang].rows[row] = number
 
-    def _kept(self, key: object, values: _Values) -> _Matrix:
+    def _kept(self, key: object, values: _Values, dtype: DTypeLike = float) -> _Matrix:
         matrix = self._matrices.get(key)
         if matrix is None:
-            dtype = self._free[key].dtype if isinstance(key, str) else float
             matrix = self._matrix(values, self.length.nonzero()[0].tolist(), dtype)
             self._matrices.put(key, matrix)
         return matrix
 
-    def _matrix(
-        self, values: _Values, rows: list[int], dtype: type | np.dtype[np.generic]
-    ) -> _Matrix:
+    def _matrix(self, values: _Values, rows: list[int], dtype: DTypeLike) -> _Matrix:
         size = len(self.pods)
         matrix = _Matrix(values, np.zeros((size, self.depth), dtype), np.zeros(size, dtype))
         self._fill(matrix, rows)
         return matrix
 
     def _fill(self, matrix: _Matrix, rows: list[int] | set[int]) -> None:
+        value_of, cells, totals = matrix
         for row in rows:
-            values = matrix.values(self.pods[row])
-            matrix.cells[row] = [*values, *[0] * (self.depth - len(values))]
-            matrix.totals[row] = sum(values)
+            values = value_of(self.pods[row])
+            cells[row, : len(values)] = values
+            cells[row, len(values) :] = 0
+            totals[row] = sum(values)
 
 
 def _each(value: Callable[[PodInfo], float]) -> _Values:
@@ -287,9 +324,10 @@ class Evicted:
         for cells, shift in filter(None, self._shifts.values()):
             shift += cells[:, place] * returning
 
-    def gone(self, rows: Rows) -> Mask:
-        """For these nodes, a matrix of the candidates that have not been spared."""
-        gone: Mask = np.arange(self._candidates.depth) < self._candidates.length[rows, None]
+    def victims(self, rows: Rows) -> Victims:
+        """The candidates on these nodes that have not been spared."""
+        places = np.tile(np.arange(self._candidates.depth), (len(rows), 1))
+        gone: Mask = places < self._candidates.length[rows, None]
         for place, nodes in self._back.items():
             gone[:, place] &= ~nodes[rows]
-        return gone
+        return Victims(rows, places, gone)

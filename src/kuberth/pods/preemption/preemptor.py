@@ -23,7 +23,7 @@ from kuberth.pods.framework.extenders import Eviction, Extender
 from kuberth.pods.framework.rules import views_for
 from kuberth.pods.gangs.table import Gangs
 from kuberth.pods.pools.table import Pools
-from kuberth.pods.preemption.candidates import Evicted, Rank, VictimCandidates
+from kuberth.pods.preemption.candidates import Evicted, Rank, VictimCandidates, Victims
 
 _NOT_HELPFUL = "Preemption is not helpful for scheduling"
 _NO_VICTIMS = "No preemption victims found for incoming pod"
@@ -107,16 +107,14 @@ class Preemptor:
             for place in range(int(candidates.length[fits].max())):
                 evicted.spare(place, cache.nodes.all)
                 evicted.spare(place, rules.passing(pod.requests, views))
-            rows = np.flatnonzero(fits)
-            found = rows, evicted.gone(rows)
-        rows, gone = found
-        if not (needs_victims := gone.any(axis=1)).all():
-            rows, gone = rows[needs_victims], gone[needs_victims]
-        if not len(rows):
+            found = evicted.victims(np.flatnonzero(fits))
+        if not (needs_victims := found.gone.any(axis=1)).all():
+            found = found.only(needs_victims)
+        if not len(found.rows):
             return _failure(diagnosis, cache.nodes.none, Counter())
         if extenders:
-            return self._negotiate(pod, candidates, rows, gone, extenders)
-        return _cheapest(candidates, rows, gone)
+            return self._negotiate(pod, candidates, found, extenders)
+        return _cheapest(candidates, found)
 
     def _candidates_for(self, pod: PodInfo) -> VictimCandidates:
         cache, its = self._cache, pod.signature
@@ -161,19 +159,18 @@ class Preemptor:
         self,
         pod: PodInfo,
         candidates: VictimCandidates,
-        rows: Rows,
-        gone: Mask,
+        found: Victims,
         extenders: Sequence[Extender],
     ) -> Preemption | NoPreemption:
         """Extenders may drop nodes and name other victims, so the choice is made on their lists."""
         cache, names, gangs = self._cache, self._cache.nodes.names, self._cache.index(Gangs)
-        residents = {names[row]: [each.pod for each in cache.pods_on[row]] for row in rows}
+        residents = {names[row]: [each.pod for each in cache.pods_on[row]] for row in found.rows}
         offers = {
             names[row]: Eviction(
-                [victim.pod for victim in _victims(candidates, row, places)],
-                count(places[: candidates.violators[row]]),
+                [victim.pod for victim in _victims(candidates, found, number)],
+                count(found.gone[number] & (found.places[number] < candidates.violators[row])),
             )
-            for row, places in zip(rows, gone, strict=True)
+            for number, row in enumerate(found.rows)
         }
         for extender in extenders:
             offers = dict(extender.preempt(pod.pod, offers, residents))
@@ -207,31 +204,32 @@ def _is_being_preempted(pod: PodInfo) -> bool:
     return (target.status, target.reason) == ("True", "PreemptionByScheduler")
 
 
-def _victims(candidates: VictimCandidates, row: int, places: Mask) -> list[PodInfo]:
-    """A node's victims, the most important first."""
-    return sorted(compress(candidates.pods[row], places.tolist()), key=candidates.importance)
+def _victims(candidates: VictimCandidates, found: Victims, number: int) -> list[PodInfo]:
+    """The victims on one of the nodes, the most important first."""
+    pods, places = candidates.pods[found.rows[number]], found.places[number][found.gone[number]]
+    return sorted((pods[place] for place in places.tolist()), key=candidates.importance)
 
 
-def _cheapest(candidates: VictimCandidates, rows: Rows, gone: Mask) -> Preemption:
+def _cheapest(candidates: VictimCandidates, found: Victims) -> Preemption:
     """Choose among the nodes by kube-scheduler's criteria, to which we add broken gangs.
 
     In order: the fewest broken budgets, the lowest top priority, the smallest broken gang, the
     lowest sum of priorities, the fewest victims, and the latest start of a top victim.
     """
-    priorities, gangs = candidates.priorities()[rows], candidates.broken_gangs()
-    violating = np.arange(candidates.depth) < candidates.violators[rows, None]
+    rows, places, gone = found
+    priorities, gangs = found.values(candidates.priorities()), candidates.broken_gangs()
     top = np.where(gone, priorities, -np.inf).max(axis=1)
     kept = _least(
-        (gone & violating).sum(axis=1),
+        (gone & (places < candidates.violators[rows, None])).sum(axis=1),
         top,
-        *([] if gangs is None else [(gangs[rows] * gone).max(axis=1)]),
+        *([] if gangs is None else [(found.values(gangs) * gone).max(axis=1)]),
         ((priorities + _OFFSET) * gone).sum(axis=1),
         gone.sum(axis=1),
     )
     foremost = gone[kept] & (priorities[kept] == top[kept, None])
-    started = np.where(foremost, candidates.start_times()[rows[kept]], np.inf).min(axis=1)
-    chosen = kept[started.argmax()]
-    return Preemption(int(rows[chosen]), _victims(candidates, rows[chosen], gone[chosen]))
+    started = np.where(foremost, found.only(kept).values(candidates.start_times()), np.inf)
+    chosen = kept[started.min(axis=1).argmax()]
+    return Preemption(int(rows[chosen]), _victims(candidates, found, chosen))
 
 
 def _least(first: Column, *others: Column) -> Rows:

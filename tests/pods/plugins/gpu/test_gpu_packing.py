@@ -140,7 +140,8 @@ def test_kept_losses_equal_fresh_ones_as_pods_of_all_shapes_come_and_go(seed):
     kept, fresh = (Scheduler(world, replace(settings, fast_path=s), print) for s in (True, False))
     pairs = list(zip(kept.pending, fresh.pending, strict=True))
     for pair in rng.sample(pairs, len(pairs)):
-        fresh.cache.forget_all_but(fresh.pending)
+        fresh.cache.close(fresh.cache.nodes.all)  # So that every node counts as changed.
+        fresh.cache.close(fresh.cache.nodes.none)
         for scheduler, each in zip((kept, fresh), pair, strict=True):
             Batch(scheduler).run([each])
         first, second = (

@@ -55,6 +55,7 @@ class PodTopologySpread(FilterPlugin[_Pod], ScorePlugin[_Pod]):
     ARGS = PodTopologySpreadArgs
     KINDS = SIBLING_KINDS
     COUNTS_PODS = True
+    SHARES_RULES = False
     args: PodTopologySpreadArgs
 
     def read(self, pod: PodSignature) -> _Pod | None:
@@ -72,6 +73,8 @@ class PodTopologySpread(FilterPlugin[_Pod], ScorePlugin[_Pod]):
         )
 
     def prepare_filter(self, wanted: _Pod, lister: Lister) -> FilterRule:
+        if not (wanted.constraints or self.args.default_constraints):
+            return ()
         spreads = self._spreads(wanted, lister, "DoNotSchedule")
         return SkewLimit(spreads, wanted.labels, bool(wanted.constraints)) if spreads else ()
 
@@ -84,8 +87,9 @@ class PodTopologySpread(FilterPlugin[_Pod], ScorePlugin[_Pod]):
         spreads = self._spreads(wanted, lister, "ScheduleAnyway")
         if not spreads:
             return 0
-        constraints = [each.constraint for each in spreads]
-        scored = None if self._is_lenient(wanted) else _having_keys(lister, constraints)
+        if self._is_lenient(wanted):
+            return Crowding(spreads, lister.labels, None)
+        scored = _having_keys(lister, [each.constraint for each in spreads])
         return Crowding(spreads, lister.labels, None if scored is lister.nodes.all else scored)
 
     def _is_lenient(self, pod: _Pod) -> bool:

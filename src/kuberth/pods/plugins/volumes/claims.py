@@ -40,6 +40,10 @@ def storage_of(pod: PodSignature) -> Storage | None:
 
 
 class VolumePlugin(FilterPlugin[Storage]):
+    """The base of the four volume plugins."""
+
+    SHARES_RULES = False
+
     def read(self, pod: PodSignature) -> Storage | None:
         return storage_of(pod)
 

@@ -40,7 +40,7 @@ class NodeVolumeLimits(VolumePlugin):
         def check(requests: PodRequests, view: View) -> Iterator[Rejection]:
             attached = lister.index(_AttachedVolumes)
             for driver, handles in by_driver.items():
-                if driver in attached.limits:
+                if attached.may_overflow(driver, len(handles), view):
                     yield Rejection(
                         attached.overflows(driver, handles, view),
                         "node(s) exceed max volume count",
@@ -91,6 +91,7 @@ class _AttachedVolumes(Index):
         self.limits = defaultdict[str, Column](lambda: np.full(size, np.inf))
         self._counts = defaultdict[str, Column](lambda: np.zeros(size))
         self._attachments = defaultdict[int, dict[str, VolumeAttachment]](dict)
+        self._attachment_counts = np.zeros(size)
         self._users: list[list[PodSignature]] = [[] for _ in range(size)]
         """For each node, its pods with storage when it was last counted."""
         self._handles: dict[PodSignature, Handles] = {}
@@ -113,10 +114,18 @@ class _AttachedVolumes(Index):
                 self._attachments[row].pop(obj.name, None)
                 if is_new:
                     self._attachments[row][obj.name] = obj
+                self._attachment_counts[row] = len(self._attachments[row])
             elif isinstance(obj, PersistentVolumeClaim | PersistentVolume):
                 self._outdated.update(self._rows_with.pop(obj.key, ()))
                 self._handles.clear()
         return not isinstance(old or new, StorageClass)
+
+    def may_overflow(self, driver: str, more: int, view: View) -> bool:
+        """False if no node can be near the driver's limit, which is the usual case."""
+        if driver not in self.limits or view.overlays:
+            return driver in self.limits
+        most = view.counts[_AnyVolume()].on_node.column() + self._attachment_counts
+        return bool(count(most > self.limits[driver] - more))
 
     def overflows(self, driver: str, handles: set[str], view: View) -> Mask:
         """The nodes on which these further volumes would exceed the driver's limit."""
