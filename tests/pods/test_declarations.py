@@ -107,7 +107,7 @@ def test_a_signature_has_nothing_in_which_its_pods_differ():
     first, second = (cache.pod_info(from_manifest(each)).signature for each in pods)
     assert first is second
     meta, spec = first.metadata, first.spec
-    assert not (meta.name or meta.uid or meta.annotations or spec.volumes or spec.node_name)
+    assert not any([meta.name, meta.uid, meta.annotations, spec.volumes, spec.node_name])
     assert not spec.containers[0].resources.requests
 
 

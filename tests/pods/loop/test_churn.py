@@ -9,9 +9,9 @@ import pytest
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.world import World
 from kuberth.pods.explain.explain import explain, explain_known
+from kuberth.pods.loop import live
 from kuberth.pods.loop.actions import Bind, Evict, PreBind
 from kuberth.pods.scheduler import Scheduler
-from kuberth.pods.loop import live
 from tests import builders as b
 from tests.builders import HOSTNAME, node, pod
 from tests.differential.worlds import world

@@ -33,7 +33,7 @@ def assume_while_they_fit(
             if FRACTION in requests.held or pod in cache.nominated:
                 return
             if copies == _FEW_COPIES and ranking.can_repeat():
-                rest = [pod, *alike]
+                rest = [pod, *alike]  # noqa: B031 - takes what the inner loop has left
                 rows = list(islice(ranking.repeat(pod, home), len(rest)))
                 cache.bind_batch(rest[: len(rows)], rows)
                 yield from rows

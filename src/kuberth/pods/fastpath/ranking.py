@@ -107,7 +107,7 @@ class Ranking:
     `evaluate` makes it the Evaluation of one pod, until it is called for the next.
     """
 
-    __slots__ = "_counted", "_extra", "_static", "_pod", "_rated", "_scores", "_shared", "rules"
+    __slots__ = "_counted", "_extra", "_pod", "_rated", "_scores", "_shared", "_static", "rules"
 
     def __init__(self, rules: Rules, shared: FastPath) -> None:
         self.rules = rules

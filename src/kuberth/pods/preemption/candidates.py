@@ -58,7 +58,8 @@ class Victims(NamedTuple):
 
     def values(self, matrix: Column) -> Column:
         """The cells of a candidates' matrix at `places`."""
-        return matrix.take(self.places + self.rows[:, None] * matrix.shape[1])
+        cells: Column = matrix.take(self.places + self.rows[:, None] * matrix.shape[1])
+        return cells
 
 
 class _GangState(NamedTuple):

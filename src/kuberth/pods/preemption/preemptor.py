@@ -109,7 +109,7 @@ class Preemptor:
                 evicted.spare(place, rules.passing(pod.requests, views))
             found = evicted.victims(np.flatnonzero(fits))
         if not (needs_victims := found.gone.any(axis=1)).all():
-            found = found.only(needs_victims)
+            found = found.only(np.flatnonzero(needs_victims))
         if not len(found.rows):
             return _failure(diagnosis, cache.nodes.none, Counter())
         if extenders:
