@@ -375,4 +375,4 @@ class Cache:
 
 
 def _kind_of(obj: Object) -> GroupKind:
-    return obj.group_kind if type(obj) is Object else obj.GROUP_KIND
+    return obj.GROUP_KIND if hasattr(obj, "GROUP_KIND") else obj.group_kind
