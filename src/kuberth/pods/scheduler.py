@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from kuberth.framework.columns import Column, Mask, count
 from kuberth.framework.recent import Recent
-from kuberth.objects.errors import Warn
+from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.world import World
 from kuberth.pods.cache.cache import Cache, ObjectChange
 from kuberth.pods.cache.gpus import Indexes
@@ -201,7 +201,10 @@ class Scheduler:
                 changes += cache.apply(each.plugin.reserve(each.wanted, each.lister, row))
             except Exception:
                 cache.apply([old for old, _ in reversed(changes) if old])
-                self.unreserve(pod, cache.nodes.names[row])
+                try:
+                    self.unreserve(pod, cache.nodes.names[row])
+                except InputError as error:  # It must not hide why the pod failed.
+                    self.warn_once(str(error))
                 raise
             cache.on_undo(each.plugin.unreserve, each.wanted, cache.nodes.names[row])
         if pod in cache.nominated:
