@@ -32,6 +32,12 @@ def test_the_shape_of_the_answer(run):
     assert data["decisions"][0]["currentNode"] == "b"
 
 
+def test_yaml_says_what_json_says(run):
+    as_json, as_yaml = (run("simulate", "-o", form, *NODES, *PODS) for form in ("json", "yaml"))
+    assert as_json.data["unschedulablePods"]
+    assert yaml.safe_load(as_yaml.out) == as_json.data
+
+
 @pytest.mark.parametrize("condition", ["AllSucceed", "AllScheduled"])
 def test_the_stop_reason_when_all_fit(run, condition):
     result = run("ss", "--exit-condition", condition, "--check", "-o", "json", *NODES, PODS[0])

@@ -1,4 +1,4 @@
-"""`capacity`, for Python callers, and how it finds what to copy."""
+"""How many more copies of a pod or workload fit."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -6,9 +6,11 @@ from typing import Any, Unpack, get_args
 
 from kuberth.admission.admit import admit
 from kuberth.api.mappings import read_mapping
-from kuberth.api.options import Options, Path, settings_of, warn
-from kuberth.api.public import World
+from kuberth.api.options import Options, Path, warn
+from kuberth.api.public import World, question_of
+from kuberth.api.question import Question
 from kuberth.api.saving import as_input
+from kuberth.api.scheduling import place_pods
 from kuberth.api.subjects import KINDS, why_absent
 from kuberth.files.read import read_objects
 from kuberth.objects import world as objects
@@ -16,7 +18,7 @@ from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object, Positive
 from kuberth.objects.workloads import DaemonSet
-from kuberth.planning.capacity import Capacity, estimate
+from kuberth.planning.capacity import Capacity, Estimate, estimate
 from kuberth.planning.exclusion import without_nodes
 from kuberth.planning.templates import Copyable
 
@@ -37,17 +39,38 @@ def capacity(
     `templates` are files, folders or manifests. `from_cluster` names objects of the world, as
     `[NAMESPACE/]POD` or `KIND/NAMESPACE/NAME`.
     """
-    settings = settings_of(options)
+    question = question_of(world, options)
     limit = None if limit is None else convert(limit, Positive, "limit")
-    contents, origins = split_templates(
-        world._contents, [_read(each, number) for number, each in enumerate(templates, 1)], warn
-    )
+    sources = [_read(each, number) for number, each in enumerate(templates, 1)]
     names = convert(from_cluster, list[str], "from_cluster")
-    origins += [find_copyable(contents, name) for name in names]
+    found = count_copies(question, sources, names, exclude_nodes, together=together, limit=limit)
+    return [each.capacity for each in found]
+
+
+def count_copies(
+    question: Question,
+    templates: Iterable[tuple[str, Iterable[Object]]],
+    names: Iterable[str],
+    exclude_nodes: Collection[str],
+    *,
+    together: bool,
+    limit: int | None,
+    after_schedule: bool = False,
+) -> list[Estimate]:
+    """Count the copies that fit of the templates, and of the world's objects with these names.
+
+    A template is the name of a source and its objects. Pending pods hold no room, unless
+    `after_schedule` places them first.
+    """
+    world, origins = _split_templates(question.world, templates, question.warn)
+    origins += [_find_copyable(world, name) for name in names]
     if not origins:
         raise InputError("there is nothing to copy: give a template, or a name in from_cluster")
-    contents = without_nodes(contents, exclude_nodes)
-    return [each.capacity for each in estimate(contents, origins, settings, warn, together, limit)]
+    world = without_nodes(world, exclude_nodes)
+    if after_schedule:
+        world = place_pods(question, question.scheduler(world)).world()
+    with question.progress("placing", "copies") as advance:
+        return estimate(world, origins, question.settings, question.warn, together, limit, advance)
 
 
 def _read(template: Path | Mapping[str, Any], number: int) -> tuple[str, Iterable[Object]]:
@@ -59,7 +82,7 @@ def _read(template: Path | Mapping[str, Any], number: int) -> tuple[str, Iterabl
     return os.fspath(template), read_objects([template], warn)
 
 
-def split_templates(
+def _split_templates(
     world: objects.World, sources: Iterable[tuple[str, Iterable[Object]]], warn: Warn
 ) -> tuple[objects.World, list[Copyable]]:
     """The pods and workloads of named sources, and the world with their other objects in it."""
@@ -79,7 +102,7 @@ def split_templates(
     return admit([*as_input(world), *others], warn) if others else world, origins
 
 
-def find_copyable(world: objects.World, subject: str) -> Copyable:
+def _find_copyable(world: objects.World, subject: str) -> Copyable:
     parts = subject.split("/")
     if len(parts) > 3 or not all(parts):
         raise InputError(f"{subject}: expected [NAMESPACE/]POD or KIND/NAMESPACE/NAME")

@@ -1,14 +1,16 @@
-"""`compare`, for Python callers. It is public: add to it, and change nothing."""
+"""What several configurations of the pod scheduler would do with one world."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, Unpack
 
-from kuberth.api.options import Options, Path, settings_of, warn
+from kuberth.api.options import Options, Path, setup_of, warn
 from kuberth.api.public import World
+from kuberth.api.question import Question
+from kuberth.api.setup import Setup
 from kuberth.objects.errors import InputError
 from kuberth.planning import comparison
-from kuberth.planning.comparison import ConfigResult
+from kuberth.planning.comparison import Compared, ConfigResult
 
 
 def compare(
@@ -29,5 +31,13 @@ def compare(
     plugins = options.get("plugins", ())
     options["plugins"] = plugins if isinstance(plugins, str | type) else list(plugins)
     options["now"] = options.get("now") or datetime.now(UTC)
-    settings = {name: settings_of(options | {"config": each}) for name, each in configs.items()}
-    return comparison.compare(world._contents, settings, warn, afresh).results
+    setups = {name: setup_of(options | {"config": each}) for name, each in configs.items()}
+    question = Question(world._contents, next(iter(setups.values())).fleet, warn)
+    return compare_setups(question, setups, afresh).results
+
+
+def compare_setups(question: Question, setups: Mapping[str, Setup], afresh: bool) -> Compared:
+    """Place the pods under each of the named setups, instead of the question's own settings."""
+    settings = {name: each.settings for name, each in setups.items()}
+    with question.progress("comparing", "configurations", len(settings)) as advance:
+        return comparison.compare(question.world, settings, question.warn, afresh, advance)

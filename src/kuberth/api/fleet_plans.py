@@ -1,11 +1,11 @@
-"""The Python interface to what-ifs for fleets. All of this is public."""
+"""What a fleet would do if it lost clusters, or if its objects changed."""
 
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from kuberth.api.fleets import open_fleets
 from kuberth.api.options import Path, warn
-from kuberth.api.public import FleetOptions, World, fleet_settings_of, load
+from kuberth.api.public import FleetOptions, World, fleet_question_of, load
+from kuberth.api.question import Question
 from kuberth.objects.selector_text import parse_selector
 from kuberth.planning.fleets import losses
 from kuberth.planning.fleets.answers import FleetPlan, FleetResilience
@@ -18,7 +18,10 @@ def drain_fleet(
     world: World, *clusters: str, selector: str | None = None, **options: Unpack[FleetOptions]
 ) -> FleetPlan:
     """What moves where if these clusters go, and what is stranded."""
-    labels, baseline = parse_selector(selector, "selector"), _baseline(world, options)
+    labels, baseline = (
+        parse_selector(selector, "selector"),
+        fleet_question_of(world, options).baseline(),
+    )
     return losses.drain(baseline, chosen_clusters(baseline.clusters, clusters, labels))[0]
 
 
@@ -26,18 +29,21 @@ def resilience_fleet(
     world: World, by: str = "cluster", **options: Unpack[FleetOptions]
 ) -> FleetResilience:
     """Try the loss of each `cluster`, `region`, `provider` or `zone`, or each value of a label."""
-    baseline = _baseline(world, options)
-    return losses.resilience(baseline, by, cluster_domains(baseline.clusters, by, warn))
+    question = fleet_question_of(world, options)
+    return try_cluster_losses(question, question.baseline(), by)
 
 
 def compare_fleet(
     world: World, *change: Path | Mapping[str, Any], **options: Unpack[FleetOptions]
 ) -> FleetPlan:
     """What moves if these files and manifests are applied together."""
-    baseline = _baseline(world, options)
+    baseline = fleet_question_of(world, options).baseline()
     changed = load(World(baseline.world), *change)._contents
     return try_change(baseline, changed, warn).plan
 
 
-def _baseline(world: World, options: FleetOptions) -> Baseline:
-    return Baseline(world._contents, fleet_settings_of(options), warn, open_fleets)
+def try_cluster_losses(question: Question, baseline: Baseline, by: str) -> FleetResilience:
+    """Return what the loss of each failure domain would do, the worst first."""
+    domains = cluster_domains(baseline.clusters, by, question.warn)
+    with question.progress("trying", "losses", len(domains)) as advance:
+        return losses.resilience(baseline, by, domains, advance)

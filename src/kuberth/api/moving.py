@@ -1,13 +1,14 @@
-"""The Python interface to plans that move pods. All of this is public."""
+"""The plans that move running pods: `drain`, `resilience` and `compress`."""
 
 from collections.abc import Collection, Mapping
 from typing import Unpack
 
-from kuberth.api.options import Options, Path, settings_of, warn
+from kuberth.api.options import Options, Path
 from kuberth.api.prices import prices_of
-from kuberth.api.public import World
+from kuberth.api.public import World, question_of
+from kuberth.api.question import Question
 from kuberth.objects.selector_text import parse_selector
-from kuberth.planning.compression import compress as compressing
+from kuberth.objects.selectors import Selector
 from kuberth.planning.compression.protection import Protections
 from kuberth.planning.exclusion import without_nodes
 from kuberth.planning.moving import drain as draining
@@ -15,6 +16,7 @@ from kuberth.planning.moving import resilience as losing
 from kuberth.planning.moving.answers import Compression, Drain, Resilience
 from kuberth.planning.moving.eviction import Overrides
 from kuberth.planning.moving.mover import Mover
+from kuberth.pods.cache.usage import Usage, usage_of
 
 
 def drain(
@@ -36,15 +38,13 @@ def drain(
         budgets=not disable_eviction,
         pods=parse_selector(pod_selector, "pod_selector"),
     )
-    mover = Mover(world._contents, settings_of(options), warn)
-    chosen = draining.chosen_nodes(mover.cache.nodes, nodes, parse_selector(selector, "selector"))
-    return draining.drain(mover, chosen, rules)
+    labels = parse_selector(selector, "selector")
+    return plan_drain(question_of(world, options), nodes, labels, rules)[0]
 
 
 def resilience(world: World, by: str = "node", **options: Unpack[Options]) -> Resilience:
     """Try the loss of each `node`, `zone` or `region`, or of each value of another label."""
-    mover = Mover(world._contents, settings_of(options), warn)
-    return losing.resilience(mover, by, losing.failure_domains(mover.cache.nodes, by, warn))
+    return try_node_losses(question_of(world, options), by)[0]
 
 
 def compress(
@@ -70,5 +70,43 @@ def compress(
         clone_sets=keep_cloneset_nodes,
         bare_pods=not move_bare_pods,
     )
-    mover = Mover(without_nodes(world._contents, exclude_nodes), settings_of(options), warn)
-    return compressing.compress(mover, keep, prices_of(prices), max_limit)[0]
+    question = question_of(world, options)
+    question.world = without_nodes(question.world, exclude_nodes)
+    return plan_compression(question, keep, prices_of(prices), max_limit)[0]
+
+
+def plan_drain(
+    question: Question,
+    names: Collection[str],
+    selector: Selector | None,
+    rules: draining.DrainRules,
+) -> tuple[Drain, Usage, Usage]:
+    """Return the plan for the named or selected nodes, and the usage before and after it."""
+    mover = _mover(question)
+    before = usage_of(mover.cache)
+    plan = draining.drain(mover, draining.chosen_nodes(mover.cache.nodes, names, selector), rules)
+    return plan, before, usage_of(mover.cache)
+
+
+def try_node_losses(question: Question, by: str) -> tuple[Resilience, Usage]:
+    """Return what the loss of each failure domain would do, and the usage without any loss."""
+    mover = _mover(question)
+    domains = losing.failure_domains(mover.cache.nodes, by, question.warn)
+    with question.progress("trying", "losses", len(domains)) as advance:
+        return losing.resilience(mover, by, domains, advance), usage_of(mover.cache)
+
+
+def plan_compression(
+    question: Question, keep: Protections, prices: Mapping[str, float] | None, limit: int
+) -> tuple[Compression, Usage, Usage]:
+    """Return a plan to remove up to `limit` nodes (0 is any), and the usage before and after."""
+    # Imported here, so that `drain` and `resilience` start without the search.
+    from kuberth.planning.compression import compress as compressing
+
+    mover = _mover(question)
+    plan, after = compressing.compress(mover, keep, prices, limit)
+    return plan, usage_of(mover.cache), after
+
+
+def _mover(question: Question) -> Mover:
+    return Mover(question.world, question.settings, question.warn)

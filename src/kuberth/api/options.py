@@ -9,7 +9,6 @@ from typing import Any, TypedDict
 from kuberth.api.setup import Setup, set_up
 from kuberth.framework.fleet.sdk import ClusterPlugin
 from kuberth.pods.sdk.interface import PodPlugin
-from kuberth.pods.settings import Settings
 
 Path = str | os.PathLike[str]
 
@@ -28,10 +27,6 @@ class Options(TypedDict, total=False):
 
 def warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=2)
-
-
-def settings_of(options: Options) -> Settings:
-    return setup_of(options).settings
 
 
 def setup_of(options: Options, with_fleets: bool = False) -> Setup:

@@ -6,26 +6,23 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Unpack
 
-from kuberth.api.fleets import open_fleets, read_with_fleets
+from kuberth.api.fleets import read_with_fleets
 from kuberth.api.mappings import read_mapping
-from kuberth.api.options import Options, Path, settings_of, setup_of, warn
+from kuberth.api.options import Options, Path, setup_of, warn
+from kuberth.api.question import Question
 from kuberth.api.saving import as_input, save
-from kuberth.api.subjects import find_pod, find_subject
+from kuberth.api.scheduling import ScheduleRun, explain_pod
+from kuberth.api.subjects import find_subject
 from kuberth.files.read import read_objects
 from kuberth.framework.answers import Decision, Explanation
 from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
-from kuberth.framework.fleet.scheduler import FleetScheduler
 from kuberth.objects import world as objects
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
 from kuberth.objects.manifest import manifest
 from kuberth.objects.meta import GroupKind, Name, Object
 from kuberth.objects.pod import DEFAULT_SCHEDULER
-from kuberth.planning.fleets.hub import admit_with_fleets, joined, own_pods_only
-from kuberth.planning.fleets.table import FleetSettings
-from kuberth.pods.batch import Batch
-from kuberth.pods.explain import explain as explaining
-from kuberth.pods.scheduler import Scheduler
+from kuberth.planning.fleets.hub import admit_with_fleets
 
 
 class World:
@@ -55,7 +52,13 @@ class FleetOptions(Options, total=False):
     scheduler_name: str
 
 
-def fleet_settings_of(options: FleetOptions) -> FleetSettings:
+def question_of(world: World, options: Options) -> Question:
+    """Check the options of a question about nodes, and join them to its world."""
+    return Question(world._contents, setup_of(options).fleet, warn)
+
+
+def fleet_question_of(world: World, options: FleetOptions) -> Question:
+    """Check the options of a question that may be about fleets, and join them to its world."""
     rest: Any = dict(options)
     members = dict(rest.pop("members", None) or {})
     if not all(isinstance(each, World) for each in members.values()):
@@ -63,25 +66,24 @@ def fleet_settings_of(options: FleetOptions) -> FleetSettings:
     enabled = convert(rest.pop("enabled_plugins", ["*"]), list[str], "enabled_plugins")
     keeps_empty = bool(rest.pop("enable_empty_workload_propagation", False))
     name = convert(rest.pop("scheduler_name", DEFAULT_SCHEDULER), Name, "scheduler_name")
-    return replace(
+    settings = replace(
         setup_of(rest, with_fleets=True).fleet,
         members={cluster: world._contents for cluster, world in members.items()},
         enabled_plugins=enabled,
         empty_workload_propagation=keeps_empty,
         scheduler_name=name,
     )
+    return Question(world._contents, settings, warn)
 
 
 class Schedule:
     """What `schedule` decided."""
 
-    def __init__(
-        self, world: objects.World, batch: Batch, fleets: Sequence[FleetScheduler]
-    ) -> None:
-        self._before, self._batch, self._fleets = world, batch, fleets
-        self.decisions: Sequence[Decision] = batch.run()
+    def __init__(self, finished: ScheduleRun) -> None:
+        self._finished = finished
+        self.decisions: Sequence[Decision] = finished.decisions
         """One for each pending pod, in the order decided."""
-        self.fleet_decisions: Sequence[FleetDecision] = [d for f in fleets for d in f.schedule()]
+        self.fleet_decisions: Sequence[FleetDecision] = finished.fleet_decisions
         """One for each binding or placement that needed deciding."""
 
     @property
@@ -91,7 +93,7 @@ class Schedule:
     @cached_property
     def world(self) -> World:
         """The objects afterwards."""
-        return World(joined(self._before, self._batch.world(), self._fleets))
+        return World(self._finished.world())
 
     def __repr__(self) -> str:
         pods = len(self.decisions)
@@ -133,20 +135,19 @@ def load_cluster(
 
 def schedule(world: World, **options: Unpack[FleetOptions]) -> Schedule:
     """Place every pending pod, binding and placement, each decision seeing the earlier ones."""
-    contents, settings = world._contents, fleet_settings_of(options)
-    batch = Batch(Scheduler(own_pods_only(contents), settings.pods, warn))
-    return Schedule(contents, batch, open_fleets(contents, settings, warn))
+    scheduling = ScheduleRun(fleet_question_of(world, options))
+    scheduling.run()
+    return Schedule(scheduling)
 
 
 def explain(world: World, subject: str, **options: Unpack[Options]) -> Explanation:
     """Judge one pod alone: `Pod/NAMESPACE/NAME`, or a workload such as `Deployment/shop/web`."""
-    pod = find_pod(world._contents, subject)
-    return explaining.explain(Scheduler(world._contents, settings_of(options), warn), pod)
+    return explain_pod(question_of(world, options), subject)
 
 
 def explain_fleet(world: World, subject: str, **options: Unpack[FleetOptions]) -> FleetExplanation:
     """Judge one binding or placement alone. A propagated workload stands for its binding."""
-    fleets = open_fleets(world._contents, fleet_settings_of(options), warn)
+    fleets = fleet_question_of(world, options).fleets()
     if (found := find_subject(fleets, subject)) is None:
         raise InputError(
             f"{subject}: the input has no such binding, placement or propagated object"

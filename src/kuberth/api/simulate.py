@@ -1,11 +1,12 @@
-"""`simulate`, for Python callers."""
+"""Where every pod would go if all were placed afresh."""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Unpack
 
-from kuberth.api.options import Options, settings_of, warn
-from kuberth.api.public import World
+from kuberth.api.options import Options
+from kuberth.api.public import World, question_of
+from kuberth.api.question import Question
 from kuberth.framework.answers import Decision
 from kuberth.planning.simulation import Replay, Switches
 
@@ -47,6 +48,12 @@ def simulate(
     switches = Switches(
         exclude_nodes, drop_pods_of_excluded_nodes, drop_terminating_pods, drop_node_images, retry
     )
-    replay = Replay(world._contents, switches, settings_of(options), warn)
-    replay.run()
-    return Simulation(replay)
+    return Simulation(place_afresh(question_of(world, options), switches))
+
+
+def place_afresh(question: Question, switches: Switches) -> Replay:
+    """Take the pods off their nodes, place them again, and return the finished replay."""
+    replay = Replay(question.world, switches, question.settings, question.warn)
+    with question.progress("placing", "pods", len(replay.scheduler.pending)) as advance:
+        replay.run(advance)
+    return replay

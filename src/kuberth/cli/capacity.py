@@ -2,18 +2,14 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from kuberth.api.capacity import find_copyable, split_templates
-from kuberth.cli.console import progress_bar
+from kuberth.api.capacity import count_copies
 from kuberth.cli.go_flags import SWITCH, comma_separated
 from kuberth.cli.kluster import add_kluster_arguments, kluster_question
 from kuberth.cli.offline import add_shared_arguments
-from kuberth.cli.schedule import place_all
 from kuberth.files.content import STDIN, name_of
 from kuberth.files.read import read_objects
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object
-from kuberth.planning.capacity import estimate
-from kuberth.planning.exclusion import without_nodes
 from kuberth.reports.capacity import capacity_data, capacity_page
 
 
@@ -68,16 +64,16 @@ def run(args: Namespace) -> int:
         raise InputError("standard input can hold the cluster or a template, but not both")
     question = kluster_question(args, excluding=False)
     sources = [_read(path, question.warn) for path in args.pods_from_template]
-    world, origins = split_templates(question.world, sources, question.warn)
-    origins += [find_copyable(world, name) for name in args.pods_from_cluster]
-    world = without_nodes(world, args.exclude_nodes)
-    if args.after_schedule:
-        world = place_all(question.scheduler(world))[0].world()
     limit = args.max_limit or None
-    with progress_bar("placing", "copies") as advance:
-        found = estimate(
-            world, origins, question.settings, question.warn, args.together, limit, advance
-        )
+    found = count_copies(
+        question,
+        sources,
+        args.pods_from_cluster,
+        args.exclude_nodes,
+        together=args.together,
+        limit=limit,
+        after_schedule=args.after_schedule,
+    )
     is_good = all(each.capacity.count >= (limit or 1) for each in found)
     scheduler = found[0].scheduler
     waiting = 0 if args.after_schedule else len(scheduler.pending) - len(scheduler.cache.nominated)

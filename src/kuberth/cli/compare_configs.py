@@ -2,14 +2,13 @@
 
 from argparse import Namespace
 
+from kuberth.api.compare import compare_setups
 from kuberth.api.configuration import read_configuration
 from kuberth.api.setup import set_up
-from kuberth.cli.console import progress_bar
-from kuberth.cli.offline import Question
+from kuberth.cli.offline import CommandQuestion
 from kuberth.framework.gates import parse_gates
 from kuberth.framework.loading import find_entry_point
 from kuberth.objects.errors import InputError
-from kuberth.planning.comparison import compare
 from kuberth.pods.plugins.registry import DEFAULT_PLUGINS
 from kuberth.reports.compare import comparison_data, comparison_page
 
@@ -31,17 +30,16 @@ def compare_configs(args: Namespace) -> int:
     installed = [name for name in sorted(listed - DEFAULT_PLUGINS.keys()) if find_entry_point(name)]
     given = {plugin.rpartition(":")[2] for plugin in args.plugin}
     plugins = args.plugin + [name for name in installed if name not in given]
-    question = Question(Namespace(**vars(args) | {"config": None, "plugin": plugins}))
+    question = CommandQuestion(Namespace(**vars(args) | {"config": None, "plugin": plugins}))
     for doubt in doubts:
         question.warn(doubt)
 
     gates, now = parse_gates(",".join(args.feature_gates)), question.settings.now
-    settings = {
-        name: set_up(each, args.plugin, gates, args.seed, now, question.warn).settings
+    setups = {
+        name: set_up(each, args.plugin, gates, args.seed, now, question.warn)
         for name, each in configs.items()
     }
-    with progress_bar("comparing", "configurations", len(settings)) as advance:
-        compared = compare(question.world, settings, question.warn, args.afresh, advance)
+    compared = compare_setups(question, setups, args.afresh)
     question.answer(
         lambda: comparison_page(compared, args.afresh, every_pod=args.output != "table"),
         lambda: comparison_data(compared),

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from kuberth.api.saving import as_input
 from kuberth.cli.fleet_flags import add_fleet_arguments
 from kuberth.cli.fleet_plans import baseline_of, karmada_flags, refuse
-from kuberth.cli.offline import Question
+from kuberth.cli.offline import CommandQuestion
 from kuberth.files.read import read_objects
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object
@@ -39,7 +39,7 @@ def compare_changes(args: Namespace) -> int:
     surplus = len(args.configs) > bool(args.member)
     refuse({"--config": surplus}, "is for nodes, so with --change give one, and only with --member")
     args.config = next((each for each in args.configs if each != "default"), None)
-    question = Question(args)
+    question = CommandQuestion(args)
     changes: dict[str, list[Object]] = {}
     for path in args.change:
         if path in changes:

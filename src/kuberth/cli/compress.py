@@ -2,14 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
+from kuberth.api.moving import plan_compression
 from kuberth.api.prices import prices_of
 from kuberth.cli.go_flags import SWITCH
 from kuberth.cli.kluster import add_kluster_arguments, kluster_question
 from kuberth.cli.offline import add_shared_arguments
-from kuberth.planning.compression.compress import compress
 from kuberth.planning.compression.protection import Protections
-from kuberth.planning.moving.mover import Mover
-from kuberth.pods.cache.usage import usage_of
 from kuberth.reports.compress import compress_data, compress_page
 
 # Each has kluster-capacity's name last.
@@ -57,10 +55,9 @@ def run(args: Namespace) -> int:
         bare_pods=not args.move_bare_pods,
     )
     prices, question = prices_of(args.prices), kluster_question(args)
-    mover = Mover(question.world, question.settings, question.warn)
-    plan, after = compress(mover, keep, prices, args.max_limit)
+    plan, before, after = plan_compression(question, keep, prices, args.max_limit)
     question.answer(
-        lambda: compress_page(plan, usage_of(mover.cache), after),
+        lambda: compress_page(plan, before, after),
         lambda: compress_data(plan, question.settings.now),
     )
     return args.check and not plan.removed

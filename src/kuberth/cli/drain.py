@@ -5,16 +5,15 @@ Nothing is changed.
 
 from argparse import ArgumentParser, Namespace
 
+from kuberth.api.moving import plan_drain
 from kuberth.cli.fleet_plans import add_cluster_arguments, baseline_of, is_about_clusters, refuse
 from kuberth.cli.go_flags import SWITCH
-from kuberth.cli.offline import Question, add_shared_arguments
+from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.objects.selector_text import parse_selector
 from kuberth.objects.selectors import Selector
 from kuberth.planning.fleets.domains import chosen_clusters, kind_in, names_of
-from kuberth.planning.moving.drain import DrainRules, chosen_nodes, drain
+from kuberth.planning.moving.drain import DrainRules
 from kuberth.planning.moving.eviction import Overrides
-from kuberth.planning.moving.mover import Mover
-from kuberth.pods.cache.usage import usage_of
 from kuberth.reports.drain import drain_data, drain_page
 
 _SWITCHES = {
@@ -53,19 +52,15 @@ def run(args: Namespace) -> int:
         budgets=not args.disable_eviction,
         pods=parse_selector(args.pod_selector, "--pod-selector"),
     )
-    question = Question(args)
+    question = CommandQuestion(args)
     if is_about_clusters(question, args, is_implied=any(map(kind_in, args.names))):
         return _drain_clusters(question, args, selector)
-    mover = Mover(question.world, question.settings, question.warn)
-    before = usage_of(mover.cache)
-    result = drain(mover, chosen_nodes(mover.cache.nodes, args.names, selector), rules)
-    question.answer(
-        lambda: drain_page(result, before, usage_of(mover.cache)), lambda: drain_data(result)
-    )
-    return args.check and not result.feasible
+    plan, before, after = plan_drain(question, args.names, selector, rules)
+    question.answer(lambda: drain_page(plan, before, after), lambda: drain_data(plan))
+    return args.check and not plan.feasible
 
 
-def _drain_clusters(question: Question, args: Namespace, selector: Selector | None) -> int:
+def _drain_clusters(question: CommandQuestion, args: Namespace, selector: Selector | None) -> int:
     from kuberth.planning.fleets import losses
     from kuberth.reports import fleet_plans as reports
 

@@ -3,16 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from kuberth.api.subjects import find_pod, find_subject
+from kuberth.api.scheduling import explain_subjects
 from kuberth.cli.console import show
 from kuberth.cli.fleet_flags import add_fleet_arguments
-from kuberth.cli.offline import Question, add_shared_arguments
-from kuberth.cli.schedule import place_all, send_all
+from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.framework.answers import Explanation
 from kuberth.framework.fleet.answers import FleetExplanation
-from kuberth.objects.pod import Pod
-from kuberth.objects.world import World
-from kuberth.pods.explain.explain import explain
 from kuberth.reports.data import explanation_entry, fleet_explanation_entry
 from kuberth.reports.explanation import explanation_text
 from kuberth.reports.fleet_explanation import fleet_explanation_text
@@ -36,17 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    question = Question(args)
-    fleets, world = question.fleets(), question.world
-    if args.after_schedule:
-        world = _after_schedule(question)
-        send_all(fleets)
-    subjects = [find_subject(fleets, each) or find_pod(world, each) for each in args.subjects]
-    scheduler = question.scheduler(world)
-    explanations = [
-        explain(scheduler, each) if isinstance(each, Pod) else each[0].explain(each[1])
-        for each in subjects
-    ]
+    question = CommandQuestion(args)
+    explanations = explain_subjects(question, args.subjects, args.after_schedule)
     if question.as_table:
         show("\n".join(_text(each, question.wide) for each in explanations))
     else:
@@ -70,13 +57,3 @@ def _fits(answer: Explanation | FleetExplanation) -> bool:
     if isinstance(answer, Explanation):
         return bool(answer.decision.node or answer.decision.nominated_node)
     return answer.decision.placed
-
-
-def _after_schedule(question: Question) -> World:
-    scheduler = question.scheduler(question.world)
-    world = place_all(scheduler)[0].world()
-    # That leaves out the pods that a kubelet turned away, which are just the ones to ask about.
-    for pod in (info.pod for info in scheduler.pending):
-        if not world.get(Pod, pod.name, pod.namespace):
-            world.add(pod)
-    return world

@@ -4,10 +4,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from kuberth.api.fleets import open_fleets
 from kuberth.cli.console import say
 from kuberth.cli.fleet_flags import add_fleet_arguments
-from kuberth.cli.offline import Question
+from kuberth.cli.offline import CommandQuestion
 from kuberth.objects.errors import InputError
 from kuberth.objects.node import Node
 from kuberth.objects.pod import DEFAULT_SCHEDULER
@@ -26,7 +25,7 @@ def add_cluster_arguments(parser: ArgumentParser) -> None:
     add_fleet_arguments(parser)
 
 
-def is_about_clusters(question: Question, args: Namespace, is_implied: bool = False) -> bool:
+def is_about_clusters(question: CommandQuestion, args: Namespace, is_implied: bool = False) -> bool:
     """A hub may have nodes of its own, and a question is about those unless it says otherwise."""
     world = question.world
     if args.clusters or is_implied or (fleets_in(world) and not world.all(Node)):
@@ -41,7 +40,7 @@ def is_about_clusters(question: Question, args: Namespace, is_implied: bool = Fa
 
 
 def karmada_flags(args: Namespace) -> dict[str, bool]:
-    """Whether each is given."""
+    """Tell, for each flag that only Karmada's scheduler reads, whether it is given."""
     return {
         "--member": bool(args.member),
         "--plugins": args.plugins is not None,
@@ -51,14 +50,13 @@ def karmada_flags(args: Namespace) -> dict[str, bool]:
 
 
 def refuse(flags: Mapping[str, object], why: str) -> None:
-    """The first flag whose value is true."""
+    """Raise an InputError that names the first flag whose value is true, if there is one."""
     for flag in (flag for flag, is_given in flags.items() if is_given):
         raise InputError(f"{flag} {why}")
 
 
-def baseline_of(question: Question, args: Namespace) -> "Baseline":
-    from kuberth.planning.fleets.baseline import Baseline
-
+def baseline_of(question: CommandQuestion, args: Namespace) -> "Baseline":
+    """Return the question's baseline, after refusing the flags that could have no effect on it."""
     settings = question.fleet_settings
     if not settings.members:
         flags = {
@@ -67,4 +65,4 @@ def baseline_of(question: Question, args: Namespace) -> "Baseline":
             "a pod plugin": len(set(args.plugin)) > len(settings.custom),
         }
         refuse(flags, "is for nodes, so for clusters it needs --member")
-    return Baseline(question.world, settings, question.warn, open_fleets)
+    return question.baseline()

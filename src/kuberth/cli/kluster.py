@@ -4,7 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any
 
 from kuberth.cli.go_flags import SWITCH, comma_separated
-from kuberth.cli.offline import Question
+from kuberth.cli.offline import CommandQuestion
 from kuberth.planning.exclusion import without_nodes
 
 _KLOG_SWITCHES = (
@@ -37,9 +37,9 @@ def add_kluster_arguments(parser: ArgumentParser) -> None:
         group.add_argument(*sorted(spellings), dest=f"klog {name}", help=SUPPRESS, **kind)
 
 
-def kluster_question(args: Namespace, excluding: bool = True) -> Question:
+def kluster_question(args: Namespace, excluding: bool = True) -> CommandQuestion:
     """Without `excluding`, --exclude-nodes is left to the caller."""
-    question = Question(args)
+    question = CommandQuestion(args)
     question.wide |= args.verbose
     for name in _KLOG:
         if getattr(args, f"klog {name}") is not None:

@@ -2,14 +2,15 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 import msgspec
 
-from kuberth.api.fleets import open_fleets
+from kuberth.api.question import Question
 from kuberth.api.setup import set_up
-from kuberth.cli.console import say, show
+from kuberth.cli.console import progress_bar, say, show
 from kuberth.cli.fleet_flags import with_flags
 from kuberth.cli.scheduler_flags import add_scheduler_arguments
 from kuberth.cli.sources import add_source_arguments, read_sources
@@ -19,17 +20,11 @@ from kuberth.objects.meta import Time
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.teams import TEAM_VIEWS
-from kuberth.objects.world import World
 from kuberth.planning.fleets.hub import admit_with_fleets, own_pods_only, templates_of_fleets
 from kuberth.planning.fleets.table import FLEET_OF, fleets_in
-from kuberth.pods.scheduler import Scheduler
-from kuberth.pods.settings import Settings
 from kuberth.reports.data import render
 from kuberth.reports.page import Page, page_text
 from kuberth.reports.text import printable
-
-if TYPE_CHECKING:
-    from kuberth.framework.fleet.scheduler import FleetScheduler
 
 
 def add_shared_arguments(
@@ -61,24 +56,23 @@ def _time(text: str) -> datetime:
         raise ArgumentTypeError(f"{text!r} is not a time such as 2026-01-31T12:00:00Z") from None
 
 
-class Question:
-    """One run of an offline command: its world, its settings and what it has warned of."""
+class CommandQuestion(Question):
+    """A question built from a command's flags. It shows progress, warnings and the answer."""
 
     def __init__(self, args: Namespace, needs_nodes: bool = True) -> None:
         self.wide: bool = args.output == "wide"
         self.as_table: bool = args.output in ("table", "wide")
+        self.as_html: bool = args.output == "html"
         self._output: str = args.output
         self._warnings: dict[str, None] = {}
         with_fleets = getattr(args, "with_fleets", False)  # From `add_fleet_arguments`.
         gates = parse_gates(",".join(args.feature_gates))
-        self._setup = set_up(
-            args.config, args.plugin, gates, args.seed, args.now, self.warn, with_fleets
-        )
-        kinds = self._setup.kinds
-        self.world = admit_with_fleets(read_sources(args, kinds, self.warn, with_fleets), self.warn)
-        self.fleet_settings = self._setup.fleet
-        if with_fleets:
-            self.fleet_settings = with_flags(self.fleet_settings, args, kinds, self.warn)
+        warn = self._warn_once
+        setup = set_up(args.config, args.plugin, gates, args.seed, args.now, warn, with_fleets)
+        kinds = setup.kinds
+        world = admit_with_fleets(read_sources(args, kinds, warn, with_fleets), warn)
+        settings = with_flags(setup.fleet, args, kinds, warn) if with_fleets else setup.fleet
+        super().__init__(world, settings, warn)
         is_about_pods = not (with_fleets and fleets_in(self.world)) or bool(
             own_pods_only(self.world).all(Pod)
         )
@@ -96,21 +90,15 @@ class Question:
             counts = ", ".join(f"{count} {kind}" for kind, count in self._skipped.items())
             say("note", f"skipped what placement does not read: {counts}")
 
-    def warn(self, message: str) -> None:
+    def _warn_once(self, message: str) -> None:
         if message not in self._warnings:
             self._warnings[message] = None
             say("warning", message)
 
-    @property
-    def settings(self) -> Settings:
-        return self._setup.settings
-
-    def scheduler(self, world: World) -> Scheduler:
-        return Scheduler(own_pods_only(world), self.settings, self.warn)
-
-    def fleets(self) -> list["FleetScheduler"]:
-        """A new scheduler for each fleet in the world."""
-        return open_fleets(self.world, self.fleet_settings, self.warn)
+    def progress(
+        self, label: str, unit: str, total: int | None = None
+    ) -> AbstractContextManager[Callable[[int], None] | None]:
+        return progress_bar(label, unit, total)
 
     def answer(
         self,
@@ -121,7 +109,7 @@ class Question:
         """Build only the form that was asked for, and show it."""
         if self.as_table:
             show(page_text(page(), self.wide), stream)
-        elif self._output == "html":
+        elif self.as_html:
             from kuberth.reports.html import page_html
 
             show(page_html(page(), list(self._warnings)).encode(), stream)
@@ -131,6 +119,7 @@ class Question:
     def show_data(
         self, answer: dict[str, Any] | list[dict[str, Any]], stream: TextIO | None = None
     ) -> None:
+        """Show the answer as JSON or YAML, with the warnings and the skipped kinds."""
         notes = self._notes()
         whole = [each | notes for each in answer] if isinstance(answer, list) else answer | notes
         for piece in render(whole, self._output):

@@ -2,10 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from kuberth.cli.offline import Question, add_shared_arguments
-from kuberth.cli.schedule import place_all
+from kuberth.api.pools import account_for_pools
+from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.pods.cache.usage import usage_of
-from kuberth.pods.pools.accounts import pool_statuses
 from kuberth.reports.pools import pools_data, pools_page
 
 
@@ -19,13 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    question = Question(args)
-    scheduler = question.scheduler(question.world)
-    if args.after_schedule:
-        place_all(scheduler)
-    cache = scheduler.cache
-    pending = [pod for pod in scheduler.pending if pod not in cache.row_of]
-    pools = pool_statuses(cache, pending)
+    question = CommandQuestion(args)
+    pools, cache, pending = account_for_pools(question, args.after_schedule)
     question.answer(
         lambda: pools_page(pools, usage_of(cache), question.wide), lambda: pools_data(pools)
     )

@@ -2,19 +2,15 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 from kuberth.api.saving import save
-from kuberth.cli.console import progress_bar, show
+from kuberth.api.scheduling import ScheduleRun
+from kuberth.cli.console import show
 from kuberth.cli.fleet_flags import add_fleet_arguments
-from kuberth.cli.offline import Question, add_shared_arguments
-from kuberth.framework.answers import Decision
-from kuberth.framework.fleet.answers import FleetDecision
+from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.framework.fleet.scheduler import ClusterLoad, FleetScheduler
-from kuberth.planning.fleets.hub import joined
-from kuberth.pods.batch import Batch
 from kuberth.pods.cache.usage import usage_of
-from kuberth.pods.scheduler import Scheduler
 from kuberth.reports.data import decision_entries, fleet_entry
 from kuberth.reports.fleet import FleetReport
 from kuberth.reports.page import Page
@@ -33,45 +29,34 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    question = Question(args)
-    fleets, scheduler = question.fleets(), question.scheduler(question.world)
-    before, loads = usage_of(scheduler.cache), _loads(fleets)
-    batch, decisions = place_all(scheduler)
-    sent = send_all(fleets)
+    question = CommandQuestion(args)
+    scheduling = ScheduleRun(question)
+    fleets, scheduler = scheduling.fleets, scheduling.scheduler
+    # Only what will be shown is measured, and it must be measured before anything is placed.
+    before = usage_of(scheduler.cache) if question.as_html else None
+    loads = _loads(fleets) if question.as_table or question.as_html else []
+    scheduling.run()
     if args.save is not None:
-        save(joined(question.world, batch.world(), fleets), args.save, question.warn)
+        save(scheduling.world(), args.save, question.warn)
 
-    report = PlacementReport(decisions, scheduler, question.wide)
-    parts: list[tuple[Callable[[], str], Callable[[], Page]]] = []
-    if decisions or not fleets:
-        parts.append((report.text, lambda: report.page(before)))
-    if fleets:
-        on_clusters = FleetReport(sent, loads, _loads(fleets), question.wide)
-        parts.append((on_clusters.text, on_clusters.page))
+    decisions, sent = scheduling.decisions, scheduling.fleet_decisions
     stream = sys.stderr if args.save == "-" else sys.stdout
+
+    def reports() -> Iterator[PlacementReport | FleetReport]:
+        if decisions or not fleets:
+            yield PlacementReport(decisions, scheduler, question.wide, before)
+        if fleets:
+            yield FleetReport(sent, loads, _loads(fleets), question.wide)
+
     if question.as_table:
-        show("\n".join(text() for text, _ in parts), stream)
+        show("\n".join(report.text() for report in reports()), stream)
     else:
         question.answer(
-            lambda: _together([page() for _, page in parts]),
+            lambda: _together([report.page() for report in reports()]),
             lambda: {"decisions": [*decision_entries(decisions), *map(fleet_entry, sent)]},
             stream,
         )
     return args.check and not (all(d.node for d in decisions) and all(d.placed for d in sent))
-
-
-def place_all(scheduler: Scheduler) -> tuple[Batch, list[Decision]]:
-    batch = Batch(scheduler)
-    with progress_bar("placing", "pods", len(scheduler.pending)) as advance:
-        return batch, batch.run(progress=advance)
-
-
-def send_all(fleets: Sequence[FleetScheduler]) -> list[FleetDecision]:
-    decisions = []
-    for fleet in fleets:
-        with progress_bar("placing on clusters", "decisions") as advance:
-            decisions += fleet.schedule(advance)
-    return decisions
 
 
 def _loads(fleets: Sequence[FleetScheduler]) -> list[ClusterLoad]:

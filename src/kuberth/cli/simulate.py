@@ -4,12 +4,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from kuberth.api.saving import save
-from kuberth.cli.console import progress_bar, say
+from kuberth.api.simulate import place_afresh
+from kuberth.cli.console import say
 from kuberth.cli.go_flags import SWITCH
 from kuberth.cli.kluster import add_kluster_arguments, kluster_question
 from kuberth.cli.offline import add_shared_arguments
 from kuberth.objects.errors import InputError
-from kuberth.planning.simulation import Replay, Switches
+from kuberth.planning.simulation import Switches
 from kuberth.pods.cache.usage import usage_of
 from kuberth.reports.page import Page
 from kuberth.reports.simulate import saved_fields, simulation_data, simulation_page
@@ -60,9 +61,7 @@ def run(args: Namespace) -> int:
         args.drop_node_images,
         retry=args.exit_condition == "AllSucceed",
     )
-    replay = Replay(question.world, switches, question.settings, question.warn)
-    with progress_bar("placing", "pods", len(replay.scheduler.pending)) as advance:
-        replay.run(advance)
+    replay = place_afresh(question, switches)
     if args.save is not None:
         world = replay.world()
         save(world, args.save, question.warn, saved_fields(replay, world))

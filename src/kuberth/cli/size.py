@@ -2,16 +2,13 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from functools import partial
 
 from kuberth.api.prices import prices_of
-from kuberth.api.size import read_shapes
-from kuberth.cli.console import progress_bar
+from kuberth.api.size import plan_nodes, read_shapes
 from kuberth.cli.go_flags import comma_separated
-from kuberth.cli.offline import Question, add_shared_arguments
+from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.files.write import write_objects
 from kuberth.planning.sizing.shapes import Choice
-from kuberth.planning.sizing.size import size
 from kuberth.reports.page import Page
 from kuberth.reports.size import is_worth_reordering, sizing_data, sizing_page
 
@@ -54,18 +51,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    prices, question = prices_of(args.prices), Question(args, needs_nodes=False)
+    prices, question = prices_of(args.prices), CommandQuestion(args, needs_nodes=False)
     choice = Choice(list(read_shapes(args.shapes, question.warn)), args.like, args.zones)
-    ask = partial(size, question.world, question.settings, question.warn, choice, prices)
-    with progress_bar("trying", "sets of nodes") as advance:
-        sized = ask(args.largest_first, advance)
+    sized = plan_nodes(question, choice, prices, args.largest_first)
     if args.save_nodes is not None:
         write_objects(args.save_nodes, sized.objects)
 
     def page() -> Page:
         reordered = sized.answer if args.largest_first else None
         if not reordered and is_worth_reordering(sized.answer):
-            reordered = ask(largest_first=True).answer
+            reordered = plan_nodes(question, choice, prices, largest_first=True).answer
         return sizing_page(sized, reordered, every_pod=args.output != "table")
 
     stream = sys.stderr if args.save_nodes == "-" else sys.stdout

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
+from msgspec import UNSET, Struct, UnsetType
 
 from kuberth.framework.answers import Candidate, Decision, Explanation
 from kuberth.framework.fleet.answers import ClusterCandidate, FleetDecision, FleetExplanation
@@ -11,12 +12,37 @@ from kuberth.framework.fleet.answers import ClusterCandidate, FleetDecision, Fle
 _AT_ONCE = 256
 
 
+class Outcome(Struct, rename="camel", gc=False):
+    """The `decision` of a pod's entry. An unset field is left out, whereas None is null."""
+
+    node: str | None
+    nominated_node: str | None
+    victims: tuple[str, ...]
+    gpus: tuple[int, ...] | UnsetType = UNSET
+    pool: str | UnsetType = UNSET
+    lender: str | UnsetType | None = UNSET
+
+
+class PodEntry(Struct, rename="camel", gc=False):
+    """One pod among `decisions`. There can be very many, and a struct costs less than a dict."""
+
+    kind: str
+    namespace: str
+    name: str
+    decision: Outcome
+    message: str | UnsetType = UNSET
+    current_node: str | UnsetType = UNSET
+
+
 def render(document: object, output: str) -> Iterator[bytes]:
-    """In pieces, as the text of a long list can be many times the size of its data."""
+    """Yield the document as `json` or `yaml` text.
+
+    JSON comes in pieces, as the text of a long list can be many times the size of its data.
+    """
     if output == "yaml":
         from kuberth.files.yaml_text import dump_yaml
 
-        yield dump_yaml(msgspec.to_builtins(document)).encode()
+        yield dump_yaml(document).encode()
     elif not isinstance(document, dict):
         yield _json(document) + b"\n"
     else:
@@ -40,12 +66,12 @@ def _json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value))
 
 
-def decision_entries(decisions: Iterable[Decision]) -> list[dict[str, Any]]:
-    return [_entry(decision) for decision in decisions]
+def decision_entries(decisions: Iterable[Decision]) -> list[PodEntry]:
+    return list(map(_entry, decisions))
 
 
 def explanation_entry(explanation: Explanation) -> dict[str, Any]:
-    entry = _entry(explanation.decision)
+    entry: dict[str, Any] = msgspec.to_builtins(_entry(explanation.decision))
     if explanation.current_node:
         entry["currentNode"] = explanation.current_node
     if explanation.pools:
@@ -87,25 +113,12 @@ def _cluster(candidate: ClusterCandidate) -> dict[str, Any]:
     return {"feasible": True, "scores": candidate.scores, "total": candidate.total} | room
 
 
-def _entry(decision: Decision) -> dict[str, Any]:
-    made: dict[str, Any] = {
-        "node": decision.node,
-        "nominatedNode": decision.nominated_node,
-        "victims": decision.victims,
-    }
-    if decision.gpus:
-        made["gpus"] = decision.gpus
+def _entry(decision: Decision) -> PodEntry:
+    made = Outcome(decision.node, decision.nominated_node, decision.victims, decision.gpus or UNSET)
     if decision.pool:
-        made |= {"pool": decision.pool, "lender": decision.lender}
-    entry = {
-        "kind": decision.kind,
-        "namespace": decision.namespace,
-        "name": decision.name,
-        "decision": made,
-    }
-    if decision.message:
-        entry["message"] = decision.message
-    return entry
+        made.pool, made.lender = decision.pool, decision.lender
+    message = decision.message or UNSET
+    return PodEntry(decision.kind, decision.namespace, decision.name, made, message)
 
 
 def _candidate(candidate: Candidate) -> dict[str, Any]:

@@ -22,7 +22,13 @@ _EXPLAIN = "For every reason, run this on the same input:"
 
 
 class PlacementReport:
-    def __init__(self, decisions: Sequence[Decision], scheduler: Scheduler, wide: bool) -> None:
+    """Where the pods went, who was evicted, and why the other pods have no node."""
+
+    def __init__(
+        self, decisions: Sequence[Decision], scheduler: Scheduler, wide: bool, before: Usage | None
+    ) -> None:
+        """`before` is the nodes' usage before the run, which only `page` needs."""
+        self._before = before
         self._scheduler = scheduler
         self._cache = scheduler.cache
         self._wide = wide
@@ -45,7 +51,7 @@ class PlacementReport:
             ]
         )
 
-    def page(self, before: Usage) -> Page:
+    def page(self) -> Page:
         after = usage_of(self._cache)
         by_workload = [self._by_workload()] if len(self._placed) > _ROWS_SHOWN else []
         tables = [self._refusals(), self._evictions(), *by_workload, self._by_pod()]
@@ -54,7 +60,7 @@ class PlacementReport:
             self._answer(),
             is_good=not self._refused,
             tables=[*tables, usage_table(after, each_node=True)],
-            maps=[node_map(before, after, notes=self._arrivals())],
+            maps=[node_map(self._before or after, after, notes=self._arrivals())],
         )
 
     def _pod(self, decision: Decision) -> Pod:

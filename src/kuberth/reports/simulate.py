@@ -30,7 +30,7 @@ def simulation_data(replay: Replay) -> dict[str, Any]:
     entries = decision_entries(replay.decisions)
     for entry, decision in zip(entries, replay.decisions, strict=True):
         if node := replay.came_from.get(key_of(decision)):
-            entry["currentNode"] = node
+            entry.current_node = node
     return {
         "unschedulablePods": _manifests(map(replay.pod, replay.unplaced)),
         "details": [_detail(node, pods) for node, pods in nodes],
