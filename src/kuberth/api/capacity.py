@@ -85,7 +85,7 @@ def _read(template: Path | Mapping[str, Any], number: int) -> tuple[str, Iterabl
 def _split_templates(
     world: objects.World, sources: Iterable[tuple[str, Iterable[Object]]], warn: Warn
 ) -> tuple[objects.World, list[Copyable]]:
-    """The pods and workloads of named sources, and the world with their other objects in it."""
+    """Return the world with the sources' other objects in it, and their pods and workloads."""
     origins: list[Copyable] = []
     others: list[Object] = []
     for name, found in sources:

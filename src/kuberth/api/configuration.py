@@ -23,6 +23,8 @@ ConfigMapReader = Callable[[str, str], tuple[str, Mapping[str, Any]]]
 
 @dataclass(frozen=True)
 class Configuration:
+    """A configuration file as it was read. `where` names it in messages."""
+
     where: str = "config"
     config: SchedulerConfig = DEFAULT_CONFIG
     algorithm: "Algorithm | None" = None
@@ -33,6 +35,7 @@ class Configuration:
     def resolve(
         self, warn: Warn, read_config_map: ConfigMapReader | None = None
     ) -> SchedulerConfig:
+        """Return the v1 configuration, with any Policy or provider translated into it."""
         if self.algorithm is None:
             return self.config
         from kuberth.pods.config.legacy.policy import PROVIDERS, policy_of
@@ -59,6 +62,7 @@ class Configuration:
 
 
 def read_configuration(source: "ConfigSource | Configuration | None", warn: Warn) -> Configuration:
+    """Read a v1 or v1alpha1 KubeSchedulerConfiguration, or a Policy. None gives the defaults."""
     if source is None or isinstance(source, Configuration):
         return source or Configuration()
     if isinstance(source, Mapping):

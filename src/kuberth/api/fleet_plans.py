@@ -17,7 +17,7 @@ from kuberth.planning.fleets.domains import chosen_clusters, cluster_domains
 def drain_fleet(
     world: World, *clusters: str, selector: str | None = None, **options: Unpack[FleetOptions]
 ) -> FleetPlan:
-    """What moves where if these clusters go, and what is stranded."""
+    """Plan the loss of these clusters: what moves where, and what is stranded."""
     labels, baseline = (
         parse_selector(selector, "selector"),
         fleet_question_of(world, options).baseline(),
@@ -36,7 +36,7 @@ def resilience_fleet(
 def compare_fleet(
     world: World, *change: Path | Mapping[str, Any], **options: Unpack[FleetOptions]
 ) -> FleetPlan:
-    """What moves if these files and manifests are applied together."""
+    """Work out what moves if these files and manifests are applied together."""
     baseline = fleet_question_of(world, options).baseline()
     changed = load(World(baseline.world), *change)._contents
     return try_change(baseline, changed, warn).plan

@@ -19,7 +19,7 @@ def read_with_fleets(
     warn: Warn,
     advance: Callable[[int], None] | None = None,
 ) -> list[Object]:
-    """A live cluster, and the objects of any fleet whose control plane it is."""
+    """Read a live cluster, with the objects of any fleet whose control plane it is."""
     from kuberth.kube.reading import read_cluster
 
     objects = read_cluster(connection, further_kinds, warn, advance, optional_kinds=FLEET_OF)
@@ -36,7 +36,7 @@ def _is_readable(obj: Object, warn: Warn) -> bool:
 
 
 def typed(obj: Object) -> Object:
-    """In its fleet's view, if it is of a fleet's kind."""
+    """Decode an object of a fleet's kind into that fleet's view. Return any other as it is."""
     if type(obj) is not Object or not (fleet := FLEET_OF.get(obj.group_kind)):
         return obj
     from kuberth.framework.fleet.views import view_of
@@ -45,7 +45,7 @@ def typed(obj: Object) -> Object:
 
 
 def open_fleets(world: World, settings: FleetSettings, warn: Warn) -> list["FleetScheduler"]:
-    """The schedulers for a user's world, in which each setting should have something to act on."""
+    """Return a scheduler for each fleet in the world, and warn of settings that none reads."""
     fleets = fleets_in(world)
     counting = [fleet for fleet in fleets if fleet.counts_replicas]
     _check_members(settings.members, [c for f in counting for c in world.of_kind(f.cluster_kind)])

@@ -14,6 +14,7 @@ from kuberth.objects.meta import Object
 
 
 def read_mapping(mapping: Mapping[str, Any], where: str, warn: Warn) -> Iterator[Object]:
+    """Yield the objects of a manifest or a List. `where` names it in errors."""
     try:
         raw = msgspec.Raw(msgspec.json.encode(mapping, enc_hook=_plain))
         document = Document.of(raw, where)

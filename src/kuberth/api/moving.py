@@ -31,7 +31,7 @@ def drain(
     ignore_daemonsets: bool = True,
     **options: Unpack[Options],
 ) -> Drain:
-    """Where the pods of these nodes would go, or what blocks them."""
+    """Plan the drain of these nodes: where their pods would go, or what blocks them."""
     rules = draining.DrainRules(
         Overrides(force, delete_emptydir_data, evict_annotated),
         ignore_daemonsets,
@@ -61,7 +61,7 @@ def compress(
     move_bare_pods: bool = False,
     **options: Unpack[Options],
 ) -> Compression:
-    """The nodes that can go, with the moves that empty them."""
+    """Find the nodes that can go, and the moves that empty them."""
     keep = Protections(
         tainted=keep_tainted_nodes,
         not_ready=keep_not_ready_nodes,

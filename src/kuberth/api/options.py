@@ -18,6 +18,8 @@ class InputWarning(UserWarning):
 
 
 class Options(TypedDict, total=False):
+    """The keyword arguments that every question takes."""
+
     config: Path | Mapping[str, Any] | None
     plugins: Iterable[str | type[PodPlugin] | type[ClusterPlugin]]
     feature_gates: Mapping[str, bool] | None
@@ -26,10 +28,12 @@ class Options(TypedDict, total=False):
 
 
 def warn(message: str) -> None:
+    """Give a Python caller an InputWarning."""
     warnings.warn(message, InputWarning, stacklevel=2)
 
 
 def setup_of(options: Options, with_fleets: bool = False) -> Setup:
+    """Turn options into settings. An unknown option is a TypeError, as for any function."""
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     return set_up(

@@ -20,7 +20,7 @@ class PoolAccounts(NamedTuple):
 
 
 def pool_status(world: World, **options: Unpack[Options]) -> list[PoolStatus]:
-    """What each pool has, uses and lends. The default pool comes first."""
+    """Return what each pool has, uses and lends. The default pool comes first."""
     return account_for_pools(question_of(world, options)).pools
 
 

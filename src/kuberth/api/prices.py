@@ -9,6 +9,7 @@ from kuberth.objects.errors import InputError
 
 
 def prices_of(given: Path | Mapping[str, float] | None) -> Mapping[str, float] | None:
+    """Return the checked price of each instance type, or None if no prices are given."""
     if given is None:
         return None
     if isinstance(given, Mapping):

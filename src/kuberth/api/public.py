@@ -1,4 +1,4 @@
-"""The Python interface. All of this is public: add to it, and change nothing."""
+"""Loading, scheduling and explaining, for Python callers."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -46,6 +46,8 @@ class World:
 
 
 class FleetOptions(Options, total=False):
+    """The further keyword arguments of the questions that can be about Karmada or OCM."""
+
     members: Mapping[str, World]
     enabled_plugins: Sequence[str]
     enable_empty_workload_propagation: bool

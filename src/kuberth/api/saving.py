@@ -16,7 +16,7 @@ SECRET = GroupKind("", "Secret")
 
 
 def as_input(world: World) -> Iterator[Object]:
-    """The objects from which admission makes this world again."""
+    """Yield the objects from which admission makes this world again."""
     for obj in world:
         if not (isinstance(obj, Pod) and obj.source.generated):
             yield obj
@@ -28,7 +28,10 @@ def as_input(world: World) -> Iterator[Object]:
 def save(
     world: World, path: str | os.PathLike[str], warn: Warn, fields: Mapping[str, Any] | None = None
 ) -> None:
-    """Saved worlds get passed around, and no placement depends on a Secret."""
+    """Write the world as a List, with any further `fields` at its top level.
+
+    Secrets are left out, as saved worlds get passed around and no placement depends on one.
+    """
     write_objects(path, (obj for obj in as_input(world) if obj.group_kind != SECRET), fields)
     if secrets := world.of_kind(SECRET):
         warn(f"{os.fspath(path)}: left out {len(secrets)} Secret(s)")

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Setup:
+    """The schedulers' settings, and what must be read from a cluster for the user's plugins."""
+
     settings: Settings
     kinds: frozenset[GroupKind] = field(default_factory=frozenset)
     """The further kinds that plugins read."""
@@ -50,7 +52,10 @@ def set_up(
     warn: Warn,
     with_fleets: bool = False,
 ) -> Setup:
-    """Only `with_fleets` are the gates and plugins of fleet schedulers accepted."""
+    """Load the configuration and the plugins, and build the settings from them.
+
+    The gates and plugins of fleet schedulers are accepted only if `with_fleets` is true.
+    """
     if now is not None and not (isinstance(now, datetime) and now.tzinfo):
         raise InputError("now: the time needs a zone, as in 2026-01-31T12:00:00Z")
     configuration = read_configuration(config, warn)

@@ -21,10 +21,10 @@ from kuberth.planning.fleets.table import FLEET_ANNOTATIONS, FLEET_OF
 def save_snapshot(
     path: str | os.PathLike[str], objects: Sequence[Object], setup: Setup, warnings: list[str]
 ) -> Counter[GroupKind]:
-    """Returns how many objects it left out. The file records `warnings`, to which it may add.
+    """Write the objects that placement reads, and return how many of each kind were left out.
 
-    The objects are not admitted, and namesakes stay in order, so that reading them has the
-    same effect as reading the originals.
+    The file records `warnings`, to which this may add. The objects are not admitted, and
+    namesakes stay in order, so that reading them has the same effect as reading the originals.
     """
     for obj in objects:
         if obj.is_new and type(obj) is not Object:
@@ -47,7 +47,10 @@ def save_snapshot(
 
 
 def _slimmer(objects: Sequence[Object], annotations: Set[str]) -> Callable[[Object], Object]:
-    """OCM's clusters also keep the annotations that the Placements' expressions name."""
+    """Return the function that strips an object of what placement does not read.
+
+    OCM's clusters also keep the annotations that the Placements' expressions name.
+    """
     if not any(obj.kind == "ManagedCluster" for obj in objects):
         return lambda obj: slim(typed(obj), annotations)
     from kuberth.ocm.annotations import annotations_named, marked

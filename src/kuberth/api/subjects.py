@@ -40,7 +40,7 @@ _FLEET_KINDS = {
 def find_subject(
     fleets: Sequence["FleetScheduler"], subject: str
 ) -> tuple["FleetScheduler", str] | None:
-    """A binding or placement, and its scheduler. None if the name may yet stand for a pod."""
+    """Return a fleet's scheduler and its name for the subject, or None if it may be a pod."""
     written, *path = subject.split("/")
     if len(path) not in (1, 2) or not all(path):
         return None
@@ -67,7 +67,7 @@ def find_subject(
 
 
 def find_pod(world: World, subject: str) -> Pod:
-    """A workload stands for one of its pods: a pending one, if there is any."""
+    """Return the named pod, or one pod of the named workload: a pending one, if there is any."""
     written, *path = subject.split("/")
     if len(path) not in (1, 2) or not all(path):
         raise InputError(f"{subject}: expected KIND/NAMESPACE/NAME, such as Pod/default/web-0")
@@ -91,6 +91,7 @@ def find_pod(world: World, subject: str) -> Pod:
 
 
 def why_absent(world: World, kind: str, name: str) -> str:
+    """Word the error for a pod or workload that is not there, suggesting any similar name."""
     from difflib import get_close_matches
 
     known = {

@@ -13,6 +13,7 @@ _BAR_AFTER_SECONDS = 0.5
 
 
 def say(level: str, message: str) -> None:
+    """Print a note, warning or error as one line on standard error."""
     # On a terminal, first wipe any progress bar from the line.
     wipe = "\r\x1b[K" if sys.stderr.isatty() else ""
     with suppress(OSError):  # The answer still counts if nobody reads the warnings.
@@ -20,6 +21,7 @@ def say(level: str, message: str) -> None:
 
 
 def show(result: str | bytes, stream: TextIO | None = None) -> None:
+    """Write part of the answer. A closed pipe is ignored, and other failures are InputErrors."""
     stream = stream or sys.stdout
     if isinstance(result, str):
         result = result.encode(stream.encoding, "backslashreplace")
@@ -38,7 +40,7 @@ def show(result: str | bytes, stream: TextIO | None = None) -> None:
 def progress_bar(
     label: str, unit: str, total: int | None = None
 ) -> Iterator[Callable[[int], None] | None]:
-    """Gives a function that takes how many are done, or None where there is no terminal."""
+    """Show a bar, and give a function that takes how many are done. Off a terminal, give None."""
     if not sys.stderr.isatty():
         yield None
         return

@@ -13,7 +13,7 @@ _MODULES = {
 
 
 def require_extra(extra: str) -> None:
-    """Call it before importing what needs the extra."""
+    """Raise an InputError unless the extra is installed. Call it before importing its modules."""
     if missing := [module for module in _MODULES[extra] if find_spec(module) is None]:
         raise InputError(
             f"this command needs the extra '{extra}' (missing: {', '.join(missing)}); "

@@ -26,7 +26,10 @@ def add_cluster_arguments(parser: ArgumentParser) -> None:
 
 
 def is_about_clusters(question: CommandQuestion, args: Namespace, is_implied: bool = False) -> bool:
-    """A hub may have nodes of its own, and a question is about those unless it says otherwise."""
+    """Tell whether the question is about a fleet's clusters, and if not, refuse their flags.
+
+    A hub may have nodes of its own, and a question is about those unless it says otherwise.
+    """
     world = question.world
     if args.clusters or is_implied or (fleets_in(world) and not world.all(Node)):
         return True

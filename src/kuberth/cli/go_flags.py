@@ -20,7 +20,7 @@ SWITCH: dict[str, Any] = {"type": go_bool, "nargs": "?", "const": True, "metavar
 
 
 def duration(text: str) -> float:
-    """In seconds."""
+    """Parse a Go duration, such as `1m30s`, into seconds."""
     try:
         return seconds(text)
     except ValueError as error:

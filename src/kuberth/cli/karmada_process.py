@@ -84,7 +84,7 @@ def serving_options(args: Namespace, secure: Address | None = None) -> ServingOp
 
 
 def read_pems(args: Namespace, authority: str, certificate: str, key: str) -> Pems:
-    """From the files that these flags name. grpcio itself would not say what is wrong."""
+    """Read and check the PEM files that these flags name, as grpcio would not name a fault."""
     from kuberth.serve.trust import read_pem
 
     flags = authority, certificate, key

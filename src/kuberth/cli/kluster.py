@@ -38,7 +38,10 @@ def add_kluster_arguments(parser: ArgumentParser) -> None:
 
 
 def kluster_question(args: Namespace, excluding: bool = True) -> CommandQuestion:
-    """Without `excluding`, --exclude-nodes is left to the caller."""
+    """Build the question, and apply kluster-capacity's flags to it.
+
+    If `excluding` is false, --exclude-nodes is left to the caller.
+    """
     question = CommandQuestion(args)
     question.wide |= args.verbose
     for name in _KLOG:

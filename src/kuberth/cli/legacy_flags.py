@@ -72,7 +72,7 @@ def with_algorithm(written: Configuration, args: Namespace, warn: Warn) -> Confi
 
 
 def _sources(args: Namespace) -> list[tuple[str, Provider | PolicyFile | PolicyConfigMap]]:
-    """Those that were given, the one that counts first."""
+    """Return the policy sources that flags name, starting with the one that takes effect."""
     file, name = args.policy_config_file, args.policy_configmap
     if args.use_legacy_policy_config and not file:
         raise InputError("--use-legacy-policy-config needs --policy-config-file")

@@ -114,7 +114,11 @@ def process_options(args: Namespace, elects: bool) -> Options:
 
 
 def watched_files(args: Namespace, options: Options) -> list[str]:
-    """A mounted certificate is read again as it changes, but only if it was there at the start."""
+    """Return the files whose change ends the process.
+
+    A mounted certificate is among them only if it was missing at the start. Otherwise it is read
+    again as it changes.
+    """
     is_self_signed = options.serving.secure.port and not options.serving.tls.cert_file
     mounted = _MOUNTED if is_self_signed else []
     return [*args.terminate_on_files, *filter(None, [args.config]), *mounted]

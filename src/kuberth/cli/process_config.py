@@ -44,7 +44,7 @@ def _attribute(flag: str) -> str:
 
 
 def _as_flags(written: Configuration) -> list[tuple[str, str, Any]]:
-    """Each flag, its field, and the field's value or None."""
+    """Return each flag with the configuration's field for it, and that field's value or None."""
     config = written.config
     lease, client = config.leader_election, config.client_connection
     host, port = _host_and_port(written)
@@ -111,7 +111,7 @@ def warn_of_idle_fields(config: SchedulerConfig, where: str, warn: Warn) -> None
 
 
 def in_effect(config: SchedulerConfig, options: Options) -> SchedulerConfig:
-    """With the options written back, and without what has no effect."""
+    """Return the configuration with the options written in, and idle fields at their defaults."""
     lease, client = options.election, options.client
     return replace(
         config,

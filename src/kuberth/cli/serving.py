@@ -165,7 +165,7 @@ def add_runtime_arguments(
 def runtime_options(
     args: argparse.Namespace, base: Options, no_https: str = "with --secure-port=0"
 ) -> Options:
-    """Only the flags that were given override `base`. `no_https` says why that port is off."""
+    """Return `base` with the given flags laid over it. `no_https` says why that port is off."""
 
     def given(name: str) -> Any:
         return getattr(args, name[2:].replace("-", "_"), None)

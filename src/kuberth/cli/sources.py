@@ -36,6 +36,7 @@ def add_source_arguments(parser: ArgumentParser) -> None:
 def read_sources(
     args: Namespace, further_kinds: Iterable[GroupKind], warn: Warn, with_fleets: bool = False
 ) -> list[Object]:
+    """Return the objects of the cluster, if one is to be read, followed by those of the files."""
     # Files come first, so that a mistake in one is reported without waiting for the cluster.
     written = list(_counting(read_objects(args.filename, warn)))
     is_named = args.kubeconfig is not None or args.context is not None
@@ -66,7 +67,7 @@ def read_sources(
 def read_member(
     source: str, kubeconfig: str | None, further_kinds: Iterable[GroupKind], warn: Warn
 ) -> list[Object]:
-    """A file or folder if there is one of that name, and otherwise a context's cluster."""
+    """Read a member cluster from the file or folder of that name, or else from that context."""
     if source == "-" or os.path.lexists(source):
         return list(_counting(read_objects([source], warn)))
 

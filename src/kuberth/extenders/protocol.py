@@ -71,6 +71,8 @@ _MAPS_BY_NODE = ("failednodes", "failedandunresolvablenodes", "nodenametometavic
 
 
 class HttpExtender:
+    """One entry of a configuration's `extenders`, called as kube-scheduler calls it."""
+
     def __init__(self, config: ExtenderConfig, warn: Warn) -> None:
         self._config = config
         self._transport = Transport(config)
@@ -208,7 +210,7 @@ class HttpExtender:
 
 
 def _uid(pod: Pod) -> str:
-    """The protocol knows victims by uid, which a pod from a manifest does not have yet."""
+    """Return the uid by which the protocol knows a pod, or its key if it has none yet."""
     return pod.metadata.uid or pod.key
 
 
@@ -218,7 +220,7 @@ def _whole(pod: Pod) -> dict[str, Any]:
 
 
 def _lower_keys(value: Any, keep: bool = False) -> Any:
-    """Go matches field names whatever their case, and extenders rely on it."""
+    """Lower a reply's field names. Go matches them in any case, and extenders rely on that."""
     if isinstance(value, list):
         return [_lower_keys(item) for item in value]
     if not isinstance(value, dict):

@@ -38,7 +38,10 @@ class _Connection(http.client.HTTPConnection):
 
 
 class Transport:
-    """A bad configuration raises ValueError, which starts with the field's name."""
+    """Posts JSON to one extender.
+
+    A bad configuration raises a ValueError whose message starts with the field's name.
+    """
 
     def __init__(self, config: ExtenderConfig) -> None:
         with _field("urlPrefix"):
@@ -61,7 +64,7 @@ class Transport:
         weakref.finalize(self, self._connection.close)
 
     def post(self, verb: str, request: Any) -> Any:
-        """Raises OSError or ValueError."""
+        """Send a request to a verb and return the decoded reply, or raise OSError or ValueError."""
         body = msgspec.json.encode(request)
         deadline = time.monotonic() + self._timeout
         try:
@@ -93,7 +96,7 @@ class Transport:
 
 
 def _read(reply: http.client.HTTPResponse, deadline: float) -> bytearray:
-    """A socket's timeout is for each read, so alone it would let a reply trickle for ever."""
+    """Read a whole reply by the deadline. A socket's timeout would let it trickle for ever."""
     text = bytearray()
     while piece := reply.read1(1 << 16):
         text += piece

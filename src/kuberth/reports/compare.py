@@ -15,7 +15,7 @@ Results = Mapping[str, ConfigResult]
 
 
 def comparison_data(compared: Compared) -> dict[str, Any]:
-    """Scripts rely on these keys: add more, and change none."""
+    """Return the comparison as data. Scripts rely on these keys: add more, and change none."""
     return {
         "configs": [
             {
@@ -71,7 +71,10 @@ def _measures(results: Results) -> Iterator[list[str]]:
 
 
 def _pods(results: Results, every_pod: bool) -> Table:
-    """A short table has only the pods that some configuration leaves out."""
+    """Tabulate each pod's node under each configuration.
+
+    Without `every_pod`, only the pods that some configuration leaves unplaced are listed.
+    """
     sides = [{f"{d.namespace}/{d.name}": d for d in each.decisions} for each in results.values()]
     rows = []
     for pod in sorted(sides[0]):

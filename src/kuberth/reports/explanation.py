@@ -44,7 +44,7 @@ def _answer(explanation: Explanation) -> Iterator[str]:
 
 
 def message_lines(message: str) -> list[str]:
-    """kube-scheduler's message, with the part on preemption on a line of its own."""
+    """Split kube-scheduler's message, so that the part on preemption has a line of its own."""
     first, _, rest = message.partition(" preemption: ")
     return [f"  {line}" for line in (first, rest and f"preemption: {rest}") if line]
 

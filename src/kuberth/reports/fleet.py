@@ -93,7 +93,7 @@ class FleetReport:
 
 
 def spread_text(clusters: Mapping[str, int | None], wide: bool) -> str:
-    """`east=2, west=1`."""
+    """Word the replicas on each cluster, as in `east=2, west=1`."""
     parts = [name if n is None else f"{name}={n}" for name, n in sorted(clusters.items())]
     return some(parts, wide, _CLUSTERS_SHOWN) or "-"
 
@@ -113,7 +113,7 @@ def node_count_table(decisions: Sequence[FleetDecision]) -> Table:
 
 
 def load_table(clusters: Sequence[ClusterLoad]) -> Table:
-    """What is requested of what is allocatable."""
+    """Tabulate how much of each cluster's allocatable resources is requested."""
     used = {name for each in clusters for name, amount in each.requested.items() if amount}
     resources = [name for name in _FIRST_RESOURCES if name in used]
     resources += sorted(used - set(resources))
@@ -130,7 +130,7 @@ def load_table(clusters: Sequence[ClusterLoad]) -> Table:
 
 
 def cluster_map(before: Sequence[ClusterLoad], after: Sequence[ClusterLoad]) -> Map:
-    """A cluster that only `before` has is marked as removed."""
+    """Map the clusters by region. One that only `before` has is marked as removed."""
     first, last = ({each.name: _loads(each) for each in stage} for stage in (before, after))
     regions = {each.name: each.topology.get("region", "") for each in (*before, *after)}
     tiles = [
@@ -141,6 +141,6 @@ def cluster_map(before: Sequence[ClusterLoad], after: Sequence[ClusterLoad]) -> 
 
 
 def _loads(cluster: ClusterLoad) -> dict[str, float]:
-    """OCM does not say what is requested, which is not to say that nothing is."""
+    """Return the requested share of each resource. It is empty for OCM, which reports none."""
     sizes = cluster.allocatable
     return {name: used / sizes[name] for name, used in cluster.requested.items() if sizes.get(name)}

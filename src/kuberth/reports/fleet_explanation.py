@@ -40,7 +40,7 @@ def _answer(explanation: FleetExplanation, wide: bool) -> Iterator[str]:
 
 
 def _feasible(explanation: FleetExplanation) -> Table:
-    """Without the columns that are empty."""
+    """Tabulate the feasible clusters and their scores, leaving out the empty columns."""
     decision = explanation.decision
     feasible = [(name, each) for name, each in explanation.candidates.items() if each.feasible]
     feasible.sort(key=lambda pair: (pair[0] not in decision.clusters, -(pair[1].total or 0)))

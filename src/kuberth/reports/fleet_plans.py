@@ -52,7 +52,7 @@ def drain_page(
 
 
 def by_kind(subjects: Iterable[str]) -> str:
-    """`2 ResourceBindings and 1 Placement`."""
+    """Count the subjects by kind, as in `2 ResourceBindings and 1 Placement`."""
     kinds = Counter(each.partition("/")[0].removeprefix("Cluster") for each in subjects)
     return " and ".join(counted(number, kind) for kind, number in sorted(kinds.items()))
 

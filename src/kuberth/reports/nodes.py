@@ -12,7 +12,7 @@ from kuberth.reports.text import counted
 
 
 def usage_table(usage: Usage, each_node: bool) -> Table:
-    """What is requested of what is allocatable."""
+    """Tabulate how much of the nodes' allocatable resources is requested."""
 
     def line(name: str, rows: slice | list[int]) -> list[str]:
         sizes = usage.allocatable.items()
@@ -42,7 +42,7 @@ def node_map(
     marks: Mapping[str, Mark] | None = None,
     notes: Mapping[str, str] | None = None,
 ) -> Map:
-    """`marks` and `notes` are by the node's name."""
+    """Map each node's load before and after. `marks` and `notes` are keyed by its name."""
     first, last = _loads(before), _loads(after)
     for name in first.keys() & last.keys():
         # A Usage leaves out the resources that no pod asks for at its moment.

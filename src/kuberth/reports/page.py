@@ -62,7 +62,7 @@ class Page:
 
 
 def page_text(page: Page, wide: bool) -> str:
-    """A terminal shows the end of the output, so the answer comes last."""
+    """Lay a page out for a terminal. The answer comes last, where it stays in sight."""
     return paragraphs([*(table_lines(each, wide) for each in page.tables), page.answer])
 
 

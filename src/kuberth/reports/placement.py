@@ -36,7 +36,7 @@ class PlacementReport:
         self._refused = [decision for decision in decisions if not decision.node]
 
     def text(self) -> str:
-        """The terminal shows the end of the output, so the answer comes last."""
+        """Lay the report out for a terminal. The answer comes last, where it stays in sight."""
         few = self._wide or len(self._placed) <= _ROWS_SHOWN
         usage = usage_of(self._cache)
         each_node = self._wide or len(usage.nodes) <= _ROWS_SHOWN

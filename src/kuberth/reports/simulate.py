@@ -41,7 +41,7 @@ def simulation_data(replay: Replay) -> dict[str, Any]:
 
 
 def saved_fields(replay: Replay, world: World) -> dict[str, Any]:
-    """What kluster-capacity's saved result has. Only its other commands fill the rest."""
+    """Return the fields of kluster-capacity's saved result. Its other commands' stay empty."""
     nodes = world.all(Node)
     return {
         "pods": _manifests(world.all(Pod)),
@@ -81,7 +81,7 @@ def _stop_reason(replay: Replay) -> str:
 
 
 def simulation_page(replay: Replay, wide: bool, before: Usage | None) -> Page:
-    """With `before`, it is a page for HTML: it lists everything, and has a map."""
+    """Build the page. Given the usage `before`, as for HTML, it lists everything and has a map."""
     after, unplaced = usage_of(replay.scheduler.cache), replay.unplaced
     moves = sorted(
         (key_of(each), replay.came_from[key_of(each)], each.node) for each in replay.moved

@@ -20,7 +20,7 @@ _CROWDING = "The scheduler gives empty nodes to the pods that come first, howeve
 
 
 def sizing_data(answer: Sizing) -> dict[str, Any]:
-    """Scripts rely on these keys: add more, and change none."""
+    """Return the sizing as data. Scripts rely on these keys: add more, and change none."""
     return {
         "count": answer.count,
         "cost": answer.cost,

@@ -12,7 +12,7 @@ def printable(text: str) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    """Aligned as kubectl's are, so that grep and awk work on them."""
+    """Align rows as kubectl does, so that grep and awk work on them."""
     cells = [header, *([printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     return [

@@ -47,6 +47,8 @@ class _Whereabouts(Fields, frozen=True):
 
 
 class Binder:
+    """Runs the PreBind, Bind and PostBind steps for pods that have a node."""
+
     def __init__(
         self, runtime: Runtime, nodes: Watcher, extenders: Sequence[Extender], metrics: Metrics
     ) -> None:
@@ -58,7 +60,7 @@ class Binder:
         self._threads = ThreadPoolExecutor(_HOOK_THREADS, "hook")
 
     async def bind(self, action: Bind) -> None:
-        """Raises only if the pod is still pending. Its room must not be given away otherwise."""
+        """Bind the pod. This raises only if it is surely pending, so its room can be freed."""
         info, node, start = action.pod, action.node, time.monotonic()
         try:
             for plugin in action.profile.pre_binders:
@@ -117,7 +119,7 @@ class Binder:
                 await asyncio.sleep(backoff(failures, 0.1, 5))
 
     async def _find(self, pod: Pod) -> str | None:
-        """The pod's node, "" if it has none, and None if the pod is gone."""
+        """Return the pod's node, "" if it has none, or None if it is gone. It never gives up."""
         failures = 0
         while True:
             try:
@@ -135,7 +137,7 @@ class Binder:
                 await asyncio.sleep(backoff(failures, 0.1, 10))
 
     async def _call(self, hook: Callable[..., T], *arguments: object) -> T:
-        """Users' code may block, and writes by its own means, so it too stops at the fence."""
+        """Run a plugin's or extender's hook on a thread, unless the lease has been lost."""
 
         def call() -> T:
             if not self._api.may_write():

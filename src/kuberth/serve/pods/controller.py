@@ -40,6 +40,8 @@ _STALE_PAUSE = 0.5
 
 
 class PodController:
+    """Feeds the watches to a LiveScheduler, and while it leads, has its actions written."""
+
     def __init__(self, runtime: Runtime, setup: Setup, config: SchedulerConfig) -> None:
         self._live = LiveScheduler(setup.settings, log.warning)
         self._thread = ThreadPoolExecutor(1, "decide")

@@ -15,6 +15,7 @@ _PODS = resource_of(Pod)
 
 
 async def evict(runtime: Runtime, action: Evict) -> None:
+    """Mark each victim as preempted and delete it. A refusal raises DecisionError."""
     preemptor, scheduler = action.pod.pod, action.pod.signature.scheduler_name
     message = f"{scheduler}: preempting to accommodate a higher priority pod"
     note = f"Preempted by pod {preemptor.metadata.uid} on node {action.node}"

@@ -74,7 +74,7 @@ class Metrics(Collector):
         self._attempted(action.pod, "error", now - action.last_tried)
 
     def take_stock(self, loop: SchedulingLoop) -> None:
-        """Called on the loop's thread, as a scrape may not read its state."""
+        """Copy the queue's counts for scrapes, which may not read them. Call it on its thread."""
         pending = GaugeMetricFamily("scheduler_pending_pods", "By queue.", labels=["queue"])
         for queue in _QUEUES:
             pending.add_metric([queue], loop.queue.size(queue))

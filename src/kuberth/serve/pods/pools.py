@@ -36,6 +36,8 @@ _QUEUES: dict[str, Stage] = {
 
 
 class PoolReporter(Collector):
+    """Takes a report on the pools now and then. Only the leader writes statuses and events."""
+
     def __init__(
         self,
         runtime: Runtime,
@@ -63,7 +65,7 @@ class PoolReporter(Collector):
             await asyncio.sleep(pause)
 
     def _tell(self, report: PoolReport) -> None:
-        """Once for as long as a fault lasts."""
+        """Log and raise an event for each fault, once for as long as it lasts."""
         faults = {(each.subject.metadata.uid, each.message): each for each in report.faults}
         for fault in (each for key, each in faults.items() if key not in self._told):
             log.warning(fault.message)
@@ -120,7 +122,7 @@ def _amounts(account: Account) -> Iterator[tuple[tuple[str, str], float]]:
 
 
 def _changes(written: dict[str, Any], status: dict[str, Any]) -> dict[str, Any]:
-    """As a merge patch, in which a resource that has gone must be named."""
+    """Return the merge patch from `written` to `status`. It names each resource that has gone."""
     changes = {name: value for name, value in status.items() if written.get(name) != value}
     for name, value in changes.items():
         if isinstance(value, dict) and isinstance(written.get(name), dict):

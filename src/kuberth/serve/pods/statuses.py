@@ -31,6 +31,8 @@ class _Report:
 
 
 class Statuses:
+    """A queue of pod status writes, in which a pod's newest report replaces its older ones."""
+
     def __init__(self, runtime: Runtime, pods: Watcher) -> None:
         self._api = runtime.api
         self._pods = pods
@@ -90,7 +92,7 @@ def _difference(pod: Pod, report: _Report) -> dict[str, Any]:
 
 
 def condition(pod: Pod, new: Condition) -> dict[str, Any]:
-    """For a strategic merge, which keeps the time of the last transition if there is none now."""
+    """Return a condition for a strategic merge. Its transition time moves only with its status."""
     written = asdict(new)
     if pod.status.condition(new.type).status != new.status:
         written["lastTransitionTime"] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

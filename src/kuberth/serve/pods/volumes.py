@@ -14,6 +14,7 @@ _BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 
 
 async def claim_volumes(api: Api, action: PreBind) -> None:
+    """Write the pod's marked claims and volumes. A failed write raises DecisionError."""
     for before, after in action.changes:
         assert before is not None
         assert after is not None

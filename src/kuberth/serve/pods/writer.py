@@ -29,6 +29,8 @@ _FINISH_SECONDS = 5
 
 
 class Writer:
+    """Starts a task for each action. It calls `failed` if one fails, and `has_room` for more."""
+
     def __init__(
         self,
         runtime: Runtime,
@@ -50,14 +52,14 @@ class Writer:
 
     @property
     def room(self) -> int:
-        """For how many more decisions. They are cheaper in batches, so it is many or none."""
+        """How many more decisions it can take: many or none, as they are cheaper in batches."""
         return _WINDOW - self._in_window if self._in_window <= _WINDOW // 2 else 0
 
     async def run(self) -> NoReturn:
         await self._statuses.run()
 
     async def finish(self) -> None:
-        """The next leader must not miss a binding that is still on its way."""
+        """Wait a while for the writes in flight, so that the next leader misses no binding."""
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=_FINISH_SECONDS)
         for task in self._tasks:
@@ -123,7 +125,7 @@ class Writer:
 
 
 def _log(action: Action, dry_run: bool) -> None:
-    """The log is all that a dry run has to show."""
+    """Log an action. A dry run logs at a higher level, as that is all that it has to show."""
     level, pod = logging.INFO if dry_run else logging.DEBUG, {"pod": action.pod.pod.key}
     would = "would " if dry_run else ""
     match action:
