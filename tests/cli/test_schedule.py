@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from tests.builders import budget, claim, config, deployment, node, pod, resource, storage_class
+from tests.pods.teams import teams
 
 HOSTILE = "a\x1b[2J\nb\u202e'$(c)"
 
@@ -171,3 +172,14 @@ def test_a_saved_world_has_no_victims_or_secrets_and_lower_budgets(run):
     assert items["x"]["status"].get("disruptionsAllowed", 0) == 0
     assert "left out 1 Secret" in result.err
     assert "Placed 1 of 1" in result.err
+
+
+def test_a_victim_is_reported_even_if_its_preemptor_loses_the_room_again(run):
+    # The gang evicts at home, and is evicted whole when b takes back what its other pod borrowed.
+    world = [teams.pool("a"), teams.pool("b"), teams.node("a1"), teams.node("b1")]
+    world += [teams.pod("old", "a", on="a1", priority=-1), *teams.gang("g", 2, "a", on=["b1"])]
+    world += [teams.pod("owner", "b")]
+    entries = run("schedule", "-o", "json", *world).data["decisions"]
+    [lost] = [each["decision"] for each in entries if each["name"] == "g1"]
+    assert (lost["node"], lost["victims"]) == (None, ["default/old"])
+    assert ["default/old", "a1", "default/g1"] in run("schedule", *world).rows

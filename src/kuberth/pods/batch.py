@@ -50,6 +50,11 @@ class Batch:
                 self._evicted += [v for v in action.victims if not decisions.pop(v, None)]
             if progress and not len(decisions) % 64:
                 progress(len(decisions))
+        for pod, evicted in victims.items():
+            # A preemptor may lose its room again, but the pods that were running stay evicted.
+            if pod in decisions and not decisions[pod].node:
+                keys = tuple(each.pod.key for each in evicted if each.pod.is_bound)
+                decisions[pod] = replace(decisions[pod], victims=keys)
         return list(decisions.values())
 
     def world(self) -> World:

@@ -95,7 +95,13 @@ class PlacementReport:
 
     def _evictions(self) -> Table:
         rows = [(victim, each.node, _key(each)) for each in self._placed for victim in each.victims]
+        rows += [(v, self._node_of(v), _key(each)) for each in self._refused for v in each.victims]
         return Table("Evictions", ["EVICTED", "FROM", "FOR"], rows, "victim")
+
+    def _node_of(self, key: str) -> str | None:
+        namespace, _, name = key.partition("/")
+        pod = self._cache.world.get(Pod, name, namespace)
+        return pod.spec.node_name if pod else None
 
     def _arrivals(self) -> dict[str, str]:
         pods: defaultdict[str, list[str]] = defaultdict(list)
@@ -153,7 +159,7 @@ class PlacementReport:
         total = f"Placed {placed:,} of {counted(placed + refused, 'pending pod')}"
         if nodes := {decision.node for decision in self._placed}:
             total += f" on {counted(len(nodes), 'node')}"
-        if victims := sum(len(decision.victims) for decision in self._placed):
+        if victims := sum(len(each.victims) for each in (*self._placed, *self._refused)):
             total += f", evicting {victims:,}"
         if not refused:
             return [f"{total}."]
