@@ -30,7 +30,7 @@ def one_by_one(scheduler, member, limit):
     rows = Counter()
     with scheduler.cluster.trial():
         while rows.total() != limit:
-            pod = scheduler.catalog(member.copy(rows.total()))
+            pod = scheduler.cache.pod_info(member.copy(rows.total()))
             outcome = scheduler.decide(pod)
             if outcome.row is None:
                 return rows, outcome.message
@@ -41,7 +41,7 @@ def one_by_one(scheduler, member, limit):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_quick_count_equals_placing_one_by_one(seed):
-    quick, plain, dice = engine(seed), engine(seed, shortcuts=False), random.Random(seed)
+    quick, plain, dice = engine(seed), engine(seed, fast_path=False), random.Random(seed)
     for member in (each for each in members(quick) if not each.has_own_claims):
         limit = dice.choice([None, None, 1, 7])
         rows, message = one_by_one(plain, member, limit)
@@ -53,7 +53,7 @@ def test_the_quick_count_equals_placing_one_by_one(seed):
 
 def test_the_random_worlds_take_both_ways():
     ways = Counter(
-        Headroom.of(scheduler, scheduler.catalog(member.copy(0))) is None
+        Headroom.of(scheduler, scheduler.cache.pod_info(member.copy(0))) is None
         for scheduler in map(engine, range(12))
         for member in members(scheduler)
     )

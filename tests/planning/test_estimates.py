@@ -5,13 +5,14 @@ import pytest
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.world import World
 from kuberth.planning.copies import count_copies
-from kuberth.planning.estimates import UNLIMITED, estimate, estimating_scheduler
+from kuberth.planning.estimates import UNLIMITED, estimate, estimating_settings
 from kuberth.planning.members import Member
+from kuberth.pods.scheduler import Scheduler
 from tests.builders import node, pod, resource
 
 
 def engine(*manifests):
-    return estimating_scheduler(World(map(from_manifest, manifests)), pytest.fail)
+    return Scheduler(World(map(from_manifest, manifests)), estimating_settings(), pytest.fail)
 
 
 def member(replicas=1, *amounts, **spec):
@@ -79,6 +80,6 @@ def test_packing_runs_of_sets_equals_placing_each_pod(seed):
     found = estimate(scheduler, members, assumed)
     for each in assumed:
         for number in range(each.replicas):
-            placed = scheduler.catalog(each.copy(number))
+            placed = scheduler.cache.pod_info(each.copy(number))
             scheduler.carry_out(placed, scheduler.decide(placed))
     assert found == count_copies(scheduler, members)

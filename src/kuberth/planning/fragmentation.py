@@ -37,7 +37,7 @@ def waste(
     free = np.maximum(np.array([cache.left(name) for name in resources], float), 0)
     usable = np.zeros(free.shape, bool)
     lost, askers = np.zeros(len(resources)), np.zeros(len(resources))
-    for pod, number in _shapes(scheduler, pods).items():
+    for pod, number in _shapes(scheduler, profile, pods).items():
         fits = prepared.rules(profile, pod).passing(pod.requests, [scheduler.view])
         held = pod.requests.held
         asks = np.array([r in held or (r == GPU and pod.requests.has_gpus) for r in resources])
@@ -54,15 +54,15 @@ def _judges_shape(plugin: FilterPlugin[Any]) -> bool:
     return not plugin.COUNTS_PODS and PersistentVolumeClaim.GROUP_KIND not in plugin.KINDS
 
 
-def _shapes(scheduler: Scheduler, pods: Iterable[PodInfo]) -> Counter[PodInfo]:
+def _shapes(scheduler: Scheduler, profile: Profile, pods: Iterable[PodInfo]) -> Counter[PodInfo]:
     """One pod of each shape, and how many there are."""
     reach: dict[PodSignature, object] = {}
     samples: dict[object, PodInfo] = {}
     counts = Counter[PodInfo]()
     for pod in pods:
-        signature, spec = pod.signature, pod.signature.spec
+        signature = pod.signature
         if signature not in reach:
-            rules = spec.node_selector, spec.affinity.node_affinity.required, spec.tolerations
-            reach[signature] = fingerprint(rules), scheduler.pools.home(signature)
+            read = [each.read(signature) for each in profile.filters]
+            reach[signature] = fingerprint(read), scheduler.pools.home(signature)
         counts[samples.setdefault((reach[signature], pod.requests), pod)] += 1
     return counts

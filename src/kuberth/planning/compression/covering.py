@@ -1,15 +1,14 @@
 """The cheapest set of nodes that together supply enough of everything."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask
+from kuberth.planning.linear import Program
 
-# Limits on work and not on time, so that every run gives the same plan.
-_BRANCHES = 200
 _UNDECIDED = 60
+"""How many variables are left to branching. The others keep their rounded-up relaxed values."""
 _TOLERANCE = 1e-6
 
 
@@ -24,7 +23,7 @@ class Needs:
         rest = self.supply[:, chosen].sum(axis=1) - self.supply[:, row]
         lacking = self.wanted * (1 - _TOLERANCE) - rest
         enough: Mask = np.all(self.supply >= lacking[:, None], axis=0)
-        return enough > chosen
+        return enough & ~chosen
 
 
 @dataclass(frozen=True)
@@ -49,38 +48,22 @@ def cover(costs: Column, needs: Needs, forced: Mask) -> Cover:
     )
     scale = kinds[0].max() or 1
     prices, shares, stock = kinds[0] / scale, kinds[1:], stock.astype(float)
-    solver = _solve(prices, shares, np.zeros(len(stock)), stock, whole=False)
-    bound, relaxed = solver.getInfo().objective_function_value, solver.getSolution()
-    taken = np.ceil(np.array(relaxed.col_value) - _TOLERANCE)
+    program = Program(quick=False)
+    counts = program.variables(stock)
+    for share in shares:
+        program.at_most([(counts, -share)], _TOLERANCE - 1)
+    if (relaxed := program.minimise(counts, prices)) is None:
+        return Cover(np.ones_like(forced), fixed)
+    bound, taken = relaxed.bound, np.ceil(relaxed.values - _TOLERANCE)
 
-    settled = np.argsort(np.abs(relaxed.col_dual), kind="stable")[_UNDECIDED:]
-    least, most = np.zeros(len(stock)), stock.copy()
-    least[settled] = most[settled] = taken[settled]
-    solver = _solve(prices, shares, least, most, whole=True)
-    if solver.getSolution().value_valid:
-        taken = np.rint(solver.getSolution().col_value)
+    settled = np.argsort(np.abs(relaxed.reduced_costs), kind="stable")[_UNDECIDED:]
+    program.confine(counts[settled], taken[settled], taken[settled])
+    if whole := program.minimise(counts, prices, whole=True):
+        taken = np.ceil(whole.values.round(5))
         if not len(settled):
-            bound = max(bound, solver.getInfo().mip_dual_bound)
+            bound = max(bound, whole.bound)
 
     for row, kind in zip(np.flatnonzero(~forced), kind_of.ravel(), strict=True):
         chosen[row] = taken[kind] > 0
         taken[kind] -= 1
     return Cover(chosen, fixed + bound * scale)
-
-
-def _solve(prices: Column, shares: Column, least: Column, most: Column, whole: bool) -> Any:
-    import highspy
-
-    solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
-    for option, value in ("output_flag", False), ("threads", 1), ("mip_max_nodes", _BRANCHES):
-        solver.setOptionValue(option, value)
-    size = len(prices)
-    columns = np.arange(size, dtype=np.int32)
-    solver.addVars(size, least, most)
-    solver.changeColsCost(size, columns, prices)
-    for row in shares:
-        solver.addRow(1 - _TOLERANCE, np.inf, size, columns, np.ascontiguousarray(row))
-    if whole:
-        solver.changeColsIntegrality(size, columns, np.ones(size, np.uint8))
-    solver.run()
-    return solver

@@ -41,7 +41,7 @@ class Rehearsal:
         mover, workload = self.mover, self.workload
         pods = [pod for row in closed.nonzero()[0].tolist() for pod in mover.residents[row]]
         examples = {pod.signature: pod for pod in pods}
-        choices = {signature: count(workload.allowed[signature] > closed) for signature in examples}
+        choices = {each: count(workload.allowed[each] & ~closed) for each in examples}
         narrow = _NARROW * max(choices.values(), default=0)
         rank = {
             signature: (

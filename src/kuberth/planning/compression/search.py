@@ -19,6 +19,9 @@ from kuberth.pods.cache.usage import Usage, usage_of
 _REFINING = 20_000
 _SMALL = _REFINING // 10
 """A plan with no more moves than this can be played again for the sake of one node."""
+_LARGE = _REFINING // 2
+"""A plan with more moves than this is played again only to save `_WORTHWHILE` of its nodes."""
+_WORTHWHILE = 0.01
 _STAND_INS = 20
 _PATIENCE = 3
 
@@ -58,21 +61,25 @@ class Search:
                 steps = list(self._rehearsal.steps(closed, lambda s: self._rescue(s, failures)))
                 if all(step.result.row is not None for _, step in steps):
                     return self._plan(steps)
+                reopened = count(closed & ~cache.closed)
                 closed, rounds = cache.closed.copy(), rounds + 1
             # A repair shifts every later decision, so small ones alone could go on for long.
-            margin = min(2**rounds >> _PATIENCE, count(closed) // 20)
+            margin = 2**rounds >> _PATIENCE
+            if len(steps) > _LARGE:
+                margin = max(margin, 1 + reopened // 3)
+            margin = min(margin, count(closed) // 20)
             closed[self._best(closed)[:margin]] = False
 
     def _rescue(self, step: Step, failures: Counter[PodInfo]) -> None:
         """Open the best node that takes the pod, or its own if that has not helped before."""
         cache, mover, closed = self._cache, self._mover, self._cache.closed
-        if mover.place(step.pod).row is not None:
+        if mover.place(step.pod):
             return
         failures[step.pod] += 1
         cache.close(cache.nodes.none)
         fitting = self._best(mover.scheduler.run_filters(step.pod).feasible & closed)
         row = fitting[0] if len(fitting) and failures[step.pod] < _PATIENCE else step.source
-        cache.close(closed > cache.nodes.mask([row]))
+        cache.close(closed & ~cache.nodes.mask([row]))
         mover.place(step.pod)
 
     def _best(self, among: Mask) -> Rows:
@@ -87,6 +94,8 @@ class Search:
             if not rows or self._rehearsal.decisions + len(plan.steps) > allowance:
                 break
             if not plan.spare and len(plan.steps) > _SMALL:
+                break
+            if len(plan.steps) > _LARGE and len(rows) < _WORTHWHILE * count(~plan.closed):
                 break
             match self._attempt(plan.closed | self._cache.nodes.mask(rows)):
                 case Plan() as better:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kuberth.framework.columns import count
+from kuberth.framework.columns import Column, count
 from kuberth.objects.quantity import format_amount
 from kuberth.planning.compression.protection import Reason
 from kuberth.planning.compression.rehearsal import Rehearsal
@@ -29,8 +29,9 @@ def survey(
         if count(cache.closed) >= limit:
             break
         pods = mover.in_order(p for p in cache.pods_on[row] if not goes_with_node(p.pod))
+        reason, hardest = _check_room(rehearsal, row, pods)
         with cache.trial():
-            reason = _shortage(rehearsal, row, pods) or empty(row, pods)
+            reason = reason or empty(row, hardest or pods)
         if reason or (reason := empty(row, pods)):
             reasons[row] = reason
         else:
@@ -43,16 +44,34 @@ def no_room(step: Step, row: int) -> Reason:
     return "NoRoom", f"{subject} would fit nowhere: {step.result.message}"
 
 
-def _shortage(rehearsal: Rehearsal, row: int, pods: list[PodInfo]) -> Reason | None:
-    """Sums tell for most nodes of a full cluster, and sooner than moving their pods would."""
+def _check_room(
+    rehearsal: Rehearsal, row: int, pods: list[PodInfo]
+) -> tuple[Reason | None, list[PodInfo]]:
+    """Judges a node by free resources alone, which is much quicker than moving its pods.
+
+    It gives a reason if the sums fall short, and otherwise at most one pod that fits nowhere.
+    """
     cache, workload = rehearsal.mover.cache, rehearsal.workload
-    masks = [workload.allowed[signature] for signature in {pod.signature for pod in pods}]
-    others = np.any([cache.nodes.none, *masks], axis=0) > cache.closed
-    others[row] = False
-    for resource in workload.resources if others.any() else ():
-        asked = sum(pod.requests.amounts.get(resource, resource == "pods") for pod in pods)
-        free = int(np.maximum(cache.free[resource][others], 0).sum(dtype=float))
-        if asked > free:
-            needs, have = (format_amount(resource, amount) for amount in (asked, free))
-            return "NoRoom", f"its pods need {needs} {resource}; nodes that suit them have {have}"
-    return None
+    resources = workload.resources
+    if not pods or not resources:
+        return None, []
+    rows = np.flatnonzero(~cache.closed & ~cache.nodes.mask([row]))
+    fits = np.array([workload.allowed[pod.signature][rows] for pod in pods])
+    if not (suited := fits.any(axis=0)).any():
+        return None, []
+    asks = np.array([[p.requests.amounts.get(r, r == "pods") for p in pods] for r in resources])
+    free = np.maximum(np.array([cache.free[r][rows] for r in resources], float), 0)
+    fits &= (asks[:, :, None] <= free[:, None]).all(axis=0)
+
+    def shortage(room: Column, verb: str) -> Reason | None:
+        for resource, asked, left in zip(resources, asks.sum(1, float), room.sum(1), strict=True):
+            if asked > left:
+                needs, have = (format_amount(resource, int(amount)) for amount in (asked, left))
+                those = f"nodes that suit them {verb} {have}"
+                return "NoRoom", f"its pods need {needs} {resource}; {those}"
+        return None
+
+    reason = shortage(free * suited, "have")
+    if not reason and not (placeable := fits.any(axis=1)).all():
+        return None, [pods[placeable.argmin()]]
+    return reason or shortage(np.minimum(free, asks.astype(float) @ fits), "can take"), []

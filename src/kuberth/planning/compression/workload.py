@@ -11,7 +11,7 @@ from kuberth.planning.moving.mover import Mover
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import PodRequests
 from kuberth.pods.cache.signature import PodSignature
-from kuberth.pods.framework.plugin import AtMostOne
+from kuberth.pods.framework.plugin import AtMostOne, MaxSkew
 
 _GROUPS = 40
 """Needs are stated for this many groups of nodes. Leaving others out only loosens them."""
@@ -27,6 +27,8 @@ class Workload:
         self._home: Rows = np.array([cache.row_of[pod] for pod in pods], np.intp)
         self._examples = {pod.signature: pod for pod in pods}
         self.allowed = {signature: mover.allowed(pod) for signature, pod in self._examples.items()}
+        rules = mover.scheduler.rules
+        self._limits = {each: list(rules(pod).limits()) for each, pod in self._examples.items()}
         self.resources = self._enforced()
         self._asks = {resource: self._asked(resource) for resource in self.resources}
         self._free = {r: np.maximum(cache.free[r], 0).astype(float) for r in self._asks}
@@ -89,7 +91,7 @@ class Workload:
         sets = np.array([np.frombuffer(each, bool) for each in number])
         commonest = np.argsort(-np.bincount(kind_of), kind="stable")[:_GROUPS]
         for group in np.vstack([sets[commonest], sets.any(axis=0)]):
-            yield group, ((sets > group).sum(axis=1) == 0)[kind_of]
+            yield group, (~(sets & ~group).any(axis=1))[kind_of]
 
     def _within_domains(self) -> Iterator[Mask]:
         known: dict[tuple[PodSignature, int], Mask] = {}
@@ -104,15 +106,15 @@ class Workload:
                 yield known[key]
 
     def _spread_by(self, signature: PodSignature) -> Rows | None:
-        for each in signature.spec.topology_spread_constraints:
-            label = self._nodes.labels[each.topology_key]
-            strict = each.when_unsatisfiable == "DoNotSchedule" and each.max_skew == 1
-            if (
-                strict
-                and each.node_taints_policy != "Honor"
-                and len(label.values) < len(self._nodes)
-            ):
-                return label.codes
+        """Each node's domain, if a limit on skew would send a moved pod back to its own."""
+        # Under this policy a domain whose nodes are all cordoned no longer counts.
+        constraints = signature.spec.topology_spread_constraints
+        lifted = {each.topology_key for each in constraints if each.node_taints_policy == "Honor"}
+        for limit in self._limits[signature]:
+            if isinstance(limit, MaxSkew) and limit.skew == 1 and limit.key not in lifted:
+                label = self._nodes.labels[limit.key]
+                if len(label.values) < len(self._nodes):
+                    return label.codes
         return None
 
     def _apart(self) -> Iterator[tuple[Column, float]]:
@@ -134,7 +136,7 @@ class Workload:
         return any(
             isinstance(limit, AtMostOne)
             and (not limit.key or labels.topology(limit.key).labels_all)
-            for limit in self._mover.scheduler.rules(self._examples[signature]).limits()
+            for limit in self._limits[signature]
         )
 
     def merits(self) -> Column:

@@ -17,6 +17,9 @@ from kuberth.planning.members import Member
 from kuberth.planning.quotas import allowances
 from kuberth.planning.templates import Copyable, templates_of
 from kuberth.pods.batch import Batch
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.framework.result import ALL_FALLBACKS
+from kuberth.pods.gangs.together import Incomplete, place_together
 from kuberth.pods.settings import Settings
 
 
@@ -48,7 +51,11 @@ class MemberCluster:
         """Place as many of them as fit."""
         members = self._members(parts)
         for _ in range(sets if members else 0):
-            if not all(self._place(each) for each in members for _ in range(each.replicas)):
+            pods = [self._new_pod(each) for each in members for _ in range(each.replicas)]
+            found = place_together(self._scheduler, pods, len(pods), ALL_FALLBACKS)
+            # Quotas count the pods that the world has.
+            self._cache.apply(each.pod for each in pods if each in self._cache.row_of)
+            if isinstance(found, Incomplete):
                 return
 
     def stop(self, kind: str, namespace: str, name: str, pods: int) -> None:
@@ -81,7 +88,7 @@ class MemberCluster:
         pairs = zip(templates, parts, strict=True)
         return [replace(each.member, replicas=part.replicas) for each, part in pairs]
 
-    def _place(self, member: Member) -> bool:
+    def _new_pod(self, member: Member) -> PodInfo:
         scheduler, world = self._scheduler, self._cache.world
         pod = member.copy(next(self._numbers))
         if claims := member.claims_of(pod):
@@ -89,8 +96,4 @@ class MemberCluster:
             for claim in claims:
                 world.add(claim)
                 binder.settle(claim)
-        info = scheduler.cache.pod_info(pod)
-        if (row := scheduler.schedule_one(info).row) is not None:
-            scheduler.assume(info, row)
-            world.add(pod)  # Quotas count it.
-        return row is not None
+        return self._cache.pod_info(pod)

@@ -20,7 +20,8 @@ from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.moving.answers import Blocker, Cause, Move
 from kuberth.planning.moving.eviction import goes_with_node
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.framework.result import ScheduleResult
+from kuberth.pods.framework.result import ALL_FALLBACKS, ScheduleResult
+from kuberth.pods.gangs.together import Incomplete, place_together
 from kuberth.pods.loop.actions import Bind, Refuse
 from kuberth.pods.loop.offline import OfflineDriver
 from kuberth.pods.loop.order import arrival_order
@@ -79,11 +80,8 @@ class Mover:
         if pod.signature.claims:
             self._renew_claims(pod)
 
-    def place(self, pod: PodInfo) -> ScheduleResult:
-        result = self.scheduler.schedule_one(pod)
-        if result.row is not None:
-            self.scheduler.assume(pod, result.row)
-        return result
+    def place(self, pod: PodInfo) -> bool:
+        return not isinstance(place_together(self.scheduler, [pod], 1, ALL_FALLBACKS), Incomplete)
 
     def allowed(self, pod: PodInfo) -> Mask:
         """The nodes that would take its replacement if they had no other pods."""

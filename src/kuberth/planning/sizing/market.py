@@ -27,6 +27,7 @@ class Market:
         bulk, ones = np.array([offer.bulk for offer in offers]), np.ones(len(offers))
         bulk = (bulk / np.maximum(bulk.max(axis=0), 1)).mean(axis=1)
         self.costs = ones if prices is None else prices
+        self.has_prices = prices is not None
         self._ties = bulk if prices is None else ones
         step = _TIE_BREAK if prices is None else _NEARLY_FREE * (prices.max() or 1)
         self.weights: Column = self.costs + step * self._ties

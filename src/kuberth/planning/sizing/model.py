@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows
+from kuberth.planning.linear import Program, Solution
 from kuberth.planning.sizing.limits import DomainLimit, NodeLimit
-from kuberth.planning.sizing.program import Program, Solution
 from kuberth.planning.sizing.survey import Survey
 from kuberth.planning.sizing.trials import Counts
 
@@ -27,6 +27,7 @@ class Model:
         self._program = program = Program()
         self._sizes = sizes = np.array([group.size for group in survey.groups], float)
         self._asks = np.array([group.asks for group in survey.groups])
+        self._fits = np.array([group.fits for group in survey.groups])
         self._under: defaultdict[int, list[int]] = defaultdict(list)
         for number, group in enumerate(survey.groups):
             for each in group.limits:
@@ -82,7 +83,7 @@ class Model:
 
     def _solve(self, weights: Column) -> Solution:
         found = self._program.minimise(self._nodes, weights / (weights.max() or 1), whole=True)
-        return found or Solution(0 * self._most, 0)
+        return found or Solution(0 * self._most, 0, 0 * self._most)
 
     def _allow_excess(self) -> int:
         """Placing pods comes before saving nodes."""
@@ -94,7 +95,7 @@ class Model:
 
     def _existing(self) -> list[Rows]:
         survey = self._survey
-        fits = np.array([group.fits[survey.existing] for group in survey.groups]).T
+        fits = self._fits[:, survey.existing].T
         domains = {
             e.domain.tobytes(): e.domain for e in survey.limits if isinstance(e, DomainLimit)
         }
@@ -112,12 +113,17 @@ class Model:
     def _pool(self, rows: Rows, nodes: Rows) -> tuple[Rows, Column]:
         """Some existing nodes, or an offer with the variable for its count. Gives their room."""
         survey, program = self._survey, self._program
-        most = np.array([group.most(survey.room, rows) for group in survey.groups])
+        most = np.repeat(self._sizes[:, None], len(rows), axis=1)
+        for asks, room in zip(self._asks.T, survey.room[rows].T, strict=True):
+            most[asks > 0] = np.minimum(most[asks > 0], room // asks[asks > 0, None])
+        most *= self._fits[:, rows]
         per_node = [
-            (n, each) for n, each in enumerate(survey.limits) if isinstance(each, NodeLimit)
+            (np.array(self._under[number], np.intp), limit.room[rows])
+            for number, limit in enumerate(survey.limits)
+            if isinstance(limit, NodeLimit)
         ]
-        for number, limit in per_node:
-            most[self._under[number]] = np.minimum(most[self._under[number]], limit.room[rows])
+        for under, allowed in per_node:
+            most[under] = np.minimum(most[under], allowed)
         taken = np.flatnonzero(most.any(axis=1))
         shares = np.full(len(most), -1)
         shares[taken] = program.variables(
@@ -130,9 +136,9 @@ class Model:
 
         for group in taken if len(nodes) else ():
             hold(np.array([group]), 1, most[group, 0])
-        for number, limit in per_node:
-            if len(members := np.intersect1d(self._under[number], taken)) > 1:
-                hold(members, 1, np.minimum(limit.room[rows], most[members].sum(axis=0)).sum())
+        for under, allowed in per_node:
+            if len(under) > 1 and len(members := under[shares[under] >= 0]) > 1:
+                hold(members, 1, np.minimum(allowed, most[members].sum(axis=0)).sum())
         for asks, room in zip(self._asks[taken].T, survey.room[rows].T, strict=True):
             # A resource that outlasts the pods sets no limit.
             usable = np.minimum(room, asks @ most[taken])

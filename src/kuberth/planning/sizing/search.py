@@ -26,31 +26,39 @@ _STRIDES = (0.4, 0.025), (0.15, 0.01), (0.8, 0.01)
 _HEADINGS = 3
 _ROUGHLY = 0.04
 """How near the first answer is brought to one that fails. Strides do the rest."""
+_CLOSELY = 0.01
 _PER_CHECK, _PER_COEFFICIENT, _CHECKS_PER_PROPOSAL = 3, 0.005, 20
 """What asking the model takes, in placements."""
 
 
 class Search:
     def __init__(
-        self, trials: Trials, needs: Survey, model: Model, market: Market, start: Trial
+        self, trials: Trials, needs: Survey, model: Model, market: Market, start: Trial | None
     ) -> None:
         self._trials = trials
         self._needs = needs
         self._model = model
         self._market = market
-        self._best = start
         self._ideal = self._evened(model.cheapest(market.weights), model)
+        self._proposal: Counts | None = None
         self._budget = np.inf
+        # Without prices the model takes the largest shapes, and another mix seldom needs fewer.
+        self._only_grows = trials.are_costly and not market.has_prices and self._ideal.sum() > FEW
+        self._best = start or trials.run(self._likely() if self._only_grows else self._ideal)
 
     def run(self) -> Trial:
-        trials, market, before = self._trials, self._market, self._trials.work
+        trials, market = self._trials, self._market
+        if self._only_grows:
+            if self._is_complete(likely := self._run(self._likely())):
+                if not self._is_complete(self._run(self._ideal)):
+                    self._narrow(self._ideal, likely, _CLOSELY)
+            else:
+                self._grow(likely)
+            return self._best
         ideal = self._run(self._ideal)
         if not self._is_complete(ideal):
-            budget = max(_WORK, _FEWEST_TRIALS * (trials.work - before))
-            # Where pods need a node each, the model makes up the number with tiny ones.
-            is_padded = any(isinstance(each, NodeLimit) for each in self._needs.limits)
-            weights = market.levelled(self._ideal) if is_padded else market.generous
-            self._grow(self._run(self._propose(self._needs, weights)))
+            budget = max(_WORK, _FEWEST_TRIALS * ideal.work)
+            self._grow(self._run(self._likely()))
             self._budget = trials.work + budget
             if self._best.counts.sum() > FEW:
                 gap = 1 - (self._ideal @ market.weights) / (self._best.counts @ market.weights)
@@ -62,6 +70,15 @@ class Search:
                 pass
             self._run(self._evened(self._best.counts, self._model))
         return self._best
+
+    def _likely(self) -> Counts:
+        """The model's proposal if nodes fill only as far as the scheduler tends to fill them."""
+        if self._proposal is None:
+            # Where pods need a node each, the model makes up the number with tiny ones.
+            is_padded = any(isinstance(each, NodeLimit) for each in self._needs.limits)
+            weights = self._market.levelled(self._ideal) if is_padded else self._market.generous
+            self._proposal = self._propose(self._needs, weights)
+        return self._proposal
 
     def _run(self, counts: Counts) -> Trial:
         trial, rank = self._trials.run(counts), self._market.rank
@@ -141,7 +158,14 @@ class Search:
             # New nodes draw the earlier pods too, which can leave the later ones no better off.
             if len(trial.unplaced) - self._model.unplaceable > left / 3:
                 boost *= 2
-        while (gap := trial.counts - short).sum() > max(1, _ROUGHLY * short.sum()):
+            elif self._only_grows:  # The last few pods need more nodes than their sums say.
+                boost = max(boost, 2)
+        # Even a step that was doubled tends to end just past the fewest nodes that will do.
+        self._narrow(short, trial, _ROUGHLY + _CLOSELY * self._only_grows)
+
+    def _narrow(self, short: Counts, trial: Trial, within: float) -> None:
+        """Bisects between too few nodes and a better trial, until they differ by that share."""
+        while (gap := trial.counts - short).sum() > max(1, within * short.sum()):
             if not self._is_worth_more():
                 return
             middle = self._run(short + dealt(gap / 2))

@@ -60,13 +60,9 @@ def size(
     order = _largest_first(offers) if largest_first else None
     newcomers = newcomers_of(offers, world, scheduler.cache.pod_info, warn)
     trials = Trials(scheduler, newcomers, order, progress)
-    with trials.after(None):
-        before = usage_of(scheduler.cache)
-
+    before = usage_of(scheduler.cache)
     best, bound = _search(trials, offers, costs)
 
-    with trials.after(best):
-        after = usage_of(scheduler.cache)
     cost = None if costs is None else round(float(best.counts @ costs), 6)
     objects = [
         obj
@@ -92,30 +88,42 @@ def size(
         unplaced=_misfits(trials, best, offers),
         manifests=tuple(map(manifest, objects)),
     )
-    return Sized(answer, objects, before, after)
+    return Sized(answer, objects, before, best.usage)
 
 
 def _search(trials: Trials, offers: Sequence[Offer], prices: Column | None) -> tuple[Trial, float]:
     """The best trial, and a bound on what any nodes cost that hold the pods which it places."""
-    scheduler, start = trials.scheduler, trials.run(np.zeros(len(offers), np.intp))
-    if not start.unplaced:
+    scheduler, nothing = trials.scheduler, np.zeros(len(offers), np.intp)
+    start = None if trials.are_costly and _is_overfull(scheduler) else trials.run(nothing)
+    if start and not start.unplaced:
         return start, 0
     with trials.after(None, probed=True) as probes:
         needs = survey(scheduler, scheduler.pending, probes, strict=False)
-    if len(start.unplaced) <= needs.hopeless or not needs.groups:
-        return start, 0
+    if (start and len(start.unplaced) <= needs.hopeless) or not needs.groups:
+        return trials.run(nothing), 0
     keys = {
         term.key for pod in scheduler.pending for term in pod.signature.terms if not term.weight
     }
     market = Market(offers, prices, needs, sorted(keys - {HOSTNAME}))
     model = Model(needs, market.contenders)
     best = Search(trials, needs, model, market, start).run()
+    if len(best.unplaced) > needs.hopeless:
+        best = min(trials.run(nothing), best, key=lambda trial: len(trial.unplaced))
     if best.counts.any() and len(best.unplaced) > needs.hopeless:
         # Some pods are given up, so the model has to be told which ones the nodes are for.
         needs, model = _for_placed(trials, best, market)
         if (better := Search(trials, needs, model, market, best).run()) is not best:
             best, (_, model) = better, _for_placed(trials, better, market)
     return best, model.bound(market.costs) if best.counts.any() else 0
+
+
+def _is_overfull(scheduler: Scheduler) -> bool:
+    """Whether the pending pods ask for more cpu or memory than all the nodes have free."""
+    return any(
+        sum(pod.requests.amounts.get(resource, 0) for pod in scheduler.pending)
+        > np.maximum(scheduler.cache.free[resource], 0).sum(dtype=float)
+        for resource in ("cpu", "memory")
+    )
 
 
 def _for_placed(trials: Trials, trial: Trial, market: Market) -> tuple[Survey, Model]:

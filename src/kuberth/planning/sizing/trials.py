@@ -11,6 +11,7 @@ from kuberth.framework.columns import Rows
 from kuberth.planning.sizing.newcomers import Newcomer
 from kuberth.pods.batch import Batch
 from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.cache.usage import Usage, usage_of
 from kuberth.pods.loop.order import QueueSort
 from kuberth.pods.scheduler import Scheduler
 
@@ -19,6 +20,8 @@ Counts = Rows
 
 # What a trial takes beside its placements, in the time of one placement.
 _PER_TRIAL, _PER_KIND, _PER_NODE, _PER_BOUND_POD = 20, 4, 0.2, 0.01
+_COSTLY = 10_000
+"""A trial that takes more work than this takes seconds."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,9 @@ class Trial:
     counts: Counts
     placed: dict[PodInfo, Decision]
     unplaced: dict[PodInfo, Decision]
+    usage: Usage
+    work: float
+    """What it took, in placements."""
 
 
 class Trials:
@@ -46,18 +52,21 @@ class Trials:
         self._copies: list[list[Newcomer]] = [[] for _ in templates]
         self._order = order
         self._kinds = len({pod.signature for pod in scheduler.pending})
+        self.are_costly = len(scheduler.pending) + _PER_KIND * self._kinds > _COSTLY
         self._done: dict[bytes, Trial] = {}
 
     def run(self, counts: Counts) -> Trial:
         if (key := counts.tobytes()) not in self._done:
+            before = self.work
             with self._joined(self.newcomers(counts)):
                 batch = Batch(self.scheduler, self._order)
                 batch.run()
+                usage = usage_of(self.scheduler.cache)
             decisions = batch.decisions.items()
             placed = {pod: each for pod, each in decisions if each.node}
             unplaced = {pod: each for pod, each in decisions if not each.node}
-            self._done[key] = Trial(counts, placed, unplaced)
             self.work += len(decisions) + _PER_KIND * self._kinds
+            self._done[key] = Trial(counts, placed, unplaced, usage, self.work - before)
             if self._progress:
                 self._progress(len(self._done))
         return self._done[key]

@@ -9,10 +9,8 @@ import numpy as np
 from kuberth.framework.columns import Column, Rows
 
 # Limits on work and not on time, so that every run gives the same answer.
-_OPTIONS = {
-    "output_flag": False,
-    "threads": 1,
-    "mip_max_nodes": 200,
+_OPTIONS = {"output_flag": False, "threads": 1, "mip_max_nodes": 200}
+_QUICK_OPTIONS = {
     "mip_rel_gap": 1e-3,
     "mip_allow_restart": False,
     "mip_heuristic_run_feasibility_jump": False,
@@ -21,7 +19,7 @@ _OPTIONS = {
     "mip_heuristic_run_root_reduced_cost": False,
 }
 _BRANCH_UP_TO = 8000
-"""Coefficients. A larger program is left fractional."""
+"""Coefficients. A quick program that is larger is left fractional."""
 
 
 @dataclass(frozen=True)
@@ -29,17 +27,21 @@ class Solution:
     values: Column
     bound: float
     """No solution costs less."""
+    reduced_costs: Column
+    """From the linear relaxation. One near zero marks a variable whose value is a close call."""
 
 
 class Program:
     """Variables are at least zero."""
 
-    def __init__(self) -> None:
+    def __init__(self, quick: bool = True) -> None:
+        """With `quick`, the search for whole values skips HiGHS's costly heuristics."""
         import highspy
 
         self._solver: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         self._infeasible = highspy.HighsModelStatus.kInfeasible
-        for option, value in _OPTIONS.items():
+        self._branch_up_to = _BRANCH_UP_TO if quick else np.inf
+        for option, value in (_OPTIONS | _QUICK_OPTIONS if quick else _OPTIONS).items():
             self._solver.setOptionValue(option, value)
         self._rows: list[tuple[Rows, Column, float]] = []
 
@@ -50,7 +52,7 @@ class Program:
 
     def at_most(self, terms: Iterable[tuple[Rows, Column | float]], limit: float) -> None:
         """Each term is some variables and their factors."""
-        parts = [(each, np.broadcast_to(factors, len(each))) for each, factors in terms]
+        parts = [(each, np.full(len(each), factors, float)) for each, factors in terms]
         variables, factors = map(np.concatenate, zip(*parts, strict=True))
         self._rows.append((variables[factors != 0], factors[factors != 0], limit))
 
@@ -69,14 +71,15 @@ class Program:
         if solver.getModelStatus() == self._infeasible or not solver.getSolution().value_valid:
             return None
         values, bound = self._values(variables), solver.getInfo().objective_function_value
+        reduced_costs = np.array(solver.getSolution().col_dual)[variables]
         is_whole = np.allclose(values, np.rint(values), rtol=0, atol=1e-6)
-        if whole and not is_whole and solver.getNumNz() <= _BRANCH_UP_TO:
+        if whole and not is_whole and solver.getNumNz() <= self._branch_up_to:
             solver.changeColsIntegrality(len(variables), variables, np.ones(len(variables), "u1"))
             solver.run()
             if solver.getSolution().value_valid:
                 values, bound = self._values(variables), max(bound, solver.getInfo().mip_dual_bound)
             solver.changeColsIntegrality(len(variables), variables, np.zeros(len(variables), "u1"))
-        return Solution(values, bound)
+        return Solution(values, bound, reduced_costs)
 
     @property
     def size(self) -> int:
