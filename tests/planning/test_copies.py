@@ -28,13 +28,13 @@ def members(scheduler):
 
 def one_by_one(scheduler, member, limit):
     rows = Counter()
-    with scheduler.cluster.trial():
+    with scheduler.cache.trial():
         while rows.total() != limit:
             pod = scheduler.cache.pod_info(member.copy(rows.total()))
-            outcome = scheduler.decide(pod)
+            outcome = scheduler.schedule_one(pod)
             if outcome.row is None:
                 return rows, outcome.message
-            scheduler.place(pod, outcome.row)
+            scheduler.assume(pod, outcome.row)
             rows[outcome.row] += 1
     return rows, None
 

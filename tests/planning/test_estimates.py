@@ -81,5 +81,6 @@ def test_packing_runs_of_sets_equals_placing_each_pod(seed):
     for each in assumed:
         for number in range(each.replicas):
             placed = scheduler.cache.pod_info(each.copy(number))
-            scheduler.carry_out(placed, scheduler.decide(placed))
+            if (row := scheduler.schedule_one(placed).row) is not None:
+                scheduler.assume(placed, row)
     assert found == count_copies(scheduler, members)

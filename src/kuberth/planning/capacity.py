@@ -73,7 +73,7 @@ class Capacity(Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Estimate:
-    """An answer, with what reports need beside it."""
+    """A capacity, with the pods that were copied and the scheduler, which reports need."""
 
     capacity: Capacity
     members: Sequence[Member]
@@ -89,7 +89,7 @@ def estimate(
     limit: int | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> list[Estimate]:
-    """One for each pod or workload on its own, or one for them all `together`."""
+    """Count the copies that fit of each origin on its own, or the sets of them all `together`."""
     templates = templates_of(world, origins, warn)
     scheduler = planning_scheduler(with_owners(world, templates), settings, warn)
     alone = ([replace(each, member=replace(each.member, replicas=1))] for each in templates)

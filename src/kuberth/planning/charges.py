@@ -19,6 +19,7 @@ _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 
 
 def pod_charge(spec: PodSpec) -> Charge:
+    """What one running pod with this spec counts for."""
     charge = Counter({"pods": ONE, "count/pods": ONE})
     requests, limits = _totals(spec, "requests"), _totals(spec, "limits")
     for resource, quantity in spec.overhead.items():
@@ -40,7 +41,7 @@ def _totals(spec: PodSpec, field: Literal["requests", "limits"]) -> Charge:
 
 
 def unstated(spec: PodSpec) -> Iterator[tuple[str, str]]:
-    """A quota on CPU or memory refuses a container that leaves it out. Yields both their names."""
+    """Yield each quota resource that would refuse the pod, with the container that omits it."""
     if _has_pod_level(spec):
         return
     for container in spec.containers + spec.init_containers:
@@ -58,6 +59,7 @@ def _has_pod_level(spec: PodSpec) -> bool:
 
 
 def claim_charge(claim: PersistentVolumeClaim, default_class: str) -> Charge:
+    """What one claim counts for. `default_class` applies if it names no storage class."""
     amounts = {"persistentvolumeclaims": ONE, "requests.storage": claim.size * ONE}
     charge = Counter(amounts | {"count/persistentvolumeclaims": ONE})
     if name := default_class if claim.class_name is None else claim.class_name:

@@ -53,7 +53,7 @@ class ConfigResult(Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Compared:
-    """With what only reports need. Both are by the configuration's name."""
+    """The result and the final usage of each configuration, by its name."""
 
     results: dict[str, ConfigResult]
     usage: dict[str, Usage]
@@ -66,6 +66,7 @@ def compare(
     afresh: bool,
     progress: Callable[[int], None] | None = None,
 ) -> Compared:
+    """Place the pending pods under each configuration, or with `afresh` all that can move."""
     if not world.all(Node):
         raise InputError("the input has no nodes: add the output of `kubectl get nodes -o json`")
     results, usage = {}, {}

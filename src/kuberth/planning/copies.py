@@ -42,6 +42,8 @@ class Stop:
 
 @dataclass(frozen=True)
 class PlacedCopies:
+    """How many whole sets fit, where their pods go, and what stopped the next set."""
+
     sets: int
     on_nodes: Sequence[Column]
     """For each member, how many of its pods in those sets each node takes."""
@@ -50,7 +52,7 @@ class PlacedCopies:
 
 
 def count_copies(scheduler: Scheduler, members: Sequence[Member], limit: int | None = None) -> int:
-    """The number of whole sets alone, which is often quicker to tell than where they go."""
+    """Count the whole sets that fit, which is often quicker than telling where they go."""
     if (headroom := _headroom(scheduler, members)) is None:
         return _Filling(scheduler, members).run(limit).sets
     sets = int(headroom.on_nodes.sum()) // members[0].replicas

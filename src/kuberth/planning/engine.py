@@ -13,7 +13,10 @@ from kuberth.pods.settings import Settings
 def planning_scheduler(
     world: World, settings: Settings, warn: Warn, closing: bool = False, may_be_empty: bool = False
 ) -> Scheduler:
-    """A scheduler that never preempts. With `closing`, it heeds `Cache.close`."""
+    """Make a scheduler that never preempts. With `closing`, it heeds `Cache.close`.
+
+    A world without nodes is an InputError, unless it `may_be_empty`.
+    """
     if not (may_be_empty or world.all(Node)):
         raise InputError("the input has no nodes: add the output of `kubectl get nodes -o json`")
     first = [Closed(None, settings.features)] if closing else []

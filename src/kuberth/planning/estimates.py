@@ -29,7 +29,10 @@ _FILTERS = "NodeUnschedulable", "TaintToleration", "NodeAffinity", "NodeResource
 
 
 def estimating_settings() -> Settings:
-    """They leave out the rules about other pods, which would misjudge one without its labels."""
+    """Settings with only the filters that Karmada's estimator has.
+
+    Rules about other pods are left out, as they would misjudge a pod that comes without its labels.
+    """
     plugins = (DEFAULT_PLUGINS[name].make({}, Features(), "") for name in _FILTERS)
     filters = [each for each in plugins if isinstance(each, FilterPlugin)]
     return Settings([Profile("default-scheduler", filters)], datetime.min.replace(tzinfo=UTC))

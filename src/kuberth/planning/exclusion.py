@@ -11,7 +11,10 @@ from kuberth.objects.world import World
 
 
 def without_nodes(world: World, names: Collection[str]) -> World:
-    """Their DaemonSet and static pods go too. Their other pods stay, and hold no room."""
+    """The world less the named nodes and their DaemonSet and static pods.
+
+    Their other pods stay, and hold no room. The given world does not change.
+    """
     if isinstance(names, str):
         raise InputError("exclude_nodes: expected a list of names")
     if not names:

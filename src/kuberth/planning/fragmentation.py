@@ -21,6 +21,8 @@ from kuberth.pods.scheduler import Scheduler
 
 
 class Waste(NamedTuple):
+    """How much of one resource is free, and how much of that the pods cannot use."""
+
     free: float
     fragmented: float
     """On nodes that would not take one more of a pod, averaged over the pods that ask for it."""
@@ -31,6 +33,7 @@ class Waste(NamedTuple):
 def waste(
     scheduler: Scheduler, pods: Iterable[PodInfo], resources: Sequence[str]
 ) -> dict[str, Waste]:
+    """Measure each resource's waste in the cache as it stands, for a workload like `pods`."""
     cache, profile = scheduler.cache, scheduler.settings.profiles[0]
     profile = Profile(profile.name, [each for each in profile.filters if _judges_shape(each)])
     prepared = RuleCache(cache)

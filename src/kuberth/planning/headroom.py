@@ -28,7 +28,7 @@ class Headroom:
 
     @staticmethod
     def of(scheduler: Scheduler, pod: PodInfo) -> "Headroom | None":
-        """None if a copy on one node may change the answer for another."""
+        """The pod's headroom, or None if a copy on one node may change the answer for another."""
         if not scheduler.settings.fast_path or scheduler.extenders_of(pod):
             return None
         rules = scheduler.rules(pod)

@@ -1,4 +1,4 @@
-"""A linear program for HiGHS, with some variables that should be whole."""
+"""The one wrapper for HiGHS: a linear program, of which some variables may have to be whole."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ _BRANCH_UP_TO = 8000
 
 @dataclass(frozen=True)
 class Solution:
+    """The values of the variables that were minimised over."""
+
     values: Column
     bound: float
     """No solution costs less."""
@@ -31,8 +33,8 @@ class Solution:
     """From the linear relaxation. One near zero marks a variable whose value is a close call."""
 
 
-class Program:
-    """Variables are at least zero."""
+class LinearProgram:
+    """A linear program that can be solved again after its bounds or costs change."""
 
     def __init__(self, quick: bool = True) -> None:
         """With `quick`, the search for whole values skips HiGHS's costly heuristics."""
@@ -46,20 +48,27 @@ class Program:
         self._rows: list[tuple[Rows, Column, float]] = []
 
     def variables(self, most: Column) -> Rows:
+        """Add a variable from 0 to each of these upper bounds, and return their indexes."""
         first = self._solver.getNumCol()
         self._solver.addVars(len(most), np.zeros(len(most)), most.astype(float))
         return np.arange(first, first + len(most))
 
     def at_most(self, terms: Iterable[tuple[Rows, Column | float]], limit: float) -> None:
-        """Each term is some variables and their factors."""
+        """Require a sum to be at most `limit`. Each term is some variables and their factors."""
         parts = [(each, np.full(len(each), factors, float)) for each, factors in terms]
         variables, factors = map(np.concatenate, zip(*parts, strict=True))
         self._rows.append((variables[factors != 0], factors[factors != 0], limit))
 
     def confine(self, variables: Rows, least: Column, most: Column) -> None:
+        """Replace the bounds of these variables."""
         self._solver.changeColsBounds(len(variables), variables, least, most)
 
     def minimise(self, variables: Rows, costs: Column, whole: bool = False) -> Solution | None:
+        """Minimise the cost of these variables, or return None if there is no solution.
+
+        With `whole` it looks for whole values, but may return fractions if that takes too much
+        work.
+        """
         solver = self._load()
         everything = np.arange(solver.getNumCol())
         objective = np.zeros(len(everything))
@@ -83,6 +92,7 @@ class Program:
 
     @property
     def size(self) -> int:
+        """The number of coefficients that are not zero."""
         return int(self._load().getNumNz())
 
     def _values(self, variables: Rows) -> Column:

@@ -1,4 +1,4 @@
-"""What is copied when copies are counted."""
+"""The pod, or set of pods, of which copies are counted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ class Member:
         return bool(self.claims) or any(volume.ephemeral for volume in self.pod.spec.volumes)
 
     def copy(self, number: int) -> Pod:
+        """A copy of the pod under a numbered name, with volumes for its own claims."""
         name = f"{self.pod.name}-copy-{number}"
         pod = replace(self.pod, metadata=replace(self.pod.metadata, name=name, uid=""))
         if not self.claims:

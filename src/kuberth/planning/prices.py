@@ -13,12 +13,13 @@ _OLD_INSTANCE_TYPE = "beta.kubernetes.io/instance-type"
 
 
 def instance_type(node: Node) -> str:
-    """Empty for a node that has no such label."""
+    """The node's instance type, or "" if it has no such label."""
     labels = node.metadata.labels
     return labels.get(INSTANCE_TYPE) or labels.get(_OLD_INSTANCE_TYPE, "")
 
 
 def node_prices(nodes: Sequence[Node], prices: Mapping[str, float]) -> Column:
+    """The price of each node, by its instance type. One without a price is an InputError."""
     kinds = [instance_type(node) for node in nodes]
     if "" in kinds:
         raise nodes[kinds.index("")].error(

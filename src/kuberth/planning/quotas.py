@@ -44,6 +44,7 @@ class Allowance:
 
     @property
     def sets(self) -> int:
+        """How many more sets this line lets in."""
         return 0 if self.unstated_by else max(self.hard - self.used, 0) // self.each
 
 
@@ -82,7 +83,7 @@ class _ScopeSelector(Fields, frozen=True):
     match_expressions: tuple[_Scope, ...] = ()
 
 
-class _Spec(Fields, frozen=True):
+class _QuotaSpec(Fields, frozen=True):
     hard: ResourceList = {}
     scopes: tuple[_ScopeName, ...] = ()
     scope_selector: _ScopeSelector = _ScopeSelector()
@@ -101,7 +102,7 @@ class _Status(Fields, frozen=True):
 
 
 class _Written(Fields, frozen=True):
-    spec: _Spec = _Spec()
+    spec: _QuotaSpec = _QuotaSpec()
     status: _Status = _Status()
 
 

@@ -29,6 +29,8 @@ _fields = msgspec.json.Decoder(dict[str, Raw]).decode
 
 @dataclass(frozen=True)
 class Switches:
+    """The options of a simulation, which say what is left out of the world."""
+
     exclude_nodes: Collection[str] = ()
     drop_pods_of_excluded_nodes: bool = True
     drop_terminating_pods: bool = True
@@ -38,6 +40,8 @@ class Switches:
 
 
 class Replay:
+    """One simulation. Making it takes the pods off their nodes, and `run` places them."""
+
     def __init__(self, world: World, switches: Switches, settings: Settings, warn: Warn) -> None:
         self.switches = switches
         self.came_from: dict[str, str] = {}
@@ -78,7 +82,7 @@ class Replay:
         return world
 
     def run(self, progress: Callable[[int], None] | None = None) -> None:
-        """Pods that have only one node to go to come first, or others would take their room."""
+        """Fill in `decisions`. Pods that have only one node go first, or others would take it."""
         scheduler, pending = self.scheduler, self.scheduler.pending
         tied = {pod for pod in pending if pod.signature.pinned_to or is_daemon(pod.pod)}
         batch = Batch(scheduler, retries=self.switches.retry)
@@ -99,7 +103,7 @@ class Replay:
         ]
 
     def pod(self, decision: Decision) -> Pod:
-        """As the decision leaves it."""
+        """The pod of a decision, bound to its new node or marked as unschedulable."""
         pod = self.scheduler.cache.world.get(Pod, decision.name, decision.namespace)
         assert pod is not None
         source = pod.source
@@ -117,10 +121,12 @@ class Replay:
         return replace(pod, source=source, status=replace(_PENDING, conditions=(refusal,)))
 
     def world(self) -> World:
+        """The objects as they are after `run`."""
         return World(chain(self.scheduler.cache.world, map(self.pod, self.decisions)))
 
 
 def key_of(decision: Decision) -> str:
+    """The `namespace/name` of a decision's pod."""
     return f"{decision.namespace}/{decision.name}"
 
 
@@ -129,7 +135,7 @@ def _without_node(spec: PodSpec) -> PodSpec:
 
 
 def _stays(world: World, pod: Pod) -> bool:
-    """No scheduler would put it on another node."""
+    """Whether no scheduler would put the pod on another node."""
     if pod.terminating or is_daemon(pod) or is_static(pod):
         return True
     owner = owner_of(pod)

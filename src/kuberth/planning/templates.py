@@ -38,6 +38,8 @@ Copyable = Pod | Replicated
 
 @dataclass(frozen=True)
 class Template:
+    """The pod to copy, with the pod or workload that it came from."""
+
     origin: Copyable
     member: Member
     owner: Replicated | None = None
@@ -45,6 +47,7 @@ class Template:
 
 
 def templates_of(world: World, origins: Iterable[Copyable], warn: Warn) -> list[Template]:
+    """Make and admit the pod that each origin would create next. A refusal is an InputError."""
     admission, templates = PodAdmission(world, warn), []
     for origin in map(_named, origins):
         if isinstance(origin, Pod):
@@ -59,6 +62,7 @@ def templates_of(world: World, origins: Iterable[Copyable], warn: Warn) -> list[
 
 
 def with_owners(world: World, templates: Sequence[Template]) -> World:
+    """The world, or a copy of it that has the templates' controllers if it lacks any."""
     owners = (each.owner for each in templates if each.owner)
     missing = [owner for owner in owners if not world.find(*identity(owner))]
     if missing:
@@ -69,7 +73,7 @@ def with_owners(world: World, templates: Sequence[Template]) -> World:
 
 
 def one_set(templates: Sequence[Template], warn: Warn) -> list[Template]:
-    """Those that have pods at their replica counts."""
+    """The templates that have replicas. It warns of the others, and raises if none has any."""
     for each in templates:
         if not each.member.replicas:
             warn(f"{each.origin.describe()}: has no replicas, so it is no part of a set")

@@ -7,15 +7,15 @@ import numpy as np
 
 from kuberth.framework.columns import count
 from kuberth.objects.errors import InputError
-from kuberth.planning.compression.covering import Needs, cover
+from kuberth.planning.compression.covering import Constraints, cover
+from kuberth.planning.compression.dry_run import DryRun
+from kuberth.planning.compression.movable import MovablePods
 from kuberth.planning.compression.protection import Protections, protected
-from kuberth.planning.compression.rehearsal import Rehearsal
-from kuberth.planning.compression.search import Search
-from kuberth.planning.compression.workload import Workload
+from kuberth.planning.compression.search import RemovalSearch
 from kuberth.planning.moving.answers import Compression, Cost, KeptNode
 from kuberth.planning.moving.eviction import is_uncontrolled
 from kuberth.planning.moving.mover import Mover
-from kuberth.planning.moving.waves import Allowances
+from kuberth.planning.moving.waves import DisruptionBudgets
 from kuberth.planning.prices import node_prices
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.usage import Usage
@@ -30,26 +30,32 @@ _UNPROVEN = "Unproven", "its pods may fit elsewhere: run compress again after th
 def compress(
     mover: Mover, keep: Protections, prices: Mapping[str, float] | None, limit: int
 ) -> tuple[Compression, Usage]:
-    """With the usage afterwards. The cluster is left as it was."""
+    """Plan the removal of as many nodes as can go, or with `prices` of the dearest ones.
+
+    A `limit` of 0 means no limit. It also returns the usage after the plan, and leaves the cache as
+    it was.
+    """
     if not isinstance(limit, int) or limit < 0:
         raise InputError(f"the limit on nodes must be a whole number, and not negative: {limit}")
-    nodes, allowances = mover.cache.nodes, Allowances(mover.cache.world)
+    nodes, budgets = mover.cache.nodes, DisruptionBudgets(mover.cache.world)
     ones = np.ones(len(nodes))
     costs = ones if prices is None else node_prices(nodes.objects, prices)
     limit = min(limit or len(nodes), len(nodes))
-    reasons = protected(mover, allowances, keep)
-    candidates, workload = ~nodes.mask(reasons), Workload(mover)
-    forced, merits = ~candidates | workload.anchored, workload.merits()
+    reasons = protected(mover, budgets, keep)
+    candidates, movable = ~nodes.mask(reasons), MovablePods(mover)
+    forced, scores = ~candidates | movable.anchored, movable.scores()
 
-    needs = workload.needs_of_a_plan()
-    needs = Needs(np.vstack([needs.supply, ones]), np.append(needs.wanted, len(nodes) - limit))
+    constraints = movable.plan_constraints()
+    constraints = Constraints(
+        np.vstack([constraints.supply, ones]), np.append(constraints.wanted, len(nodes) - limit)
+    )
     weights = costs + _UPKEEP * (costs.max() or 1)
-    proposed = cover(weights * (1 - _DISCOUNT * merits), needs, forced).chosen
-    search = Search(Rehearsal(mover, workload, allowances), candidates, costs, merits, limit)
+    proposed = cover(weights * (1 - _DISCOUNT * scores), constraints, forced).chosen
+    search = RemovalSearch(DryRun(mover, movable, budgets), candidates, costs, scores, limit)
     plan = search.refined(search.workable(~proposed))
-    basics, cost = workload.needs_of_any_placement(), None
+    necessary, cost = movable.placement_constraints(), None
     if prices is not None:
-        plan = search.cheapened(plan, basics)
+        plan = search.cheapened(plan, necessary)
 
     reasons |= plan.reasons
     otherwise = _UNPROVEN
@@ -62,7 +68,7 @@ def compress(
     )
     if prices is not None:
         before, after = float(costs.sum()), float(costs[~plan.closed].sum())
-        least = min(cover(costs, basics, forced).bound, after)
+        least = min(cover(costs, necessary, forced).bound, after)
         cost = Cost(
             before=round(before, 6),
             after=round(after, 6),
@@ -74,7 +80,7 @@ def compress(
         removed=tuple(sorted(nodes.names[row] for row in np.flatnonzero(plan.closed))),
         moves=tuple(mover.move(step, wave) for wave, step in plan.steps),
         kept=tuple(sorted(kept, key=lambda each: each.node)),
-        lower_bound=math.ceil(cover(ones, basics, forced).bound - 1e-4),
+        lower_bound=math.ceil(cover(ones, necessary, forced).bound - 1e-4),
         cost=cost,
     )
     return answer, plan.after

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask
-from kuberth.planning.linear import Program
+from kuberth.planning.linear import LinearProgram
 
 _UNDECIDED = 60
 """How many variables are left to branching. The others keep their rounded-up relaxed values."""
@@ -13,13 +13,15 @@ _TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
-class Needs:
+class Constraints:
+    """Linear constraints on a set of nodes: for each row, their `supply` must sum to `wanted`."""
+
     supply: Column
     """A row for each need, and a column for each node. All of them together meet every need."""
     wanted: Column
 
-    def stand_ins(self, chosen: Mask, row: int) -> Mask:
-        """The other nodes with which the needs are still met, each in place of this chosen one."""
+    def substitutes(self, chosen: Mask, row: int) -> Mask:
+        """The nodes outside `chosen` that could each replace `row` within the constraints."""
         rest = self.supply[:, chosen].sum(axis=1) - self.supply[:, row]
         lacking = self.wanted * (1 - _TOLERANCE) - rest
         enough: Mask = np.all(self.supply >= lacking[:, None], axis=0)
@@ -28,27 +30,32 @@ class Needs:
 
 @dataclass(frozen=True)
 class Cover:
+    """A set of nodes that meets the constraints, with a lower bound on the cost of any such set."""
+
     chosen: Mask
     bound: float
     """No set that meets the needs costs less."""
 
 
-def cover(costs: Column, needs: Needs, forced: Mask) -> Cover:
-    """The linear relaxation settles most nodes, and branching the few that are close calls."""
-    wanted = needs.wanted - needs.supply[:, forced].sum(axis=1)
-    unmet = wanted > _TOLERANCE * needs.wanted
+def cover(costs: Column, constraints: Constraints, forced: Mask) -> Cover:
+    """Choose a cheap set of nodes that includes `forced` and meets the constraints.
+
+    The linear relaxation settles most nodes, and branching settles the few that are close calls.
+    """
+    wanted = constraints.wanted - constraints.supply[:, forced].sum(axis=1)
+    unmet = wanted > _TOLERANCE * constraints.wanted
     chosen, fixed = forced.copy(), float(costs[forced].sum())
     if not unmet.any():
         return Cover(chosen, fixed)
 
     # Nodes that are alike share a variable, which spares the solver their permutations.
-    shares = np.minimum(needs.supply[unmet][:, ~forced] / wanted[unmet, None], 1)
+    shares = np.minimum(constraints.supply[unmet][:, ~forced] / wanted[unmet, None], 1)
     kinds, kind_of, stock = np.unique(
         np.vstack([costs[~forced], shares]), axis=1, return_inverse=True, return_counts=True
     )
     scale = kinds[0].max() or 1
     prices, shares, stock = kinds[0] / scale, kinds[1:], stock.astype(float)
-    program = Program(quick=False)
+    program = LinearProgram(quick=False)
     counts = program.variables(stock)
     for share in shares:
         program.at_most([(counts, -share)], _TOLERANCE - 1)

@@ -9,7 +9,7 @@ from kuberth.objects.pod import Pod
 from kuberth.objects.roles import is_daemon, is_static
 from kuberth.planning.moving.eviction import SAFE_TO_EVICT, Overrides, annotated, objections
 from kuberth.planning.moving.mover import Mover
-from kuberth.planning.moving.waves import Allowances
+from kuberth.planning.moving.waves import DisruptionBudgets
 
 Reason = tuple[str, str]
 """A cause, and its details."""
@@ -24,7 +24,7 @@ _DISABLED = {
 
 @dataclass(frozen=True)
 class Protections:
-    """Which further nodes to keep."""
+    """The kinds of node that the user wants kept, beside those that are always kept."""
 
     tainted: bool = False
     not_ready: bool = True
@@ -34,13 +34,15 @@ class Protections:
     bare_pods: bool = True
 
 
-def protected(mover: Mover, allowances: Allowances, keep: Protections) -> dict[int, Reason]:
-    """By row."""
-    found = (next(_reasons(mover, row, allowances, keep), None) for row in range(len(mover.names)))
+def protected(mover: Mover, budgets: DisruptionBudgets, keep: Protections) -> dict[int, Reason]:
+    """The row of each node that may not be removed, with the first reason that applies."""
+    found = (next(_reasons(mover, row, budgets, keep), None) for row in range(len(mover.names)))
     return {row: reason for row, reason in enumerate(found) if reason}
 
 
-def _reasons(mover: Mover, row: int, allowances: Allowances, keep: Protections) -> Iterator[Reason]:
+def _reasons(
+    mover: Mover, row: int, budgets: DisruptionBudgets, keep: Protections
+) -> Iterator[Reason]:
     cache = mover.cache
     yield from _of_node(cache.nodes.objects[row], keep)
     if keep.static_pods or keep.volume_pods or keep.clone_sets:
@@ -52,7 +54,7 @@ def _reasons(mover: Mover, row: int, allowances: Allowances, keep: Protections) 
         for cause, reason in objections(pod, cache.world, strict):
             if cause != "NoController" or not annotated(pod, {SAFE_TO_EVICT: "true"}):
                 yield cause, f"{pod.key} {reason}"
-        if refusal := allowances.refusal(info):
+        if refusal := budgets.refusal(info):
             yield "DisruptionBudget", f"{pod.key}: {refusal}"
 
 

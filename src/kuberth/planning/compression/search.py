@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows, count
-from kuberth.planning.compression.covering import Needs
+from kuberth.planning.compression.covering import Constraints
+from kuberth.planning.compression.dry_run import DryRun
 from kuberth.planning.compression.protection import Reason
-from kuberth.planning.compression.rehearsal import Rehearsal
-from kuberth.planning.compression.survey import no_room, survey
-from kuberth.planning.moving.mover import Step
+from kuberth.planning.compression.spare import no_room, spare_nodes
+from kuberth.planning.moving.mover import Relocation
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.usage import Usage, usage_of
 
@@ -21,57 +21,71 @@ _SMALL = _REFINING // 10
 """A plan with no more moves than this can be played again for the sake of one node."""
 _LARGE = _REFINING // 2
 """A plan with more moves than this is played again only to save `_WORTHWHILE` of its nodes."""
-_WORTHWHILE = 0.01
-_STAND_INS = 20
+_WORTHWHILE = 0.015
+_SUBSTITUTES = 20
 _PATIENCE = 3
 
 
 @dataclass
-class Plan:
-    """One that has been played through."""
+class RemovalPlan:
+    """A removal that has been played through, and in which every moved pod found a node."""
 
     closed: Mask
-    steps: list[tuple[int, Step]]
+    steps: list[tuple[int, Relocation]]
     after: Usage
     spare: list[int]
     """Further nodes that look as if they could go."""
     reasons: dict[int, Reason]
 
 
-class Search:
+class RemovalSearch:
+    """Turns a proposed set of nodes into a plan that works, and then improves that plan.
+
+    Only `candidates` are removed, and at most `limit`. Every method leaves the cache as it was.
+    """
+
     def __init__(
-        self, rehearsal: Rehearsal, candidates: Mask, costs: Column, merits: Column, limit: int
+        self, dry_run: DryRun, candidates: Mask, costs: Column, scores: Column, limit: int
     ) -> None:
-        self._rehearsal = rehearsal
-        self._mover = rehearsal.mover
-        self._cache = rehearsal.mover.cache
+        self._dry_run = dry_run
+        self._mover = dry_run.mover
+        self._cache = dry_run.mover.cache
         self._costs = costs
         self._limit = limit
         rows = np.flatnonzero(candidates)
         # From the least room for its cost to the most.
-        worth = (merits[rows] + 1e-3) / np.maximum(costs[rows], 1e-9)
+        worth = (scores[rows] + 1e-3) / np.maximum(costs[rows], 1e-9)
         self._candidates: Rows = rows[np.argsort(worth, kind="stable")]
-        self._refuted: dict[int, Reason] = {}
+        self._ruled_out: dict[int, Reason] = {}
 
-    def workable(self, closed: Mask) -> Plan:
-        """Open as many of these nodes again as it takes for all the moves to succeed."""
-        cache, failures, rounds = self._cache, Counter[PodInfo](), 0
+    def workable(self, closed: Mask) -> RemovalPlan:
+        """A plan that removes the `closed` nodes, less those that the moves turn out to need."""
+        cache, failures, rounds, moves = self._cache, Counter[PodInfo](), 0, 0
         while True:
             with cache.trial():
-                steps = list(self._rehearsal.steps(closed, lambda s: self._rescue(s, failures)))
-                if all(step.result.row is not None for _, step in steps):
+                steps, is_doomed = list[tuple[int, Relocation]](), False
+                for wave, step in self._dry_run.steps(
+                    closed, lambda s: self._reopen_for(s, failures)
+                ):
+                    # After a repair the plan is played again anyway. If that comes early in a large
+                    # plan, and a whole round has shown what the rest needs, start over at once.
+                    if is_doomed and moves > max(_LARGE, 3 * len(steps)) and wave > steps[-1][0]:
+                        break
+                    steps.append((wave, step))
+                    is_doomed |= step.result.row is None
+                if not is_doomed:
                     return self._plan(steps)
-                reopened = count(closed & ~cache.closed)
+                reopened, moves = count(closed & ~cache.closed), max(moves, len(steps))
                 closed, rounds = cache.closed.copy(), rounds + 1
             # A repair shifts every later decision, so small ones alone could go on for long.
             margin = 2**rounds >> _PATIENCE
             if len(steps) > _LARGE:
-                margin = max(margin, 1 + reopened // 3)
+                margin = max(margin, 1 + reopened // 4)
             margin = min(margin, count(closed) // 20)
             closed[self._best(closed)[:margin]] = False
 
-    def _rescue(self, step: Step, failures: Counter[PodInfo]) -> None:
-        """Open the best node that takes the pod, or its own if that has not helped before."""
+    def _reopen_for(self, step: Relocation, failures: Counter[PodInfo]) -> None:
+        """Reopen the best node that takes a stranded pod, or its own after repeated failures."""
         cache, mover, closed = self._cache, self._mover, self._cache.closed
         if mover.place(step.pod):
             return
@@ -85,71 +99,75 @@ class Search:
     def _best(self, among: Mask) -> Rows:
         return self._candidates[among[self._candidates]][::-1]
 
-    def refined(self, plan: Plan) -> Plan:
-        """Close more nodes: first those that look spare, and then any, while the work is small."""
-        allowance = self._rehearsal.decisions + max(_REFINING, len(self._cache.row_of))
+    def refined(self, plan: RemovalPlan) -> RemovalPlan:
+        """A plan that removes at least as much. It tries spare nodes, and in small plans all."""
+        allowance = self._dry_run.decisions + max(_REFINING, len(self._cache.row_of))
         at_once = len(self._candidates)
         while count(plan.closed) < self._limit:
             rows = plan.spare[:at_once] or self._untried(plan)[:1]
-            if not rows or self._rehearsal.decisions + len(plan.steps) > allowance:
+            if not rows or self._dry_run.decisions + len(plan.steps) > allowance:
                 break
             if not plan.spare and len(plan.steps) > _SMALL:
                 break
             if len(plan.steps) > _LARGE and len(rows) < _WORTHWHILE * count(~plan.closed):
                 break
             match self._attempt(plan.closed | self._cache.nodes.mask(rows)):
-                case Plan() as better:
+                case RemovalPlan() as better:
                     plan = better
-                case Step() as failed if len(rows) == 1:
-                    self._refuted[rows[0]] = no_room(failed, rows[0])
+                case Relocation() as failed if len(rows) == 1:
+                    self._ruled_out[rows[0]] = no_room(failed, rows[0])
                     plan.spare = [row for row in plan.spare if row not in rows]
                 case _:
                     at_once = len(rows) // 2
-        plan.reasons = self._refuted | plan.reasons
+        plan.reasons = self._ruled_out | plan.reasons
         return plan
 
-    def cheapened(self, plan: Plan, needs: Needs) -> Plan:
-        """Swap nodes that stay for cheaper ones, which the proposal's rules of thumb can miss."""
-        allowance = self._rehearsal.decisions + _REFINING
-        swaps = self._swaps(plan, needs)
-        while self._rehearsal.decisions + 2 * len(plan.steps) < allowance:
+    def cheapened(self, plan: RemovalPlan, constraints: Constraints) -> RemovalPlan:
+        """A plan that costs no more, found by swapping kept nodes for cheaper removed ones."""
+        allowance = self._dry_run.decisions + _REFINING
+        swaps = self._swaps(plan, constraints)
+        while self._dry_run.decisions + 2 * len(plan.steps) < allowance:
             if (closed := next(swaps, None)) is None:
                 break
             allowance -= len(plan.steps) // 4 + 1  # Even one that fails at once orders the pods.
-            if isinstance(cheaper := self._attempt(closed), Plan):
-                self._refuted.clear()
+            if isinstance(cheaper := self._attempt(closed), RemovalPlan):
+                self._ruled_out.clear()
                 plan = self.refined(cheaper)
-                swaps = self._swaps(plan, needs)
+                swaps = self._swaps(plan, constraints)
         return plan
 
-    def _swaps(self, plan: Plan, needs: Needs) -> Iterator[Mask]:
+    def _swaps(self, plan: RemovalPlan, constraints: Constraints) -> Iterator[Mask]:
         """What would be closed after each swap that the sums allow, the largest saving first."""
         costs, kept = self._costs, ~plan.closed
         pairs = [
             (row, int(other))
             for row in (self._open(plan.closed) if len(plan.steps) <= _SMALL else ())
-            for other in self._best(needs.stand_ins(kept, row) & (costs < costs[row]))[:_STAND_INS]
+            for other in self._best(constraints.substitutes(kept, row) & (costs < costs[row]))[
+                :_SUBSTITUTES
+            ]
         ]
         pairs.sort(key=lambda pair: costs[pair[1]] - costs[pair[0]])
         return (plan.closed ^ self._cache.nodes.mask(pair) for pair in pairs)
 
-    def _untried(self, plan: Plan) -> list[int]:
-        return [row for row in self._open(plan.closed) if row not in self._refuted]
+    def _untried(self, plan: RemovalPlan) -> list[int]:
+        return [row for row in self._open(plan.closed) if row not in self._ruled_out]
 
     def _open(self, closed: Mask) -> Iterable[int]:
         return map(int, self._candidates[~closed[self._candidates]])
 
-    def _attempt(self, closed: Mask) -> Plan | Step:
+    def _attempt(self, closed: Mask) -> RemovalPlan | Relocation:
         """The plan, or the first step that fails."""
         steps = []
         with self._cache.trial():
-            for wave, step in self._rehearsal.steps(closed):
+            for wave, step in self._dry_run.steps(closed):
                 if step.result.row is None:
                     return step
                 steps.append((wave, step))
             return self._plan(steps)
 
-    def _plan(self, steps: list[tuple[int, Step]]) -> Plan:
+    def _plan(self, steps: list[tuple[int, Relocation]]) -> RemovalPlan:
         closed, after = self._cache.closed, usage_of(self._cache)
-        spare, reasons = survey(self._rehearsal, self._open(closed), self._limit)
-        return Plan(closed, steps, after, [r for r in spare if r not in self._refuted], reasons)
+        spare, reasons = spare_nodes(self._dry_run, self._open(closed), self._limit)
+        return RemovalPlan(
+            closed, steps, after, [r for r in spare if r not in self._ruled_out], reasons
+        )

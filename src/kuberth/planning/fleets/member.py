@@ -31,6 +31,8 @@ class Part(NamedTuple):
 
 
 class MemberCluster:
+    """Schedules replicas on one member's nodes. Its own pending pods are placed first."""
+
     def __init__(self, name: str, world: World, settings: Settings, warn: Warn) -> None:
         if not world.all(Node):
             raise InputError(f"member {name}: its input has no nodes")
@@ -48,7 +50,7 @@ class MemberCluster:
         return 0 if most == 0 else count_copies(self._scheduler, members, most)
 
     def start(self, parts: Sequence[Part], sets: int) -> None:
-        """Place as many of them as fit."""
+        """Place up to `sets` sets. The first that fits only in part is kept, and is the last."""
         members = self._members(parts)
         for _ in range(sets if members else 0):
             pods = [self._new_pod(each) for each in members for _ in range(each.replicas)]
@@ -75,7 +77,7 @@ class MemberCluster:
         return self._cache.trial()
 
     def _members(self, parts: Sequence[Part]) -> list[Member]:
-        """There are none if the cluster would refuse the pods."""
+        """The admitted pods of the parts, or none if the cluster would refuse them."""
         world = self._cache.world
         try:
             templates = templates_of(world, (part.origin for part in parts), self._warn)

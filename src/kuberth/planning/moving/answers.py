@@ -10,6 +10,8 @@ Cause = Literal[
 
 
 class Move(Struct, frozen=True, kw_only=True, gc=False):
+    """One pod's eviction, and the node that its replacement gets."""
+
     pod: str
     """As `namespace/name`."""
     source: str = field(name="from")
@@ -29,6 +31,8 @@ class Blocker(Struct, frozen=True, kw_only=True, gc=False):
 
 
 class Drain(Struct, frozen=True, kw_only=True):
+    """The result of draining some nodes. It is feasible if nothing blocks it."""
+
     nodes: tuple[str, ...]
     moves: tuple[Move, ...]
     blockers: tuple[Blocker, ...]
@@ -55,6 +59,8 @@ class Loss(Struct, frozen=True, kw_only=True):
 
 
 class Resilience(Struct, frozen=True, kw_only=True):
+    """The result of losing each failure domain in turn."""
+
     by: str
     """`node`, or the key of a label."""
     losses: tuple[Loss, ...]
@@ -66,13 +72,15 @@ class Resilience(Struct, frozen=True, kw_only=True):
 
 
 class KeptNode(Struct, frozen=True, kw_only=True):
+    """A node that a compression does not remove, and why."""
+
     node: str
     cause: str
     reason: str
 
 
 class Cost(Struct, frozen=True, kw_only=True, rename="camel"):
-    """Of all the nodes, in the unit of the prices."""
+    """The cost of all the nodes, in the unit of the prices."""
 
     before: float
     after: float
@@ -81,6 +89,8 @@ class Cost(Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 class Compression(Struct, frozen=True, kw_only=True):
+    """A plan that removes nodes, with the moves that empty them."""
+
     removed: tuple[str, ...]
     """Cordon all of these first, and delete them only after the last wave."""
     moves: tuple[Move, ...]

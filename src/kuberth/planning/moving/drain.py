@@ -10,13 +10,15 @@ from kuberth.objects.selectors import EVERYTHING, Selector
 from kuberth.planning.moving.answers import Blocker, Drain, Move
 from kuberth.planning.moving.eviction import Overrides, goes_with_node, is_uncontrolled, objections
 from kuberth.planning.moving.mover import Mover
-from kuberth.planning.moving.waves import Allowances, Waves
+from kuberth.planning.moving.waves import DisruptionBudgets, Waves
 from kuberth.pods.cache.nodes import NodeTable
 from kuberth.pods.cache.pod_info import PodInfo
 
 
 @dataclass(frozen=True)
 class DrainRules:
+    """The options of `kubectl drain`. `pods` limits the drain to the pods that it selects."""
+
     overrides: Overrides
     ignore_daemonsets: bool = True
     budgets: bool = True
@@ -24,6 +26,7 @@ class DrainRules:
 
 
 def chosen_nodes(nodes: NodeTable, names: Collection[str], selector: Selector | None) -> Mask:
+    """The nodes that have these names, or that match the selector. Exactly one must be given."""
     if bool(names) == bool(selector):
         raise InputError(f"name the nodes to drain, or give a selector{', not both' * bool(names)}")
     if selector:
@@ -48,9 +51,9 @@ def _without_kind(name: str) -> str:
 
 
 def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
-    """Leaves the cluster as it would be afterwards."""
+    """Cordon the nodes and move their pods in waves. The cache keeps the result."""
     cache, rows = mover.cache, nodes.nonzero()[0].tolist()
-    allowances = Allowances(cache.world, rules.budgets)
+    budgets = DisruptionBudgets(cache.world, rules.budgets)
     cache.close(nodes)
     blockers, staying, leaving = list[Blocker](), list[PodInfo](), list[PodInfo]()
     for row in rows:
@@ -60,12 +63,12 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
                 blockers.append(mover.blocker(pod, row, "Pinned", "belongs to a DaemonSet"))
             elif not selected or goes_with_node(pod.pod):
                 staying.append(pod)
-            elif blocker := _blocker(mover, pod, rules.overrides, allowances):
+            elif blocker := _blocker(mover, pod, rules.overrides, budgets):
                 blockers.append(blocker)
             else:
                 leaving.append(pod)
 
-    waves, moves, deleted = Waves(mover.in_order(leaving), allowances), list[Move](), []
+    waves, moves, deleted = Waves(mover.in_order(leaving), budgets), list[Move](), []
     for number, wave in enumerate(waves, 1):
         for pod in (pod for pod in wave if is_uncontrolled(pod.pod)):
             mover.evict(pod)
@@ -91,11 +94,11 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
 
 
 def _blocker(
-    mover: Mover, pod: PodInfo, overrides: Overrides, allowances: Allowances
+    mover: Mover, pod: PodInfo, overrides: Overrides, budgets: DisruptionBudgets
 ) -> Blocker | None:
-    """One for each pod, with all of its reasons, so that lifting one reveals no other."""
+    """Why the pod may not be evicted. It lists every reason, so lifting one reveals no other."""
     found = list(objections(pod.pod, mover.cache.world, overrides))
-    if refusal := allowances.refusal(pod):
+    if refusal := budgets.refusal(pod):
         found.append(("DisruptionBudget", refusal))
     if not found:
         return None

@@ -21,7 +21,7 @@ _KEEPING = {
 
 @dataclass(frozen=True)
 class Overrides:
-    """Each lifts one objection."""
+    """The objections to an eviction that the user has lifted."""
 
     uncontrolled: bool = False
     empty_dirs: bool = False
@@ -29,16 +29,20 @@ class Overrides:
 
 
 def goes_with_node(pod: Pod) -> bool:
-    """Whether it needs no other node."""
+    """Whether the pod ends with its node, and so needs no other."""
     return pod.terminating or is_daemon(pod) or is_static(pod)
 
 
 def is_uncontrolled(pod: Pod) -> bool:
-    """As kubectl, but a hand-written reference need not mark its owner as the controller."""
+    """Whether no controller would make the pod again.
+
+    Unlike kubectl, it accepts a hand-written owner reference that does not set `controller`.
+    """
     return owner_of(pod) is None or not (pod.metadata.controller or pod.is_new)
 
 
 def objections(pod: Pod, world: World, overrides: Overrides) -> Iterator[tuple[Cause, str]]:
+    """Every reason not to evict the pod that is not overridden, apart from disruption budgets."""
     if not overrides.annotated and (annotation := annotated(pod, _KEEPING)):
         yield "Annotation", f"has the annotation {annotation}"
     if not overrides.uncontrolled and is_uncontrolled(pod):
@@ -50,13 +54,14 @@ def objections(pod: Pod, world: World, overrides: Overrides) -> Iterator[tuple[C
 
 
 def annotated(obj: Object, marks: dict[str, str]) -> str:
-    """The first of the marks that it has, as `key=value`."""
+    """The first of the `marks` that the object has as an annotation, as `key=value`, or ""."""
     annotations = obj.metadata.annotations
     found = (f"{key}={value}" for key, value in marks.items() if annotations.get(key) == value)
     return next(found, "") if annotations else ""
 
 
 def why_pinned(pod: Pod, world: World) -> str:
+    """Why the pod's replacement would return to the same node, or "" if it would not."""
     owner = owner_of(pod)
     match world.find(*owner) if owner else None:
         case ReplicaSet() | StatefulSet() | ReplicationController() | Job() as workload if (

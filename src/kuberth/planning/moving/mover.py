@@ -28,14 +28,20 @@ from kuberth.pods.loop.order import arrival_order
 from kuberth.pods.settings import Settings
 
 
-class Step(NamedTuple):
+class Relocation(NamedTuple):
+    """An evicted pod, the row that it left, and the scheduler's result for its replacement."""
+
     pod: PodInfo
     source: int
     result: ScheduleResult
 
 
 class Mover:
-    """A replacement is taken to equal the pod that it replaces, so one PodInfo serves both."""
+    """Moves running pods in a scheduler's cache, for drains, failures and compression.
+
+    A replacement is taken to equal the pod that it replaces, so one PodInfo serves both. Changes
+    stay in the cache unless they are made inside a trial.
+    """
 
     def __init__(self, world: World, settings: Settings, warn: Warn) -> None:
         self.scheduler = scheduler = planning_scheduler(world, settings, warn, closing=True)
@@ -53,11 +59,14 @@ class Mover:
             )
 
     def in_order(self, pods: Iterable[PodInfo]) -> list[PodInfo]:
-        """By priority, and then the largest first, as those are the hardest to fit."""
+        """Sort pods by priority, and then the largest first, as those are the hardest to fit."""
         return sorted(pods, key=lambda pod: (-pod.signature.priority, pod.requests.largest_first))
 
-    def relocate(self, pods: Sequence[PodInfo]) -> Iterator[Step]:
-        """Evict all at once, then place each. The caller may open nodes between the steps."""
+    def relocate(self, pods: Sequence[PodInfo]) -> Iterator[Relocation]:
+        """Evict all the pods, then schedule them in order, and yield one result for each.
+
+        The caller may reopen nodes between results, or stop early.
+        """
         sources = {pod: self.cache.row_of[pod] for pod in pods}
         for pod in pods:
             self.evict(pod)
@@ -67,24 +76,28 @@ class Mover:
             pod = action.pod
             if type(action) is Bind:
                 refused.pop(pod, None)
-                yield Step(pod, sources[pod], ScheduleResult(self.cache.nodes.row[action.node]))
+                yield Relocation(
+                    pod, sources[pod], ScheduleResult(self.cache.nodes.row[action.node])
+                )
             elif type(action) is Refuse:
                 refused[pod] = action.result
                 if not action.result.awaits:  # Nobody is evicted, so no later move can help it.
                     driver.loop.drop(pod)
-                    yield Step(pod, sources[pod], refused.pop(pod))
-        yield from (Step(pod, sources[pod], result) for pod, result in refused.items())
+                    yield Relocation(pod, sources[pod], refused.pop(pod))
+        yield from (Relocation(pod, sources[pod], result) for pod, result in refused.items())
 
     def evict(self, pod: PodInfo) -> None:
+        """Take a pod off its node, and release its ephemeral volumes."""
         self.cache.unbind(pod)
         if pod.signature.claims:
             self._renew_claims(pod)
 
     def place(self, pod: PodInfo) -> bool:
+        """Give an evicted pod a node, and return whether there was one."""
         return not isinstance(place_together(self.scheduler, [pod], 1, ALL_FALLBACKS), Incomplete)
 
     def allowed(self, pod: PodInfo) -> Mask:
-        """The nodes that would take its replacement if they had no other pods."""
+        """The nodes that would take the pod's replacement if they had no other pods."""
         with self.cache.trial():
             self._renew_claims(pod)
             return self.scheduler.rules(pod).allowed
@@ -104,7 +117,8 @@ class Mover:
                     world.remove(volume)
                 world.add(replace(claim, metadata=metadata, spec=spec))
 
-    def move(self, step: Step, wave: int) -> Move:
+    def move(self, step: Relocation, wave: int) -> Move:
+        """The public form of a relocation that found a node."""
         assert step.result.row is not None
         source, target = self.names[step.source], self.names[step.result.row]
         return Move(pod=step.pod.pod.key, source=source, target=target, wave=wave)
@@ -112,10 +126,12 @@ class Mover:
     def blocker(self, pod: PodInfo, row: int, cause: Cause, reason: str) -> Blocker:
         return Blocker(pod=pod.pod.key, node=self.names[row], cause=cause, reason=reason)
 
-    def stranded(self, step: Step) -> Blocker:
+    def stranded(self, step: Relocation) -> Blocker:
+        """The public form of a relocation that found no node."""
         return self.blocker(step.pod, step.source, "NoRoom", f"no room: {step.result.message}")
 
     def warn_of_returns(self, moved: Collection[PodInfo]) -> None:
+        """Warn if a moved pod tolerates a cordon, since the plan assumes that none comes back."""
         kinds = {pod.signature: pod for pod in moved}
         for signature, pod in kinds.items():
             if any(each.tolerates(CORDON) for each in signature.spec.tolerations):

@@ -15,6 +15,7 @@ _LABELS = {"zone": ZONE, "region": REGION}
 
 
 def failure_domains(nodes: NodeTable, by: str, warn: Warn) -> dict[str, list[int]]:
+    """The rows of the nodes that fail together: each node alone, or by the value of a label."""
     if by == BY_NODE:
         return {name: [row] for name, row in nodes.row.items()}
     key = _LABELS.get(by, by)
@@ -35,6 +36,7 @@ def resilience(
     domains: dict[str, list[int]],
     progress: Callable[[int], None] | None = None,
 ) -> Resilience:
+    """Lose each domain in turn, and report the pods that find no node. The cache is unchanged."""
     losses = []
     for name, rows in domains.items():
         with mover.cache.trial():

@@ -10,7 +10,9 @@ from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.signature import PodSignature
 
 
-class Allowances:
+class DisruptionBudgets:
+    """Tells which PodDisruptionBudget an eviction draws on. Unless `enforced`, there are none."""
+
     def __init__(self, world: World, enforced: bool = True) -> None:
         self._budgets = defaultdict[str, list[tuple[Selector, PodDisruptionBudget]]](list)
         self._covering: dict[PodSignature, list[PodDisruptionBudget]] = {}
@@ -18,7 +20,7 @@ class Allowances:
             self._budgets[budget.namespace].append((selector_of(budget.spec.selector), budget))
 
     def refusal(self, pod: PodInfo) -> str:
-        """Why the pod cannot be evicted in any wave."""
+        """Why the pod cannot be evicted in any wave, or "" if it can."""
         if len(budgets := self._budgets_of(pod)) > 1:
             names = " and ".join(each.name for each in budgets)
             return f"is under the disruption budgets {names}, and eviction allows only one"
@@ -28,6 +30,7 @@ class Allowances:
         return ""
 
     def drawn_on(self, pod: PodInfo) -> PodDisruptionBudget | None:
+        """The budget that evicting the pod uses up. An unhealthy pod may use none."""
         for budget in self._budgets_of(pod):
             status = budget.status
             spares_unhealthy = (
@@ -53,13 +56,13 @@ class Waves:
     A budget recovers between waves, except for the pods that are reported as `lost`.
     """
 
-    def __init__(self, pods: Sequence[PodInfo], allowances: Allowances) -> None:
+    def __init__(self, pods: Sequence[PodInfo], budgets: DisruptionBudgets) -> None:
         self._pods = pods
-        self._allowances = allowances
+        self._budgets = budgets
         self._queues = defaultdict[str, deque[int]](deque)
         self._width = {"": len(pods)}
         for place, pod in enumerate(pods):
-            budget = allowances.drawn_on(pod)
+            budget = budgets.drawn_on(pod)
             self._queues[budget.key if budget else ""].append(place)
             if budget:
                 self._width[budget.key] = budget.status.disruptions_allowed
@@ -73,7 +76,8 @@ class Waves:
             yield [self._pods[place] for place in places]
 
     def lost(self, pod: PodInfo) -> None:
-        if budget := self._allowances.drawn_on(pod):
+        """Record that an evicted pod does not come back, which narrows its budget's later waves."""
+        if budget := self._budgets.drawn_on(pod):
             self._width[budget.key] -= 1
 
     def held_back(self) -> list[tuple[PodInfo, str]]:

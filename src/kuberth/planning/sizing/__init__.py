@@ -1,1 +1,1 @@
-"""Which nodes to add: a linear model proposes them, and the scheduler has the last word."""
+"""Finds the nodes to add: a linear model proposes them, and the scheduler tests each proposal."""

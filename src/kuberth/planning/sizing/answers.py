@@ -32,6 +32,8 @@ class Misfit(Struct, frozen=True, kw_only=True):
 
 
 class Sizing(Struct, frozen=True, kw_only=True):
+    """The nodes to add, and where the pending pods then go."""
+
     additions: tuple[Addition, ...]
     cost: float | None
     """Of the new nodes. None without prices."""

@@ -17,19 +17,23 @@ from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.framework.plugin import AtMostOne, MaxSkew
 from kuberth.pods.scheduler import Scheduler
 
-Members = frozenset[PodSignature]
+Signatures = frozenset[PodSignature]
 
 
 @dataclass(frozen=True)
 class NodeLimit:
-    members: Members
+    """A limit on how many pods of the `members` each node takes."""
+
+    members: Signatures
     room: Column
     """How many more of them each node takes."""
 
 
 @dataclass(frozen=True)
 class DomainLimit:
-    members: Members
+    """A limit on how many pods of the `members` each topology domain takes."""
+
+    members: Signatures
     domain: Rows
     """Of each node, or -1 where the limit does not apply."""
     room: Column
@@ -38,19 +42,21 @@ class DomainLimit:
     """How far each existing domain is ahead of the emptiest. Without any, the room is fixed."""
 
 
-Limit = NodeLimit | DomainLimit
+SpreadLimit = NodeLimit | DomainLimit
 
 
 @dataclass(frozen=True)
-class Limits:
+class SpreadLimits:
+    """Turns what the filter plugins declare into limits for the model."""
+
     scheduler: Scheduler
     existing: Mask
-    most: Callable[[Members], Column]
+    most: Callable[[Signatures], Column]
     """For each node, how many of these pods it could take at best."""
     strict: bool
     """Whether to open as many domains as `minDomains` may need, which no bound can assume."""
 
-    def on(self, pods: Sequence[PodInfo]) -> Iterator[Limit]:
+    def on(self, pods: Sequence[PodInfo]) -> Iterator[SpreadLimit]:
         """The limits that the filters declare for these pods."""
         everyone = {pod.signature: pod for pod in pods}
         apart: defaultdict[AtMostOne, set[PodSignature]] = defaultdict(set)
@@ -69,13 +75,13 @@ class Limits:
             if members == everyone.keys() & self.scheduler.cache.counts[spread.pods].signatures:
                 yield from self._even(frozenset(members), spread)
 
-    def _one_each(self, members: Members, key: str) -> Limit:
+    def _one_each(self, members: Signatures, key: str) -> SpreadLimit:
         topology = self.scheduler.cache.nodes.labels.topology(key)
         if key == HOSTNAME:
             return NodeLimit(members, np.where(topology.labelled, 1, np.inf))
         return DomainLimit(members, _domains(topology), np.ones(topology.slots))
 
-    def _even(self, members: Members, spread: MaxSkew) -> Iterator[Limit]:
+    def _even(self, members: Signatures, spread: MaxSkew) -> Iterator[SpreadLimit]:
         topology, found = spread.topology, self.scheduler.cache.counts[spread.pods]
         peers = found.by_domain(topology).column()
         rows = np.flatnonzero(topology.members & self.existing)

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from kuberth.framework.columns import Column
+from kuberth.planning.sizing.catalog import OfferCatalog
 from kuberth.planning.sizing.limits import NodeLimit
-from kuberth.planning.sizing.market import Market
-from kuberth.planning.sizing.model import Model
-from kuberth.planning.sizing.survey import Survey, survey
+from kuberth.planning.sizing.model import PackingModel
+from kuberth.planning.sizing.problem import PackingProblem, packing_problem
 from kuberth.planning.sizing.trials import Counts, Trial, Trials
-from kuberth.planning.sizing.variations import FEW, blend, dealt, swaps
+from kuberth.planning.sizing.variations import FEW, blend, rounded, swaps
 
 _WORK = 30_000
 """Placements to spend on bettering the first answer."""
@@ -31,23 +31,31 @@ _PER_CHECK, _PER_COEFFICIENT, _CHECKS_PER_PROPOSAL = 3, 0.005, 20
 """What asking the model takes, in placements."""
 
 
-class Search:
+class SizeSearch:
+    """Runs trials within a budget of work. `start` is the best trial so far, if there is one."""
+
     def __init__(
-        self, trials: Trials, needs: Survey, model: Model, market: Market, start: Trial | None
+        self,
+        trials: Trials,
+        problem: PackingProblem,
+        model: PackingModel,
+        catalog: OfferCatalog,
+        start: Trial | None,
     ) -> None:
         self._trials = trials
-        self._needs = needs
+        self._problem = problem
         self._model = model
-        self._market = market
-        self._ideal = self._evened(model.cheapest(market.weights), model)
+        self._catalog = catalog
+        self._ideal = self._evened(model.cheapest(catalog.weights), model)
         self._proposal: Counts | None = None
         self._budget = np.inf
         # Without prices the model takes the largest shapes, and another mix seldom needs fewer.
-        self._only_grows = trials.are_costly and not market.has_prices and self._ideal.sum() > FEW
+        self._only_grows = trials.are_costly and not catalog.has_prices and self._ideal.sum() > FEW
         self._best = start or trials.run(self._likely() if self._only_grows else self._ideal)
 
     def run(self) -> Trial:
-        trials, market = self._trials, self._market
+        """Return the trial that places the most pods, and among those the cheapest."""
+        trials, catalog = self._trials, self._catalog
         if self._only_grows:
             if self._is_complete(likely := self._run(self._likely())):
                 if not self._is_complete(self._run(self._ideal)):
@@ -61,7 +69,7 @@ class Search:
             self._grow(self._run(self._likely()))
             self._budget = trials.work + budget
             if self._best.counts.sum() > FEW:
-                gap = 1 - (self._ideal @ market.weights) / (self._best.counts @ market.weights)
+                gap = 1 - (self._ideal @ catalog.weights) / (self._best.counts @ catalog.weights)
                 self._stride(self._ideal, 0.7, max(float(gap) / 3, 0))
             for share, saving in _STRIDES:
                 self._shift(share, saving)
@@ -75,18 +83,18 @@ class Search:
         """The model's proposal if nodes fill only as far as the scheduler tends to fill them."""
         if self._proposal is None:
             # Where pods need a node each, the model makes up the number with tiny ones.
-            is_padded = any(isinstance(each, NodeLimit) for each in self._needs.limits)
-            weights = self._market.levelled(self._ideal) if is_padded else self._market.generous
-            self._proposal = self._propose(self._needs, weights)
+            is_padded = any(isinstance(each, NodeLimit) for each in self._problem.limits)
+            weights = self._catalog.levelled(self._ideal) if is_padded else self._catalog.generous
+            self._proposal = self._propose(self._problem, weights)
         return self._proposal
 
     def _run(self, counts: Counts) -> Trial:
-        trial, rank = self._trials.run(counts), self._market.rank
+        trial, rank = self._trials.run(counts), self._catalog.rank
         self._best = min(self._best, trial, key=lambda t: (len(t.unplaced), rank(t.counts)))
         return trial
 
     def _try(self, candidates: Iterable[Counts]) -> bool:
-        """Whether one of them betters the answer. Stops at the first that does."""
+        """Try the candidates until one betters the answer, and return whether one did."""
         before = self._best
         for counts in candidates:
             if not self._is_worth_more():
@@ -98,19 +106,21 @@ class Search:
         return False
 
     def _shift(self, share: float, saving: float) -> None:
-        """Tries fewer of all, then more of what that lacked, then other proportions."""
+        """Try fewer nodes of every shape, then more of what that lacked, then other proportions."""
         if self._best.counts.sum() <= FEW:
             return
         failed = self._stride(self._best.counts, 0, saving)
         if self._is_worth_more():
-            lacking = self._market.evened(3 * self._remedy(self._run(failed)))
+            lacking = self._catalog.evened(3 * self._shortfall(self._run(failed)))
             self._stride(lacking, share / 2, saving)
-        for heading in *self._market.thriftiest(_HEADINGS), self._ideal:
+        for heading in *self._catalog.best_value(_HEADINGS), self._ideal:
             self._stride(heading, share, saving)
 
     def _stride(self, heading: Column, share: float, saving: float) -> Counts:
-        """Goes on, with ever longer steps, until one fails. Returns that one."""
-        while self._try([counts := blend(self._best.counts, heading, share, saving, self._market)]):
+        """Step towards the heading, saving ever more, and return the first counts that fail."""
+        while self._try(
+            [counts := blend(self._best.counts, heading, share, saving, self._catalog)]
+        ):
             saving = min(1.5 * saving, 0.5)
         return counts
 
@@ -118,12 +128,12 @@ class Search:
         return len(trial.unplaced) <= self._model.unplaceable
 
     def _is_worth_more(self) -> bool:
-        best, weights = self._best, self._market.weights
+        best, weights = self._best, self._catalog.weights
         is_close = best.counts @ weights <= (1 + _CLOSE) * self._ideal @ weights
         return self._trials.work < self._budget and not (is_close and self._is_complete(best))
 
-    def _evened(self, counts: Counts, model: Model) -> Counts:
-        even = self._market.evened(counts)
+    def _evened(self, counts: Counts, model: PackingModel) -> Counts:
+        even = self._catalog.evened(counts)
         return even if (even != counts).any() and model.admits(even) else counts
 
     def _may_fit(self, counts: Counts) -> bool:
@@ -133,22 +143,22 @@ class Search:
         self._trials.work += _check_work(self._model)
         return self._model.admits(counts)
 
-    def _propose(self, needs: Survey, weights: Column) -> Counts:
-        model = Model(needs.as_scheduled(), self._market.contenders)
+    def _propose(self, problem: PackingProblem, weights: Column) -> Counts:
+        model = PackingModel(problem.as_scheduled(), self._catalog.undominated)
         self._trials.work += _CHECKS_PER_PROPOSAL * _check_work(model)
         counts = self._evened(model.cheapest(weights), model)
-        if not counts.any() and model.unplaceable - needs.hopeless < needs.size:
+        if not counts.any() and model.unplaceable - problem.hopeless < problem.size:
             # The model sees room that the scheduler does not, such as scraps that no gang can use.
-            fits = np.any([group.fits[needs.probes] for group in needs.groups], axis=0)
+            fits = np.any([group.fits[problem.probes] for group in problem.groups], axis=0)
             counts[np.where(fits, weights, np.inf).argmin()] = fits.any()
         return counts
 
     def _grow(self, trial: Trial) -> None:
         """Adds what the pods that are left need, and then gives back some of the last step."""
         pods, short, boost = len(trial.placed) + len(trial.unplaced), trial.counts, 1
-        rank = self._market.rank
+        rank = self._catalog.rank
         while not self._is_complete(trial) and self._is_worth_more():
-            counts = np.minimum(trial.counts + boost * self._remedy(trial), pods)
+            counts = np.minimum(trial.counts + boost * self._shortfall(trial), pods)
             if (counts == trial.counts).all():
                 break
             if self._is_complete(self._best) and rank(counts) > rank(self._best.counts):
@@ -168,24 +178,25 @@ class Search:
         while (gap := trial.counts - short).sum() > max(1, within * short.sum()):
             if not self._is_worth_more():
                 return
-            middle = self._run(short + dealt(gap / 2))
+            middle = self._run(short + rounded(gap / 2))
             if len(middle.unplaced) <= len(trial.unplaced):
                 trial = middle
             else:
                 short = middle.counts
 
-    def _remedy(self, trial: Trial) -> Counts:
+    def _shortfall(self, trial: Trial) -> Counts:
+        """The further nodes that the model proposes for the pods which a trial left out."""
         trials = self._trials
         with trials.after(trial, probed=True) as probes:
-            needs = survey(trials.scheduler, list(trial.unplaced), probes, strict=True)
-        if not needs.groups:
+            problem = packing_problem(trials.scheduler, list(trial.unplaced), probes, strict=True)
+        if not problem.groups:
             return 0 * trial.counts
-        return self._propose(needs, self._market.levelled(trial.counts))
+        return self._propose(problem, self._catalog.levelled(trial.counts))
 
     def _swaps(self) -> Iterator[Counts]:
         """The roomiest come first. While pods are left out, the nearest do, however dear."""
-        best, weights = self._best.counts, self._market.weights
-        offers, mixes = swaps(best, self._market)
+        best, weights = self._best.counts, self._catalog.weights
+        offers, mixes = swaps(best, self._catalog)
         if self._is_complete(self._best):
             costs, spare = mixes @ weights[offers], self._model.spare(offers, mixes)
             worthy = (costs < best @ weights - 1e-9) & (costs > self._ideal @ weights * 0.99)
@@ -199,5 +210,5 @@ class Search:
             yield counts
 
 
-def _check_work(model: Model) -> float:
+def _check_work(model: PackingModel) -> float:
     return _PER_CHECK + _PER_COEFFICIENT * model.size

@@ -50,6 +50,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class Offer:
+    """One shape of node in one zone, of which any number may be added."""
+
     model: Node
     """The manifest or the existing node, as the user knows it."""
     is_existing: bool
@@ -74,10 +76,12 @@ class Offer:
 
 
 def zone_of(labels: Labels) -> str:
+    """The zone in a node's labels, or ""."""
     return labels.get(ZONE) or labels.get(OLD_ZONE, "")
 
 
 def shapes_among(objects: Iterable[Object], where: str, warn: Warn) -> list[Node]:
+    """The Nodes among the objects read from `where`, checked for use as shapes."""
     shapes = []
     for obj in objects:
         if not isinstance(obj, Node):
@@ -96,6 +100,7 @@ def shapes_among(objects: Iterable[Object], where: str, warn: Warn) -> list[Node
 
 
 def offers_of(world: World, choice: Choice) -> list[Offer]:
+    """Every offer that the choice allows. It is an InputError if there is none."""
     nodes = sorted(world.all(Node), key=lambda node: node.name)
     places = {zone_of(n.metadata.labels): _place_of(n.metadata.labels) for n in reversed(nodes)}
     zones = list(dict.fromkeys(choice.zones))

@@ -18,12 +18,12 @@ from kuberth.objects.world import World
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.prices import instance_type, node_prices
 from kuberth.planning.sizing.answers import Addition, Misfit, Sizing
-from kuberth.planning.sizing.market import Market
-from kuberth.planning.sizing.model import Model
-from kuberth.planning.sizing.newcomers import newcomers_of
-from kuberth.planning.sizing.search import Search
+from kuberth.planning.sizing.catalog import OfferCatalog
+from kuberth.planning.sizing.model import PackingModel
+from kuberth.planning.sizing.new_nodes import new_nodes_of
+from kuberth.planning.sizing.problem import PackingProblem, packing_problem
+from kuberth.planning.sizing.search import SizeSearch
 from kuberth.planning.sizing.shapes import Choice, Offer, offers_of
-from kuberth.planning.sizing.survey import Survey, survey
 from kuberth.planning.sizing.trials import Trial, Trials
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.usage import Usage, usage_of
@@ -35,7 +35,7 @@ from kuberth.pods.settings import Settings
 
 @dataclass(frozen=True)
 class Sized:
-    """With what only reports need."""
+    """The answer of `size`, with the new objects and the usage that reports show."""
 
     answer: Sizing
     objects: Sequence[Object]
@@ -52,22 +52,26 @@ def size(
     largest_first: bool = False,
     progress: Callable[[int], None] | None = None,
 ) -> Sized:
+    """Find the fewest new nodes, or with `prices` the cheapest, that place the most pending pods.
+
+    `progress` is called with the number of trials so far.
+    """
     if not world.all(Node) and not world.all(Pod):
         raise InputError("the input has no nodes and no pods")
     offers = offers_of(world, choice)
     costs = None if prices is None else node_prices([each.priced for each in offers], prices)
     scheduler = planning_scheduler(world, settings, warn, may_be_empty=True)
     order = _largest_first(offers) if largest_first else None
-    newcomers = newcomers_of(offers, world, scheduler.cache.pod_info, warn)
-    trials = Trials(scheduler, newcomers, order, progress)
+    new_nodes = new_nodes_of(offers, world, scheduler.cache.pod_info, warn)
+    trials = Trials(scheduler, new_nodes, order, progress)
     before = usage_of(scheduler.cache)
     best, bound = _search(trials, offers, costs)
 
     cost = None if costs is None else round(float(best.counts @ costs), 6)
     objects = [
         obj
-        for each in trials.newcomers(best.counts)
-        for obj in (*each.fixtures(), *(info.pod for info in each.pods))
+        for each in trials.new_nodes(best.counts)
+        for obj in (*each.objects(), *(info.pod for info in each.pods))
     ]
     answer = Sizing(
         additions=tuple(
@@ -98,23 +102,23 @@ def _search(trials: Trials, offers: Sequence[Offer], prices: Column | None) -> t
     if start and not start.unplaced:
         return start, 0
     with trials.after(None, probed=True) as probes:
-        needs = survey(scheduler, scheduler.pending, probes, strict=False)
-    if (start and len(start.unplaced) <= needs.hopeless) or not needs.groups:
+        problem = packing_problem(scheduler, scheduler.pending, probes, strict=False)
+    if (start and len(start.unplaced) <= problem.hopeless) or not problem.groups:
         return trials.run(nothing), 0
     keys = {
         term.key for pod in scheduler.pending for term in pod.signature.terms if not term.weight
     }
-    market = Market(offers, prices, needs, sorted(keys - {HOSTNAME}))
-    model = Model(needs, market.contenders)
-    best = Search(trials, needs, model, market, start).run()
-    if len(best.unplaced) > needs.hopeless:
+    catalog = OfferCatalog(offers, prices, problem, sorted(keys - {HOSTNAME}))
+    model = PackingModel(problem, catalog.undominated)
+    best = SizeSearch(trials, problem, model, catalog, start).run()
+    if len(best.unplaced) > problem.hopeless:
         best = min(trials.run(nothing), best, key=lambda trial: len(trial.unplaced))
-    if best.counts.any() and len(best.unplaced) > needs.hopeless:
+    if best.counts.any() and len(best.unplaced) > problem.hopeless:
         # Some pods are given up, so the model has to be told which ones the nodes are for.
-        needs, model = _for_placed(trials, best, market)
-        if (better := Search(trials, needs, model, market, best).run()) is not best:
-            best, (_, model) = better, _for_placed(trials, better, market)
-    return best, model.bound(market.costs) if best.counts.any() else 0
+        problem, model = _for_placed(trials, best, catalog)
+        if (better := SizeSearch(trials, problem, model, catalog, best).run()) is not best:
+            best, (_, model) = better, _for_placed(trials, better, catalog)
+    return best, model.bound(catalog.costs) if best.counts.any() else 0
 
 
 def _is_overfull(scheduler: Scheduler) -> bool:
@@ -126,11 +130,13 @@ def _is_overfull(scheduler: Scheduler) -> bool:
     )
 
 
-def _for_placed(trials: Trials, trial: Trial, market: Market) -> tuple[Survey, Model]:
+def _for_placed(
+    trials: Trials, trial: Trial, catalog: OfferCatalog
+) -> tuple[PackingProblem, PackingModel]:
     with trials.after(None, probed=True) as probes:
-        needs = survey(trials.scheduler, list(trial.placed), probes, strict=False)
-    needs = dataclasses.replace(needs, hopeless=len(trial.unplaced))
-    return needs, Model(needs, market.contenders)
+        problem = packing_problem(trials.scheduler, list(trial.placed), probes, strict=False)
+    problem = dataclasses.replace(problem, hopeless=len(trial.unplaced))
+    return problem, PackingModel(problem, catalog.undominated)
 
 
 def _misfits(trials: Trials, best: Trial, offers: Sequence[Offer]) -> tuple[Misfit, ...]:

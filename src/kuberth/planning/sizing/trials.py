@@ -8,7 +8,7 @@ import numpy as np
 
 from kuberth.framework.answers import Decision
 from kuberth.framework.columns import Rows
-from kuberth.planning.sizing.newcomers import Newcomer
+from kuberth.planning.sizing.new_nodes import NewNode
 from kuberth.pods.batch import Batch
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.usage import Usage, usage_of
@@ -26,6 +26,8 @@ _COSTLY = 10_000
 
 @dataclass(frozen=True)
 class Trial:
+    """What the scheduler made of the pending pods, with `counts` new nodes of each offer."""
+
     counts: Counts
     placed: dict[PodInfo, Decision]
     unplaced: dict[PodInfo, Decision]
@@ -35,12 +37,12 @@ class Trial:
 
 
 class Trials:
-    """One scheduler serves them all, since settling the running pods is the dearest part."""
+    """Runs trials on one scheduler, and undoes each, so the running pods are loaded only once."""
 
     def __init__(
         self,
         scheduler: Scheduler,
-        templates: Sequence[Newcomer],
+        templates: Sequence[NewNode],
         order: QueueSort | None,
         progress: Callable[[int], None] | None,
     ) -> None:
@@ -49,16 +51,17 @@ class Trials:
         """Counted and not timed, so that every run gives the same answer."""
         self._templates = templates
         self._progress = progress
-        self._copies: list[list[Newcomer]] = [[] for _ in templates]
+        self._copies: list[list[NewNode]] = [[] for _ in templates]
         self._order = order
         self._kinds = len({pod.signature for pod in scheduler.pending})
         self.are_costly = len(scheduler.pending) + _PER_KIND * self._kinds > _COSTLY
         self._done: dict[bytes, Trial] = {}
 
     def run(self, counts: Counts) -> Trial:
+        """Schedule the pending pods with these new nodes. Equal counts give the same Trial."""
         if (key := counts.tobytes()) not in self._done:
             before = self.work
-            with self._joined(self.newcomers(counts)):
+            with self._joined(self.new_nodes(counts)):
                 batch = Batch(self.scheduler, self._order)
                 batch.run()
                 usage = usage_of(self.scheduler.cache)
@@ -71,33 +74,38 @@ class Trials:
                 self._progress(len(self._done))
         return self._done[key]
 
-    def newcomers(self, counts: Counts) -> list[Newcomer]:
+    def new_nodes(self, counts: Counts) -> list[NewNode]:
+        """The new nodes that the counts stand for."""
         return [each for wanted in enumerate(counts.tolist()) for each in self.copies(*wanted)]
 
-    def copies(self, offer: int, count: int) -> list[Newcomer]:
+    def copies(self, offer: int, count: int) -> list[NewNode]:
+        """The first `count` new nodes of one offer. They have the same names in every trial."""
         copies = self._copies[offer]
         copies += map(self._templates[offer].numbered, range(len(copies) + 1, count + 1))
         return copies[:count]
 
     @contextmanager
     def after(self, trial: Trial | None, probed: bool = False) -> Iterator[Rows]:
-        """The cluster as a trial left it, perhaps with a spare node of each offer: their rows."""
+        """Put the cache, for the `with` block, as a trial left it, or with None as it began.
+
+        With `probed` it adds one empty node of each offer, and gives the rows of those.
+        """
         scheduler, spare = self.scheduler, self._templates if probed else []
-        with self._joined([*(self.newcomers(trial.counts) if trial else ()), *spare]):
+        with self._joined([*(self.new_nodes(trial.counts) if trial else ()), *spare]):
             row_of = scheduler.cache.nodes.row
             for pod, decision in trial.placed.items() if trial else ():
                 scheduler.assume(pod, row_of[decision.node or ""])
             yield np.array([row_of[each.node.name] for each in spare], np.intp)
 
     @contextmanager
-    def _joined(self, newcomers: Sequence[Newcomer]) -> Iterator[None]:
+    def _joined(self, new_nodes: Sequence[NewNode]) -> Iterator[None]:
         cache = self.scheduler.cache
         with cache.trial():
-            cache.apply(obj for each in newcomers for obj in each.fixtures())
+            cache.apply(obj for each in new_nodes for obj in each.objects())
             self.work += (
                 _PER_TRIAL + _PER_NODE * len(cache.nodes) + _PER_BOUND_POD * len(cache.row_of)
             )
-            for each in newcomers:
+            for each in new_nodes:
                 for pod in each.pods:
                     cache.bind(pod, cache.nodes.row[each.node.name])
             yield

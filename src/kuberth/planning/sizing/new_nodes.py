@@ -23,13 +23,15 @@ from kuberth.pods.cache.pod_info import PodInfo, PodInfos
 
 
 @dataclass(frozen=True)
-class Newcomer:
+class NewNode:
+    """A node that is to be added, with its CSINode and the pods that it starts with."""
+
     node: Node
     drivers: CSINode | None
     pods: Sequence[PodInfo]
 
-    def numbered(self, number: int) -> "Newcomer":
-        """A copy under a name of its own."""
+    def numbered(self, number: int) -> "NewNode":
+        """A copy of this template, whose node and pods have the number in their names."""
         meta, name = self.node.metadata, f"{self.node.name}-{number}"
         node = replace(
             self.node, metadata=replace(meta, name=name, labels=meta.labels | {HOSTNAME: name})
@@ -37,20 +39,22 @@ class Newcomer:
         drivers = self.drivers and CSINode(
             "storage.k8s.io/v1", "CSINode", Metadata(name=name), spec=self.drivers.spec
         )
-        return Newcomer(node, drivers, [replace(p, pod=_on(p.pod, name)) for p in self.pods])
+        return NewNode(node, drivers, [replace(p, pod=_on(p.pod, name)) for p in self.pods])
 
-    def fixtures(self) -> list[Object]:
+    def objects(self) -> list[Object]:
+        """The objects to add to a cache: the Node, and its CSINode if it has one."""
         return [self.node, self.drivers] if self.drivers else [self.node]
 
 
-def newcomers_of(
+def new_nodes_of(
     offers: Sequence[Offer], world: World, pod_info: PodInfos, warn: Warn
-) -> list[Newcomer]:
+) -> list[NewNode]:
+    """The template of a new node for each offer, in the same order."""
     pods = _daemons(offers, world)
     for offer, pod in _unexplained(offers, world, warn):
         pods[offer.template.name].append(pod)
     return [
-        Newcomer(
+        NewNode(
             offer.template,
             world.get(CSINode, offer.model.name) if offer.is_existing else None,
             [pod_info(_unpinned(pod)) for pod in pods[offer.template.name]],

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows, count
-from kuberth.planning.compression.covering import Needs
+from kuberth.planning.compression.covering import Constraints
 from kuberth.planning.moving.mover import Mover
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import PodRequests
@@ -17,8 +17,11 @@ _GROUPS = 40
 """Needs are stated for this many groups of nodes. Leaving others out only loosens them."""
 
 
-class Workload:
-    """Pods that only some nodes may take need enough room among those, for each such group."""
+class MovablePods:
+    """The pods that would move if their nodes went, and the constraints that they imply.
+
+    Pods that only some nodes may take need enough room among those, for each such set of nodes.
+    """
 
     def __init__(self, mover: Mover) -> None:
         self._mover, cache = mover, mover.cache
@@ -58,27 +61,27 @@ class Workload:
     def _on_each_node(self, amounts: Column) -> Column:
         return np.bincount(self._home, amounts, len(self._nodes))
 
-    def needs_of_any_placement(self) -> Needs:
-        """What holds even if every pod may move. A lower bound follows from these."""
+    def placement_constraints(self) -> Constraints:
+        """The constraints that hold even if every pod may move. They give the lower bound."""
         rows = list(self._apart())
         for group, confined in self._groups([self.allowed[pod.signature] for pod in self._pods]):
             for resource, asks in self._asks.items():
                 room = (self._free[resource] + self._on_each_node(asks)) * group
                 rows.append((room, asks[confined & group[self._home]].sum()))
-        return self._needs(rows)
+        return self._constraints(rows)
 
-    def needs_of_a_plan(self) -> Needs:
-        """In a plan, a kept node keeps its pods, and a pod that is spread keeps to its zone."""
+    def plan_constraints(self) -> Constraints:
+        """Tighter constraints, in which kept nodes keep their pods and spread pods their zones."""
         rows = list(self._apart())
         for group, confined in self._groups(list(self._within_domains())):
             for resource, asks in self._asks.items():
                 held = self._on_each_node(asks * confined)
                 rows.append((self._free[resource] * group + held, held.sum()))
-        return self._needs(rows)
+        return self._constraints(rows)
 
-    def _needs(self, rows: list[tuple[Column, float]]) -> Needs:
+    def _constraints(self, rows: list[tuple[Column, float]]) -> Constraints:
         supply = np.array([row for row, _ in rows], float).reshape(-1, len(self._nodes))
-        return Needs(supply, np.array([wanted for _, wanted in rows], float))
+        return Constraints(supply, np.array([wanted for _, wanted in rows], float))
 
     def _groups(self, masks: list[Mask]) -> Iterator[tuple[Mask, Mask]]:
         """The commonest sets of nodes, each with the pods that can go nowhere else."""
@@ -139,14 +142,14 @@ class Workload:
             for limit in self._limits[signature]
         )
 
-    def merits(self) -> Column:
-        """From 0 to 1: how good a node is to keep, by its room for such pods and by its own."""
+    def scores(self) -> Column:
+        """A score from 0 to 1 for each node: the more pods it has or could take, the higher."""
         held = self._on_each_node(np.ones(len(self._pods)))
         common = [r for r, asks in self._asks.items() if 2 * count(asks > 0) > len(asks)]
         more = [self._free[r] / self._asks[r].mean() for r in common]
         takes = 1.5 * held + (np.min(more, axis=0) if more else 0)
-        merits: Column = takes / (takes.max() or 1)
-        return merits
+        scores: Column = takes / (takes.max() or 1)
+        return scores
 
     def is_constrained(self, pod: PodInfo) -> bool:
         """Whether a rule that counts other pods or volumes limits where it goes."""

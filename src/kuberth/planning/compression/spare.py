@@ -6,30 +6,33 @@ import numpy as np
 
 from kuberth.framework.columns import Column, count
 from kuberth.objects.quantity import format_amount
+from kuberth.planning.compression.dry_run import DryRun
 from kuberth.planning.compression.protection import Reason
-from kuberth.planning.compression.rehearsal import Rehearsal
-from kuberth.planning.moving.eviction import goes_with_node
-from kuberth.planning.moving.mover import Step
+from kuberth.planning.moving.mover import Relocation
 from kuberth.pods.cache.pod_info import PodInfo
 
 
-def survey(
-    rehearsal: Rehearsal, rows: Iterable[int], limit: int
+def spare_nodes(
+    dry_run: DryRun, rows: Iterable[int], limit: int
 ) -> tuple[list[int], dict[int, Reason]]:
-    """Those that could, one after the other, and the reasons of the rest. Call it in a trial."""
-    mover, cache = rehearsal.mover, rehearsal.mover.cache
+    """Find which of `rows` could also be emptied, one after the other, and why the rest cannot.
+
+    It moves the pods of the spare nodes, so call it inside a trial.
+    """
+    mover, cache = dry_run.mover, dry_run.mover.cache
+    residents = {pod for pods in mover.residents for pod in pods}
     spare, reasons = list[int](), dict[int, Reason]()
 
     def empty(row: int, pods: list[PodInfo]) -> Reason | None:
         cache.close(cache.closed | cache.nodes.mask([row]))
-        failed = (step for step in mover.relocate(pods) if step.result.row is None)
+        failed = (step for step in mover.relocate(mover.in_order(pods)) if step.result.row is None)
         return next((no_room(step, row) for step in failed), None)
 
     for row in rows:
         if count(cache.closed) >= limit:
             break
-        pods = mover.in_order(p for p in cache.pods_on[row] if not goes_with_node(p.pod))
-        reason, hardest = _check_room(rehearsal, row, pods)
+        pods = [pod for pod in cache.pods_on[row] if pod in residents]
+        reason, hardest = _check_room(dry_run, row, pods)
         with cache.trial():
             reason = reason or empty(row, hardest or pods)
         if reason or (reason := empty(row, pods)):
@@ -39,24 +42,25 @@ def survey(
     return spare, reasons
 
 
-def no_room(step: Step, row: int) -> Reason:
+def no_room(step: Relocation, row: int) -> Reason:
+    """The reason to keep the node in `row`, given a move that failed while it was closed."""
     subject = step.pod.pod.key if step.source == row else f"without it, {step.pod.pod.key}"
     return "NoRoom", f"{subject} would fit nowhere: {step.result.message}"
 
 
 def _check_room(
-    rehearsal: Rehearsal, row: int, pods: list[PodInfo]
+    dry_run: DryRun, row: int, pods: list[PodInfo]
 ) -> tuple[Reason | None, list[PodInfo]]:
     """Judges a node by free resources alone, which is much quicker than moving its pods.
 
     It gives a reason if the sums fall short, and otherwise at most one pod that fits nowhere.
     """
-    cache, workload = rehearsal.mover.cache, rehearsal.workload
-    resources = workload.resources
+    cache, movable = dry_run.mover.cache, dry_run.movable
+    resources = movable.resources
     if not pods or not resources:
         return None, []
     rows = np.flatnonzero(~cache.closed & ~cache.nodes.mask([row]))
-    fits = np.array([workload.allowed[pod.signature][rows] for pod in pods])
+    fits = np.array([movable.allowed[pod.signature][rows] for pod in pods])
     if not (suited := fits.any(axis=0)).any():
         return None, []
     asks = np.array([[p.requests.amounts.get(r, r == "pods") for p in pods] for r in resources])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows
-from kuberth.planning.sizing.limits import Limit, Limits, Members
+from kuberth.planning.sizing.limits import Signatures, SpreadLimit, SpreadLimits
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.matchers import PodMatcher
 from kuberth.pods.cache.pod_info import PodInfo
@@ -25,7 +25,7 @@ _BULK = slice(2)
 
 
 @dataclass(frozen=True)
-class Group:
+class PodClass:
     """Pods that the model does not tell apart."""
 
     size: int
@@ -45,11 +45,13 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Survey:
-    groups: Sequence[Group]
+class PackingProblem:
+    """The input of the model: classes of pods, the room on each node, and limits on spreading."""
+
+    groups: Sequence[PodClass]
     hopeless: int
     """The pods that no node takes, old or new. They are in no group."""
-    limits: Sequence[Limit]
+    limits: Sequence[SpreadLimit]
     room: Column
     """A row for each node, and a column for each resource."""
     existing: Rows
@@ -60,11 +62,12 @@ class Survey:
     def size(self) -> int:
         return sum(group.size for group in self.groups)
 
-    def as_scheduled(self) -> "Survey":
-        """With only the room that the scheduler is likely to fill on each offer.
+    def as_scheduled(self) -> "PackingProblem":
+        """A copy with only the room that the scheduler is likely to fill on each offer.
 
-        It leaves gaps as large as most of a pod. And it hardly sorts pods to the shapes that suit
-        them, so each node gets cpu and memory in the usual ratio, and loses what it has beyond.
+        The scheduler leaves gaps as large as most of a pod. It hardly sorts pods to the shapes that
+        suit them, so each node gets cpu and memory in the usual ratio, and loses what it has
+        beyond.
         """
         fits = np.array([group.fits[self.probes] for group in self.groups]).T
         asks = np.array([group.asks[_BULK] for group in self.groups])
@@ -78,8 +81,14 @@ class Survey:
         return replace(self, room=room)
 
 
-def survey(scheduler: Scheduler, pods: Sequence[PodInfo], probes: Rows, strict: bool) -> Survey:
-    """A strict one takes affinity as it stands, to tell which nodes would help next."""
+def packing_problem(
+    scheduler: Scheduler, pods: Sequence[PodInfo], probes: Rows, strict: bool
+) -> PackingProblem:
+    """Describe the packing of `pods` on the cache's nodes, of which `probes` stand for the offers.
+
+    With `strict`, affinity counts as it stands, which tells what would help next. Otherwise pods
+    that are yet to be placed may satisfy it, as a lower bound has to assume.
+    """
     cache = scheduler.cache
     existing, reach = ~cache.nodes.mask(probes), _Reachable(scheduler, pods, strict)
     alike: defaultdict[object, list[PodInfo]] = defaultdict(list)
@@ -90,25 +99,25 @@ def survey(scheduler: Scheduler, pods: Sequence[PodInfo], probes: Rows, strict: 
     resources = list(dict.fromkeys(["cpu", "memory", "pods", GPU, *asked]))
     room = np.maximum(np.array([_free(cache, name) for name in resources], float).T, 0)
 
-    kinds: defaultdict[PodSignature, list[Group]] = defaultdict(list)
+    kinds: defaultdict[PodSignature, list[PodClass]] = defaultdict(list)
     for first, *others in alike.values():
         if (fits := reach(first)).any():
             size, asks = 1 + len(others), _asks(scheduler, first, resources)
-            kinds[first.signature].append(Group(size, asks, size * asks, fits, ()))
+            kinds[first.signature].append(PodClass(size, asks, size * asks, fits, ()))
 
-    def most(members: Members) -> Column:
+    def most(members: Signatures) -> Column:
         joined = _joined([group for signature in members for group in kinds[signature]], ())
         return joined.most(room, np.arange(len(room)))
 
     hopeful = [pod for pod in pods if pod.signature in kinds]
-    limits = list(Limits(scheduler, existing, most, strict).on(hopeful))
+    limits = list(SpreadLimits(scheduler, existing, most, strict).on(hopeful))
     groups = _merged(kinds, limits, probes)
     hopeless = len(pods) - sum(group.size for group in groups)
-    return Survey(groups, hopeless, limits, room, np.flatnonzero(existing), probes)
+    return PackingProblem(groups, hopeless, limits, room, np.flatnonzero(existing), probes)
 
 
 class _Reachable:
-    """Leaves out the rejections that placing the other pods may lift."""
+    """Gives the nodes that may take a pod, ignoring rejections that placing the others may lift."""
 
     def __init__(self, scheduler: Scheduler, pods: Sequence[PodInfo], strict: bool) -> None:
         self._scheduler = scheduler
@@ -146,15 +155,15 @@ def _free(cache: Cache, resource: str) -> Column:
 
 
 def _merged(
-    kinds: dict[PodSignature, list[Group]], limits: Sequence[Limit], probes: Rows
-) -> list[Group]:
+    kinds: dict[PodSignature, list[PodClass]], limits: Sequence[SpreadLimit], probes: Rows
+) -> list[PodClass]:
     under: defaultdict[PodSignature, tuple[int, ...]] = defaultdict(tuple)
     for number, limit in enumerate(limits):
         for signature in limit.members:
             under[signature] += (number,)
     attempts = []
     for bits in _BITS:
-        alike: defaultdict[tuple[tuple[int, ...], bytes, bytes], list[Group]] = defaultdict(list)
+        alike: defaultdict[tuple[tuple[int, ...], bytes, bytes], list[PodClass]] = defaultdict(list)
         for signature, groups in kinds.items():
             for group in groups:
                 fraction, exponent = np.frexp(group.asks)
@@ -171,8 +180,8 @@ def _merged(
     return [_joined(groups, key[0]) for key, groups in finest.items()]
 
 
-def _joined(groups: Sequence[Group], limits: tuple[int, ...]) -> Group:
-    return Group(
+def _joined(groups: Sequence[PodClass], limits: tuple[int, ...]) -> PodClass:
+    return PodClass(
         sum(group.size for group in groups),
         np.min([group.asks for group in groups], axis=0),
         np.sum([group.total for group in groups], axis=0),
