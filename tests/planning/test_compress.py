@@ -98,7 +98,10 @@ def of_kind(objects, kind):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_a_plan_can_be_replayed_with_explain(seed):
+@pytest.mark.parametrize("as_large", [False, True])
+def test_a_plan_can_be_replayed_with_explain(seed, as_large, monkeypatch):
+    if as_large:
+        monkeypatch.setattr("kuberth.planning.compression.search._LARGE", 0)
     objects = random_cluster(seed, most_nodes=9, most_pods=14)
     plan = compress(kuberth.load(*objects))
     nodes, pods = of_kind(objects, "Node"), of_kind(objects, "Pod")
@@ -144,3 +147,12 @@ def test_no_placement_beats_the_bound(seed):
         if all(holds(n, [p for p, at in zip(pods, homes, strict=True) if at == n]) for n in nodes)
     )
     assert plan.lower_bound <= fewest <= len(plan.kept)
+
+
+def test_a_node_stays_if_its_pods_outnumber_the_gaps_that_take_them():
+    fixed = {"node-role.kubernetes.io/master": ""}
+    gaps = [node(name, "3", labels=fixed) for name in "ab"]
+    pods = [owned(f"p{n}", "2", on="c") for n in range(3)]
+    plan = compress(kuberth.load(*gaps, node("c", "6"), *pods))
+    assert causes(plan)["c"] == "NoRoom"
+    assert "2 Insufficient cpu" in plan.kept[-1].reason

@@ -367,3 +367,23 @@ def test_an_empty_world_is_refused():
         size(load(), shapes=[node("s")])
     with pytest.raises(InputError, match="no node to copy"):
         size(load(pod("p")))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_search_for_very_large_inputs_places_as_many_with_hardly_more(seed, monkeypatch):
+    dice = random.Random(seed)
+    workloads = [
+        deployment(f"w{n}", dice.randint(10, 40), f"{dice.randint(3, 20)}00m") for n in range(8)
+    ]
+    objects = *full("old"), *workloads, *[pod("huge", "64")] * (seed % 2)
+    thorough = sized(*objects)
+    monkeypatch.setattr("kuberth.planning.sizing.trials._COSTLY", 0)
+    quick = sized(*objects)
+    assert len(quick.unplaced) == len(thorough.unplaced) == seed % 2
+    assert quick.lower_bound == thorough.lower_bound <= quick.count <= 1.05 * thorough.count + 1
+
+
+def test_a_very_large_input_gets_no_node_that_does_not_help(monkeypatch):
+    monkeypatch.setattr("kuberth.planning.sizing.trials._COSTLY", 0)
+    answer = sized(node("old", "4"), pod("small", "1"), pod("huge", "64"))
+    assert (answer.count, [each.pod for each in answer.unplaced]) == (0, ["default/huge"])

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kuberth.framework.columns import Column, count
+from kuberth.framework.columns import count
 from kuberth.objects.quantity import format_amount
 from kuberth.planning.compression.dry_run import DryRun
 from kuberth.planning.compression.protection import Reason
@@ -33,8 +33,9 @@ def spare_nodes(
             break
         pods = [pod for pod in cache.pods_on[row] if pod in residents]
         reason, hardest = _check_room(dry_run, row, pods)
-        with cache.trial():
-            reason = reason or empty(row, hardest or pods)
+        for tried in filter(None, (hardest, pods)):
+            with cache.trial():
+                reason = reason or empty(row, tried)
         if reason or (reason := empty(row, pods)):
             reasons[row] = reason
         else:
@@ -53,7 +54,7 @@ def _check_room(
 ) -> tuple[Reason | None, list[PodInfo]]:
     """Judges a node by free resources alone, which is much quicker than moving its pods.
 
-    It gives a reason if the sums fall short, and otherwise at most one pod that fits nowhere.
+    It gives a reason if the sums fall short, and otherwise any few pods that cannot all fit.
     """
     cache, movable = dry_run.mover.cache, dry_run.movable
     resources = movable.resources
@@ -67,15 +68,17 @@ def _check_room(
     free = np.maximum(np.array([cache.free[r][rows] for r in resources], float), 0)
     fits &= (asks[:, :, None] <= free[:, None]).all(axis=0)
 
-    def shortage(room: Column, verb: str) -> Reason | None:
-        for resource, asked, left in zip(resources, asks.sum(1, float), room.sum(1), strict=True):
-            if asked > left:
-                needs, have = (format_amount(resource, int(amount)) for amount in (asked, left))
-                those = f"nodes that suit them {verb} {have}"
-                return "NoRoom", f"its pods need {needs} {resource}; {those}"
-        return None
-
-    reason = shortage(free * suited, "have")
-    if not reason and not (placeable := fits.any(axis=1)).all():
+    for resource, amounts, room in zip(resources, asks, free[:, suited], strict=True):
+        if (asked := amounts.sum(dtype=float)) > (left := room.sum()):
+            needs, have = (format_amount(resource, int(amount)) for amount in (asked, left))
+            reason = f"its pods need {needs} {resource}; nodes that suit them have {have}"
+            return ("NoRoom", reason), []
+    if not (placeable := fits.any(axis=1)).all():
         return None, [pods[placeable.argmin()]]
-    return reason or shortage(np.minimum(free, asks.astype(float) @ fits), "can take"), []
+    for amounts, room in zip(asks, free[:, suited], strict=True):
+        # The n largest pods need n gaps that are each as large as the least of them.
+        order = np.argsort(-amounts, kind="stable")[: count(amounts > 0)]
+        gaps = np.floor(room / amounts[order, None]).sum(axis=1)
+        if (short := gaps <= np.arange(len(order))).any():
+            return None, [pods[each] for each in order[: short.argmax() + 1]]
+    return None, []
