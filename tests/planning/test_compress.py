@@ -152,7 +152,7 @@ def test_no_placement_beats_the_bound(seed):
 def test_a_node_stays_if_its_pods_outnumber_the_gaps_that_take_them():
     fixed = {"node-role.kubernetes.io/master": ""}
     gaps = [node(name, "3", labels=fixed) for name in "ab"]
-    pods = [owned(f"p{n}", "2", on="c") for n in range(3)]
+    pods = [owned(f"p{n}", "c", "2") for n in range(3)]
     plan = compress(kuberth.load(*gaps, node("c", "6"), *pods))
     assert causes(plan)["c"] == "NoRoom"
     assert "2 Insufficient cpu" in plan.kept[-1].reason

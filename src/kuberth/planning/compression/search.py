@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -61,12 +62,11 @@ class RemovalSearch:
     def workable(self, closed: Mask) -> RemovalPlan:
         """A plan that removes the `closed` nodes, less those that the moves turn out to need."""
         cache, failures, rounds, moves = self._cache, Counter[PodInfo](), 0, 0
+        reopen = partial(self._reopen_for, failures=failures)
         while True:
             with cache.trial():
                 steps, is_doomed = list[tuple[int, Relocation]](), False
-                for wave, step in self._dry_run.steps(
-                    closed, lambda s: self._reopen_for(s, failures)
-                ):
+                for wave, step in self._dry_run.steps(closed, reopen):
                     # After a repair the plan is played again anyway. If that comes early in a large
                     # plan, and a whole round has shown what the rest needs, start over at once.
                     if is_doomed and moves > max(_LARGE, 3 * len(steps)) and wave > steps[-1][0]:

@@ -26,7 +26,8 @@ _STRIDES = (0.4, 0.025), (0.15, 0.01), (0.8, 0.01)
 _HEADINGS = 3
 _ROUGHLY = 0.04
 """How near the first answer is brought to one that fails. Strides do the rest."""
-_CLOSELY = 0.01
+_AFTER_GROWING, _AFTER_PROPOSING = 0.05, 0.01
+"""The same where no strides follow. Growing tends to end just past the best, and a proposal not."""
 _PER_CHECK, _PER_COEFFICIENT, _CHECKS_PER_PROPOSAL = 3, 0.005, 20
 """What asking the model takes, in placements."""
 
@@ -59,7 +60,7 @@ class SizeSearch:
         if self._only_grows:
             if self._is_complete(likely := self._run(self._likely())):
                 if not self._is_complete(self._run(self._ideal)):
-                    self._narrow(self._ideal, likely, _CLOSELY)
+                    self._narrow(self._ideal, likely, _AFTER_PROPOSING)
             else:
                 self._grow(likely)
             return self._best
@@ -154,7 +155,7 @@ class SizeSearch:
         return counts
 
     def _grow(self, trial: Trial) -> None:
-        """Adds what the pods that are left need, and then gives back some of the last step."""
+        """Add what the pods that are left need, and then give back some of the last step."""
         pods, short, boost = len(trial.placed) + len(trial.unplaced), trial.counts, 1
         rank = self._catalog.rank
         while not self._is_complete(trial) and self._is_worth_more():
@@ -170,11 +171,10 @@ class SizeSearch:
                 boost *= 2
             elif self._only_grows:  # The last few pods need more nodes than their sums say.
                 boost = max(boost, 2)
-        # Even a step that was doubled tends to end just past the fewest nodes that will do.
-        self._narrow(short, trial, _ROUGHLY + _CLOSELY * self._only_grows)
+        self._narrow(short, trial, _AFTER_GROWING if self._only_grows else _ROUGHLY)
 
     def _narrow(self, short: Counts, trial: Trial, within: float) -> None:
-        """Bisects between too few nodes and a better trial, until they differ by that share."""
+        """Bisect between too few nodes and a better trial, until they differ by that share."""
         while (gap := trial.counts - short).sum() > max(1, within * short.sum()):
             if not self._is_worth_more():
                 return
