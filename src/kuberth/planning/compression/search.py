@@ -22,7 +22,7 @@ _SMALL = _REFINING // 10
 """A plan with no more moves than this can be played again for the sake of one node."""
 _LARGE = _REFINING // 2
 """A plan with more moves than this is played again only to save `_WORTHWHILE` of its nodes."""
-_WORTHWHILE = 0.015
+_WORTHWHILE = 0.02
 _SUBSTITUTES = 20
 _PATIENCE = 3
 
@@ -76,7 +76,10 @@ class RemovalSearch:
                 if not is_doomed:
                     return self._plan(steps)
                 reopened, moves = count(closed & ~cache.closed), max(moves, len(steps))
-                closed, rounds = cache.closed.copy(), rounds + 1
+                closed = cache.closed.copy()
+            if len(steps) < moves // 3 and moves > _LARGE:
+                continue  # Early moves lack particular nodes, which a margin would not open.
+            rounds += 1
             # A repair shifts every later decision, so small ones alone could go on for long.
             margin = 2**rounds >> _PATIENCE
             if len(steps) > _LARGE:
