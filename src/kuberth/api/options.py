@@ -8,6 +8,8 @@ from typing import Any, TypedDict
 
 from kuberth.api.setup import Setup, set_up
 from kuberth.framework.fleet.sdk import ClusterPlugin
+from kuberth.objects.errors import InputError
+from kuberth.objects.release import Release, release_of
 from kuberth.pods.sdk.interface import PodPlugin
 
 Path = str | os.PathLike[str]
@@ -23,6 +25,7 @@ class Options(TypedDict, total=False):
     config: Path | Mapping[str, Any] | None
     plugins: Iterable[str | type[PodPlugin] | type[ClusterPlugin]]
     feature_gates: Mapping[str, bool] | None
+    kubernetes_version: str | None
     seed: int | None
     now: datetime | None
 
@@ -44,4 +47,12 @@ def setup_of(options: Options, with_fleets: bool = False) -> Setup:
         options.get("now"),
         warn,
         with_fleets,
+        _release(options.get("kubernetes_version")),
     )
+
+
+def _release(version: object) -> Release | None:
+    release = release_of(version) if isinstance(version, str) else None
+    if release is None and version is not None:
+        raise InputError(f"kubernetes_version: {version!r} is not a string such as '1.36'")
+    return release

@@ -10,10 +10,11 @@ from kuberth.framework.loading import find_entry_point, load_plugin
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import GroupKind
+from kuberth.objects.release import Release
 from kuberth.planning.fleets.table import FLEET_GATES, FleetSettings
 from kuberth.pods.config.profiles import Profiles
 from kuberth.pods.config.v1 import SchedulerConfig
-from kuberth.pods.features import features_of
+from kuberth.pods.features import DEFAULT_RELEASE, features_of
 from kuberth.pods.framework.extenders import Extender
 from kuberth.pods.plugins.registry import DEFAULT_PLUGINS, OPTIONAL_PLUGINS, Entry
 from kuberth.pods.settings import Settings
@@ -51,6 +52,7 @@ def set_up(
     now: datetime | None,
     warn: Warn,
     with_fleets: bool = False,
+    release: Release | None = None,
 ) -> Setup:
     """Load the configuration and the plugins, and build the settings from them.
 
@@ -62,7 +64,7 @@ def set_up(
     where, written = configuration.where, configuration.resolve(warn)
     gates = convert(dict(feature_gates), dict[str, bool], "feature_gates")
     fleet_gates = {name: gates.pop(name) for name in FLEET_GATES & gates.keys() if with_fleets}
-    features, given = features_of(gates, warn), _load(plugins)
+    features, given = features_of(gates, warn, release or DEFAULT_RELEASE), _load(plugins)
     rules = _take_cluster_rules(given) if with_fleets and given else []
     listed = written.enabled_plugins()
     unknown = sorted(listed - given.keys() - DEFAULT_PLUGINS.keys() - OPTIONAL_PLUGINS.keys())

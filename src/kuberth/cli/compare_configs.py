@@ -36,7 +36,9 @@ def compare_configs(args: Namespace) -> int:
 
     gates, now = parse_gates(",".join(args.feature_gates)), question.settings.now
     setups = {
-        name: set_up(each, args.plugin, gates, args.seed, now, question.warn)
+        name: set_up(
+            each, args.plugin, gates, args.seed, now, question.warn, release=args.kubernetes_version
+        )
         for name, each in configs.items()
     }
     compared = compare_setups(question, setups, args.afresh)

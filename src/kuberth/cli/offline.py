@@ -68,7 +68,16 @@ class CommandQuestion(Question):
         with_fleets = getattr(args, "with_fleets", False)  # From `add_fleet_arguments`.
         gates = parse_gates(",".join(args.feature_gates))
         warn = self._warn_once
-        setup = set_up(args.config, args.plugin, gates, args.seed, args.now, warn, with_fleets)
+        setup = set_up(
+            args.config,
+            args.plugin,
+            gates,
+            args.seed,
+            args.now,
+            warn,
+            with_fleets,
+            args.kubernetes_version,
+        )
         kinds = setup.kinds
         world = admit_with_fleets(read_sources(args, kinds, warn, with_fleets), warn)
         settings = with_flags(setup.fleet, args, kinds, warn) if with_fleets else setup.fleet

@@ -1,11 +1,19 @@
 """The flags that shape the pod scheduler's decisions, offline and live alike."""
 
-from argparse import ArgumentParser, _ArgumentGroup
+from argparse import ArgumentParser, ArgumentTypeError, _ArgumentGroup
+
+from kuberth.objects.release import Release, release_of
 
 
 def add_scheduler_arguments(parser: ArgumentParser) -> _ArgumentGroup:
     group = parser.add_argument_group("scheduler")
     add_plugin_arguments(group)
+    group.add_argument(
+        "--kubernetes-version",
+        type=_release,
+        metavar="VERSION",
+        help="decide as this release's scheduler does, such as 1.36 (default: 1.34)",
+    )
     group.add_argument(
         "--feature-gates",
         action="append",
@@ -17,6 +25,12 @@ def add_scheduler_arguments(parser: ArgumentParser) -> _ArgumentGroup:
         "--seed", type=int, metavar="N", help="break ties in another order than by node name"
     )
     return group
+
+
+def _release(text: str) -> Release:
+    if (release := release_of(text)) is None:
+        raise ArgumentTypeError(f"{text!r} is not a version such as 1.36 or v1.36.2")
+    return release
 
 
 def add_plugin_arguments(group: _ArgumentGroup) -> None:

@@ -96,7 +96,15 @@ def configure(args: Namespace, warn: Warn) -> Launch:
     legacy_flags.warn_of_idle_flags(args, warn)
     config = in_effect(config, options)
     _check_lease(config, options, args.leader_elect_resource_name is not None, warn)
-    setup = set_up(Configuration(where, config), args.plugin, gates, args.seed, None, warn)
+    setup = set_up(
+        Configuration(where, config),
+        args.plugin,
+        gates,
+        args.seed,
+        None,
+        warn,
+        release=args.kubernetes_version,
+    )
     _check_plugins(setup, where)
     return Launch(options, config, setup)
 

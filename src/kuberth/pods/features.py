@@ -1,28 +1,80 @@
-"""The feature gates of kube-scheduler 1.34 that bear on a decision."""
+"""What each release of kube-scheduler does by default, and the feature gates that change it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from kuberth.objects.errors import Warn
+from kuberth.objects.release import Release
+
+DEFAULT_RELEASE = Release(1, 34)
+NEWEST_VERIFIED = Release(1, 36)
+"""Later rows of the table are read from upstream's plans, and match no recorded decisions."""
 
 
 @dataclass(frozen=True, slots=True)
 class Features:
+    """The behaviour that differs between releases or by a gate. The defaults are 1.34's."""
+
+    release: Release = DEFAULT_RELEASE
+    """For messages. A rule asks for the feature that it needs, and never compares releases."""
     pod_level_resources: bool = True
     in_place_resize: bool = True
     spread_match_label_keys: bool = True
+    dra_admin_access: bool = True
+    dra_prioritized_list: bool = True
+    dra_scores: bool = False
+    """DynamicResources scores the choice among `firstAvailable`, if `dra_prioritized_list`."""
+    dra_device_taints: bool = False
+    dra_partitionable_devices: bool = False
+    dra_consumable_capacity: bool = False
+    dra_binding_conditions: bool = False
+    dra_extended_resource: bool = False
 
 
-_SWITCHES = {
-    "PodLevelResources": "pod_level_resources",
-    "InPlacePodVerticalScaling": "in_place_resize",
-    "MatchLabelKeysInPodTopologySpread": "spread_match_label_keys",
+@dataclass(frozen=True)
+class _Changes:
+    """How a release differs from the one before it."""
+
+    turns_on: tuple[str, ...] = ()
+    """The fields of `Features` that become true by default."""
+    gates: tuple[tuple[str, str], ...] = ()
+    """The gates that it adds, each with the field that it sets."""
+
+
+_RELEASES = {
+    Release(1, 34): _Changes(
+        gates=(
+            ("PodLevelResources", "pod_level_resources"),
+            ("InPlacePodVerticalScaling", "in_place_resize"),
+            ("MatchLabelKeysInPodTopologySpread", "spread_match_label_keys"),
+            ("DRAAdminAccess", "dra_admin_access"),
+            ("DRAPrioritizedList", "dra_prioritized_list"),
+            ("DRADeviceTaints", "dra_device_taints"),
+            ("DRAPartitionableDevices", "dra_partitionable_devices"),
+            ("DRAConsumableCapacity", "dra_consumable_capacity"),
+            ("DRADeviceBindingConditions", "dra_binding_conditions"),
+            ("DRAExtendedResource", "dra_extended_resource"),
+        ),
+    ),
+    Release(1, 35): _Changes(
+        turns_on=("dra_scores",),
+    ),
+    Release(1, 36): _Changes(
+        turns_on=(
+            "dra_device_taints",
+            "dra_partitionable_devices",
+            "dra_consumable_capacity",
+            "dra_binding_conditions",
+            "dra_extended_resource",
+        ),
+    ),
+    Release(1, 37): _Changes(),
 }
 
-# Modelled at this setting only.
+# Modelled at this setting only, in every release.
 _FIXED = {
     "CSIMigrationPortworx": True,
-    "DRAExtendedResource": False,
     "DynamicResourceAllocation": True,
     "MatchLabelKeysInPodAffinity": True,
     "MatchLabelKeysInPodTopologySpreadSelectorMerge": True,
@@ -33,8 +85,31 @@ _FIXED = {
 }
 
 
-def features_of(gates: Mapping[str, bool], warn: Warn) -> Features:
-    for name, value in gates.items():
-        if name not in _SWITCHES and _FIXED.get(name) != value:
-            warn(f"feature gate {name}={str(value).lower()} is not modelled, and changes nothing")
-    return Features(**{field: gates[name] for name, field in _SWITCHES.items() if name in gates})
+def features_of(
+    gates: Mapping[str, bool], warn: Warn, release: Release = DEFAULT_RELEASE
+) -> Features:
+    """Return a release's defaults with the gates laid over them.
+
+    A release that the table lacks gets the nearest one in it. That, a release that is not
+    verified, and a gate that changes nothing each get one warning.
+    """
+    used = min(max(release, min(_RELEASES)), max(_RELEASES))
+    if used != release or used > NEWEST_VERIFIED:
+        unverified = ", as far as upstream's plans show it" if used > NEWEST_VERIFIED else ""
+        warn(
+            f"Kubernetes {release} is outside the verified releases, {min(_RELEASES)} to "
+            f"{NEWEST_VERIFIED}: deciding as {used}{unverified}"
+        )
+    rows = [changes for each, changes in _RELEASES.items() if each <= used]
+    values: dict[str, Any] = {name: True for row in rows for name in row.turns_on}
+    switches = {gate: name for row in rows for gate, name in row.gates}
+    added_in = {gate: each for each, row in _RELEASES.items() for gate, _ in row.gates}
+    for gate, value in gates.items():
+        written = f"feature gate {gate}={str(value).lower()}"
+        if gate in switches:
+            values[switches[gate]] = value
+        elif gate in added_in:
+            warn(f"{written} changes nothing in Kubernetes {used}: it came with {added_in[gate]}")
+        elif _FIXED.get(gate) != value:
+            warn(f"{written} is not modelled, and changes nothing")
+    return replace(Features(used), **values)
