@@ -10,7 +10,7 @@ from kuberth.kube.api import Api, Params
 from kuberth.kube.decoding import Item
 from kuberth.kube.errors import KubeError, StatusError
 from kuberth.kube.resources import Resource, resource_of, root_of
-from kuberth.objects.kinds import VIEWS
+from kuberth.objects.kinds import DEVICE_KINDS, VIEWS
 from kuberth.objects.meta import Fields, GroupKind
 
 T = TypeVar("T")
@@ -52,9 +52,9 @@ class _Page(Fields, frozen=True):
 async def locate(api: Api, kind: GroupKind) -> Resource | None:
     """Find a kind's resource, in the preferred version that has it. None if none has.
 
-    A built-in kind with a view is answered without asking the server.
+    A built-in kind with a view is answered without asking the server, unless it is of DRA.
     """
-    if kind in VIEWS:
+    if kind in VIEWS and kind not in DEVICE_KINDS:
         return resource_of(VIEWS[kind])
     try:
         for version in await _versions(api, kind.group):

@@ -9,11 +9,13 @@ from kuberth.kube.connection import Connection
 from kuberth.kube.decoding import Item, ItemDecoder, Undecodable
 from kuberth.kube.errors import KubeError, StatusError
 from kuberth.kube.listing import list_all, locate
+from kuberth.objects.devices import ResourceSlice
 from kuberth.objects.errors import InputError, Warn
-from kuberth.objects.kinds import VIEWS
+from kuberth.objects.kinds import DEVICE_KINDS, VIEWS
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.teams import TEAM_VIEWS
 
 _ESSENTIAL = (Node.GROUP_KIND, Pod.GROUP_KIND)
@@ -22,6 +24,7 @@ _LACKING = "the pods that they still lack"
 _SPREADING = "the default spreading of their pods"
 _ATTACH_LIMITS = "nodes' limits on attached volumes"
 _STORAGE_ROOM = "how much storage is free for new volumes"
+_DEVICES = "the devices of DRA, and refuses the pending pods that need them"
 _IGNORED_WITHOUT = {
     "Namespace": "namespaces' labels in pod affinity",
     "Service": _SPREADING,
@@ -37,6 +40,11 @@ _IGNORED_WITHOUT = {
     "VolumeAttachment": "volumes that are still attached without a pod",
     "CSIDriver": _STORAGE_ROOM,
     "CSIStorageCapacity": f"{_STORAGE_ROOM}, and refuses pods whose driver reports it",
+    "DeviceClass": _DEVICES,
+    "ResourceSlice": _DEVICES,
+    "ResourceClaim": _DEVICES,
+    "ResourceClaimTemplate": "claim templates, and refuses the new pods that use them",
+    "DeviceTaintRule": "the taints that they put on devices",
     "Deployment": _LACKING,
     "DaemonSet": _LACKING,
     "Job": _LACKING,
@@ -64,14 +72,19 @@ def read_cluster(
     kinds = list(expected | dict.fromkeys([*TEAM_VIEWS, *optional_kinds]))
     reader = _Reader(connection, advance)
     try:
-        results = reader.read(kinds)
+        listed = reader.read(kinds)
     except KubeError as error:
         is_refusal = isinstance(error, StatusError) and error.status == 401
         problem = "the server refused the credentials; log in again" if is_refusal else error
         raise InputError(f"cannot read the cluster at {connection.server}: {problem}") from None
+    results = dict(zip(kinds, listed, strict=True))
+    claims, slices = results[ResourceClaim.GROUP_KIND], results[ResourceSlice.GROUP_KIND]
+    lacks_claims = isinstance(claims, str) or any(type(each) is Undecodable for each in claims)
+    if lacks_claims and slices and not isinstance(slices, str):  # Taken devices would look free.
+        results[ResourceSlice.GROUP_KIND] = "are of no use without all ResourceClaims"
     objects = []
-    for kind, result in zip(kinds, results, strict=True):
-        if result == _UNSERVED and kind not in expected:
+    for kind, result in results.items():
+        if result == _UNSERVED and (kind not in expected or kind in DEVICE_KINDS):
             continue
         if isinstance(result, str):
             ignored = _IGNORED_WITHOUT.get(kind.kind) if kind in VIEWS else None

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Raw, inspect
 from msgspec.structs import replace
 
+from kuberth.objects.device_versions import as_v1, is_outdated
 from kuberth.objects.errors import InputError
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import Fields, GroupKind, Metadata, Object, Source
@@ -75,6 +76,8 @@ class Decoder:
         view = _view(bare)
         if view is Object:
             return bare
+        if is_outdated(bare.api_version, bare.kind):
+            return self._decode_leniently(source)
         if not bare.api_version:
             if "api_version" in _fields(raw):
                 raise bare.error("api_version", SNAKE_CASE)
@@ -86,6 +89,8 @@ class Decoder:
         data = plain(source.raw, source.where)
         bare = _bare(data, source)
         data.pop("<source>", None)
+        if is_outdated(bare.api_version, bare.kind):
+            return self(_converted(bare, data), source.where)
         view = _view(bare)
         try:
             raw = Raw(msgspec.json.encode(_as_go_reads(data, _shape(view))))
@@ -95,6 +100,13 @@ class Decoder:
             if view is Object:
                 return bare  # A fault in a kind that we do not read changes no answer.
             raise InputError(f"{bare.describe()}: {_explain(error)}") from None
+
+
+def _converted(bare: Object, data: dict[str, Any]) -> Raw:
+    try:
+        return Raw(msgspec.json.encode(as_v1(data)))
+    except ValueError as error:
+        raise InputError(f"{bare.describe()}: {error}") from None
 
 
 def _decode_by_first_fields(raw: Raw, source: Source) -> Object | None:
@@ -119,6 +131,8 @@ def _decode_by_first_fields(raw: Raw, source: Source) -> Object | None:
 @lru_cache(maxsize=256)
 def _typed_decoder(start: bytes) -> tuple[str, str, Callable[[Raw], Object]] | None:
     named = _outline(start + b"}")
+    if is_outdated(named.api_version, named.kind):
+        return None
     try:
         view = _view_named(named.api_version, named.kind)
     except ValueError:

@@ -89,9 +89,17 @@ class Volume(DiskSources, frozen=True):
 
 
 class NameOnly(Fields, frozen=True):
-    """A scheduling gate or a resource claim, of which only the name is read."""
+    """A scheduling gate, of which only the name is read."""
 
     name: str = ""
+
+
+class PodResourceClaim(Fields, frozen=True):
+    """One of `spec.resourceClaims`. It names either a claim or a template."""
+
+    name: str = ""
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
 
 
 class PodSpec(Fields, frozen=True, eq=False):
@@ -118,7 +126,7 @@ class PodSpec(Fields, frozen=True, eq=False):
     runtime_class_name: str = ""
     scheduler_name: str = ""
     scheduling_gates: tuple[NameOnly, ...] = ()
-    resource_claims: tuple[NameOnly, ...] = ()
+    resource_claims: tuple[PodResourceClaim, ...] = ()
 
     def __post_init__(self) -> None:
         if self.overhead:
@@ -145,6 +153,28 @@ class ContainerStatus(Fields, frozen=True):
         check_amounts("allocatedResources", self.allocated_resources)
 
 
+class PodResourceClaimStatus(Fields, frozen=True):
+    """The claim that was made from a template. Without a name, the pod needs none."""
+
+    name: str = ""
+    resource_claim_name: str = ""
+
+
+class ExtendedResourceRequest(Fields, frozen=True):
+    """The request of a claim that serves one extended resource of one container."""
+
+    container_name: str
+    resource_name: str
+    request_name: str
+
+
+class ExtendedResourceClaimStatus(Fields, frozen=True):
+    """The claim that the scheduler made for the extended resources that DRA serves."""
+
+    resource_claim_name: str
+    request_mappings: tuple[ExtendedResourceRequest, ...] = ()
+
+
 class PodStatus(Fields, frozen=True):
     """A pod's status."""
 
@@ -154,6 +184,8 @@ class PodStatus(Fields, frozen=True):
     conditions: tuple[Condition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+    resource_claim_statuses: tuple[PodResourceClaimStatus, ...] = ()
+    extended_resource_claim_status: ExtendedResourceClaimStatus | None = None
 
     def condition(self, kind: str) -> Condition:
         """Return the condition of this type, or one with empty fields if there is none."""
@@ -189,6 +221,15 @@ class Pod(Object, frozen=True):
         if not self.status.conditions:
             return bool(self.spec.node_name)
         return self.status.condition("Ready").status == "True"
+
+    @property
+    def resource_claim_names(self) -> list[str]:
+        """The ResourceClaims that the pod uses, without those that have yet to be made."""
+        made = {each.name: each.resource_claim_name for each in self.status.resource_claim_statuses}
+        names = [c.resource_claim_name or made.get(c.name, "") for c in self.spec.resource_claims]
+        if extended := self.status.extended_resource_claim_status:
+            names.append(extended.resource_claim_name)
+        return [name for name in dict.fromkeys(names) if name]
 
     @property
     def terminating(self) -> bool:
