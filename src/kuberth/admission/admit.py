@@ -8,10 +8,12 @@ from kuberth.admission.binding import bind_claims
 from kuberth.admission.budgets import compute_budgets
 from kuberth.admission.claims import add_ephemeral_claims
 from kuberth.admission.controllers.run import run_controllers
+from kuberth.admission.device_validation import validate_devices
 from kuberth.admission.intake import Intake
 from kuberth.admission.nodes import taint_unready_nodes
 from kuberth.admission.operators import warn_of_operators
 from kuberth.admission.pods import PodAdmission
+from kuberth.admission.resource_claims import settle_resource_claims
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
@@ -34,6 +36,8 @@ def admit(objects: Iterable[Object], warn: Warn) -> World:
     pods = _in_order(intake, added) if added else world.all(Pod)
     world.replace_all(Pod, list(PodAdmission(world, warn).admit(pods)))
     add_ephemeral_claims(world)
+    validate_devices(world)
+    settle_resource_claims(world, intake.sequence, warn)
     bind_claims(world, warn)
     compute_budgets(world, intake.originals)
     taint_unready_nodes(world)

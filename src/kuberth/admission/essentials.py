@@ -6,10 +6,12 @@ from typing import Any
 
 from msgspec import inspect
 
+from kuberth.objects.devices import OpaqueConfiguration
 from kuberth.objects.meta import Metadata, Object
 from kuberth.objects.node import NodeCondition
 from kuberth.objects.pod import Condition, EmptyDirSource, EphemeralSource, PodSpec
 from kuberth.objects.policy import BudgetStatus, ResourceQuota
+from kuberth.objects.resource_claims import EXTENDED_RESOURCE_CLAIM, POD_CLAIM_NAME
 from kuberth.objects.storage import BIND_COMPLETED, SELECTED_NODE, PersistentVolumeClaim
 
 DIGEST = "kuberth/digest"
@@ -22,6 +24,8 @@ ANNOTATIONS = frozenset(
         DIGEST,
         OUTLINE,
         BIND_COMPLETED,
+        EXTENDED_RESOURCE_CLAIM,
+        POD_CLAIM_NAME,
         SELECTED_NODE,
         "batch.kubernetes.io/job-completion-index",
         "cluster-autoscaler.kubernetes.io/enable-ds-eviction",
@@ -80,6 +84,8 @@ def _shape_of(view: type) -> Shape:
     shape.pop("<source>", None)
     if view is Condition:
         del shape["message"]  # Free text, which can quote anything.
+    if view is OpaqueConfiguration:
+        del shape["parameters"]  # A driver's settings, which can hold anything.
     if issubclass(view, Object):
         shape["status"] = (shape.get("status") or {}) | {"observedGeneration": None}
     return shape | _beyond(view)

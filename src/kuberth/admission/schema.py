@@ -6,7 +6,17 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 from msgspec import Raw
 
-from kuberth.objects import affinity, node, pod, policy, selectors, storage, workloads
+from kuberth.objects import (
+    affinity,
+    devices,
+    node,
+    pod,
+    policy,
+    resource_claims,
+    selectors,
+    storage,
+    workloads,
+)
 from kuberth.objects.meta import Metadata
 
 _DISKS = (
@@ -35,6 +45,8 @@ _UNREAD: dict[type, str] = {
     node.NodeStatus: "addresses conditions config daemonEndpoints features nodeInfo phase "
     "runtimeHandlers volumesAttached volumesInUse",
     node.Taint: "timeAdded",
+    devices.DeviceClassSpec: "suitableNodes",
+    resource_claims.ResourceClaimSpec: "controller",
     storage.ClaimSpec: "dataSource dataSourceRef",
     storage.VolumeSpec: f"{_DISKS} local mountOptions persistentVolumeReclaimPolicy",
     storage.StorageClass: "allowVolumeExpansion mountOptions parameters reclaimPolicy",
@@ -56,6 +68,11 @@ _UNREAD: dict[type, str] = {
             *get_args(workloads.Workload),
             pod.Pod,
             node.Node,
+            devices.DeviceClass,
+            devices.DeviceTaintRule,
+            devices.ResourceSlice,
+            resource_claims.ResourceClaim,
+            resource_claims.ResourceClaimTemplate,
             policy.LimitRange,
             policy.Namespace,
             policy.PodDisruptionBudget,
@@ -73,6 +90,19 @@ _UNREAD: dict[type, str] = {
             affinity.PodAffinityTerm,
             affinity.PodPreference,
             affinity.SpreadConstraint,
+            devices.Device,
+            devices.DeviceTaint,
+            devices.DeviceTaintRuleSpec,
+            devices.DeviceTaintSelector,
+            devices.ResourceSliceSpec,
+            resource_claims.CapacityRequirements,
+            resource_claims.DeviceClaim,
+            resource_claims.DeviceConstraint,
+            resource_claims.DeviceRequest,
+            resource_claims.DeviceSubRequest,
+            resource_claims.DeviceToleration,
+            resource_claims.ExactDeviceRequest,
+            resource_claims.ResourceClaimTemplateSpec,
             node.Toleration,
             pod.EphemeralSource,
             policy.Limit,

@@ -2,6 +2,7 @@
 
 import re
 
+from kuberth.admission.device_validation import validate_pod_claims
 from kuberth.admission.plain import Plain, part
 from kuberth.admission.resources import container_totals, is_huge_pages, is_pod_level
 from kuberth.admission.templates import pod_selector, template_path
@@ -62,6 +63,7 @@ def validate_pod_spec(obj: Object, spec: PodSpec, path: str, warn: Warn) -> None
             where = f"{path}.volumes[{index}].ephemeral.volumeClaimTemplate"
             _validate_claim_template(obj, volume.ephemeral.volume_claim_template, where)
     _validate_label_keys(obj, spec, path)
+    validate_pod_claims(obj, spec, path)
 
 
 def _validate_job(workload: Workload, spec: JobSpec, path: str) -> None:

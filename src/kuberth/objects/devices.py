@@ -3,16 +3,21 @@
 Fields are named as in `resource.k8s.io/v1`. `device_versions` converts the older versions.
 """
 
+import re
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from msgspec import field
+from msgspec.structs import astuple
 
 from kuberth.objects.meta import Fields, GroupKind, Name, Object, Positive, Time
 from kuberth.objects.quantity import Quantity, milli
 from kuberth.objects.selectors import NodeSelector
 
 GROUP = "resource.k8s.io"
+
+_NUMBER, _WORDS = "(0|[1-9][0-9]*)", r"[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*"
+_SEMVER = rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(-{_WORDS})?(\+{_WORDS})?"
 
 
 def check_quantity(name: str, quantity: Quantity | None) -> None:
@@ -44,6 +49,12 @@ class DeviceAttribute(Fields, frozen=True):
     bools: tuple[bool, ...] | None = None
     strings: tuple[str, ...] | None = None
     versions: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if (values := astuple(self)).count(None) != len(values) - 1:
+            raise ValueError("needs exactly one of int, bool, string and version")
+        if self.version_value is not None and not re.fullmatch(_SEMVER, self.version_value):
+            raise ValueError(f"version: {self.version_value[:64]!r} is not such as 1.2.3")
 
 
 class CapacityRange(Fields, frozen=True):

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from kuberth.admission.binding import Binder
+from kuberth.admission.resource_claims import ClaimMaker
 from kuberth.framework.columns import Column, Mask
 from kuberth.planning.headroom import ENDLESS, Headroom
 from kuberth.planning.members import Member
@@ -85,7 +86,7 @@ def place_copies(
 
 
 def _headroom(scheduler: Scheduler, members: Sequence[Member]) -> Headroom | None:
-    if len(members) != 1 or members[0].has_own_claims:
+    if len(members) != 1 or members[0].has_own_claims or members[0].pod.spec.resource_claims:
         return None
     return Headroom.of(scheduler, scheduler.cache.pod_info(members[0].copy(0)))
 
@@ -103,6 +104,7 @@ class _Filling:
         self._models = [scheduler.cache.pod_info(member.copy(0)) for member in members]
         self._order = sorted(range(len(members)), key=lambda n: -self._models[n].signature.priority)
         self._numbers = count()
+        self._claims = ClaimMaker(scheduler.cache.world)
         self._placed: list[tuple[int, int]] = []
         has_claims = any(member.has_own_claims for member in members)
         self._binder = Binder(scheduler.cache.world, scheduler.warn_once) if has_claims else None
@@ -136,7 +138,7 @@ class _Filling:
 
     def _new_pod(self, index: int) -> PodInfo:
         member, model = self._members[index], self._models[index]
-        pod = member.copy(next(self._numbers))
+        pod = self._claims.serve(member.copy(next(self._numbers)))
         if self._binder is None or not member.has_own_claims:
             return PodInfo(pod, model.signature, model.requests)
         for claim in member.claims_of(pod):

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
+from kuberth.admission.resource_claims import ClaimMaker, named_claims, release_claims
 from kuberth.framework.answers import Decision
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import owner_of
@@ -55,18 +56,20 @@ class Replay:
         switches = self.switches
         world = without_nodes(given, switches.exclude_nodes).copy()
         excluded, unbound = set(switches.exclude_nodes), cache(_without_node)
+        claims = ClaimMaker(world)
         for pod in list(world.all(Pod)):
             is_excluded = pod.spec.node_name in excluded
             if pod.finished or (
                 pod.terminating and (switches.drop_terminating_pods or is_excluded)
             ):
-                world.remove(pod)
+                _remove(world, pod)
             elif is_excluded and switches.drop_pods_of_excluded_nodes:
-                world.remove(pod)
+                _remove(world, pod)
                 self.dropped.append(pod.key)
             elif pod.is_bound and not _stays(world, pod):
                 self.came_from[pod.key] = pod.spec.node_name
-                world.add(replace(pod, spec=unbound(pod.spec), status=_PENDING))
+                claims.renew(pod, named_claims(pod, world))
+                world.add(replace(pod, spec=unbound(pod.spec), status=_pending(pod)))
             elif is_excluded and pod.is_bound:
                 # Its workload names the excluded node, so its replacement would be turned away.
                 self.came_from[pod.key] = pod.spec.node_name
@@ -115,10 +118,10 @@ class Replay:
                 replace(pod.spec, node_name=decision.node),
                 replace(source, generated=False),
             )
-            return replace(pod, source=source, spec=spec, status=_PENDING)
+            return replace(pod, source=source, spec=spec, status=_pending(pod))
         reason = "SchedulingGated" if pod.spec.scheduling_gates else "Unschedulable"
         refusal = Condition("PodScheduled", "False", reason, decision.message or "")
-        return replace(pod, source=source, status=replace(_PENDING, conditions=(refusal,)))
+        return replace(pod, source=source, status=replace(_pending(pod), conditions=(refusal,)))
 
     def world(self) -> World:
         """The objects as they are after `run`."""
@@ -128,6 +131,17 @@ class Replay:
 def key_of(decision: Decision) -> str:
     """The `namespace/name` of a decision's pod."""
     return f"{decision.namespace}/{decision.name}"
+
+
+def _remove(world: World, pod: Pod) -> None:
+    world.remove(pod)
+    release_claims(pod, named_claims(pod, world)).carry_out(world)
+
+
+def _pending(pod: Pod) -> PodStatus:
+    """The status of the pod before it had a node, which names the claims that were made for it."""
+    made = pod.status.resource_claim_statuses
+    return replace(_PENDING, resource_claim_statuses=made) if made else _PENDING
 
 
 def _without_node(spec: PodSpec) -> PodSpec:

@@ -7,6 +7,7 @@ from itertools import count
 from typing import NamedTuple
 
 from kuberth.admission.binding import Binder
+from kuberth.admission.resource_claims import ClaimMaker, named_claims, release_claims
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.lineage import identity, lineage
 from kuberth.objects.node import Node
@@ -71,6 +72,7 @@ class MemberCluster:
         for info in own[-pods:]:
             cache.unbind(info)
             cache.world.remove(info.pod)
+            cache.apply(*release_claims(info.pod, named_claims(info.pod, cache.world)))
 
     def trial(self) -> AbstractContextManager[None]:
         """Undo all that is started and stopped inside the `with` block."""
@@ -92,7 +94,7 @@ class MemberCluster:
 
     def _new_pod(self, member: Member) -> PodInfo:
         scheduler, world = self._scheduler, self._cache.world
-        pod = member.copy(next(self._numbers))
+        pod = ClaimMaker(world).serve(member.copy(next(self._numbers)))
         if claims := member.claims_of(pod):
             binder = Binder(world, scheduler.warn_once)
             for claim in claims:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from kuberth.admission.resource_claims import ClaimMaker, named_claims
 from kuberth.framework.columns import Mask
 from kuberth.objects.errors import Warn
 from kuberth.objects.node import CORDON
+from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.storage import (
     BIND_COMPLETED,
     SELECTED_NODE,
@@ -48,6 +50,7 @@ class Mover:
         self.cache = cache = scheduler.cache
         self.names = cache.nodes.names
         self.warn = warn
+        self._claims = ClaimMaker(cache.world)
         self.residents = [
             [pod for pod in pods if not goes_with_node(pod.pod)] for pods in cache.pods_on
         ]
@@ -87,10 +90,11 @@ class Mover:
         yield from (Relocation(pod, sources[pod], result) for pod, result in refused.items())
 
     def evict(self, pod: PodInfo) -> None:
-        """Take a pod off its node, and release its ephemeral volumes."""
+        """Take a pod off its node, and release its ephemeral volumes and its devices."""
         self.cache.unbind(pod)
         if pod.signature.claims:
             self._renew_claims(pod)
+        self._renew_devices(pod)
 
     def place(self, pod: PodInfo) -> bool:
         """Give an evicted pod a node, and return whether there was one."""
@@ -100,7 +104,12 @@ class Mover:
         """The nodes that would take the pod's replacement if they had no other pods."""
         with self.cache.trial():
             self._renew_claims(pod)
+            self._renew_devices(pod)
             return self.scheduler.rules(pod).allowed
+
+    def _renew_devices(self, pod: PodInfo) -> None:
+        if self.cache.world.all(ResourceClaim):
+            self._claims.renew(pod.pod, named_claims(pod.pod, self.cache.world))
 
     def _renew_claims(self, pod: PodInfo) -> None:
         """An ephemeral volume goes with its pod. One that binds at once is taken to stay put."""

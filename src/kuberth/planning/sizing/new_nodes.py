@@ -1,4 +1,4 @@
-"""A new node, with all that it brings: its DaemonSet and static pods, and its volume limits."""
+"""A new node, with all that it brings: DaemonSet and static pods, volume limits and devices."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from kuberth.admission.controllers.daemonsets import node_of
 from kuberth.admission.controllers.run import run_controllers
 from kuberth.admission.pods import PodAdmission
+from kuberth.objects.device_pools import local_slices
+from kuberth.objects.devices import ResourceSlice, ResourceSliceSpec
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity, owner_of
 from kuberth.objects.meta import Metadata, Object
@@ -24,11 +26,12 @@ from kuberth.pods.cache.pod_info import PodInfo, PodInfos
 
 @dataclass(frozen=True)
 class NewNode:
-    """A node that is to be added, with its CSINode and the pods that it starts with."""
+    """A node that is to be added, with its CSINode, its devices and its first pods."""
 
     node: Node
     drivers: CSINode | None
     pods: Sequence[PodInfo]
+    slices: Sequence[ResourceSlice] = ()
 
     def numbered(self, number: int) -> "NewNode":
         """A copy of this template, whose node and pods have the number in their names."""
@@ -39,18 +42,19 @@ class NewNode:
         drivers = self.drivers and CSINode(
             "storage.k8s.io/v1", "CSINode", Metadata(name=name), spec=self.drivers.spec
         )
-        return NewNode(node, drivers, [replace(p, pod=_on(p.pod, name)) for p in self.pods])
+        pods = [replace(p, pod=_on(p.pod, name)) for p in self.pods]
+        return NewNode(node, drivers, pods, _published_by(name, self.slices))
 
     def objects(self) -> list[Object]:
-        """The objects to add to a cache: the Node, and its CSINode if it has one."""
-        return [self.node, self.drivers] if self.drivers else [self.node]
+        """The objects to add to a cache: the Node, any CSINode, and its ResourceSlices."""
+        return [self.node, *([self.drivers] if self.drivers else ()), *self.slices]
 
 
 def new_nodes_of(
     offers: Sequence[Offer], world: World, pod_info: PodInfos, warn: Warn
 ) -> list[NewNode]:
     """The template of a new node for each offer, in the same order."""
-    pods = _daemons(offers, world)
+    pods, slices = _daemons(offers, world), local_slices(world)
     for offer, pod in _unexplained(offers, world, warn):
         pods[offer.template.name].append(pod)
     return [
@@ -58,9 +62,30 @@ def new_nodes_of(
             offer.template,
             world.get(CSINode, offer.model.name) if offer.is_existing else None,
             [pod_info(_unpinned(pod)) for pod in pods[offer.template.name]],
+            _published_by(offer.template.name, slices.get(offer.model.name, ())),
         )
         for offer in offers
     ]
+
+
+def _published_by(node: str, slices: Sequence[ResourceSlice]) -> list[ResourceSlice]:
+    """Copies of another node's slices, in pools that are named after this node."""
+    pools, copies = dict[str, str](), []
+    for number, each in enumerate(slices):
+        spec = each.spec
+        pool = pools.setdefault(spec.pool.name, f"{node}/{len(pools)}" if pools else node)
+        if spec.per_device_node_selection:
+            spec = replace(spec, devices=tuple(replace(d, node_name="") for d in spec.devices))
+        spec = ResourceSliceSpec(
+            driver=spec.driver,
+            pool=replace(spec.pool, name=pool),
+            node_name=node,
+            devices=spec.devices,
+            shared_counters=spec.shared_counters,
+        )
+        metadata = Metadata(name=f"{node}-{spec.driver}-{number:03}")
+        copies.append(ResourceSlice(each.api_version, each.kind, metadata, spec=spec))
+    return copies
 
 
 def _daemons(offers: Sequence[Offer], world: World) -> defaultdict[str, list[Pod]]:

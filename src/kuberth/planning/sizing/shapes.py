@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 
 from msgspec.structs import replace
 
 from kuberth.admission.spelling import check_spelling
+from kuberth.objects.device_pools import local_slices
+from kuberth.objects.devices import ResourceSlice
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Labels, Metadata, Object, fingerprint
 from kuberth.objects.node import (
@@ -106,7 +108,7 @@ def offers_of(world: World, choice: Choice) -> list[Offer]:
     zones = list(dict.fromkeys(choice.zones))
     found = list(_from_manifests(choice.shapes, nodes, zones, sorted(filter(None, places))))
     if choice.like or not choice.shapes:
-        found += _from_cluster(nodes, choice.like, zones)
+        found += _from_cluster(nodes, choice.like, zones, local_slices(world))
     if not found:
         raise InputError(
             f"no shape is in {' or '.join(zones)}"
@@ -143,7 +145,10 @@ def _from_manifests(
 
 
 def _from_cluster(
-    nodes: Sequence[Node], like: Sequence[str], zones: Sequence[str]
+    nodes: Sequence[Node],
+    like: Sequence[str],
+    zones: Sequence[str],
+    slices: Mapping[str, Sequence[ResourceSlice]],
 ) -> Iterator[tuple[Node, Labels, str]]:
     if unknown := set(like) - {node.name for node in nodes}:
         raise InputError(f"cannot copy the node {min(unknown)}: the input has no such node")
@@ -151,7 +156,7 @@ def _from_cluster(
     families: defaultdict[bytes, list[tuple[Node, Labels]]] = defaultdict(list)
     for node in nodes:
         labels = {k: v for k, v in node.metadata.labels.items() if k not in personal}
-        families[_family(node, labels)].append((node, labels))
+        families[_family(node, labels, slices.get(node.name, ()))].append((node, labels))
     workers = {node.name for node in nodes if not node.metadata.labels.keys() & CONTROL_PLANE_ROLES}
     wanted = named or workers or {node.name for node in nodes}
     for family in families.values():
@@ -178,11 +183,16 @@ def _personal_keys(nodes: Collection[Node]) -> set[str]:
     }
 
 
-def _family(node: Node, labels: Labels) -> bytes:
+def _family(node: Node, labels: Labels, slices: Sequence[ResourceSlice]) -> bytes:
     """What nodes of one shape have in common, in whichever zone."""
     amounts = {name: f"{milli(amount):.1e}" for name, amount in node.allocatable.items()}
     shared = labels.items() - _place_of(labels).items()
-    return fingerprint((sorted(shared), sorted(amounts.items()), _lasting(node)))
+    devices = sorted(
+        (each.spec.driver, fingerprint(device.capacity), bool(device.taints))
+        for each in slices
+        for device in each.spec.devices
+    )
+    return fingerprint((sorted(shared), sorted(amounts.items()), _lasting(node), devices))
 
 
 def _place_of(labels: Labels) -> Labels:

@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from kuberth.framework.columns import Column
 from kuberth.objects.node import Node
 from kuberth.pods.cache.cache import Cache
+from kuberth.pods.cache.device_usage import device_counts
 from kuberth.pods.cache.requests import GPU
 
 
 @dataclass(frozen=True)
 class Usage:
-    """A column for each resource that is in use: CPU in millicores, all else in whole units."""
+    """A column for each resource that is in use: CPU in millicores, all else in whole units.
+
+    The devices of a DRA driver count as a resource under the driver's name.
+    """
 
     nodes: Sequence[Node]
     allocatable: dict[str, Column]
@@ -35,4 +39,10 @@ def usage_of(cache: Cache) -> Usage:
     sizes = {
         r: nodes.allocatable(r).astype(float) for r in ("cpu", "memory", *sorted(in_use), "pods")
     }
-    return Usage(nodes.objects, sizes, {r: size - cache.left(r) for r, size in sizes.items()})
+    used = {r: size - cache.left(r) for r, size in sizes.items()}
+    for driver, counts in device_counts(cache.world, nodes.row).items():
+        if counts.allocated.any():
+            name = driver if "." in driver else f"{driver} devices"  # Unlike any resource's name.
+            sizes[name], used[name] = counts
+    sizes["pods"] = sizes.pop("pods")
+    return Usage(nodes.objects, sizes, used)
