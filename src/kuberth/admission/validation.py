@@ -3,6 +3,7 @@
 import re
 
 from kuberth.admission.device_validation import validate_pod_claims
+from kuberth.admission.namespacing import DNS_LABEL, DNS_LABEL_RULE
 from kuberth.admission.plain import Plain, part
 from kuberth.admission.resources import container_totals, is_huge_pages, is_pod_level
 from kuberth.admission.templates import pod_selector, template_path
@@ -49,6 +50,7 @@ def validate_pod_spec(obj: Object, spec: PodSpec, path: str, warn: Warn) -> None
     """
     if not spec.containers:
         raise obj.error(f"{path}.containers", "needs at least one container")
+    _validate_container_names(obj, spec, path)
     for container in spec.containers + spec.init_containers:
         resources = container.resources
         if resources.limits or not _STANDARD.issuperset(resources.requests):
@@ -64,6 +66,18 @@ def validate_pod_spec(obj: Object, spec: PodSpec, path: str, warn: Warn) -> None
             _validate_claim_template(obj, volume.ephemeral.volume_claim_template, where)
     _validate_label_keys(obj, spec, path)
     validate_pod_claims(obj, spec, path)
+
+
+def _validate_container_names(obj: Object, spec: PodSpec, path: str) -> None:
+    taken = set()
+    lists = {"containers": spec.containers, "initContainers": spec.init_containers}
+    for field, containers in lists.items():
+        for index, name in enumerate(each.name for each in containers):
+            if name in taken or not DNS_LABEL.fullmatch(name):
+                fault = "is used twice" if name in taken else f"must be {DNS_LABEL_RULE}"
+                problem = f"{name[:80]!r} {fault}" if name else "is required"
+                raise obj.error(f"{path}.{field}[{index}].name", problem)
+            taken.add(name)
 
 
 def _validate_job(workload: Workload, spec: JobSpec, path: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from kuberth.files.documents import Document
+from kuberth.files.helm import without_idle_hooks
 from kuberth.files.read import objects_in
 from kuberth.files.snapshots import recorded_warnings
 from kuberth.objects.decode import Decoder
@@ -20,7 +21,7 @@ def read_mapping(mapping: Mapping[str, Any], where: str, warn: Warn) -> Iterator
         document = Document.of(raw, where)
         for warning in recorded_warnings(document):
             warn(warning)
-        yield from objects_in(document, Decoder())
+        yield from without_idle_hooks(objects_in(document, Decoder()), warn)
     except (TypeError, UnicodeEncodeError) as error:
         raise InputError(f"{where}: {error}") from None
     except RecursionError:

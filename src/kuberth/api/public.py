@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Unpack
 
+from kuberth.admission.namespacing import in_namespace
 from kuberth.api.fleets import read_with_fleets
 from kuberth.api.mappings import read_mapping
 from kuberth.api.options import Options, Path, setup_of, warn
@@ -104,8 +105,11 @@ class Schedule:
         return f"<Schedule: {pods - len(self.unplaced)} of {pods} pods placed{others}>"
 
 
-def load(*sources: Path | Mapping[str, Any] | World) -> World:
-    """Read files, folders, manifests, Lists and worlds. A later object replaces an earlier one."""
+def load(*sources: Path | Mapping[str, Any] | World, namespace: str | None = None) -> World:
+    """Read files, folders, manifests, Lists and worlds. A later object replaces an earlier one.
+
+    New objects that name no namespace go into `namespace`, or else into `default`.
+    """
 
     def read() -> Iterator[Object]:
         for number, source in enumerate(sources, 1):
@@ -121,7 +125,7 @@ def load(*sources: Path | Mapping[str, Any] | World) -> World:
                     f"got {type(source).__name__}; pass several as load(*sources)"
                 )
 
-    return World(admit_with_fleets(read(), warn))
+    return World(admit_with_fleets(in_namespace(read(), namespace, warn), warn))
 
 
 def load_cluster(

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
+from kuberth.admission.namespacing import in_namespace
 from kuberth.api.capacity import count_copies
 from kuberth.cli.go_flags import SWITCH, comma_separated
 from kuberth.cli.kluster import add_kluster_arguments, kluster_question
@@ -64,6 +65,8 @@ def run(args: Namespace) -> int:
         raise InputError("standard input can hold the cluster or a template, but not both")
     question = kluster_question(args, excluding=False)
     sources = [_read(path, question.warn) for path in args.pods_from_template]
+    if args.namespace is not None:
+        sources = [(n, in_namespace(found, args.namespace, question.warn)) for n, found in sources]
     limit = args.max_limit or None
     found = count_copies(
         question,

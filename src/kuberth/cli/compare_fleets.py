@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from kuberth.admission.namespacing import in_namespace
 from kuberth.api.saving import as_input
 from kuberth.cli.fleet_flags import add_fleet_arguments
 from kuberth.cli.fleet_plans import baseline_of, karmada_flags, refuse
@@ -44,7 +45,8 @@ def compare_changes(args: Namespace) -> int:
     for path in args.change:
         if path in changes:
             raise InputError(f"--change {path}: is given twice")
-        changes[path] = list(read_objects([path], question.warn))
+        written = read_objects([path], question.warn)
+        changes[path] = in_namespace(written, args.namespace, question.warn, question.world)
         if not changes[path]:
             raise InputError(f"--change {path}: found no Kubernetes objects")
     baseline = baseline_of(question, args)

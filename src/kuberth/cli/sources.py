@@ -4,6 +4,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 
+from kuberth.admission.namespacing import in_namespace
 from kuberth.api.fleets import read_with_fleets
 from kuberth.cli.console import progress_bar, say
 from kuberth.files.read import read_objects
@@ -26,6 +27,12 @@ def add_source_arguments(parser: ArgumentParser) -> None:
         "repeat it, and a later object replaces an earlier one",
     )
     given.add_argument(
+        "-n",
+        "--namespace",
+        metavar="NAME",
+        help="the namespace of new objects that name none (default: default); it filters nothing",
+    )
+    given.add_argument(
         "--kubeconfig", metavar="FILE", help="read this cluster, and lay any -f over it"
     )
     given.add_argument(
@@ -43,7 +50,7 @@ def read_sources(
     if args.filename and not is_named:
         if not written:
             raise InputError(f"{', '.join(args.filename)}: found no Kubernetes objects")
-        return written
+        return in_namespace(written, args.namespace, warn)
 
     from kuberth.kube.connection import connect
 
@@ -54,14 +61,16 @@ def read_sources(
         raise InputError(f"{error}{hint}") from None
     if not is_named:
         say("note", f"reading the cluster at {connection.server}")
-    if connection.namespace != "default" and any(map(_lacks_namespace, written)):
-        warn(f"manifests without a namespace go into default, not into {connection.namespace}")
+    usual = connection.namespace
+    if args.namespace is None and usual != "default" and any(map(_lacks_namespace, written)):
+        warn(f"manifests without a namespace go into default, not into {usual}; -n changes that")
 
     from kuberth.kube.reading import read_cluster
 
     with progress_bar("reading the cluster", "objects") as advance:
         read = read_with_fleets if with_fleets else read_cluster
-        return read(connection, further_kinds, warn, advance) + written
+        stored = read(connection, further_kinds, warn, advance)
+    return stored + in_namespace(written, args.namespace, warn, stored)
 
 
 def read_member(

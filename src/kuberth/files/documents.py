@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw
 
+from kuberth.files.helm import without_preamble
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Fields
 
@@ -55,9 +56,16 @@ _outline = msgspec.json.Decoder(Header | list[Raw] | str | float | bool | None).
 def documents(text: bytes, name: str, warn: Warn) -> list[Document]:
     """Return the documents that are not empty. A syntax error raises InputError with its line."""
     try:
-        return _one_json(text, name) or _many(_without_logs(text, name), name, warn)
+        return _one_json(text, name) or _many(
+            without_preamble(_without_logs(text, name)), name, warn
+        )
     except RecursionError:
         raise InputError(f"{name}: is nested too deeply") from None
+
+
+def looks_like_template(text: bytes) -> bool:
+    """Return whether the text has an action of a Helm template, such as `{{ .Values.name }}`."""
+    return bool(_TEMPLATE.search(text))
 
 
 def _one_json(text: bytes, name: str) -> list[Document]:

@@ -1,36 +1,43 @@
 """Finds the manifests in a folder and its subfolders."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from kuberth.files.content import read_text
 from kuberth.files.documents import Document, documents
+from kuberth.files.relevance import is_dispensable
 from kuberth.files.shapes import holds_objects, resembles_objects
 from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.meta import Object
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml")
 
 
-def folder_documents(folder: str, warn: Warn) -> Iterator[Document]:
-    """Yield the documents of every file that holds Kubernetes objects.
+def folder_objects(
+    folder: str, objects_of: Callable[[list[Document]], Iterable[Object]], warn: Warn
+) -> Iterator[Object]:
+    """Yield the objects that `objects_of` finds in the documents of each of the folder's files.
 
-    A file that does not parse is an error if it looks like a manifest, and otherwise a warning.
+    A file that cannot be read is an error if placement may need it, and otherwise a warning.
     """
     for path in _candidates(folder):
         if os.path.basename(path) in _KUSTOMIZATIONS:
             warn(f"{path} is not applied: to apply it, read the output of `kubectl kustomize`")
             continue
         text = read_text(path)
+        found: list[Document] = []
         try:
             found = documents(text, path, warn)
+            if any(map(holds_objects, found)):
+                yield from list(objects_of(found))  # All of a file, or nothing.
         except InputError as error:
-            if resembles_objects(text):
+            if not (found or resembles_objects(text)):
+                warn(f"skipped a file that does not look like a manifest: {error}")
+            elif is_dispensable(path, text, found):
+                warn(f"skipped a file that placement does not need: {error}")
+            else:
                 raise
-            warn(f"skipped a file that does not look like a manifest: {error}")
-            continue
-        if any(map(holds_objects, found)):
-            yield from found
 
 
 def _candidates(folder: str) -> Iterator[str]:

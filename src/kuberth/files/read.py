@@ -9,7 +9,8 @@ from msgspec import Raw
 
 from kuberth.files.content import STDIN, name_of, read_text
 from kuberth.files.documents import Document, Header, documents
-from kuberth.files.folders import folder_documents
+from kuberth.files.folders import folder_objects
+from kuberth.files.helm import without_idle_hooks
 from kuberth.files.shapes import is_object, kind_by_shape
 from kuberth.files.snapshots import recorded_warnings
 from kuberth.objects.decode import SNAKE_CASE, Decoder, plain, with_type
@@ -27,20 +28,25 @@ def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterato
     Lists are flattened. An object whose kind has no typed view is a plain Object.
     """
     decode = Decoder(capacity=sys.maxsize)  # Every object is kept, so sharing costs nothing.
+
+    def objects_of(found: list[Document]) -> Iterator[Object]:
+        for document in found:
+            for warning in recorded_warnings(document):
+                warn(warning)
+            yield from objects_in(document, decode)
+
     for path in (os.fspath(each) for each in paths):
-        empty = blank = True
+        empty = True
+        if path != STDIN and os.path.isdir(path):
+            objects = folder_objects(path, objects_of, warn)
+        else:
+            objects = objects_of(_documents(path, warn))
         try:
-            for document in _documents(path, warn):
-                blank = False
-                for warning in recorded_warnings(document):
-                    warn(warning)
-                for obj in objects_in(document, decode):
-                    empty = False
-                    yield obj
+            for obj in without_idle_hooks(objects, warn):
+                empty = False
+                yield obj
         except RecursionError:
             raise InputError(f"{name_of(path)}: is nested too deeply") from None
-        if blank and path == "-":  # A gate in CI must not pass because the generator failed.
-            raise InputError(f"{name_of(path)} is empty: did the command before it fail?")
         if empty:
             warn(f"{name_of(path)} holds no Kubernetes objects")
 
@@ -64,10 +70,11 @@ def _refuse(doubt: str) -> None:
     raise InputError(doubt)
 
 
-def _documents(path: str, warn: Warn) -> Iterable[Document]:
-    if path != STDIN and os.path.isdir(path):
-        return folder_documents(path, warn)
-    return documents(read_text(path), name_of(path), warn)
+def _documents(path: str, warn: Warn) -> list[Document]:
+    found = documents(read_text(path), name_of(path), warn)
+    if not found and path == STDIN:  # A gate in CI must not pass because the generator failed.
+        raise InputError(f"{name_of(path)} is empty: did the command before it fail?")
+    return found
 
 
 def objects_in(document: Document, decode: Decoder, depth: int = 0) -> Iterator[Object]:
