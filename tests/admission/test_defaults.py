@@ -46,8 +46,9 @@ def test_defaults_are_for_new_pods_in_the_limit_ranges_namespace():
 def test_a_limit_range_that_would_refuse_pods_is_named_once_for_a_workload():
     (warning,) = warnings_of(LIMITS, workload("StatefulSet", 3, pods={"cpu": "2"}))
     assert warning == (
-        "app.yaml: Pod default/web-0: LimitRange limits would refuse it:"
-        " container main requests 2 cpu, above its default limit of 1"
+        'app.yaml: Pod default/web-0: it and 2 more like it are not created: Pod "web-0" is'
+        ' invalid: spec.containers[0].resources.requests: Invalid value: "2": must be less than or'
+        " equal to cpu limit of 1"
     )
 
 

@@ -100,11 +100,3 @@ def test_a_custom_workload_gets_a_warning_until_its_operator_has_acted():
     assert warnings_of(new(rollout), pod("web-1", meta={"ownerReferences": [owner]})) == []
     assert warnings_of(rollout | {"status": {"phase": "Healthy"}}) == []
     assert warnings_of(new(resource("example.com/v1", "Greeting", "hi", spec={"to": "all"}))) == []
-
-
-def test_a_quota_gets_a_warning_only_where_pods_are_added():
-    quota = policy("ResourceQuota", "team", spec={"hard": {"pods": "1"}})
-    assert warnings_of(quota, pod("stored"), bare_pod(nodeName="a")) == []
-    assert warnings_of(quota, bare_pod()) == [
-        "ResourceQuotas may refuse new pods, which count all the same, in: default"
-    ]

@@ -146,16 +146,15 @@ def test_a_limit_range_gives_defaults():
 
 
 def test_a_limit_range_that_refuses_the_pod_is_named():
-    with pytest.warns(kuberth.InputWarning, match="would refuse it"):
-        found = count([*NODES, limit_range(type="Container", min={"cpu": "2"})], pod("web", "1"))
+    found = count([*NODES, limit_range(type="Container", min={"cpu": "2"})], pod("web", "1"))
     assert (found.count, found.stop) == (0, "LimitRangeViolated")
-    assert "LimitRange default/bounds" in found.message
+    assert found.message.endswith("minimum cpu usage per Container is 2, but request is 1")
 
 
 def test_a_limit_range_bounds_claims():
     small = limit_range(type="PersistentVolumeClaim", max={"storage": "512Mi"})
     found = count([*NODES, storage_class(), small], stateful_set("db", 1))
-    assert found.message.endswith("a claim requests 1Gi, above the maximum of 512Mi")
+    assert found.message.endswith("per PersistentVolumeClaim is 512Mi, but request is 1Gi")
 
 
 def test_requests_come_from_limits_and_sidecars():

@@ -9,16 +9,18 @@ from kuberth.admission.budgets import compute_budgets
 from kuberth.admission.claims import add_ephemeral_claims
 from kuberth.admission.controllers.run import run_controllers
 from kuberth.admission.device_validation import validate_devices
+from kuberth.admission.enforcement import enforce
 from kuberth.admission.intake import Intake
 from kuberth.admission.nodes import taint_unready_nodes
 from kuberth.admission.operators import warn_of_operators
 from kuberth.admission.pods import PodAdmission
+from kuberth.admission.quotas import COUNTED, release_from_statuses
 from kuberth.admission.resource_claims import settle_resource_claims
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
-from kuberth.objects.policy import Namespace, ResourceQuota
+from kuberth.objects.policy import Namespace
 from kuberth.objects.world import World
 
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
@@ -27,22 +29,24 @@ _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 def admit(objects: Iterable[Object], warn: Warn) -> World:
     """Return the world after the API server and the controllers, and before the scheduler.
 
-    Pods keep their input order, and generated ones stand where their workload stood. What the API
-    server would refuse raises InputError.
+    Pods keep their input order, and generated ones stand where their workload stood. An invalid
+    object raises InputError. A pod that an admission plugin refuses stays, with `source.refusal`.
     """
     intake = Intake(objects, warn)
     world = intake.world
     added = run_controllers(world, intake.originals, warn)
     pods = _in_order(intake, added) if added else world.all(Pod)
-    world.replace_all(Pod, list(PodAdmission(world, warn).admit(pods)))
+    admission = PodAdmission(world, warn, intake.sequence, intake.originals)
+    world.replace_all(Pod, list(admission.admit(pods)))
     add_ephemeral_claims(world)
     validate_devices(world)
+    release_from_statuses(world, _deleted(intake))
+    enforce(world, admission, warn)
     settle_resource_claims(world, intake.sequence, warn)
     bind_claims(world, warn)
     compute_budgets(world, intake.originals)
     taint_unready_nodes(world)
     _label_namespaces(world)
-    _warn_of_quotas(world, warn)
     warn_of_operators(world, warn)
     return world
 
@@ -62,9 +66,9 @@ def _label_namespaces(world: World) -> None:
             world.add(replace(namespace, metadata=replace(namespace.metadata, labels=labels)))
 
 
-def _warn_of_quotas(world: World, warn: Warn) -> None:
-    if quotas := {quota.namespace for quota in world.all(ResourceQuota)}:
-        waiting = (pod.namespace for pod in world.all(Pod) if pod.is_new and not pod.is_bound)
-        if growing := quotas.intersection(waiting):
-            names = ", ".join(sorted(growing))
-            warn(f"ResourceQuotas may refuse new pods, which count all the same, in: {names}")
+def _deleted(intake: Intake) -> Iterator[Object]:
+    """Yield the objects that existed, and that are gone or have a new one in their place."""
+    existed = (obj for obj in intake.sequence if type(obj) in COUNTED)
+    for key, obj in {identity(obj): obj for obj in existed if not obj.is_new}.items():
+        if (now := intake.world.find(*key)) is None or now.is_new:
+            yield obj

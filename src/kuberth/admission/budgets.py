@@ -32,7 +32,7 @@ def compute_budgets(world: World, edited: Container[Identity]) -> None:
     ]
     if not budgets:
         return
-    index, owners = LabelIndex(world.all(Pod)), Owners(world)
+    index, owners = LabelIndex(p for p in world.all(Pod) if not p.source.refusal), Owners(world)
     for budget in budgets:
         spec = budget.spec
         pods = index.select(budget.namespace, selector_of(spec.selector)) if spec.selector else []

@@ -10,7 +10,14 @@ from kuberth.objects.devices import OpaqueConfiguration
 from kuberth.objects.meta import Metadata, Object
 from kuberth.objects.node import NodeCondition
 from kuberth.objects.pod import Condition, EmptyDirSource, EphemeralSource, PodSpec
-from kuberth.objects.policy import BudgetStatus, ResourceQuota
+from kuberth.objects.policy import (
+    ALLOWED_TOLERATIONS,
+    DEFAULT_TOLERATIONS,
+    NODE_SELECTOR,
+    PROJECT_NODE_SELECTOR,
+    BudgetStatus,
+    ResourceQuota,
+)
 from kuberth.objects.resource_claims import EXTENDED_RESOURCE_CLAIM, POD_CLAIM_NAME
 from kuberth.objects.storage import BIND_COMPLETED, SELECTED_NODE, PersistentVolumeClaim
 
@@ -27,6 +34,10 @@ ANNOTATIONS = frozenset(
         EXTENDED_RESOURCE_CLAIM,
         POD_CLAIM_NAME,
         SELECTED_NODE,
+        NODE_SELECTOR,
+        PROJECT_NODE_SELECTOR,
+        DEFAULT_TOLERATIONS,
+        ALLOWED_TOLERATIONS,
         "batch.kubernetes.io/job-completion-index",
         "cluster-autoscaler.kubernetes.io/enable-ds-eviction",
         "cluster-autoscaler.kubernetes.io/safe-to-evict",

@@ -1,17 +1,21 @@
 """Indexes which pods, ReplicaSets and Jobs each workload owns."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from math import inf
 
 from kuberth.admission.labels import LabelIndex
-from kuberth.objects.lineage import Identity, identity, owner_of, presumed_owner
+from kuberth.admission.plain import written
+from kuberth.admission.templates import covers, passed_on
+from kuberth.objects.lineage import Identity, ancestors, identity, owner_of, presumed_owner
 from kuberth.objects.meta import Object
-from kuberth.objects.pod import Pod
+from kuberth.objects.pod import Pod, PodSpec
 from kuberth.objects.selectors import selector_of
-from kuberth.objects.workloads import CronJob, Deployment, Job, ReplicaSet
+from kuberth.objects.workloads import CronJob, Deployment, Job, ReplicaSet, Workload
 from kuberth.objects.world import World
+
+_TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 
 
 class Owners:
@@ -60,6 +64,26 @@ def created(obj: Object) -> float:
     """Return the creation time in seconds, for sorting. An object without one is the newest."""
     time = obj.metadata.creation_timestamp
     return time.timestamp() if time else inf
+
+
+def made_from(pod: Pod, world: World, originals: Mapping[Identity, Object]) -> PodSpec | None:
+    """Return the spec of the template that the pod was made from, or None if that is not known."""
+    found = (originals.get(key) or world.find(*key) for key in ancestors(world, pod))
+    owner = next(filter(None, found), None)
+    if not isinstance(owner, Workload):
+        return None
+    if owner.is_new and not pod.is_new:
+        is_current = covers(written(pod), passed_on(owner))  # The stored one is not in the input.
+    else:
+        # A StatefulSet or DaemonSet keeps no older template, but says which revision is its latest.
+        latest = {
+            "controller-revision-hash": written(owner, "status").get("updateRevision"),
+            "pod-template-generation": owner.metadata.annotations.get(_TEMPLATE_GENERATION),
+        }
+        labels = pod.metadata.labels
+        is_current = all(labels.get(key, value) == value for key, value in latest.items() if value)
+    template, has = owner.spec.template.spec, {each.name for each in pod.spec.containers}
+    return template if is_current and has >= {each.name for each in template.containers} else None
 
 
 def _pods_by_owner(pods: Iterable[Pod]) -> dict[Identity | None, list[Pod]]:

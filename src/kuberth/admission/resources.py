@@ -1,13 +1,12 @@
-"""Defaults a pod's requests and limits, and checks them against LimitRanges."""
+"""Defaults a pod's requests and limits, from each other and from LimitRanges."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Literal
 
 from msgspec.structs import replace
 
 from kuberth.objects.pod import Container, PodSpec, Resources
-from kuberth.objects.policy import Limit, LimitRange
+from kuberth.objects.policy import LimitRange
 from kuberth.objects.quantity import ResourceList, format_amount, milli, scheduler_units
 
 
@@ -55,29 +54,13 @@ def with_default_resources(spec: PodSpec, ranges: list[LimitRange]) -> PodSpec:
     return _with_pod_level(spec) if ranges else spec
 
 
-def violations(spec: PodSpec, limit_range: LimitRange) -> Iterator[str]:
-    """Yield each reason why the LimitRange would refuse a pod that has its defaults."""
-    for limit in limit_range.spec.limits:
-        if limit.type == "Container":
-            for each in spec.containers + spec.init_containers:
-                subject = f"container {each.name}"
-                yield from (f"{subject} {why}" for why in _exceeds(each.resources, limit))
-        elif limit.type == "Pod":
-            own = spec.resources or Resources()
-            totals = Resources(
-                container_totals(spec, "requests") | own.requests,
-                container_totals(spec, "limits") | own.limits,
-            )
-            yield from (f"the pod {why}" for why in _exceeds(totals, limit))
-
-
 def _with_container_defaults(
     spec: PodSpec, requests: ResourceList, limits: ResourceList
 ) -> PodSpec:
     def fill(container: Container) -> Container:
         own = container.resources
         asked = requests | own.limits | own.requests
-        # A default limit below the request is reported as a violation, and left out.
+        # A default limit below the request is left out here, and gets the pod refused later.
         allowed = {key: q for key, q in limits.items() if milli(q) >= milli(asked[key])}
         return replace(container, resources=Resources(asked, allowed | own.limits))
 
@@ -103,23 +86,3 @@ def _with_pod_level(spec: PodSpec) -> PodSpec:
     totals = container_totals(spec, "requests")
     summed = {key: totals[key] for key in ("cpu", "memory") if key in totals}
     return replace(spec, resources=Resources(limits | summed | own.requests, limits))
-
-
-def _exceeds(resources: Resources, limit: Limit) -> Iterator[str]:
-    requests, limits = resources.requests, resources.limits
-    for key, least in limit.min.items():
-        if milli(requests.get(key, 0)) < milli(least):
-            yield f"requests {requests.get(key, 'no')} {key}, below the minimum of {least}"
-    for key, most in limit.max.items():
-        amount = limits.get(key, requests.get(key, 0))
-        if milli(amount) > milli(most):
-            yield f"may use {amount} {key}, above the maximum of {most}"
-        elif key not in limits and limit.type == "Pod":
-            yield f"has no {key} limit, and the maximum is {most}"
-    for key, default in limit.default.items():
-        if key in requests and key not in limits:
-            yield f"requests {requests[key]} {key}, above its default limit of {default}"
-    for key, ratio in limit.max_limit_request_ratio.items():
-        request, cap = milli(requests.get(key, 0)), milli(limits.get(key, 0))
-        if not (request and cap) or cap * 1000 > request * milli(ratio):
-            yield f"needs a {key} limit of at most {ratio} times its request"

@@ -1,7 +1,7 @@
 """Writes a world to a file."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,10 +15,13 @@ from kuberth.objects.world import World
 SECRET = GroupKind("", "Secret")
 
 
-def as_input(world: World) -> Iterator[Object]:
+def as_input(world: Iterable[Object]) -> Iterator[Object]:
     """Yield the objects from which admission makes this world again."""
     for obj in world:
-        if not (isinstance(obj, Pod) and obj.source.generated):
+        if obj.source.refusal:
+            if not obj.source.generated:
+                yield replace(obj, source=replace(obj.source, refusal=""))
+        elif not (isinstance(obj, Pod) and obj.source.generated):
             yield obj
         # With its template's nodeName it would pass for running, so its workload makes it anew.
         elif not obj.spec.node_name:
@@ -30,8 +33,10 @@ def save(
 ) -> None:
     """Write the world as a List, with any further `fields` at its top level.
 
-    Secrets are left out, as saved worlds get passed around and no placement depends on one.
+    Secrets are left out, as saved worlds get passed around and no placement depends on one. So
+    are the pods that the API server would refuse.
     """
-    write_objects(path, (obj for obj in as_input(world) if obj.group_kind != SECRET), fields)
+    created = (obj for obj in world if not obj.source.refusal and obj.group_kind != SECRET)
+    write_objects(path, as_input(created), fields)
     if secrets := world.of_kind(SECRET):
         warn(f"{os.fspath(path)}: left out {len(secrets)} Secret(s)")

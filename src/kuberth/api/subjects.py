@@ -67,7 +67,7 @@ def find_subject(
 
 
 def find_pod(world: World, subject: str) -> Pod:
-    """Return the named pod, or one pod of the named workload: a pending one, if there is any."""
+    """Return the named pod, or one pod of the named workload: a refused or else a pending one."""
     written, *path = subject.split("/")
     if len(path) not in (1, 2) or not all(path):
         raise InputError(f"{subject}: expected KIND/NAMESPACE/NAME, such as Pod/default/web-0")
@@ -87,7 +87,7 @@ def find_pod(world: World, subject: str) -> Pod:
         raise InputError(f"{subject}: {why_absent(world, kind, name)}")
     if len(namespaces := sorted({pod.namespace for pod in pods})) > 1:
         raise InputError(f"{subject}: is in {', '.join(namespaces)}; write {kind}/NAMESPACE/{name}")
-    return min(pods, key=lambda pod: (pod.finished, pod.terminating, pod.is_bound))
+    return min(pods, key=lambda p: (p.finished, p.terminating, p.is_bound, not p.source.refusal))
 
 
 def why_absent(world: World, kind: str, name: str) -> str:

@@ -96,6 +96,8 @@ class Source(Struct, frozen=True, gc=False):
     """Whether admission generated it, as a controller would have."""
     problem: str = ""
     """Why only a part of a live object could be decoded. In a file, that is an error."""
+    refusal: str = ""
+    """For a new pod: why the API server would not create it. It is kept only to be reported."""
 
 
 class Object(Fields, frozen=True):

@@ -12,6 +12,12 @@ from kuberth.objects.selectors import LabelSelector
 
 Percentage = Annotated[str, Meta(pattern=r"^0{0,9}(100|[0-9]{1,2})%$")]
 
+# A Namespace's annotations that admission plugins read. The second is OpenShift's.
+NODE_SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
+PROJECT_NODE_SELECTOR = "openshift.io/node-selector"
+DEFAULT_TOLERATIONS = "scheduler.alpha.kubernetes.io/defaultTolerations"
+ALLOWED_TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerationsWhitelist"
+
 
 class Namespace(Object, frozen=True):
     """A Namespace, whose labels the namespace selectors of pod affinity match."""

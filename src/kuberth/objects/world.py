@@ -1,6 +1,6 @@
 """The `World`: a set of objects, as one API server would hold them."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TypeVar, cast
 
 from kuberth.objects.meta import GroupKind, Object
@@ -14,6 +14,8 @@ class World:
 
     def __init__(self, objects: Iterable[Object] = ()) -> None:
         self._kinds: dict[GroupKind, _ByName] = {}
+        self.admission_plugins: Mapping[str, bool] = {}
+        """The admission plugins that the user has said to be on or off."""
         for obj in objects:
             self.add(obj)
 
@@ -62,10 +64,15 @@ class World:
         """Return the kinds of which there is at least one object."""
         return [kind for kind, by_name in self._kinds.items() if by_name]
 
+    def admits_by(self, plugin: str) -> bool:
+        """Return whether an admission plugin is taken to run, as it is unless it is turned off."""
+        return self.admission_plugins.get(plugin, True)
+
     def copy(self) -> "World":
         """Return a world that changes independently. It shares the objects, which are immutable."""
         twin = World()
         twin._kinds = {kind: dict(by_name) for kind, by_name in self._kinds.items()}
+        twin.admission_plugins = self.admission_plugins
         return twin
 
     def __iter__(self) -> Iterator[Object]:

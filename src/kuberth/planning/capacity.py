@@ -7,16 +7,15 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from kuberth.admission.resources import violations
+from kuberth.admission.creation import PodCreator
+from kuberth.admission.limit_ranges import LIMIT_RANGER
+from kuberth.admission.refusals import quantity
 from kuberth.objects.errors import InputError, Warn
-from kuberth.objects.policy import LimitRange
-from kuberth.objects.quantity import format_amount, milli, whole
-from kuberth.objects.storage import PersistentVolumeClaim
 from kuberth.objects.world import World
+from kuberth.planning.allowances import Allowance, allowances
 from kuberth.planning.copies import MOST_PLACED, PlacedCopies, Stop, place_copies
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.members import Member
-from kuberth.planning.quotas import Allowance, allowances
 from kuberth.planning.templates import Copyable, Template, one_set, templates_of, with_owners
 from kuberth.pods.framework.plugin import ResourceFilter
 from kuberth.pods.scheduler import Scheduler
@@ -26,6 +25,7 @@ StopType = Literal[
     "Unschedulable",
     "QuotaExceeded",
     "LimitRangeViolated",
+    "Forbidden",
     "LimitReached",
     "SchedulingGated",
     "SchedulerError",
@@ -90,7 +90,7 @@ def estimate(
     progress: Callable[[int], None] | None = None,
 ) -> list[Estimate]:
     """Count the copies that fit of each origin on its own, or the sets of them all `together`."""
-    templates = templates_of(world, origins, warn)
+    templates = templates_of(PodCreator(world, warn), origins, warn)
     scheduler = planning_scheduler(with_owners(world, templates), settings, warn)
     alone = ([replace(each, member=replace(each.member, replicas=1))] for each in templates)
     return [
@@ -108,7 +108,9 @@ def _capacity(
     world, members = scheduler.cache.world, [each.member for each in templates]
     quotas = allowances(world, members)
     bounds: list[tuple[int, StopType, str]] = [
-        (0, "LimitRangeViolated", why) for each in members for why in _out_of_range(world, each)
+        (0, "LimitRangeViolated" if why.plugin == LIMIT_RANGER else "Forbidden", why.message)
+        for each in templates
+        if (why := each.refusal)
     ]
     if limit is not None:
         bounds.append((limit, "LimitReached", f"the count stops at the limit of {limit}"))
@@ -162,25 +164,6 @@ def _by_node(stop: Stop, names: list[str]) -> dict[str, tuple[str, ...]]:
     return dict(sorted(reasons.items()))
 
 
-def _out_of_range(world: World, member: Member) -> Iterator[str]:
-    for limit_range in world.all(LimitRange):
-        if limit_range.namespace == member.pod.namespace:
-            claims = member.claims_of(member.copy(0))
-            sizes = (why for claim in claims for why in _wrong_size(claim, limit_range))
-            for why in (*violations(member.pod.spec, limit_range), *sizes):
-                yield f"LimitRange {limit_range.key} refuses {member.pod.name}: {why}"
-
-
-def _wrong_size(claim: PersistentVolumeClaim, limit_range: LimitRange) -> Iterator[str]:
-    size = claim.spec.resources.requests.get("storage", 0)
-    for limit in limit_range.spec.limits:
-        if limit.type == "PersistentVolumeClaim":
-            if milli(size) < milli(least := limit.min.get("storage", size)):
-                yield f"a claim requests {size}, below the minimum of {least}"
-            if milli(size) > milli(most := limit.max.get("storage", size)):
-                yield f"a claim requests {size}, above the maximum of {most}"
-
-
 def _exceeded(allowance: Allowance) -> str:
     line = _line(allowance)
     subject = f"ResourceQuota {allowance.quota.key} limits {line.resource} to {line.hard}"
@@ -190,12 +173,8 @@ def _exceeded(allowance: Allowance) -> str:
 
 
 def _line(allowance: Allowance) -> QuotaLine:
-    # Such as requests.memory, or gold.storageclass.storage.k8s.io/requests.storage.
-    unit = allowance.resource.rpartition("requests.")[2].removeprefix("limits.")
-    hard, used, each = (
-        format_amount(unit, amount if unit == "cpu" else whole(amount))
-        for amount in (allowance.hard, allowance.used, allowance.each)
-    )
+    amounts = allowance.hard, allowance.used, allowance.each
+    hard, used, each = (quantity(allowance.resource, amount) for amount in amounts)
     return QuotaLine(
         namespace=allowance.quota.namespace,
         name=allowance.quota.name,

@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 import numpy as np
 
 from kuberth.objects.world import World
+from kuberth.planning.allowances import allowances
 from kuberth.planning.members import Member
-from kuberth.planning.quotas import allowances
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import PodRequests
 from kuberth.pods.cache.signature import PodSignature

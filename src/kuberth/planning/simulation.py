@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
 
 import msgspec
 from msgspec import Raw
@@ -125,7 +124,10 @@ class Replay:
 
     def world(self) -> World:
         """The objects as they are after `run`."""
-        return World(chain(self.scheduler.cache.world, map(self.pod, self.decisions)))
+        world = self.scheduler.cache.world.copy()
+        for decision in self.decisions:
+            world.add(self.pod(decision))
+        return world
 
 
 def key_of(decision: Decision) -> str:

@@ -7,25 +7,21 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from kuberth.admission.claims import model_claims
-from kuberth.admission.controllers.context import REVISION, model_pod, newest_label
-from kuberth.admission.controllers.jobs import job_pod
-from kuberth.admission.controllers.replicas import replica_set_of
-from kuberth.admission.plain import generate, written
-from kuberth.admission.pods import PodAdmission
-from kuberth.admission.templates import passed_on, same_template, template_hash
+from kuberth.admission.creation import PodCreator
+from kuberth.admission.refusals import Refusal
 from kuberth.admission.validation import validate_workload
 from kuberth.objects.errors import InputError, Warn
-from kuberth.objects.lineage import identity, owner_of
+from kuberth.objects.lineage import identity
 from kuberth.objects.meta import Metadata, Object
 from kuberth.objects.pod import Pod, PodStatus
 from kuberth.objects.workloads import (
-    TEMPLATE_HASH,
     CronJob,
     Deployment,
     Job,
     ReplicaSet,
     ReplicationController,
     StatefulSet,
+    Workload,
 )
 from kuberth.objects.world import World
 from kuberth.planning.members import Member
@@ -42,22 +38,27 @@ class Template:
 
     origin: Copyable
     member: Member
-    owner: Replicated | None = None
+    owner: Workload | None = None
     """Its pods' controller, which the default spreading looks up."""
+    refusal: Refusal | None = None
+    """Why the API server would create no copy, whatever the quotas."""
 
 
-def templates_of(world: World, origins: Iterable[Copyable], warn: Warn) -> list[Template]:
-    """Make and admit the pod that each origin would create next. A refusal is an InputError."""
-    admission, templates = PodAdmission(world, warn), []
+def templates_of(creator: PodCreator, origins: Iterable[Copyable], warn: Warn) -> list[Template]:
+    """Make and admit the pod that each origin would create next. An invalid one raises."""
+    admission, templates = creator.admission, []
     for origin in map(_named, origins):
         if isinstance(origin, Pod):
             owner, model = None, _unbound(origin)
         else:
-            owner = _controller(world, origin, warn)
-            model = _model(world, origin, owner)
+            if origin.is_new:
+                validate_workload(origin, warn)
+            owner, model = creator.controller(origin), creator.model(origin)
         [pod] = admission.admit([replace(model, metadata=_as_new(model.metadata, origin.name))])
         claims = model_claims(origin) if isinstance(origin, StatefulSet) else ()
-        templates.append(Template(origin, Member(pod, _replicas(origin), claims), owner))
+        member = Member(pod, _replicas(origin), claims)
+        refusals = admission.refusal(pod), *map(admission.claim_refusal, member.claims_of(pod))
+        templates.append(Template(origin, member, owner, next(filter(None, refusals), None)))
     return templates
 
 
@@ -99,35 +100,8 @@ def _as_new(meta: Metadata, name: str) -> Metadata:
 
 def _unbound(pod: Pod) -> Pod:
     # What an API server has stored needs no checking, like a pod from a checked template.
-    source = replace(pod.source, generated=pod.source.generated or not pod.is_new)
+    source = replace(pod.source, generated=pod.source.generated or not pod.is_new, refusal="")
     return replace(pod, source=source, spec=replace(pod.spec, node_name=""), status=PodStatus())
-
-
-def _controller(world: World, workload: Replicated, warn: Warn) -> Replicated:
-    if workload.is_new:
-        validate_workload(workload, warn)
-    if isinstance(workload, CronJob):
-        return generate(Job, workload, written(workload, "spec", "jobTemplate"), name=workload.name)
-    if not isinstance(workload, Deployment):
-        return workload
-    for each in world.all(ReplicaSet):
-        if owner_of(each) == identity(workload) and same_template(each, workload):
-            return each
-    return replica_set_of(workload, template_hash(workload))
-
-
-def _model(world: World, workload: Replicated, owner: Replicated) -> Pod:
-    if isinstance(owner, Job):
-        return job_pod(owner)
-    labels = {}
-    if isinstance(workload, StatefulSet):
-        stored = world.get(StatefulSet, workload.name, workload.namespace)
-        is_same = stored is not None and same_template(stored, workload)
-        pods = [p for p in world.all(Pod) if owner_of(p) == identity(workload)] if is_same else []
-        labels[REVISION] = newest_label(pods, REVISION) or template_hash(workload)
-    elif revision := owner.spec.template.metadata.labels.get(TEMPLATE_HASH):
-        labels[TEMPLATE_HASH] = revision
-    return model_pod(owner, passed_on(workload), labels)
 
 
 def _replicas(origin: Copyable) -> int:

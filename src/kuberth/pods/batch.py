@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from kuberth.admission.budgets import credit_budgets
+from kuberth.admission.quotas import release_from_statuses
 from kuberth.framework.answers import Decision
 from kuberth.objects.pod import Condition, Pod
 from kuberth.objects.world import World
@@ -63,10 +64,13 @@ class Batch:
         world = cache.world.copy()
         for victim in self._evicted:
             world.remove(victim.pod)
+        release_from_statuses(world, (victim.pod for victim in self._evicted))
         for info, decision in self.decisions.items():
             pod = info.pod
             if decision.node:
                 world.add(_bound(pod, decision.node))
+            elif pod.source.refusal:
+                world.remove(pod)
             elif info.signature.pinned_to:
                 world.remove(pod)  # It would read back as running. Its workload makes it again.
             elif pod.status.nominated_node_name and info not in cache.nominated:

@@ -26,6 +26,7 @@ from kuberth.pods.framework.result import ALL_FALLBACKS, Fallbacks, ScheduleResu
 from kuberth.pods.framework.rules import Prepared, RuleCache, Rules
 from kuberth.pods.framework.status import DecisionError, NotModelled
 from kuberth.pods.gangs.table import Gangs
+from kuberth.pods.plugins.admission import Admission
 from kuberth.pods.pools.lending import idlest
 from kuberth.pods.pools.table import Pools
 from kuberth.pods.preemption.preemptor import NoPreemption, Preemptor
@@ -78,6 +79,7 @@ class Scheduler:
         self._warned = Recent[str, bool](_WARNINGS)
         self._profiles = {profile.name: profile for profile in settings.profiles}
         self._kubelet = kubelet_profile(settings.features)
+        self._api_server = Profile("admission", [Admission(None, settings.features)])
         self._rules = RuleCache(cache)
         self._fast_path = FastPath(cache)
         self._has_fast_path = settings.fast_path and all(map(is_exact, settings.profiles))
@@ -249,6 +251,8 @@ class Scheduler:
     # Which rules apply to a pod
 
     def profile(self, signature: PodSignature) -> Profile:
+        if signature.refusal:
+            return self._api_server
         if signature.pinned_to:
             return self._kubelet
         name = signature.scheduler_name

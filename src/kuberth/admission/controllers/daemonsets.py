@@ -11,9 +11,11 @@ from kuberth.admission.controllers.context import (
     model_pod,
     newest_label,
 )
+from kuberth.admission.namespaces import policy_of
 from kuberth.admission.templates import NODE_FAILURES, template_hash, written_template
 from kuberth.objects.node import Node, Toleration
 from kuberth.objects.pod import Pod, PodSpec
+from kuberth.objects.policy import Namespace
 from kuberth.objects.selectors import NodeRequirement, NodeSelector, NodeSelectorTerm
 from kuberth.objects.workloads import DaemonSet
 
@@ -34,6 +36,9 @@ def sync_daemon_set(workload: DaemonSet, context: ControllerContext) -> MissingP
     pods = [pod for pod in context.current_pods(workload) if not pod.finished]
     served = {node_of(pod) for pod in pods + context.adopt(workload)}
     spec = _with_tolerations(workload.spec.template.spec)
+    world = context.world
+    if policy := policy_of(world.get(Namespace, workload.namespace), world):
+        spec = replace(spec, node_selector=policy.project_node_selector | spec.node_selector)
     nodes = [
         node.name
         for node in context.world.all(Node)
@@ -77,17 +82,23 @@ def _is_eligible(node: Node, spec: PodSpec) -> bool:
 def _pods(
     workload: DaemonSet, nodes: list[str], siblings: list[Pod], context: ControllerContext
 ) -> Iterator[Pod]:
+    model = daemon_model(workload, siblings)
+    for node, pod in zip(nodes, context.copies(model, len(nodes)), strict=True):
+        yield replace(pod, spec=pinned(model.spec, node))
+
+
+def daemon_model(workload: DaemonSet, siblings: list[Pod]) -> Pod:
+    """Return a nameless pod of the template, at the revision of any `siblings`."""
     labels = {
         REVISION: newest_label(siblings, REVISION) or template_hash(workload),
         _GENERATION: newest_label(siblings, _GENERATION) or "1",
     }
     model = model_pod(workload, written_template(workload), labels)
-    spec = _with_tolerations(model.spec)
-    for node, pod in zip(nodes, context.copies(model, len(nodes)), strict=True):
-        yield replace(pod, spec=_pinned(spec, node))
+    return replace(model, spec=_with_tolerations(model.spec))
 
 
-def _pinned(spec: PodSpec, node: str) -> PodSpec:
+def pinned(spec: PodSpec, node: str) -> PodSpec:
+    """Return the spec of a DaemonSet's pod, with the node affinity that ties it to one node."""
     term = NodeSelectorTerm(match_fields=(NodeRequirement("metadata.name", "In", (node,)),))
     node_affinity = replace(spec.affinity.node_affinity, required=NodeSelector((term,)))
     return replace(spec, affinity=replace(spec.affinity, node_affinity=node_affinity))

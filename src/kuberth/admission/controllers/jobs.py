@@ -1,6 +1,6 @@
 """The Job and CronJob controllers, which create the pods that would run at one time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count, islice
 from math import inf
 from zlib import crc32
@@ -46,7 +46,7 @@ def sync_job(job: Job, context: ControllerContext) -> MissingPods:
     if spec.completion_mode == "NonIndexed":
         return MissingPods(missing, context.copies(model, missing))
     indexes = islice(_open_indexes(job, holding + _succeeded(pods)), missing)
-    return MissingPods(missing, (_indexed(model, index, context) for index in indexes))
+    return MissingPods(missing, (next(context.copies(indexed(model, i), 1)) for i in indexes))
 
 
 def sync_cron_job(cron_job: CronJob, context: ControllerContext) -> MissingPods:
@@ -60,7 +60,7 @@ def sync_cron_job(cron_job: CronJob, context: ControllerContext) -> MissingPods:
                 _delete(child, context)
     elif jobs or status.active or status.last_schedule_time:
         return MissingPods()
-    job = _next_job(cron_job, context)
+    job = next_job(cron_job, lambda key: bool(context.world.find(*key) or context.pods_of(key)))
     context.world.add(job)
     return sync_job(job, context)
 
@@ -110,7 +110,8 @@ def _open_indexes(job: Job, pods: list[Pod]) -> Iterator[int]:
     yield from range(start, end)
 
 
-def _indexed(model: Pod, index: int, context: ControllerContext) -> Pod:
+def indexed(model: Pod, index: int) -> Pod:
+    """Return an Indexed Job's nameless pod, marked with one completion index."""
     meta, mark, suffix = model.metadata, {_INDEX: str(index)}, f"-{index}-"
     meta = replace(
         meta,
@@ -118,7 +119,7 @@ def _indexed(model: Pod, index: int, context: ControllerContext) -> Pod:
         labels=meta.labels | mark,
         annotations=meta.annotations | mark,
     )
-    return next(context.copies(replace(model, metadata=meta), 1))
+    return replace(model, metadata=meta)
 
 
 def _runs(child: Identity, context: ControllerContext) -> bool:
@@ -132,10 +133,11 @@ def _delete(child: Identity, context: ControllerContext) -> None:
             context.world.remove(obj)
 
 
-def _next_job(cron_job: CronJob, context: ControllerContext) -> Job:
+def next_job(cron_job: CronJob, is_taken: Callable[[Identity], bool]) -> Job:
+    """Return the Job of the CronJob's next run, under a name that is free."""
     # The real suffix is the scheduled time in minutes, which has eight digits.
     first = 30_000_000 + crc32(cron_job.key.encode()) % 1_000_000
     keys = ((Job.GROUP_KIND, f"{cron_job.name}-{n}", cron_job.namespace) for n in count(first))
-    name = next(key[1] for key in keys if not (context.world.find(*key) or context.pods_of(key)))
+    name = next(key[1] for key in keys if not is_taken(key))
     template = written(cron_job, "spec", "jobTemplate")
     return generate(Job, cron_job, template, name=name, ownerReferences=controlled_by(cron_job))

@@ -48,26 +48,35 @@ def _ordinal(workload: StatefulSet, pod: Pod) -> int | None:
 def _pods(
     workload: StatefulSet, ordinals: Iterable[int], siblings: list[Pod], context: ControllerContext
 ) -> Iterator[Pod]:
-    claims = model_claims(workload)
-    revision = newest_label(siblings, REVISION) or f"{workload.name}-{template_hash(workload)}"
-    model = model_pod(workload, passed_on(workload), {REVISION: revision})
+    claims, model = model_claims(workload), stateful_model(workload, siblings)
     for ordinal in ordinals:
-        name = f"{workload.name}-{ordinal}"
-        if context.world.get(Pod, name, workload.namespace):
-            continue
-        labels = model.metadata.labels | {_POD_NAME: name, _POD_INDEX: str(ordinal)}
-        spec = model.spec
-        if claims:
-            volumes = (_claim_volume(claim, name, context) for claim in claims)
-            spec = replace(spec, volumes=(*volumes, *spec.volumes))
-        yield replace(model, metadata=replace(model.metadata, name=name, labels=labels), spec=spec)
+        pod, own = ordinal_pod(workload, model, claims, ordinal)
+        if not context.world.get(Pod, pod.name, pod.namespace):
+            for claim in own:
+                if not context.world.get(PersistentVolumeClaim, claim.name, claim.namespace):
+                    context.world.add(claim)
+            yield pod
 
 
-def _claim_volume(
-    model: PersistentVolumeClaim, pod_name: str, context: ControllerContext
-) -> Volume:
-    """Return the pod's volume for one claim template, and add the claim unless it exists."""
-    name = f"{model.name}-{pod_name}"
-    if not context.world.get(PersistentVolumeClaim, name, model.namespace):
-        context.world.add(replace(model, metadata=replace(model.metadata, name=name)))
-    return Volume(name=model.name, persistent_volume_claim=ClaimSource(name))
+def stateful_model(workload: StatefulSet, siblings: list[Pod]) -> Pod:
+    """Return a nameless pod of the template, at the revision of any `siblings`."""
+    revision = newest_label(siblings, REVISION) or f"{workload.name}-{template_hash(workload)}"
+    return model_pod(workload, passed_on(workload), {REVISION: revision})
+
+
+def ordinal_pod(
+    workload: StatefulSet, model: Pod, claims: list[PersistentVolumeClaim], ordinal: int
+) -> tuple[Pod, list[PersistentVolumeClaim]]:
+    """Return the copies of the model pod and the model claims that have this ordinal."""
+    name, spec = f"{workload.name}-{ordinal}", model.spec
+    labels = model.metadata.labels | {_POD_NAME: name, _POD_INDEX: str(ordinal)}
+    own = [replace(c, metadata=replace(c.metadata, name=f"{c.name}-{name}")) for c in claims]
+    if claims:
+        volumes = (
+            Volume(name=template.name, persistent_volume_claim=ClaimSource(claim.name))
+            for template, claim in zip(claims, own, strict=True)
+        )
+        spec = replace(spec, volumes=(*volumes, *spec.volumes))
+    return replace(
+        model, metadata=replace(model.metadata, name=name, labels=labels), spec=spec
+    ), own

@@ -7,21 +7,18 @@ from itertools import count
 from typing import NamedTuple
 
 from kuberth.admission.binding import Binder
+from kuberth.admission.creation import PodCreator
+from kuberth.admission.quotas import release_from_statuses
 from kuberth.admission.resource_claims import ClaimMaker, named_claims, release_claims
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.lineage import identity, lineage
 from kuberth.objects.node import Node
 from kuberth.objects.world import World
+from kuberth.planning.allowances import allowances
 from kuberth.planning.copies import count_copies
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.members import Member
-from kuberth.planning.quotas import allowances
 from kuberth.planning.templates import Copyable, templates_of
-from kuberth.pods.batch import Batch
-from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.framework.result import ALL_FALLBACKS
-from kuberth.pods.gangs.together import Incomplete, place_together
-from kuberth.pods.settings import Settings
 
 
 class Part(NamedTuple):
@@ -40,6 +37,7 @@ class MemberCluster:
         self._warn: Warn = lambda message: warn(f"member {name}: {message}")
         self._scheduler = planning_scheduler(world, settings, self._warn)
         self._cache = self._scheduler.cache
+        self._creator = PodCreator(world, self._warn)
         self._numbers = count()
         Batch(self._scheduler).run()  # The pods that wait there already come first.
 
@@ -73,6 +71,7 @@ class MemberCluster:
             cache.unbind(info)
             cache.world.remove(info.pod)
             cache.apply(*release_claims(info.pod, named_claims(info.pod, cache.world)))
+        release_from_statuses(cache.world, (info.pod for info in own[-pods:]))
 
     def trial(self) -> AbstractContextManager[None]:
         """Undo all that is started and stopped inside the `with` block."""
@@ -82,9 +81,12 @@ class MemberCluster:
         """The admitted pods of the parts, or none if the cluster would refuse them."""
         world = self._cache.world
         try:
-            templates = templates_of(world, (part.origin for part in parts), self._warn)
+            templates = templates_of(self._creator, (part.origin for part in parts), self._warn)
         except InputError as error:
             self._warn(f"has room for none of {error}")
+            return []
+        if refusal := next((each.refusal for each in templates if each.refusal), None):
+            self._warn(f"has room for none: {refusal.message}")
             return []
         for owner in (each.owner for each in templates):
             if owner and not world.find(*identity(owner)):  # The default spreading looks it up.

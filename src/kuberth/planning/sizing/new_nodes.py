@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from kuberth.admission.controllers.daemonsets import node_of
 from kuberth.admission.controllers.run import run_controllers
+from kuberth.admission.injection import Injections
+from kuberth.admission.owners import Owners
 from kuberth.admission.pods import PodAdmission
 from kuberth.objects.device_pools import local_slices
 from kuberth.objects.devices import ResourceSlice, ResourceSliceSpec
@@ -16,6 +18,7 @@ from kuberth.objects.lineage import Identity, owner_of
 from kuberth.objects.meta import Metadata, Object
 from kuberth.objects.node import HOSTNAME, Node
 from kuberth.objects.pod import Pod, PodStatus
+from kuberth.objects.policy import Namespace
 from kuberth.objects.roles import is_daemon, is_static
 from kuberth.objects.storage import CSINode
 from kuberth.objects.workloads import DaemonSet
@@ -90,8 +93,10 @@ def _published_by(node: str, slices: Sequence[ResourceSlice]) -> list[ResourceSl
 
 def _daemons(offers: Sequence[Offer], world: World) -> defaultdict[str, list[Pod]]:
     """What the DaemonSets would start on each template. Loading has given their warnings."""
-    empty = World([*world.all(DaemonSet), *(offer.template for offer in offers)])
-    run_controllers(empty, {}, lambda _: None)
+    templates = (offer.template for offer in offers)
+    empty = World([*world.all(Namespace), *world.all(DaemonSet), *templates])
+    empty.admission_plugins = world.admission_plugins
+    run_controllers(empty, {}, lambda _: None, Injections(world, Owners(world), {}, lambda _: None))
     pods = defaultdict(list)
     for pod in PodAdmission(world, lambda _: None).admit(empty.all(Pod)):
         pods[node_of(pod)].append(pod)

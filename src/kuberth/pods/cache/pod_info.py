@@ -99,14 +99,16 @@ class PodInfos:
         name, uid = (meta.name, meta.uid) if spec.reads_pod_name else ("", "")
         terminating = meta.deletion_timestamp is not None
         read = meta.namespace, meta.labels, meta.owner_references, notes, name, uid
-        key = spec.key, fingerprint((read, terminating, pinned_to))
+        refusal = pod.source.refusal
+        key = spec.key, fingerprint((read, terminating, refusal or pinned_to))
         signature = self._signatures.get(key)
         if signature is None:
             signature = self._signatures[key] = PodSignature(
                 Metadata(**dict(zip(_METADATA, read, strict=True))),  # type: ignore[arg-type]
                 _stripped(written, spec, pinned_to),
                 terminating,
-                None if pinned_to else self._pool(pod),
+                None if pinned_to or refusal else self._pool(pod),
+                refusal,
             )
             self._signed(signature)
         requests = spec.requests

@@ -74,6 +74,7 @@ class PodSignature:
         "pinned_to",
         "pool",
         "priority",
+        "refusal",
         "scheduler_name",
         "spec",
         "terminating",
@@ -81,7 +82,12 @@ class PodSignature:
     )
 
     def __init__(
-        self, metadata: Metadata, spec: PodSpec, terminating: bool, pool: str | None
+        self,
+        metadata: Metadata,
+        spec: PodSpec,
+        terminating: bool,
+        pool: str | None,
+        refusal: str = "",
     ) -> None:
         self.metadata = metadata
         """It has a name and a uid only if the pod's claims are named after the pod, and only the
@@ -96,8 +102,10 @@ class PodSignature:
         """The node that the pod's template names. Only the kubelet there judges such a pod."""
         self.pool = pool
         """The pool that the pod names, which may be empty. None if pools do not govern the pod."""
+        self.refusal = refusal
+        """Why the API server would not create the pod, which then no scheduler sees."""
         group = labels.get(POD_GROUP_LABEL)
-        self.gang = Gang(namespace, group) if group and not self.pinned_to else None
+        self.gang = Gang(namespace, group) if group and not (self.pinned_to or refusal) else None
         self.host_ports = _host_ports(spec)
         self.claims: dict[str, Volume] = {}
         """The volumes that have a PersistentVolumeClaim, by the claim's name."""

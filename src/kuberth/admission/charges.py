@@ -1,11 +1,13 @@
-"""What a pod or a claim counts for in a ResourceQuota, and which scopes it is in."""
+"""What a pod, claim or workload counts for in a ResourceQuota, and which scopes it is in."""
 
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
 from kuberth.admission.plain import written
+from kuberth.admission.refusals import resource_name
 from kuberth.admission.resources import container_totals, is_huge_pages, is_pod_level
+from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod, PodSpec
 from kuberth.objects.quantity import ResourceList, milli
 from kuberth.objects.storage import PersistentVolumeClaim
@@ -67,10 +69,19 @@ def claim_charge(claim: PersistentVolumeClaim, default_class: str) -> Charge:
     return charge
 
 
-def scope_value(obj: Pod | PersistentVolumeClaim, scope: str) -> str | bool | None:
+def object_charge(obj: Object) -> Charge:
+    """What a workload or a finished pod counts for, which is only that it exists."""
+    name = resource_name(obj.GROUP_KIND)
+    names = (f"count/{name}", name) if name == "replicationcontrollers" else (f"count/{name}",)
+    return Counter(dict.fromkeys(names, ONE))
+
+
+def scope_value(obj: Object, scope: str) -> str | bool | None:
     """A class's name, or whether the object is in the scope. None if it is not for this kind."""
     if isinstance(obj, PersistentVolumeClaim):
         return obj.spec.volume_attributes_class_name if scope == "VolumeAttributesClass" else None
+    if not isinstance(obj, Pod):
+        return None
     match scope:
         case "PriorityClass":
             return obj.spec.priority_class_name
@@ -78,13 +89,14 @@ def scope_value(obj: Pod | PersistentVolumeClaim, scope: str) -> str | bool | No
             has_deadline = written(obj, "spec").get("activeDeadlineSeconds") is not None
             return has_deadline == (scope == "Terminating")
         case "BestEffort" | "NotBestEffort":
-            return _is_best_effort(obj.spec) == (scope == "BestEffort")
+            return is_best_effort(obj.spec) == (scope == "BestEffort")
         case "CrossNamespacePodAffinity":
             return _looks_at_other_namespaces(obj.spec)
     return None
 
 
-def _is_best_effort(spec: PodSpec) -> bool:
+def is_best_effort(spec: PodSpec) -> bool:
+    """Return whether the pod neither requests nor limits any CPU or memory."""
     containers = [each.resources for each in spec.containers + spec.init_containers]
     return not any(
         milli(amounts.get(resource, 0))
