@@ -78,7 +78,7 @@ class Injections:
         pods = [pod for owner in owners for pod in self._owners.pods.get(owner, ())]
         # The newest shows the webhooks as they are now.
         example = max(pods, key=lambda pod: (not pod.is_new, created(pod)), default=None)
-        template = example and made_from(example, self._world, self._originals)
+        template = made_from(example, self._world, self._originals) if example else None
         if example is None or template is None:
             return None
         has, wanted = example.spec, workload.spec.template.spec
