@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kuberth.admission.classes import Classes
 from kuberth.admission.label_keys import label_keys, with_label_keys
 from kuberth.admission.limit_ranges import LIMIT_RANGER, claim_out_of_range, pod_out_of_range
-from kuberth.admission.namespaces import POLICY_ANNOTATIONS, policy_of
+from kuberth.admission.namespaces import POLICY_ANNOTATIONS, TOLERATION_RESTRICTION, policy_of
 from kuberth.admission.refusals import Refusal, forbidden
 from kuberth.admission.resources import with_default_resources
 from kuberth.admission.spelling import check_spelling
@@ -87,7 +87,9 @@ class PodAdmission:
     def refusal(self, pod: Pod) -> Refusal | None:
         """Return why its Namespace or a LimitRange refuses a pod from `admit`, or None."""
         if objection := self._objections.get(pod.spec):
-            return forbidden(pod, *objection)
+            # PodTolerationRestriction alone does not name the pod.
+            is_bare = objection[0] == TOLERATION_RESTRICTION
+            return Refusal(*objection) if is_bare else forbidden(pod, *objection)
         if pod.namespace not in self._ranges or pod.spec in self._in_range:
             return None
         refusal = pod_out_of_range(pod, self._ranges[pod.namespace])
