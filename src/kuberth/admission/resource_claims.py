@@ -125,7 +125,7 @@ def settle_resource_claims(world: World, loaded: Iterable[Object], warn: Warn) -
                 release_claims(old, claims).carry_out(world)
     maker, unaccounted = ClaimMaker(world), []
     for pod in [pod for pod in world.all(Pod) if pod.spec.resource_claims and not pod.finished]:
-        if pod.is_new:
+        if pod.is_new and not pod.source.refusal:
             world.add(pod := maker.serve(pod))
         if pod.is_bound and not _has_devices(pod, world):
             unaccounted.append(pod)

@@ -19,6 +19,11 @@ from kuberth.planning.copies import count_copies
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.members import Member
 from kuberth.planning.templates import Copyable, templates_of
+from kuberth.pods.batch import Batch
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.framework.result import ALL_FALLBACKS
+from kuberth.pods.gangs.together import Incomplete, place_together
+from kuberth.pods.settings import Settings
 
 
 class Part(NamedTuple):
