@@ -79,7 +79,9 @@ def test_a_node_selector_may_not_contradict_the_runtime_class():
 )
 def test_a_misspelt_placement_field_gets_one_warning(manifest, path, advice):
     subject = f"app.yaml: {manifest['kind']} default/web"
-    assert warnings_of(manifest) == [f"{subject}: {path}: unknown field, ignored; {advice}"]
+    is_in_pod_spec = path in (f"{POD}.nodeselector", "spec.toleration")
+    fate = "not modelled" if is_in_pod_spec else "ignored"
+    assert warnings_of(manifest) == [f"{subject}: {path}: unknown field, {fate}; {advice}"]
 
 
 def test_a_misspelling_is_found_in_a_manifest_over_its_stored_object():

@@ -157,7 +157,9 @@ def test_a_snapshot_answers_as_its_cluster(plane, run, tmp_path):
     live, path = ("--kubeconfig", plane.kubeconfig()), tmp_path / "snapshot.json"
     assert run("snapshot", path, *live) == (0, "", "")
     assert "hunter2" not in path.read_text()
-    assert json.loads(path.read_text())["kuberthSnapshot"] == {"version": 1}
+    stamp = json.loads(path.read_text())["kuberthSnapshot"]
+    server = plane.api.request("GET", "/version")["gitVersion"]
+    assert stamp == {"version": 1, "kubernetesVersion": server}
     pending = []
     for overlay in (
         [],

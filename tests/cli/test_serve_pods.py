@@ -258,7 +258,7 @@ def test_the_real_kube_scheduler_takes_a_translation(plane, write, tmp_path):
         (["--config", b.config(b.profile(bind=b.disable("*")))], "DefaultBinder"),
         (["--config", v1alpha1(healthzBindAddress=":10251")], "--port"),
         (["--feature-gates=Unknown=true"], "Unknown"),
-        (["--emulated-version=1.32"], "--emulated-version"),
+        (["--emulated-version=1.32"], "Kubernetes 1.32 is outside"),
         (["--pod-max-in-unschedulable-pods-duration=1m"], "--pod-max-in-unschedulable"),
         (["--failure-domains=zone"], "--failure-domains"),
         (["--policy-configmap-namespace=x"], "--policy-configmap-namespace"),

@@ -41,6 +41,7 @@ def test_json(run, tmp_path):
             ],
             "warnings": [],
             "skipped": {},
+            "kubernetesVersion": "1.34",
         },
     )
 

@@ -5,6 +5,7 @@ import warnings
 
 import kuberth
 from kuberth.api.setup import set_up
+from kuberth.objects.release import Release
 from tests import builders as b
 from tests.differential.configs import config, feature_gates
 from tests.differential.dice import HOST, Dice
@@ -37,7 +38,9 @@ def loaded(objects):
 
 
 def settings(seed):
-    return set_up(config(seed), (), feature_gates(seed), seed, None, lambda _: None).settings
+    """Consecutive seeds take turns through the releases."""
+    release, gates = Release(1, 34 + seed % 4), feature_gates(seed)
+    return set_up(config(seed), (), gates, seed, None, lambda _: None, release=release).settings
 
 
 def small_workloads(seed):

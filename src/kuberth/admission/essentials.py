@@ -9,7 +9,7 @@ from msgspec import inspect
 from kuberth.objects.devices import OpaqueConfiguration
 from kuberth.objects.meta import Metadata, Object
 from kuberth.objects.node import NodeCondition
-from kuberth.objects.pod import Condition, EmptyDirSource, EphemeralSource, PodSpec
+from kuberth.objects.pod import SPEC_KEYS, Condition, EmptyDirSource, EphemeralSource, PodSpec
 from kuberth.objects.policy import (
     ALLOWED_TOLERATIONS,
     DEFAULT_TOLERATIONS,
@@ -83,7 +83,11 @@ def _pick(value: Any, shape: Shape, annotations: Container[str]) -> Any:
         return None
     if shape is _ALLOWED_ANNOTATIONS:
         return {key: item for key, item in value.items() if key in annotations}
-    return {k: _pick(item, shape[k], annotations) for k, item in value.items() if k in shape}
+    kept = {k: _pick(item, shape[k], annotations) for k, item in value.items() if k in shape}
+    if "<unknown>" in shape:
+        # A pod's unknown keys stay, so that it is still not modelled. Their values may be secret.
+        kept |= {k: {} for k, item in value.items() if k not in SPEC_KEYS and item is not None}
+    return kept
 
 
 @cache

@@ -29,20 +29,16 @@ _ROLLOUT = "minReadySeconds revisionHistoryLimit"
 _UNREAD: dict[type, str] = {
     Metadata: "clusterName deletionGracePeriodSeconds finalizers generation managedFields "
     "resourceVersion selfLink",
-    pod.PodSpec: "activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy "
-    "enableServiceLinks ephemeralContainers hostAliases hostIPC hostPID hostUsers hostname "
-    "hostnameOverride imagePullSecrets os readinessGates restartPolicy schedulingGroup "
-    "securityContext serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace "
-    "subdomain terminationGracePeriodSeconds workloadRef",
+    pod.PodSpec: f"{pod.IDLE_SPEC_KEYS} schedulingGroup workloadRef",
     pod.Container: "args command env envFrom imagePullPolicy lifecycle livenessProbe "
-    "readinessProbe resizePolicy restartPolicyRules securityContext startupProbe stdin stdinOnce "
+    "readinessProbe resizePolicy securityContext startupProbe stdin stdinOnce "
     "terminationMessagePath terminationMessagePolicy tty volumeDevices volumeMounts workingDir",
     pod.Resources: "claims",
     pod.Port: "name",
-    pod.Volume: f"{_DISKS} configMap csi downwardAPI emptyDir gitRepo image projected secret",
+    pod.Volume: f"{_DISKS} configMap csi downwardAPI emptyDir gitRepo projected secret",
     pod.ClaimSource: "readOnly",
     node.NodeSpec: "configSource externalID podCIDR podCIDRs providerID",
-    node.NodeStatus: "addresses conditions config daemonEndpoints features nodeInfo phase "
+    node.NodeStatus: "addresses conditions config daemonEndpoints features phase "
     "runtimeHandlers volumesAttached volumesInUse",
     node.Taint: "timeAdded",
     devices.DeviceClassSpec: "suitableNodes",
@@ -144,7 +140,7 @@ def schema_of(view: type) -> Schema | None:
     read: dict[str, Schema | None] = {}
     types: dict[str, Any] = dict.fromkeys(_UNREAD[view].split(), Raw)
     for field in msgspec.structs.fields(view):
-        if field.name != "source":
+        if field.name not in ("source", "unknown_keys"):
             below = read[field.encode_name] = _schema_within(field.type)
             # Whether it is a list or a mapping has been checked by the view.
             types[field.encode_name] = _one_or_many(below.strict) if below else Raw

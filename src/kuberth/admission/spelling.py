@@ -10,6 +10,7 @@ from kuberth.admission.plain import written
 from kuberth.admission.schema import Schema, schema_of
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import Object
+from kuberth.objects.pod import PodSpec
 
 _HOMES = {
     name: home
@@ -42,7 +43,7 @@ def check_spelling(obj: Object, warn: Warn) -> None:
         _strict_decoder(view)(obj.source.raw)
     except msgspec.ValidationError:
         for path, advice in _faults(written(obj), schema_of(view), ""):
-            warn(f"{obj.describe()}: {path.lstrip('.')}: unknown field, ignored{advice}")
+            warn(f"{obj.describe()}: {path.lstrip('.')}: unknown field, {advice}")
 
 
 @cache
@@ -62,7 +63,8 @@ def _faults(value: Any, schema: Schema | None, path: str) -> Iterator[tuple[str,
             elif key not in schema.unread:
                 advice = _advice(key, tuple(schema.read), schema.unread)
                 if advice is not None:
-                    yield f"{path}.{key}", advice
+                    fate = "not modelled" if schema is schema_of(PodSpec) else "ignored"
+                    yield f"{path}.{key}", fate + advice
 
 
 @lru_cache(maxsize=1024)

@@ -31,7 +31,9 @@ def compare(
     plugins = options.get("plugins", ())
     options["plugins"] = plugins if isinstance(plugins, str | type) else list(plugins)
     options["now"] = options.get("now") or datetime.now(UTC)
-    setups = {name: setup_of(options | {"config": each}) for name, each in configs.items()}
+    setups = {
+        name: setup_of(options | {"config": each}, world._release) for name, each in configs.items()
+    }
     question = Question(world._contents, next(iter(setups.values())).fleet, warn)
     return compare_setups(question, setups, afresh).results
 

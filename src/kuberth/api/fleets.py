@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import GroupKind, Object
+from kuberth.objects.release import Versions
 from kuberth.objects.world import World
 from kuberth.planning.fleets.table import FLEET_OF, FleetSettings, fleet_schedulers, fleets_in
 
@@ -18,11 +19,12 @@ def read_with_fleets(
     further_kinds: Iterable[GroupKind],
     warn: Warn,
     advance: Callable[[int], None] | None = None,
+    versions: Versions | None = None,
 ) -> list[Object]:
     """Read a live cluster, with the objects of any fleet whose control plane it is."""
     from kuberth.kube.reading import read_cluster
 
-    objects = read_cluster(connection, further_kinds, warn, advance, optional_kinds=FLEET_OF)
+    objects = read_cluster(connection, further_kinds, warn, advance, FLEET_OF, versions)
     return [obj for obj in objects if _is_readable(obj, warn)]
 
 

@@ -35,8 +35,11 @@ def warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=2)
 
 
-def setup_of(options: Options, with_fleets: bool = False) -> Setup:
-    """Turn options into settings. An unknown option is a TypeError, as for any function."""
+def setup_of(options: Options, found: Release, with_fleets: bool = False) -> Setup:
+    """Turn options into settings, for the release that they name or else the one `found`.
+
+    An unknown option is a TypeError, as for any function.
+    """
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     return set_up(
@@ -47,7 +50,7 @@ def setup_of(options: Options, with_fleets: bool = False) -> Setup:
         options.get("now"),
         warn,
         with_fleets,
-        _release(options.get("kubernetes_version")),
+        _release(options.get("kubernetes_version")) or found,
     )
 
 

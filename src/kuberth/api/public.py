@@ -13,6 +13,7 @@ from kuberth.api.options import Options, Path, setup_of, warn
 from kuberth.api.question import Question
 from kuberth.api.saving import as_input, save
 from kuberth.api.scheduling import ScheduleRun, explain_pod
+from kuberth.api.setup import release_clue
 from kuberth.api.subjects import find_subject
 from kuberth.files.read import read_objects
 from kuberth.framework.answers import Decision, Explanation
@@ -23,14 +24,27 @@ from kuberth.objects.errors import InputError
 from kuberth.objects.manifest import manifest
 from kuberth.objects.meta import GroupKind, Name, Object
 from kuberth.objects.pod import DEFAULT_SCHEDULER
+from kuberth.objects.release import Release, Versions
 from kuberth.planning.fleets.hub import admit_with_fleets
+from kuberth.pods.features import DEFAULT_RELEASE, nearest_modelled
 
 
 class World:
     """A cluster's objects. It comes from loading or scheduling, and never changes."""
 
-    def __init__(self, contents: objects.World) -> None:
+    def __init__(self, contents: objects.World, versions: Versions | None = None) -> None:
         self._contents = contents
+        self._versions = versions or Versions()
+
+    @property
+    def kubernetes_version(self) -> str:
+        """The release, such as `1.36`, that answers questions which do not name another."""
+        return str(nearest_modelled(self._release))
+
+    @cached_property
+    def _release(self) -> Release:
+        clue = release_clue(self._contents, self._versions)
+        return clue.release if clue else DEFAULT_RELEASE
 
     def objects(self, kind: str) -> list[dict[str, Any]]:
         """The manifests of one kind, such as `Pod`. `Kind.group` tells namesakes apart."""
@@ -57,7 +71,7 @@ class FleetOptions(Options, total=False):
 
 def question_of(world: World, options: Options) -> Question:
     """Check the options of a question about nodes, and join them to its world."""
-    return Question(world._contents, setup_of(options).fleet, warn)
+    return Question(world._contents, setup_of(options, world._release).fleet, warn)
 
 
 def fleet_question_of(world: World, options: FleetOptions) -> Question:
@@ -70,7 +84,7 @@ def fleet_question_of(world: World, options: FleetOptions) -> Question:
     keeps_empty = bool(rest.pop("enable_empty_workload_propagation", False))
     name = convert(rest.pop("scheduler_name", DEFAULT_SCHEDULER), Name, "scheduler_name")
     settings = replace(
-        setup_of(rest, with_fleets=True).fleet,
+        setup_of(rest, world._release, with_fleets=True).fleet,
         members={cluster: world._contents for cluster, world in members.items()},
         enabled_plugins=enabled,
         empty_workload_propagation=keeps_empty,
@@ -82,12 +96,19 @@ def fleet_question_of(world: World, options: FleetOptions) -> Question:
 class Schedule:
     """What `schedule` decided."""
 
-    def __init__(self, finished: ScheduleRun) -> None:
+    def __init__(self, finished: ScheduleRun, release: Release, versions: Versions) -> None:
         self._finished = finished
+        self._release = release
+        self._versions = versions
         self.decisions: Sequence[Decision] = finished.decisions
         """One for each pending pod, in the order decided."""
         self.fleet_decisions: Sequence[FleetDecision] = finished.fleet_decisions
         """One for each binding or placement that needed deciding."""
+
+    @property
+    def kubernetes_version(self) -> str:
+        """The release whose rules decided, such as `1.36`."""
+        return str(self._release)
 
     @property
     def unplaced(self) -> list[Decision]:
@@ -96,7 +117,7 @@ class Schedule:
     @cached_property
     def world(self) -> World:
         """The objects afterwards."""
-        return World(self._finished.world())
+        return World(self._finished.world(), self._versions)
 
     def __repr__(self) -> str:
         pods = len(self.decisions)
@@ -110,22 +131,25 @@ def load(*sources: Path | Mapping[str, Any] | World, namespace: str | None = Non
 
     New objects that name no namespace go into `namespace`, or else into `default`.
     """
+    versions = Versions()
 
     def read() -> Iterator[Object]:
         for number, source in enumerate(sources, 1):
             if isinstance(source, World):
+                versions.server = source._versions.server or versions.server
+                versions.recorded = source._versions.recorded or versions.recorded
                 yield from as_input(source._contents)
             elif isinstance(source, Mapping):
-                yield from read_mapping(source, f"source {number}", warn)
+                yield from read_mapping(source, f"source {number}", warn, versions)
             elif isinstance(source, str | os.PathLike):
-                yield from read_objects([source], warn)
+                yield from read_objects([source], warn, versions)
             else:
                 raise InputError(
                     f"source {number}: expected a path, a mapping or a World, "
                     f"got {type(source).__name__}; pass several as load(*sources)"
                 )
 
-    return World(admit_with_fleets(in_namespace(read(), namespace, warn), warn))
+    return World(admit_with_fleets(in_namespace(read(), namespace, warn), warn), versions)
 
 
 def load_cluster(
@@ -136,14 +160,16 @@ def load_cluster(
 
     further = map(GroupKind.parse, convert(kinds, list[Name], "kinds"))
     connection = connect(None if kubeconfig is None else os.fspath(kubeconfig), context)
-    return World(admit_with_fleets(read_with_fleets(connection, further, warn), warn))
+    versions = Versions()
+    read = read_with_fleets(connection, further, warn, versions=versions)
+    return World(admit_with_fleets(read, warn), versions)
 
 
 def schedule(world: World, **options: Unpack[FleetOptions]) -> Schedule:
     """Place every pending pod, binding and placement, each decision seeing the earlier ones."""
-    scheduling = ScheduleRun(fleet_question_of(world, options))
+    scheduling = ScheduleRun(question := fleet_question_of(world, options))
     scheduling.run()
-    return Schedule(scheduling)
+    return Schedule(scheduling, question.settings.features.release, world._versions)
 
 
 def explain(world: World, subject: str, **options: Unpack[Options]) -> Explanation:

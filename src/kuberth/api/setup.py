@@ -1,7 +1,7 @@
 """From a user's options to a scheduler's settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -10,12 +10,15 @@ from kuberth.framework.loading import find_entry_point, load_plugin
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import GroupKind
-from kuberth.objects.release import Release
-from kuberth.planning.fleets.table import FLEET_GATES, FleetSettings
+from kuberth.objects.node import Node
+from kuberth.objects.release import Clue, Release, Versions
+from kuberth.objects.world import World
+from kuberth.planning.fleets.table import FLEET_GATES, FleetSettings, fleets_in
 from kuberth.pods.config.profiles import Profiles
 from kuberth.pods.config.v1 import SchedulerConfig
-from kuberth.pods.features import DEFAULT_RELEASE, features_of
+from kuberth.pods.features import Features, features_of, warn_of_unmodelled_gates
 from kuberth.pods.framework.extenders import Extender
+from kuberth.pods.framework.profile import Profile
 from kuberth.pods.plugins.registry import DEFAULT_PLUGINS, OPTIONAL_PLUGINS, Entry
 from kuberth.pods.settings import Settings
 
@@ -32,6 +35,8 @@ class Setup:
     """The schedulers' settings, and what must be read from a cluster for the user's plugins."""
 
     settings: Settings
+    gates: Mapping[str, bool]
+    build_profiles: Callable[[Features], Sequence[Profile]]
     kinds: frozenset[GroupKind] = field(default_factory=frozenset)
     """The further kinds that plugins read."""
     annotations: frozenset[str] = field(default_factory=frozenset)
@@ -42,6 +47,21 @@ class Setup:
     @property
     def fleet(self) -> FleetSettings:
         return FleetSettings(self.settings, self.fleet_gates, self.cluster_rules)
+
+    def at(self, release: Release, warn: Warn) -> "Setup":
+        """Return the setup for a release that became known only once the cluster was read."""
+        features = features_of(self.gates, warn, release)
+        if features == self.settings.features:
+            return self
+        profiles = self.build_profiles(features)
+        return replace(self, settings=replace(self.settings, features=features, profiles=profiles))
+
+
+def release_clue(world: World, versions: Versions) -> Clue | None:
+    """Return what a world and its sources say of the release that schedules its pods."""
+    nodes = world.all(Node)
+    # The API server of a fleet's hub says nothing of the members' schedulers.
+    return versions.best_clue(nodes) if nodes or not fleets_in(world) else None
 
 
 def set_up(
@@ -56,7 +76,8 @@ def set_up(
 ) -> Setup:
     """Load the configuration and the plugins, and build the settings from them.
 
-    The gates and plugins of fleet schedulers are accepted only if `with_fleets` is true.
+    The gates and plugins of fleet schedulers are accepted only if `with_fleets` is true. Without
+    a `release` it is the default one, until `Setup.at` is told another.
     """
     if now is not None and not (isinstance(now, datetime) and now.tzinfo):
         raise InputError("now: the time needs a zone, as in 2026-01-31T12:00:00Z")
@@ -64,7 +85,9 @@ def set_up(
     where, written = configuration.where, configuration.resolve(warn)
     gates = convert(dict(feature_gates), dict[str, bool], "feature_gates")
     fleet_gates = {name: gates.pop(name) for name in FLEET_GATES & gates.keys() if with_fleets}
-    features, given = features_of(gates, warn, release or DEFAULT_RELEASE), _load(plugins)
+    warn_of_unmodelled_gates(gates, warn)
+    features = features_of(gates, warn, release) if release else features_of(gates, _ignore)
+    given = _load(plugins)
     rules = _take_cluster_rules(given) if with_fleets and given else []
     listed = written.enabled_plugins()
     unknown = sorted(listed - given.keys() - DEFAULT_PLUGINS.keys() - OPTIONAL_PLUGINS.keys())
@@ -78,7 +101,15 @@ def set_up(
     settings = Settings(profiles, now or datetime.now(UTC), features, extenders, seed, backoff)
     kinds = kinds.union(*(rule.kinds for rule in rules))
     annotations = annotations.union(*(rule.annotations for rule in rules))
-    return Setup(settings, kinds, annotations, fleet_gates, rules)
+
+    def build_again(features: Features) -> list[Profile]:
+        return Profiles(written, where, features, entries, everywhere, _ignore).build()
+
+    return Setup(settings, gates, build_again, kinds, annotations, fleet_gates, rules)
+
+
+def _ignore(warning: str) -> None:
+    """For a step that is taken twice, and warns the other time."""
 
 
 def _load(plugins: Iterable["Plugin"]) -> dict[str, object]:

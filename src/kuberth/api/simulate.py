@@ -8,13 +8,15 @@ from kuberth.api.options import Options
 from kuberth.api.public import World, question_of
 from kuberth.api.question import Question
 from kuberth.framework.answers import Decision
+from kuberth.objects.release import Versions
 from kuberth.planning.simulation import Replay, Switches
 
 
 class Simulation:
     """What `simulate` decided."""
 
-    def __init__(self, replay: Replay) -> None:
+    def __init__(self, replay: Replay, versions: Versions) -> None:
+        self._versions = versions
         self._replay = replay
         self.decisions: Sequence[Decision] = replay.decisions
         """One for each pod that was placed afresh or was pending, in the order decided."""
@@ -27,7 +29,7 @@ class Simulation:
     @cached_property
     def world(self) -> World:
         """The objects afterwards."""
-        return World(self._replay.world())
+        return World(self._replay.world(), self._versions)
 
     def __repr__(self) -> str:
         pods = len(self.decisions)
@@ -48,7 +50,7 @@ def simulate(
     switches = Switches(
         exclude_nodes, drop_pods_of_excluded_nodes, drop_terminating_pods, drop_node_images, retry
     )
-    return Simulation(place_afresh(question_of(world, options), switches))
+    return Simulation(place_afresh(question_of(world, options), switches), world._versions)
 
 
 def place_afresh(question: Question, switches: Switches) -> Replay:

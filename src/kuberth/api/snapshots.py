@@ -19,12 +19,17 @@ from kuberth.planning.fleets.table import FLEET_ANNOTATIONS, FLEET_OF
 
 
 def save_snapshot(
-    path: str | os.PathLike[str], objects: Sequence[Object], setup: Setup, warnings: list[str]
+    path: str | os.PathLike[str],
+    objects: Sequence[Object],
+    setup: Setup,
+    warnings: list[str],
+    kubernetes_version: str = "",
 ) -> Counter[GroupKind]:
     """Write the objects that placement reads, and return how many of each kind were left out.
 
-    The file records `warnings`, to which this may add. The objects are not admitted, and
-    namesakes stay in order, so that reading them has the same effect as reading the originals.
+    The file records the server's version and `warnings`, to which this may add. The objects are
+    not admitted, and namesakes stay in order, so that reading them has the same effect as reading
+    the originals.
     """
     for obj in objects:
         if obj.is_new and type(obj) is not Object:
@@ -42,7 +47,7 @@ def save_snapshot(
             else:
                 left_out[obj.group_kind] += 1
 
-    write_objects(path, kept(), stamp(warnings))
+    write_objects(path, kept(), stamp(warnings, kubernetes_version))
     return left_out
 
 

@@ -37,7 +37,7 @@ def compare_configs(args: Namespace) -> int:
     gates, now = parse_gates(",".join(args.feature_gates)), question.settings.now
     setups = {
         name: set_up(
-            each, args.plugin, gates, args.seed, now, question.warn, release=args.kubernetes_version
+            each, args.plugin, gates, args.seed, now, question.warn, release=question.release
         )
         for name, each in configs.items()
     }

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from kuberth.api.scheduling import explain_subjects
-from kuberth.cli.console import show
 from kuberth.cli.fleet_flags import add_fleet_arguments
 from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.framework.answers import Explanation
@@ -35,7 +34,7 @@ def run(args: Namespace) -> int:
     question = CommandQuestion(args)
     explanations = explain_subjects(question, args.subjects, args.after_schedule)
     if question.as_table:
-        show("\n".join(_text(each, question.wide) for each in explanations))
+        question.show_text("\n".join(_text(each, question.wide) for each in explanations))
     else:
         question.show_data({"explanations": list(map(_entry, explanations))})
     return args.check and not all(map(_fits, explanations))

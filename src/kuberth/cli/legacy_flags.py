@@ -13,6 +13,7 @@ from kuberth.cli.go_flags import SWITCH, comma_separated, duration
 from kuberth.files.read import only_mapping
 from kuberth.objects.decode import plain
 from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.release import Release, release_of
 from kuberth.pods.config.legacy.v1alpha1 import PolicyConfigMap, PolicyFile, Provider
 from kuberth.pods.config.v1 import ExtensionPoints, SchedulerConfig
 from kuberth.pods.loop.queue import PARKED_SECONDS
@@ -21,7 +22,6 @@ from kuberth.serve.options import ClientOptions
 _POLICY_KEY = "policy.cfg"
 _WEIGHT = "--hard-pod-affinity-symmetric-weight"
 _PARKED = "--pod-max-in-unschedulable-pods-duration"
-_MODELLED = "1.34"
 
 
 def add_legacy_arguments(parser: ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def add_legacy_arguments(parser: ArgumentParser) -> None:
 
 def _versions(text: str) -> list[str]:
     versions = [each.removeprefix("kube=").removeprefix("v") for each in comma_separated(text)]
-    if not all(re.fullmatch(r"[0-9]+\.[0-9]+", each) for each in versions):
+    if not all(re.fullmatch(r"[0-9]{1,4}\.[0-9]{1,4}", each) for each in versions):
         raise ArgumentTypeError(f"{text!r} is not MAJOR.MINOR or kube=MAJOR.MINOR")
     return versions
 
@@ -54,8 +54,14 @@ def warn_of_idle_flags(args: Namespace, warn: Warn) -> None:
         warn("--failure-domains has no effect")
     if args.pod_max_in_unschedulable_pods_duration not in (None, PARKED_SECONDS):
         warn(f"{_PARKED} has no effect: pods are tried again within {PARKED_SECONDS:g}s")
-    if set(args.emulated_version) - {_MODELLED}:
-        warn(f"--emulated-version has no effect: decisions are those of Kubernetes {_MODELLED}")
+
+
+def release_asked_for(args: Namespace) -> Release | None:
+    """Return the release of --kubernetes-version, or of kube-scheduler's --emulated-version."""
+    named = {args.kubernetes_version, *map(release_of, args.emulated_version)} - {None}
+    if len(named) > 1:
+        raise InputError("--kubernetes-version and --emulated-version must name one release")
+    return next(iter(named), None)
 
 
 def with_algorithm(written: Configuration, args: Namespace, warn: Warn) -> Configuration:

@@ -3,13 +3,14 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, TextIO
 
 import msgspec
 
 from kuberth.api.question import Question
-from kuberth.api.setup import set_up
+from kuberth.api.setup import release_clue, set_up
 from kuberth.cli.console import progress_bar, say, show
 from kuberth.cli.fleet_flags import with_flags
 from kuberth.cli.scheduler_flags import add_scheduler_arguments
@@ -19,9 +20,11 @@ from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import Time
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.release import Clue, Release, Versions
 from kuberth.objects.teams import TEAM_VIEWS
 from kuberth.planning.fleets.hub import admit_with_fleets, own_pods_only, templates_of_fleets
 from kuberth.planning.fleets.table import FLEET_OF, fleets_in
+from kuberth.pods.features import DEFAULT_RELEASE
 from kuberth.reports.data import render
 from kuberth.reports.page import Page, page_text
 from kuberth.reports.text import printable
@@ -78,8 +81,13 @@ class CommandQuestion(Question):
             with_fleets,
             args.kubernetes_version,
         )
-        kinds = setup.kinds
-        world = admit_with_fleets(read_sources(args, kinds, warn, with_fleets), warn)
+        kinds, versions = setup.kinds, Versions()
+        world = admit_with_fleets(read_sources(args, kinds, warn, versions, with_fleets), warn)
+        asked: Release | None = args.kubernetes_version
+        self._clue = Clue(asked, "--kubernetes-version") if asked else release_clue(world, versions)
+        self.release = self._clue.release if self._clue else DEFAULT_RELEASE
+        """The cluster's release. The settings have the nearest one that is modelled."""
+        setup = setup.at(self.release, warn)
         settings = with_flags(setup.fleet, args, kinds, warn) if with_fleets else setup.fleet
         super().__init__(world, settings, warn)
         is_about_pods = not (with_fleets and fleets_in(self.world)) or bool(
@@ -117,22 +125,36 @@ class CommandQuestion(Question):
     ) -> None:
         """Build only the form that was asked for, and show it."""
         if self.as_table:
-            show(page_text(page(), self.wide), stream)
+            self.show_text(page_text(page(), self.wide), stream)
         elif self.as_html:
             from kuberth.reports.html import page_html
 
-            show(page_html(page(), list(self._warnings)).encode(), stream)
+            shown = page()
+            shown = replace(shown, answer=[*shown.answer, self._release_line()])
+            show(page_html(shown, list(self._warnings)).encode(), stream)
         else:
             self.show_data(data(), stream)
+
+    def show_text(self, text: str, stream: TextIO | None = None) -> None:
+        """Show the answer for a terminal, under the release if a flag or the input chose one."""
+        show(f"{self._release_line()}\n\n{text}" if self._clue else text, stream)
+
+    def _release_line(self) -> str:
+        why = f"by {self._clue.origin}" if self._clue else "since the input names no version"
+        return f"Decided as Kubernetes {self.settings.features.release}, {why}."
 
     def show_data(
         self, answer: dict[str, Any] | list[dict[str, Any]], stream: TextIO | None = None
     ) -> None:
-        """Show the answer as JSON or YAML, with the warnings and the skipped kinds."""
+        """Show the answer as JSON or YAML, with the release, the warnings and the skipped kinds."""
         notes = self._notes()
         whole = [each | notes for each in answer] if isinstance(answer, list) else answer | notes
         for piece in render(whole, self._output):
             show(piece, stream)
 
     def _notes(self) -> dict[str, Any]:
-        return {"warnings": list(map(printable, self._warnings)), "skipped": self._skipped}
+        return {
+            "kubernetesVersion": str(self.settings.features.release),
+            "warnings": list(map(printable, self._warnings)),
+            "skipped": self._skipped,
+        }

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from kuberth.api.saving import save
 from kuberth.api.scheduling import ScheduleRun
-from kuberth.cli.console import show
 from kuberth.cli.fleet_flags import add_fleet_arguments
 from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.framework.fleet.scheduler import ClusterLoad, FleetScheduler
@@ -49,7 +48,7 @@ def run(args: Namespace) -> int:
             yield FleetReport(sent, loads, _loads(fleets), question.wide)
 
     if question.as_table:
-        show("\n".join(report.text() for report in reports()), stream)
+        question.show_text("\n".join(report.text() for report in reports()), stream)
     else:
         question.answer(
             lambda: _together([report.page() for report in reports()]),

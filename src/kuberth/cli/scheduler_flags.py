@@ -12,7 +12,8 @@ def add_scheduler_arguments(parser: ArgumentParser) -> _ArgumentGroup:
         "--kubernetes-version",
         type=_release,
         metavar="VERSION",
-        help="decide as this release's scheduler does, such as 1.36 (default: 1.34)",
+        help="decide as this release's scheduler does, such as 1.36 "
+        "(default: the server's, a snapshot's, the newest kubelet's, or else 1.34)",
     )
     group.add_argument(
         "--feature-gates",

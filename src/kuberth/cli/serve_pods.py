@@ -79,8 +79,11 @@ def run(args: Namespace) -> int:
     from kuberth.serve.pods.controller import PodController
     from kuberth.serve.runtime import serve
 
+    detects = legacy_flags.release_asked_for(args) is None
     configz = {"componentconfig": to_builtins(config.without_secrets())}
-    return serve(NAME, options, configz, lambda runtime: PodController(runtime, setup, config))
+    return serve(
+        NAME, options, configz, lambda runtime: PodController(runtime, setup, config, detects)
+    )
 
 
 def configure(args: Namespace, warn: Warn) -> Launch:
@@ -96,6 +99,7 @@ def configure(args: Namespace, warn: Warn) -> Launch:
     legacy_flags.warn_of_idle_flags(args, warn)
     config = in_effect(config, options)
     _check_lease(config, options, args.leader_elect_resource_name is not None, warn)
+    release = legacy_flags.release_asked_for(args)
     setup = set_up(
         Configuration(where, config),
         args.plugin,
@@ -103,7 +107,7 @@ def configure(args: Namespace, warn: Warn) -> Launch:
         args.seed,
         None,
         warn,
-        release=args.kubernetes_version,
+        release=release,
     )
     _check_plugins(setup, where)
     return Launch(options, config, setup)

@@ -7,6 +7,7 @@ from kuberth.api.snapshots import save_snapshot
 from kuberth.cli.console import say
 from kuberth.cli.scheduler_flags import add_plugin_arguments
 from kuberth.cli.sources import add_source_arguments, read_sources
+from kuberth.objects.release import Versions
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,8 +27,9 @@ def run(args: Namespace) -> int:
     if setup.settings.extenders:
         _warn("extenders will be sent only the fields that the snapshot keeps")
     gaps: list[str] = []
-    objects = read_sources(args, setup.kinds, gaps.append, with_fleets=True)
-    left_out = save_snapshot(args.file, objects, setup, gaps)
+    versions = Versions()
+    objects = read_sources(args, setup.kinds, gaps.append, versions, with_fleets=True)
+    left_out = save_snapshot(args.file, objects, setup, gaps, versions.server or versions.recorded)
     for gap in gaps:
         _warn(gap)
     if left_out:

@@ -11,6 +11,7 @@ from kuberth.files.read import read_objects
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import GroupKind, Object
+from kuberth.objects.release import Versions
 
 
 def add_source_arguments(parser: ArgumentParser) -> None:
@@ -41,11 +42,18 @@ def add_source_arguments(parser: ArgumentParser) -> None:
 
 
 def read_sources(
-    args: Namespace, further_kinds: Iterable[GroupKind], warn: Warn, with_fleets: bool = False
+    args: Namespace,
+    further_kinds: Iterable[GroupKind],
+    warn: Warn,
+    versions: Versions,
+    with_fleets: bool = False,
 ) -> list[Object]:
-    """Return the objects of the cluster, if one is to be read, followed by those of the files."""
+    """Return the objects of the cluster, if one is to be read, followed by those of the files.
+
+    `versions` is told what they say of the cluster's version.
+    """
     # Files come first, so that a mistake in one is reported without waiting for the cluster.
-    written = list(_counting(read_objects(args.filename, warn)))
+    written = list(_counting(read_objects(args.filename, warn, versions)))
     is_named = args.kubeconfig is not None or args.context is not None
     if args.filename and not is_named:
         if not written:
@@ -69,7 +77,7 @@ def read_sources(
 
     with progress_bar("reading the cluster", "objects") as advance:
         read = read_with_fleets if with_fleets else read_cluster
-        stored = read(connection, further_kinds, warn, advance)
+        stored = read(connection, further_kinds, warn, advance, versions=versions)
     return stored + in_namespace(written, args.namespace, warn, stored)
 
 

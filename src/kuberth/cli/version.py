@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from kuberth import __version__
 from kuberth.cli.console import show
+from kuberth.pods.features import DEFAULT_RELEASE, NEWEST_VERIFIED
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,5 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    show(f"kuberth {__version__} (decides as kube-scheduler 1.34)\n")
+    show(
+        f"kuberth {__version__} (decides as kube-scheduler {DEFAULT_RELEASE} to {NEWEST_VERIFIED})\n"
+    )
     return 0

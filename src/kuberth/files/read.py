@@ -12,27 +12,30 @@ from kuberth.files.documents import Document, Header, documents
 from kuberth.files.folders import folder_objects
 from kuberth.files.helm import without_idle_hooks
 from kuberth.files.shapes import is_object, kind_by_shape
-from kuberth.files.snapshots import recorded_warnings
+from kuberth.files.snapshots import read_stamp
 from kuberth.objects.decode import SNAKE_CASE, Decoder, plain, with_type
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object
+from kuberth.objects.release import Versions
 
 MAX_LIST_DEPTH = 20
 _UNTYPED = Header("", "")
 _LIST_FIELDS = {"apiVersion", "kind", "metadata", "items"}
 
 
-def read_objects(paths: Iterable[str | os.PathLike[str]], warn: Warn) -> Iterator[Object]:
+def read_objects(
+    paths: Iterable[str | os.PathLike[str]], warn: Warn, versions: Versions | None = None
+) -> Iterator[Object]:
     """Yield every object in input order, without defaults. Bad input raises InputError.
 
-    Lists are flattened. An object whose kind has no typed view is a plain Object.
+    Lists are flattened. An object whose kind has no typed view is a plain Object. `versions` is
+    told what snapshots have recorded.
     """
     decode = Decoder(capacity=sys.maxsize)  # Every object is kept, so sharing costs nothing.
 
     def objects_of(found: list[Document]) -> Iterator[Object]:
         for document in found:
-            for warning in recorded_warnings(document):
-                warn(warning)
+            read_stamp(document, warn, versions)
             yield from objects_in(document, decode)
 
     for path in (os.fspath(each) for each in paths):

@@ -4,8 +4,9 @@ from typing import Any
 
 from kuberth.files.documents import Document, Header
 from kuberth.objects.decode import convert
-from kuberth.objects.errors import InputError
+from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Fields, Positive
+from kuberth.objects.release import Versions, release_of
 
 VERSION = 1
 _KEY = "kuberthSnapshot"
@@ -18,25 +19,34 @@ class _Versioned(Fields, frozen=True):
 class _Stamp(_Versioned, frozen=True):
     warnings: list[str] = []
     """What could not be read, which whoever opens the snapshot needs to know too."""
+    kubernetes_version: str = ""
+    """The API server's."""
 
 
-def stamp(warnings: list[str]) -> dict[str, Any]:
-    """Return the top-level field that makes a List a snapshot with these warnings."""
-    return {_KEY: _Stamp(VERSION, warnings)}
+def stamp(warnings: list[str], kubernetes_version: str = "") -> dict[str, Any]:
+    """Return the top-level field that makes a List a snapshot of a server of that version."""
+    return {_KEY: _Stamp(VERSION, warnings, kubernetes_version)}
 
 
-def recorded_warnings(document: Document) -> list[str]:
-    """Return the warnings that a snapshot was saved with, or none for another document.
+def read_stamp(document: Document, warn: Warn, versions: Versions | None) -> None:
+    """If the document is a snapshot, repeat its warnings and note its server's version.
 
     A snapshot of a newer version raises InputError, since it might be misread.
     """
     found = document.outline.kuberth_snapshot if isinstance(document.outline, Header) else None
     if found is None:
-        return []
+        return
     where = f"{document.where}: {_KEY}"
     if (version := convert(found, _Versioned, where).version) > VERSION:
         raise InputError(
             f"{document.where}: is a snapshot of version {version}, and this kuberth reads only "
             f"up to version {VERSION}; upgrade kuberth"
         )
-    return convert(found, _Stamp, where).warnings
+    recorded = convert(found, _Stamp, where)
+    for warning in recorded.warnings:
+        warn(warning)
+    if written := recorded.kubernetes_version:
+        if release_of(written) is None:
+            raise InputError(f"{where}: kubernetesVersion: {written[:60]!r} is not a version")
+        if versions:
+            versions.recorded = written

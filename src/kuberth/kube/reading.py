@@ -9,12 +9,14 @@ from kuberth.kube.connection import Connection
 from kuberth.kube.decoding import Item, ItemDecoder, Undecodable
 from kuberth.kube.errors import KubeError, StatusError
 from kuberth.kube.listing import list_all, locate
+from kuberth.kube.version import server_version
 from kuberth.objects.devices import ResourceSlice
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.kinds import DEVICE_KINDS, VIEWS
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.release import Versions
 from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.teams import TEAM_VIEWS
 
@@ -61,16 +63,17 @@ def read_cluster(
     warn: Warn,
     advance: Callable[[int], None] | None = None,
     optional_kinds: Iterable[GroupKind] = (),
+    versions: Versions | None = None,
 ) -> list[Object]:
     """List the objects of every kind that has a view, and of the further and optional kinds.
 
     A kind that is forbidden or not served gets a warning, except an optional one that is not
     served. Any other failure, or one for nodes or pods, raises InputError. `advance` is given the
-    number of objects read so far. Nothing is ever written.
+    number of objects read so far. `versions` is told the server's. Nothing is ever written.
     """
     expected = dict.fromkeys([*VIEWS, *sorted(further_kinds)])
     kinds = list(expected | dict.fromkeys([*TEAM_VIEWS, *optional_kinds]))
-    reader = _Reader(connection, advance)
+    reader = _Reader(connection, advance, versions)
     try:
         listed = reader.read(kinds)
     except KubeError as error:
@@ -103,7 +106,13 @@ _Result = list[Object] | str
 
 
 class _Reader:
-    def __init__(self, connection: Connection, advance: Callable[[int], None] | None) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        advance: Callable[[int], None] | None,
+        versions: Versions | None,
+    ) -> None:
+        self._versions = versions
         self._api = Api(connection, qps=50, burst=300, fence=lambda: 0)
         self._advance = advance or (lambda _: None)
         self._count = 0
@@ -120,7 +129,10 @@ class _Reader:
         async with self._api:
             tasks = [asyncio.create_task(self._read_kind(kind)) for kind in kinds]
             try:
-                return [await task for task in tasks]  # In order, so that the error never varies.
+                results = [await task for task in tasks]  # In order, so the error never varies.
+                if self._versions:
+                    self._versions.server = await server_version(self._api)
+                return results
             finally:
                 for task in tasks:
                     task.cancel()

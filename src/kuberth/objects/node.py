@@ -1,5 +1,6 @@
 """Views of nodes, their taints, and the tolerations that pods have for those."""
 
+import re
 from typing import ClassVar, Literal
 
 from kuberth.objects.meta import Fields, GroupKind, Name, Object
@@ -11,6 +12,8 @@ REGION = "topology.kubernetes.io/region"
 OLD_ZONE = "failure-domain.beta.kubernetes.io/zone"
 OLD_REGION = "failure-domain.beta.kubernetes.io/region"
 CONTROL_PLANE_ROLES = "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"
+
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 
 class Taint(Fields, frozen=True):
@@ -31,7 +34,6 @@ class Toleration(Fields, frozen=True):
     """A pod's toleration. An empty key or effect matches every key or effect."""
 
     key: str = ""
-    # Lt and Gt come from releases after 1.34: a dump with them opens, and the pod gets a warning.
     operator: Literal["", "Equal", "Exists", "Lt", "Gt"] = ""
     value: str = ""
     effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] = ""
@@ -43,13 +45,26 @@ class Toleration(Fields, frozen=True):
         if self.value and self.operator == "Exists":
             raise ValueError("value: must be empty when the operator is Exists")
 
+    @property
+    def compares(self) -> bool:
+        """Whether the operator is Lt or Gt, which only a feature gate allows."""
+        return self.operator in ("Lt", "Gt")
+
     def tolerates(self, taint: Taint) -> bool:
-        """Return whether this matches the taint. The operators Lt and Gt never do."""
+        """Return whether this matches the taint. Lt and Gt say how the taint's number must be."""
         if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
             return False
-        return self.operator == "Exists" or (
-            self.operator in ("", "Equal") and self.value == taint.value
-        )
+        if not self.compares:
+            return self.operator == "Exists" or self.value == taint.value
+        bound, number = _int64(self.value), _int64(taint.value)
+        if bound is None or number is None:
+            return False
+        return number < bound if self.operator == "Lt" else number > bound
+
+
+def _int64(text: str) -> int | None:
+    """Read a whole number in its one allowed form, without a plus sign or leading zeros."""
+    return int(text) if _WHOLE_NUMBER.fullmatch(text) and -(2**63) <= int(text) < 2**63 else None
 
 
 class NodeSpec(Fields, frozen=True):
@@ -69,11 +84,17 @@ class NodeCondition(Fields, frozen=True):
     status: str = ""
 
 
+class NodeSystemInfo(Fields, frozen=True):
+    kubelet_version: str = ""
+
+
 class NodeStatus(Fields, frozen=True):
     conditions: tuple[NodeCondition, ...] = ()
     capacity: ResourceList = {}
     allocatable: ResourceList = {}
     images: tuple[NodeImage, ...] = ()
+    declared_features: tuple[str, ...] = ()
+    node_info: NodeSystemInfo = NodeSystemInfo()
 
     def __post_init__(self) -> None:
         check_amounts("capacity", self.capacity)

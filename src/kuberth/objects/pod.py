@@ -12,6 +12,14 @@ from kuberth.objects.quantity import ResourceList, check_amounts
 
 DEFAULT_SCHEDULER = "default-scheduler"
 
+IDLE_SPEC_KEYS = (
+    "activeDeadlineSeconds automountServiceAccountToken dnsConfig dnsPolicy enableServiceLinks "
+    "ephemeralContainers hostAliases hostIPC hostPID hostname hostnameOverride imagePullSecrets os "
+    "readinessGates restartPolicy securityContext serviceAccount serviceAccountName "
+    "setHostnameAsFQDN shareProcessNamespace subdomain terminationGracePeriodSeconds"
+)
+"""The keys of a pod's spec that are known not to bear on where kube-scheduler puts the pod."""
+
 PortNumber = Annotated[int, Meta(ge=0, le=65535)]
 PreemptionPolicy = Literal["PreemptLowerPriority", "Never"]
 
@@ -37,6 +45,12 @@ class Port(Fields, frozen=True):
     protocol: Literal["", "TCP", "UDP", "SCTP"] = ""
 
 
+class RestartRule(Fields, frozen=True):
+    """One of a container's `restartPolicyRules`."""
+
+    action: str = ""
+
+
 class Container(Fields, frozen=True):
     """A container or an init container."""
 
@@ -45,6 +59,7 @@ class Container(Fields, frozen=True):
     resources: Resources = Resources()
     ports: tuple[Port, ...] = ()
     restart_policy: str = ""
+    restart_policy_rules: tuple[RestartRule, ...] = ()
 
     @property
     def is_sidecar(self) -> bool:
@@ -72,6 +87,10 @@ class HostPathSource(Fields, frozen=True):
     path: str = ""
 
 
+class ImageSource(Fields, frozen=True):
+    reference: str = ""
+
+
 class Volume(DiskSources, frozen=True):
     """One of a pod's volumes. Sources that do not bear on placement are not read."""
 
@@ -80,6 +99,7 @@ class Volume(DiskSources, frozen=True):
     host_path: HostPathSource | None = None
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: EphemeralSource | None = None
+    image: ImageSource | None = None
 
     def claim_name(self, pod_name: str) -> str | None:
         """Return the name of the claim that the volume uses in this pod, or None."""
@@ -127,10 +147,17 @@ class PodSpec(Fields, frozen=True, eq=False):
     scheduler_name: str = ""
     scheduling_gates: tuple[NameOnly, ...] = ()
     resource_claims: tuple[PodResourceClaim, ...] = ()
+    host_users: bool | None = None
+    unknown_keys: tuple[str, ...] = field(default=(), name="<unknown>")
+    """The keys that a pod's spec has beside `SPEC_KEYS`. Any of them might bear on placement."""
 
     def __post_init__(self) -> None:
         if self.overhead:
             check_amounts("overhead", self.overhead)
+
+
+SPEC_KEYS = frozenset((*PodSpec.__struct_encode_fields__, *IDLE_SPEC_KEYS.split())) - {"<unknown>"}
+"""The keys of a pod's spec that are either modelled or idle."""
 
 
 class Condition(Fields, frozen=True):
@@ -184,8 +211,15 @@ class PodStatus(Fields, frozen=True):
     conditions: tuple[Condition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+    resources: Resources | None = None
+    """With `allocated_resources`, what the pod as a whole really has."""
+    allocated_resources: ResourceList = {}
     resource_claim_statuses: tuple[PodResourceClaimStatus, ...] = ()
     extended_resource_claim_status: ExtendedResourceClaimStatus | None = None
+
+    def __post_init__(self) -> None:
+        if self.allocated_resources:
+            check_amounts("allocatedResources", self.allocated_resources)
 
     def condition(self, kind: str) -> Condition:
         """Return the condition of this type, or one with empty fields if there is none."""

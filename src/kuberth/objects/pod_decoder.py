@@ -19,6 +19,7 @@ from msgspec.structs import fields, force_setattr, replace
 
 from kuberth.objects.meta import Fields, Metadata, Source
 from kuberth.objects.pod import (
+    SPEC_KEYS,
     Condition,
     Container,
     ContainerStatus,
@@ -70,6 +71,18 @@ def _undecoded(view: type[Struct], *decoded: str, **types: tuple[Any, Any]) -> A
     )
 
 
+def _closed(base: type[Struct]) -> Any:
+    """Extend a type to every key in `SPEC_KEYS`, left as JSON, and make it refuse any other."""
+    others = sorted(SPEC_KEYS.difference(base.__struct_encode_fields__))
+    return msgspec.defstruct(
+        "PodSpec",
+        [(key, Raw, _ABSENT) for key in others],
+        bases=(base,),
+        forbid_unknown_fields=True,
+        gc=False,
+    )
+
+
 def _list_of(view: type[Struct]) -> tuple[Any, Any]:
     item = _undecoded(view)
     return tuple[item, ...], ()  # type: ignore[valid-type]
@@ -101,24 +114,38 @@ class _PodOutline(Fields, frozen=True):
     status: Raw = _ABSENT
 
 
-_Parts = msgspec.defstruct(
-    "_Parts",
-    [
+def _parts_decoder(spec: Any) -> Callable[[Raw], Any]:
+    parts = [
         ("api_version", str, ""),
         ("kind", str, ""),
         ("metadata", Metadata, Metadata()),
-        ("spec", _Spec, msgspec.field(default_factory=_Spec)),
+        ("spec", spec, msgspec.field(default_factory=spec)),
         ("status", _Status, msgspec.field(default_factory=_Status)),
-    ],
-    rename="camel",
-    gc=False,
-)
+    ]
+    return msgspec.json.Decoder(msgspec.defstruct("_Parts", parts, rename="camel", gc=False)).decode
+
 
 _outline = msgspec.json.Decoder(_PodOutline).decode
-_parts: Callable[[Raw], Any] = msgspec.json.Decoder(_Parts).decode
+_parts = _parts_decoder(_closed(_Spec))
+_parts_with_any_keys = _parts_decoder(_Spec)
+_check_keys = msgspec.json.Decoder(_closed(Struct)).decode
+_keys = msgspec.json.Decoder(dict[str, Raw]).decode
 _spec = msgspec.json.Decoder(PodSpec).decode
 _status = msgspec.json.Decoder(PodStatus).decode
 _affinity = msgspec.json.Decoder(type(_NO_AFFINITY)).decode
+
+
+def _unknown_keys(spec: bytes | Raw) -> tuple[str, ...]:
+    found = _keys(spec).items()
+    return tuple(sorted(k for k, value in found if k not in SPEC_KEYS and bytes(value) != b"null"))
+
+
+def _whole_spec(text: bytes) -> PodSpec:
+    try:
+        _check_keys(text)
+    except msgspec.ValidationError:
+        return replace(_spec(text), unknown_keys=_unknown_keys(text))
+    return _spec(text)
 
 
 class PodDecoder:
@@ -126,7 +153,7 @@ class PodDecoder:
 
     def __init__(self, shared: SharedParts) -> None:
         self._shared = shared
-        self._whole_specs: _Cache[PodSpec] = _Cache(_spec)
+        self._whole_specs: _Cache[PodSpec] = _Cache(_whole_spec)
         self._sibling_specs: _Cache[PodSpec] = _Cache(_spec)
         self._statuses: _Cache[PodStatus] = _Cache(_status)
         self._affinities = _Cache(_affinity)
@@ -148,7 +175,10 @@ class PodDecoder:
         return Pod("v1", "Pod", outline.metadata, source, spec, status)
 
     def _decode_stored(self, raw: Raw, source: Source) -> Pod | None:
-        parts = _parts(raw)
+        try:
+            parts, is_known = _parts(raw), True
+        except msgspec.ValidationError:
+            parts, is_known = _parts_with_any_keys(raw), False
         if parts.kind != "Pod" or parts.api_version != "v1":
             return None
         meta, status = parts.metadata, parts.status
@@ -157,7 +187,9 @@ class PodDecoder:
             return self.decode(raw, source)
         self._shared.share_metadata(meta)
 
-        if parts.spec.node_name:
+        if not is_known:
+            spec = self._whole_specs[bytes(_outline(raw).spec)]
+        elif parts.spec.node_name:
             spec = self._stored_spec(parts.spec)
         else:
             specs, text = self._whole_specs, bytes(_outline(raw).spec)
@@ -173,6 +205,7 @@ class PodDecoder:
         """Build a spec from a sibling's, and from the fields in which siblings differ."""
         node, volumes, written = parts.node_name, parts.volumes, parts.affinity
         parts.node_name, parts.volumes, parts.affinity = "", (), _ABSENT
+        parts.hostname = _ABSENT  # It would set each pod of a StatefulSet apart.
         sibling = self._sibling_specs.get(text := _encode(parts))
         if sibling is None:
             sibling = self._sibling_specs.keep(text, _spec(text))

@@ -1,7 +1,11 @@
 """Kubernetes releases, as servers, kubelets and users write them."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
+
+from kuberth.objects.node import Node
 
 _VERSION = re.compile(r"v?([0-9]{1,4})\.([0-9]{1,4})(\.[0-9]+)?([-+][\w.+-]*)?", re.ASCII)
 
@@ -20,3 +24,29 @@ def release_of(version: str) -> Release | None:
     """Read `1.36`, `v1.36.2` or a provider's `v1.36.2-eks-4f2d`. Any other text gives None."""
     found = _VERSION.fullmatch(version.strip())
     return Release(int(found[1]), int(found[2])) if found else None
+
+
+class Clue(NamedTuple):
+    release: Release
+    origin: str
+    """Where it comes from, such as "the server's version"."""
+
+
+@dataclass
+class Versions:
+    """What the sources of some objects say of their cluster's version. Readers fill it in."""
+
+    server: str = ""
+    """From a live API server."""
+    recorded: str = ""
+    """From the last snapshot that has one."""
+
+    def best_clue(self, nodes: Iterable[Node]) -> Clue | None:
+        """Return the server's release, else the recorded one, else the newest kubelet's."""
+        if release := release_of(self.server):
+            return Clue(release, "the server's version")
+        if release := release_of(self.recorded):
+            return Clue(release, "the snapshot's version")
+        kubelets = {node.status.node_info.kubelet_version for node in nodes}
+        newest = max(filter(None, map(release_of, kubelets)), default=None)
+        return newest and Clue(newest, "the newest kubelet's version")

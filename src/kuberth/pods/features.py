@@ -21,6 +21,20 @@ class Features:
     pod_level_resources: bool = True
     in_place_resize: bool = True
     spread_match_label_keys: bool = True
+    pod_level_resize: bool = False
+    comparing_tolerations: bool = False
+    """Tolerations may have the operators Lt and Gt."""
+    node_declared_features: bool = False
+    declared_host_network: bool = False
+    """A user namespace beside the host's network is a feature that a node must declare."""
+    balance_change: bool = False
+    """BalancedAllocation scores how a pod changes a node's balance, not the balance after it."""
+    image_volume_scores: bool = False
+    """ImageLocality adds up the images of volumes too."""
+    image_volume_ceiling: bool = False
+    """An image volume also raises the size that earns the top score, as a container does."""
+    nominates_before_binding: bool = False
+    """A pod whose binding has to wait shows its node in `status.nominatedNodeName`."""
     dra_admin_access: bool = True
     dra_prioritized_list: bool = True
     dra_scores: bool = False
@@ -48,6 +62,7 @@ _RELEASES = {
             ("PodLevelResources", "pod_level_resources"),
             ("InPlacePodVerticalScaling", "in_place_resize"),
             ("MatchLabelKeysInPodTopologySpread", "spread_match_label_keys"),
+            ("NominatedNodeNameForExpectation", "nominates_before_binding"),
             ("DRAAdminAccess", "dra_admin_access"),
             ("DRAPrioritizedList", "dra_prioritized_list"),
             ("DRADeviceTaints", "dra_device_taints"),
@@ -58,10 +73,20 @@ _RELEASES = {
         ),
     ),
     Release(1, 35): _Changes(
-        turns_on=("dra_scores",),
+        turns_on=("nominates_before_binding", "dra_scores"),
+        gates=(
+            ("InPlacePodLevelResourcesVerticalScaling", "pod_level_resize"),
+            ("NodeDeclaredFeatures", "node_declared_features"),
+            ("TaintTolerationComparisonOperators", "comparing_tolerations"),
+        ),
     ),
     Release(1, 36): _Changes(
         turns_on=(
+            "pod_level_resize",
+            "node_declared_features",
+            "declared_host_network",
+            "balance_change",
+            "image_volume_scores",
             "dra_device_taints",
             "dra_partitionable_devices",
             "dra_consumable_capacity",
@@ -69,20 +94,38 @@ _RELEASES = {
             "dra_extended_resource",
         ),
     ),
-    Release(1, 37): _Changes(),
+    Release(1, 37): _Changes(turns_on=("image_volume_ceiling",)),
 }
 
 # Modelled at this setting only, in every release.
 _FIXED = {
     "CSIMigrationPortworx": True,
     "DynamicResourceAllocation": True,
+    "GangScheduling": False,
+    "GenericWorkload": False,
     "MatchLabelKeysInPodAffinity": True,
     "MatchLabelKeysInPodTopologySpreadSelectorMerge": True,
     "NodeInclusionPolicyInPodTopologySpread": True,
     "SidecarContainers": True,
     "StorageCapacityScoring": False,
+    "TopologyAwareWorkloadScheduling": False,
     "VolumeAttributesClass": True,
+    "VolumeLimitScaling": False,
+    "WorkloadAwarePreemption": False,
 }
+_ADDED_IN = {gate: release for release, row in _RELEASES.items() for gate, _ in row.gates}
+
+
+def warn_of_unmodelled_gates(gates: Mapping[str, bool], warn: Warn) -> None:
+    """Warn of each setting that is modelled in no release."""
+    for gate, value in gates.items():
+        if gate not in _ADDED_IN and _FIXED.get(gate) != value:
+            warn(f"feature gate {gate}={str(value).lower()} is not modelled, and changes nothing")
+
+
+def nearest_modelled(release: Release) -> Release:
+    """Return the release whose rules stand in for this one's: itself, if the table has it."""
+    return min(max(release, min(_RELEASES)), max(_RELEASES))
 
 
 def features_of(
@@ -91,9 +134,9 @@ def features_of(
     """Return a release's defaults with the gates laid over them.
 
     A release that the table lacks gets the nearest one in it. That, a release that is not
-    verified, and a gate that changes nothing each get one warning.
+    verified, and a gate that came with a later release each get one warning.
     """
-    used = min(max(release, min(_RELEASES)), max(_RELEASES))
+    used = nearest_modelled(release)
     if used != release or used > NEWEST_VERIFIED:
         unverified = ", as far as upstream's plans show it" if used > NEWEST_VERIFIED else ""
         warn(
@@ -103,13 +146,9 @@ def features_of(
     rows = [changes for each, changes in _RELEASES.items() if each <= used]
     values: dict[str, Any] = {name: True for row in rows for name in row.turns_on}
     switches = {gate: name for row in rows for gate, name in row.gates}
-    added_in = {gate: each for each, row in _RELEASES.items() for gate, _ in row.gates}
     for gate, value in gates.items():
-        written = f"feature gate {gate}={str(value).lower()}"
         if gate in switches:
             values[switches[gate]] = value
-        elif gate in added_in:
-            warn(f"{written} changes nothing in Kubernetes {used}: it came with {added_in[gate]}")
-        elif _FIXED.get(gate) != value:
-            warn(f"{written} is not modelled, and changes nothing")
+        elif value and gate in _ADDED_IN:
+            warn(f"feature gate {gate} came with {_ADDED_IN[gate]}, and changes nothing in {used}")
     return replace(Features(used), **values)

@@ -11,7 +11,7 @@ def _filter(attempt: BindingAttempt) -> Iterator[ClusterRejection]:
     for taints, where in attempt.clusters.tainted.items():
         for taint in taints:
             if taint.effect != "PreferNoSchedule" and not any(
-                each.tolerates(taint) for each in tolerations
+                each.tolerates(taint) and not each.compares for each in tolerations
             ):
                 reason = f"cluster(s) had untolerated taint {{{taint}}}"
                 yield ClusterRejection(where, reason, f"the taint {taint} is not tolerated")

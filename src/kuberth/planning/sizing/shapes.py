@@ -225,5 +225,9 @@ def _lasting(node: Node) -> NodeSpec:
 def _template(model: Node, name: str, labels: Labels) -> Node:
     notes = model.metadata.annotations  # A plugin may read them.
     metadata = Metadata(name=name, labels=labels | {HOSTNAME: name}, annotations=notes)
-    status = NodeStatus(capacity=model.status.capacity, allocatable=model.allocatable)
+    status = NodeStatus(
+        capacity=model.status.capacity,
+        allocatable=model.allocatable,
+        declared_features=model.status.declared_features,
+    )
     return Node("v1", "Node", metadata, spec=_lasting(model), status=status)

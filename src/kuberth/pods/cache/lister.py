@@ -14,7 +14,7 @@ from kuberth.objects.policy import Namespace
 from kuberth.objects.selectors import Selector
 from kuberth.pods.cache.counts import PodCounts
 from kuberth.pods.cache.labels import NodeLabels
-from kuberth.pods.cache.nodes import NodeImages, NodeResources, NodeTaints
+from kuberth.pods.cache.nodes import DeclaredFeatures, NodeImages, NodeResources, NodeTaints
 from kuberth.pods.cache.rows import NodeRows
 from kuberth.pods.cache.signature import Term
 from kuberth.pods.cache.terms import namespace_labels
@@ -100,6 +100,10 @@ class Lister:
     @property
     def images(self) -> NodeImages:
         return cast("NodeImages", self._part("images"))
+
+    @property
+    def declared(self) -> DeclaredFeatures:
+        return cast("DeclaredFeatures", self._part("declared"))
 
     @property
     def resources(self) -> NodeResources:

@@ -91,6 +91,20 @@ class NodeImages:
         return images
 
 
+class DeclaredFeatures:
+    """The features that the nodes' kubelets say they have."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self._nodes = nodes
+        self._masks: dict[str, Mask] = {}
+
+    def nodes_with(self, feature: str) -> Mask:
+        if feature not in self._masks:
+            has = [feature in node.status.declared_features for node in self._nodes]
+            self._masks[feature] = frozen(np.array(has, bool))
+        return self._masks[feature]
+
+
 class NodeTable(NodeRows):
     """All nodes, in the order given. It never changes: `updated` makes another."""
 
@@ -102,6 +116,7 @@ class NodeTable(NodeRows):
         self.labels = NodeLabels(self._rows, [node.metadata.labels for node in nodes])
         self.taints = NodeTaints(self, nodes)
         self.images = NodeImages(nodes)
+        self.declared = DeclaredFeatures(nodes)
 
     def allocatable(self, resource: str) -> Column:
         return self.resources.allocatable(resource)
@@ -124,4 +139,6 @@ class NodeTable(NodeRows):
             table.taints = NodeTaints(self, nodes)
         if differs(lambda node: node.status.images):
             table.images = NodeImages(nodes)
+        if differs(lambda node: node.status.declared_features):
+            table.declared = DeclaredFeatures(nodes)
         return table

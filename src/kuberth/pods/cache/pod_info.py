@@ -112,7 +112,7 @@ class PodInfos:
             )
             self._signed(signature)
         requests = spec.requests
-        if status.container_statuses or status.init_container_statuses:
+        if status.container_statuses or status.init_container_statuses or status.resources:
             requests = self._while_running(pod)
         if meta.annotations and FRACTION in meta.annotations and not self._is_live:
             requests = replace(requests, held=requests.held | {FRACTION: fraction_of(pod)})
@@ -167,7 +167,8 @@ class PodInfos:
         """The requests of a pod whose status may show a resize."""
         status = pod.status
         reports = status.container_statuses, status.init_container_statuses, status.conditions
-        key = fingerprint((_amounts(pod.spec), reports))
+        whole = pod.spec.resources and (status.resources, status.allocated_resources)
+        key = fingerprint((_amounts(pod.spec), reports, whole))
         if (found := self._requests.get(key)) is None:
             found = requests_of(pod.spec, self._features, status)
             at_rest = self._split(pod.spec).requests

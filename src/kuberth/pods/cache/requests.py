@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from kuberth.objects.pod import Container, Pod, PodSpec, PodStatus
+from kuberth.objects.pod import Container, Pod, PodSpec, PodStatus, Resources
 from kuberth.objects.quantity import ResourceList, milli
 from kuberth.pods.features import Features
 
@@ -73,7 +73,11 @@ def requests_of(spec: PodSpec, features: Features, status: PodStatus = _NO_STATU
     resized = _resized(spec, status, written) if features.in_place_resize else written
 
     requests = _total(spec, written, pod_level)
-    held = requests if resized is written else _total(spec, resized, pod_level)
+    is_at_rest = resized is written
+    if pod_level and status.resources and features.in_place_resize and features.pod_level_resize:
+        most = _while_resized(pod_level, status.resources, status.allocated_resources, status)
+        pod_level, is_at_rest = {r: most.get(r, 0) for r in pod_level}, False
+    held = requests if is_at_rest else _total(spec, resized, pod_level)
     if not pod_level and resized is written and all(c.keys() >= PADDED.keys() for c in written):
         scored = padded = requests
     else:
@@ -116,22 +120,30 @@ def _pod_level(spec: PodSpec) -> Amounts:
     return {r: n for r, n in requests.items() if r in PADDED or r.startswith("hugepages-")}
 
 
+def _while_resized(
+    wanted: Amounts, actual: Resources, promised: ResourceList, status: PodStatus
+) -> Amounts:
+    """The most of what a container or a pod has, was promised and, if that is feasible, wants."""
+    infeasible = status.condition("PodResizePending").reason == "Infeasible"
+    real = map(_thousandths, (actual.requests, promised))
+    return _largest([*real, {} if infeasible else wanted])
+
+
 def _resized(spec: PodSpec, status: PodStatus, written: list[Amounts]) -> list[Amounts]:
-    """While a container is resized, it holds the most of what it wants, has and was promised."""
+    """What each container holds, given any resize. It is `written` itself if there is none."""
     reports = status.container_statuses + status.init_container_statuses
     if not reports:
         return written
     running = {
-        report.name: [report.resources.requests, report.allocated_resources]
+        report.name: (report.resources, report.allocated_resources)
         for report in reports
         if report.resources
     }
-    infeasible = status.condition("PodResizePending").reason == "Infeasible"
 
     def holds(container: Container, wanted: Amounts, keeps_running: bool) -> Amounts:
         if not keeps_running or container.name not in running:
             return wanted
-        return _largest([*map(_thousandths, running[container.name]), {} if infeasible else wanted])
+        return _while_resized(wanted, *running[container.name], status)
 
     containers, count = spec.containers + spec.init_containers, len(spec.containers)
     resized = [holds(c, written[n], n < count or c.is_sidecar) for n, c in enumerate(containers)]

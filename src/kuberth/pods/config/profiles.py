@@ -30,7 +30,13 @@ from kuberth.pods.plugins.unmodelled import Unmodelled
 P = TypeVar("P", bound=Plugin[Any])
 
 # What a kubelet checks before it runs a pod that came to it without a scheduler.
-_KUBELET_CHECKS = ("NodeName", "NodeAffinity", "NodePorts", "NodeResourcesFit")
+_KUBELET_CHECKS = (
+    "NodeName",
+    "NodeAffinity",
+    "NodePorts",
+    "NodeResourcesFit",
+    "NodeDeclaredFeatures",
+)
 _POINTS = dict(
     zip(ExtensionPoints.__struct_fields__, ExtensionPoints.__struct_encode_fields__, strict=True)
 )

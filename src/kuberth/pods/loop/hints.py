@@ -46,4 +46,6 @@ def wishes(pod: PodInfo) -> bytes:
 
 def _offer(node: Object | None) -> object:
     """What any filter can read of a node without declaring the kind."""
-    return (node.metadata.labels, node.spec, node.allocatable) if isinstance(node, Node) else None
+    if not isinstance(node, Node):
+        return None
+    return node.metadata.labels, node.spec, node.allocatable, node.status.declared_features

@@ -13,15 +13,23 @@ _MOST_PER_CONTAINER = 1000 * 2**20
 # An image on more nodes than this gets a column, which all the pods that have it share.
 _FEW_NODES = 32
 
+_Images = tuple[list[str], int]
+"""A pod's images, and how many of them raise the size that earns the top score."""
 
-class ImageLocality(ScorePlugin[list[str]]):
-    def read(self, pod: PodSignature) -> list[str]:
-        return [each.image for each in pod.spec.init_containers + pod.spec.containers]
 
-    def prepare_score(self, wanted: list[str], lister: Lister) -> SparseScores | int:
+class ImageLocality(ScorePlugin[_Images]):
+    def read(self, pod: PodSignature) -> _Images:
+        names = [each.image for each in pod.spec.init_containers + pod.spec.containers]
+        containers = len(names)
+        if self.features.image_volume_scores:
+            names += [each.image.reference for each in pod.spec.volumes if each.image]
+        return names, len(names) if self.features.image_volume_ceiling else containers
+
+    def prepare_score(self, wanted: _Images, lister: Lister) -> SparseScores | int:
+        names, counted = wanted
         images, nodes = lister.images, len(lister.nodes)
         common, rare = [], dict[int, int]()
-        for name in map(_tagged, wanted):
+        for name in map(_tagged, names):
             size, rows = images.by_name.get(name, (0, []))
             # An image on few nodes counts for little, or it would draw every pod to them.
             scaled = int(size * (len(rows) / nodes)) if rows else 0
@@ -30,7 +38,7 @@ class ImageLocality(ScorePlugin[list[str]]):
             else:
                 for row in rows:
                     rare[row] = rare.get(row, 0) + scaled
-        most = _MOST_PER_CONTAINER * len(wanted)
+        most = _MOST_PER_CONTAINER * counted
         if not common:
             extra = {row: _score(size, most) for row, size in rare.items() if size > _LEAST}
             return SparseScores(0, extra) if extra else 0

@@ -11,6 +11,7 @@ from kuberth.pods.plugins.gpu.packing import GpuPacking
 from kuberth.pods.plugins.image_locality import ImageLocality
 from kuberth.pods.plugins.inter_pod_affinity import InterPodAffinity
 from kuberth.pods.plugins.node_affinity import NodeAffinity
+from kuberth.pods.plugins.node_declared_features import NodeDeclaredFeatures
 from kuberth.pods.plugins.node_name import NodeName
 from kuberth.pods.plugins.node_ports import NodePorts
 from kuberth.pods.plugins.node_unschedulable import NodeUnschedulable
@@ -45,6 +46,16 @@ def _name_only(name: str, points: str) -> tuple[str, Entry]:
     return name, Entry(lambda *_: None, frozenset(points.split()))
 
 
+def _only_if(is_on: Callable[[Features], bool], named: tuple[str, Entry]) -> tuple[str, Entry]:
+    """Leave a plugin out of every profile where the release or a gate has it off."""
+    name, entry = named
+
+    def make(args: dict[str, Any], features: Features, where: str) -> Plugin[Any] | None:
+        return entry.make(args, features, where) if is_on(features) else None
+
+    return name, entry._replace(make=make)
+
+
 _FILTER = "pre_filter filter"
 _BOTH = "pre_filter filter pre_score score"
 
@@ -72,6 +83,7 @@ DEFAULT_PLUGINS = dict(
         _built_in(NodeResourcesBalancedAllocation, "pre_score score"),
         _built_in(ImageLocality, "score"),
         _name_only("DefaultBinder", "bind"),
+        _only_if(lambda has: has.node_declared_features, _built_in(NodeDeclaredFeatures, _FILTER)),
     ]
 )
 

@@ -27,7 +27,9 @@ def tolerating(taint: Taint) -> Change | None:
 
 class TaintToleration(FilterPlugin[Sequence[Toleration]], ScorePlugin[Sequence[Toleration]]):
     def read(self, pod: PodSignature) -> Sequence[Toleration]:
-        return pod.spec.tolerations
+        if self.features.comparing_tolerations:
+            return pod.spec.tolerations
+        return [each for each in pod.spec.tolerations if not each.compares]
 
     def prepare_filter(self, wanted: Sequence[Toleration], lister: Lister) -> list[Rejection]:
         return [

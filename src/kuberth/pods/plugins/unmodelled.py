@@ -18,9 +18,13 @@ class Unmodelled(FilterPlugin[list[str]]):
         if spec.resource_claims:
             names = ", ".join(claim.name for claim in spec.resource_claims)
             found.append(f"dynamic resource allocation (DRA) in spec.resourceClaims ({names})")
-        for toleration in spec.tolerations:
-            if toleration.operator in ("Lt", "Gt"):
-                found.append("the operators Lt and Gt in spec.tolerations")
+        # No API server takes such a pod without the gate, so the cluster may well have it on.
+        if not self.features.comparing_tolerations and any(t.compares for t in spec.tolerations):
+            found.append(
+                "the operators Lt and Gt in spec.tolerations, without Kubernetes 1.35 or later "
+                "and the feature gate TaintTolerationComparisonOperators"
+            )
+        found += [f"the field spec.{key[:100]}" for key in spec.unknown_keys]
         found += [f"the plugin {name} in its scheduler profile" for name in self.args]
         return found or None
 

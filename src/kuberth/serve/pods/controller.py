@@ -25,6 +25,7 @@ from kuberth.pods.loop.undecodable import decode_partial
 from kuberth.reports.data import explanation_entry
 from kuberth.serve.pods.metrics import Metrics
 from kuberth.serve.pods.pools import PoolReporter
+from kuberth.serve.pods.release import cluster_release
 from kuberth.serve.pods.writer import Writer
 from kuberth.serve.routes import Access, Route
 from kuberth.serve.runtime import Runtime
@@ -42,7 +43,13 @@ _STALE_PAUSE = 0.5
 class PodController:
     """Feeds the watches to a LiveScheduler, and while it leads, has its actions written."""
 
-    def __init__(self, runtime: Runtime, setup: Setup, config: SchedulerConfig) -> None:
+    def __init__(
+        self, runtime: Runtime, setup: Setup, config: SchedulerConfig, detects_release: bool
+    ) -> None:
+        """With `detects_release`, the cluster's own release replaces that of `setup`."""
+        self._api = runtime.api
+        self._setup = setup
+        self._detects_release = detects_release
         self._live = LiveScheduler(setup.settings, log.warning)
         self._thread = ThreadPoolExecutor(1, "decide")
         self._metrics = Metrics(runtime.registry)
@@ -77,6 +84,7 @@ class PodController:
 
     async def follow(self) -> None:
         await self._may_watch.wait()
+        await self._settle_release()
         async with asyncio.TaskGroup() as tasks:
             for watcher in self._watchers.values():
                 tasks.create_task(watcher.run())
@@ -98,6 +106,20 @@ class PodController:
         finally:
             self._is_leading = False
             await self._writer.finish()
+
+    async def _settle_release(self) -> None:
+        """Choose the rules to follow. Nothing has been watched or decided yet."""
+        setup, origin = self._setup, "a flag"
+        if self._detects_release:
+            release, origin = await cluster_release(self._api)
+            setup = setup.at(release, log.warning)
+        if setup is not self._setup:
+            self._live = LiveScheduler(setup.settings, log.warning)
+            for kind in self._live.kinds:
+                self._watchers.setdefault(kind, Watcher(self._api, kind, self._changed))
+        features = setup.settings.features
+        self._writer.nominates_before_binding = features.nominates_before_binding
+        log.info(f"deciding as Kubernetes {features.release}, by {origin}")
 
     def _unsynced(self) -> list[GroupKind]:
         return [kind for kind, watcher in self._watchers.items() if not watcher.is_synced]

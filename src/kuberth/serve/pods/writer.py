@@ -49,6 +49,8 @@ class Writer:
         self._has_room = has_room
         self._tasks: set[asyncio.Task[None]] = set()
         self._in_window = 0
+        self.nominates_before_binding = False
+        """Whether a pod whose binding has to wait says so, lest an autoscaler take its node."""
 
     @property
     def room(self) -> int:
@@ -75,9 +77,13 @@ class Writer:
         match action:
             case Bind():
                 self._statuses.cancel(pod)
+                if self.nominates_before_binding and action.profile.pre_binders:
+                    self._statuses.nominate(pod, action.node)
                 # A slow hook takes none of the API server's time, and must stop no other pod.
                 self._spawn(action, self._binder.bind(action), not action.profile.pre_binders)
             case PreBind():
+                if self.nominates_before_binding:
+                    self._statuses.nominate(pod, action.node)
                 self._spawn(action, claim_volumes(runtime.api, action))
             case Evict():
                 self._spawn(action, evict(runtime, action))

@@ -1,11 +1,11 @@
-"""Prefers the nodes whose resources the pod would leave equally full."""
+"""Prefers the nodes whose resources the pod would leave equally full, or bring closer to that."""
 
 from functools import reduce
 
 import numpy as np
 
 from kuberth.framework.columns import Column
-from kuberth.pods.cache.requests import PodRequests
+from kuberth.pods.cache.requests import Amounts, PodRequests
 from kuberth.pods.cache.view import View
 from kuberth.pods.features import Features
 from kuberth.pods.framework.plugin import PluginArgs, ResourceScore
@@ -39,13 +39,24 @@ class NodeResourcesBalancedAllocation(ResourceScore):
         if not any(map(held.get, self._resources)):
             return 0
         resources = [r for r in self._resources if r in ALWAYS_SCORED or held.get(r)]
-        fractions = [_fraction(view, r, held.get(r, 0)) for r in resources]
-        if len(resources) == 2 and all(map(view.all_offer, resources)):
-            deviation = _half_gap(*fractions)
-        else:
-            deviation = _deviation(fractions, [view.allocatable(r) > 0 for r in resources])
-        scores: Column = np.floor((1 - deviation) * MAX_SCORE)
+        after = _balance(view, resources, held)
+        if not self.features.balance_change:
+            return after
+        # A balance is between 50 and 100, and so is this. A pod that changes nothing gets 75.
+        half, before = MAX_SCORE // 2, _balance(view, resources, {})
+        scores: Column = half + np.floor((half + after - before) * 0.5)
         return scores
+
+
+def _balance(view: View, resources: list[str], added: Amounts) -> Column:
+    """How equally full each node's resources are with these amounts added, out of 100."""
+    fractions = [_fraction(view, r, added.get(r, 0)) for r in resources]
+    if len(resources) == 2 and all(map(view.all_offer, resources)):
+        deviation = _half_gap(*fractions)
+    else:
+        deviation = _deviation(fractions, [view.allocatable(r) > 0 for r in resources])
+    scores: Column = np.floor((1 - deviation) * MAX_SCORE)
+    return scores
 
 
 def _fraction(view: View, resource: str, amount: int) -> Column:
