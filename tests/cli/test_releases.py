@@ -38,7 +38,8 @@ def test_the_newest_kubelet_names_the_release(run, versions, release):
 
 def test_a_flag_comes_before_a_snapshot_and_that_before_the_kubelets(run, tmp_path):
     path = snapshot(tmp_path / "s.json", "v1.36.1", kubelet("a", "v1.35.0"), pod("p"))
-    assert run("snapshot", again := tmp_path / "again.json", "-f", path).status == 0
+    again = tmp_path / "again.json"
+    assert run("snapshot", again, "-f", path).status == 0
     for command in (["schedule"], ["explain", "Pod/default/p"], ["drain", "a"]):
         out = run(*command, "-f", again).out
         assert out.startswith("Decided as Kubernetes 1.36, by the snapshot's version.\n")
@@ -76,7 +77,8 @@ def test_a_version_that_is_none_is_refused(run, tmp_path):
 def test_a_snapshot_keeps_an_unknown_key_without_its_value(run, tmp_path):
     extra = {"somethingNew": "hunter2"}
     objects = node("a"), pod("p", **extra), new(deployment("web", 1, **extra))
-    assert run("snapshot", path := tmp_path / "s.json", *objects).status == 0
+    path = tmp_path / "s.json"
+    assert run("snapshot", path, *objects).status == 0
     assert "hunter2" not in path.read_text()
     decisions = run("schedule", "-f", path, "-o", "json").data["decisions"]
     assert [each["decision"].get("node") for each in decisions] == [None, None]

@@ -13,6 +13,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     show(
-        f"kuberth {__version__} (decides as kube-scheduler {DEFAULT_RELEASE} to {NEWEST_VERIFIED})\n"
+        f"kuberth {__version__} (decides as kube-scheduler {releases})\n"
     )
     return 0
