@@ -12,7 +12,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    show(
-        f"kuberth {__version__} (decides as kube-scheduler {releases})\n"
-    )
+    releases = f"{DEFAULT_RELEASE} to {NEWEST_VERIFIED}"
+    show(f"kuberth {__version__} (decides as kube-scheduler {releases})\n")
     return 0
