@@ -125,7 +125,7 @@ def test_a_feature_gate_changes_the_decision(run):
         ([pod("p")], "the input has no nodes"),
         ([node("a"), config()], "give it to --config"),
         ([node("a"), "--feature-gates=Novel=true"], "Novel=true is not modelled"),
-        ([node("a"), pod("p", resourceClaims=[{"name": "c"}])], "left unplaced: not modelled"),
+        ([node("a"), pod("p", workloadRef={"name": "w"})], "left unplaced: not modelled"),
     ],
 )
 def test_warnings_go_to_standard_error_and_into_the_data(run, arguments, warning):

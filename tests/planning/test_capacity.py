@@ -165,7 +165,7 @@ def test_requests_come_from_limits_and_sidecars():
 
 def test_what_is_not_modelled_is_said():
     with pytest.warns(kuberth.InputWarning, match="not modelled"):
-        found = count(NODES, pod("web", resourceClaims=[{"name": "gpu"}]))
+        found = count(NODES, pod("web", workloadRef={"name": "w"}))
     assert (found.count, found.stop) == (0, "SchedulerError")
 
 

@@ -52,6 +52,8 @@ class Environment:
     lookups: Sequence[Lookup] = ()
     has_bind: bool = False
     """Whether expressions may use `cel.bind`."""
+    open_maps: Sequence[Path] = ()
+    """The maps in the variables in which a missing key gives an empty map, and no error."""
 
     def compile(self, expression: str) -> "Program":
         """Parse and type-check an expression. Raises CompileError or NotInstalledError."""

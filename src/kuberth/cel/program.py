@@ -66,6 +66,8 @@ class Program:
         """The parts of the variables that it can read, each starting with the variable's name.
         Data outside them cannot change the value, so a caller may leave it out.
         """
+        self.may_be_boolean = rewrite.may_be_boolean
+        """False if the checker knows that it gives another type."""
         self.lookups = rewrite.lookups
         """Its calls of the environment's lookups."""
 

@@ -16,6 +16,9 @@ from kuberth.cel.syntax import call, constant, every, fields, first, listed, mes
 
 _ACCUMULATOR = b"@result"
 _INDEXING = (b"_[_]", b"_[?_]", b"_?._")
+_BIND = b"#unused"
+"""`cel.bind` is a loop over nothing, with this for its item."""
+_DYN, _BOOL = 1, (3, 1)
 _GROWING = (b"format", b"strings.quote")
 CONVERTED = ("uint", "duration", "timestamp")
 """Results that Python cannot hand to the engine as they are."""
@@ -48,9 +51,12 @@ class Rewrite:
         tree = first(checked, 2)
         self._chosen = {first(e, 1, 0): every(first(e, 2), 3) for e in every(tree, 2)}
         types = {first(entry, 1, 0): first(entry, 2) for entry in every(tree, 3)}
+        self._aliases: dict[bytes, Path] = {}
         root = self._expr(first(tree, 4), frozenset())
+        result = types.get(first(first(tree, 4), syntax.ID), b"")
+        self.may_be_boolean = any(part == _BOOL or part[0] == _DYN for part in fields(result))
         # cel-go hands its caller what an optional holds, so one that holds true is true.
-        if b"optional_type" in types.get(first(first(tree, 4), syntax.ID), b""):
+        if b"optional_type" in result:
             root = syntax.method(root, "value")
         parsed = message([(2, root)])
         self.serialized = message([(1, b"type.googleapis.com/cel.expr.ParsedExpr"), (2, parsed)])
@@ -63,7 +69,7 @@ class Rewrite:
 
         if (path := self._path(expr, bound)) is not None:
             self.paths.append(path)
-            return _after(call("@read", constant(len(self.paths) - 1)), expr)
+            return _after(call("@read", constant(len(self.paths) - 1)), self._opened(expr, bound))
         kind, body = next(part for part in fields(expr) if part[0] != syntax.ID)
         match kind:
             case syntax.NAME if first(body, 1) in bound - {_ACCUMULATOR}:
@@ -75,11 +81,21 @@ class Rewrite:
             case syntax.STRUCT:
                 body = _changed(body, [2], lambda entry: _changed(entry, [3, 4], inner))
             case syntax.LOOP:
-                body = self._loop(_changed(body, [_RANGE, _START], inner), bound)
+                outer = self._aliases
+                body = self._loop(body, bound)
+                self._aliases = outer
         return message([(kind, body)])
 
     def _loop(self, body: bytes, bound: frozenset[bytes]) -> bytes:
-        bound |= {first(body, _ITEM), first(body, _TOTAL)}
+        item, total = first(body, _ITEM), first(body, _TOTAL)
+        if item == _BIND and (path := self._path(first(body, _START), bound)):
+            # A name for a part of a variable reads only what is looked up through it.
+            body = _changed(body, [_START], lambda start: self._opened(start, bound))
+            self._aliases = self._aliases | {total: path}
+            return _changed(body, [_RESULT], lambda part: self._expr(part, bound | {total}))
+        body = _changed(body, [_RANGE, _START], lambda part: self._expr(part, bound))
+        self._aliases = {k: path for k, path in self._aliases.items() if k not in (item, total)}
+        bound |= {item, total}
         turn = _turn(len(first(body, _STEP)), first(body, _START), first(body, _TOTAL))
         body = _changed(body, [_CONDITION, _STEP, _RESULT], lambda part: self._expr(part, bound))
         return _changed(body, [_CONDITION], lambda condition: call("_&&_", turn, condition))
@@ -92,6 +108,8 @@ class Rewrite:
                 self.lookups.append(LookupCall(lookup.name, syntax.text_of(written[1]), is_bare))
                 args = [self._expr(each, bound) for each in reversed(written[is_bare:])]
                 return call("@lookup", constant(index), listed(*args))
+        if function in _INDEXING and self._is_open(written[0], bound):
+            return _or_empty(function, *(self._expr(each, bound) for each in written))
         if function in (b"optional.unwrap", b"unwrapOpt"):
             return _unwrapped(self._expr(written[0], bound))
         if function in (b"find", b"findAll") and (pattern := syntax.text_of(written[1])):
@@ -110,11 +128,31 @@ class Rewrite:
                 return call("_[?_]", result, constant(0))
         return result
 
+    def _is_open(self, expr: bytes, bound: frozenset[bytes]) -> bool:
+        return self._path(expr, bound) in self._environment.open_maps
+
+    def _opened(self, expr: bytes, bound: frozenset[bytes]) -> bytes:
+        """Rewrite a chain of fixed keys, so that those which an open map lacks give empty maps."""
+        if not self._environment.open_maps:
+            return expr
+        if select := first(expr, syntax.SELECT):
+            operand, key, is_test = first(select, 1), first(select, 2), first(select, 3, 0)
+            if not is_test and self._is_open(operand, bound):
+                return _or_empty(_INDEXING[0], operand, constant(key.decode()))
+            kind, body, operands = syntax.SELECT, select, 1
+        elif body := first(expr, syntax.CALL):
+            if first(body, 2) in _INDEXING and self._is_open(first(body, 3), bound):
+                return _or_empty(first(body, 2), *every(body, 3))
+            kind, operands = syntax.CALL, 3
+        else:
+            return expr
+        return message([(kind, _changed(body, [operands], lambda part: self._opened(part, bound)))])
+
     def _path(self, expr: bytes, bound: frozenset[bytes]) -> Path | None:
         """The variable and keys, if the node does no more than look up fixed keys in a variable."""
         if name := first(first(expr, syntax.NAME), 1):
             is_variable = name.decode() in self._environment.variables and name not in bound
-            return (name.decode(),) if is_variable else None
+            return (name.decode(),) if is_variable else self._aliases.get(name)
         if select := first(expr, syntax.SELECT):
             operand, key = first(select, 1), first(select, 2).decode()
         elif first(lookup := first(expr, syntax.CALL), 2) in _INDEXING:
@@ -133,6 +171,12 @@ class Rewrite:
 def _changed(body: bytes, numbers: Collection[int], change: Callable[[bytes], bytes]) -> bytes:
     """Apply `change` to the fields of a message that have these numbers."""
     return message((n, change(value) if n in numbers else value) for n, value in fields(body))
+
+
+def _or_empty(function: bytes, operand: bytes, key: bytes) -> bytes:
+    """Build the lookup that `function` stands for, with an empty map for a missing key."""
+    found = syntax.method(call("_[?_]", operand, key), "orValue", message([(syntax.STRUCT, b"")]))
+    return found if function == _INDEXING[0] else call("optional.of", found)
 
 
 def _after(payment: bytes, read: bytes) -> bytes:

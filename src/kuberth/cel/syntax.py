@@ -58,8 +58,9 @@ def name(variable: bytes) -> bytes:
     return message([(NAME, message([(1, variable)]))])
 
 
-def method(receiver: bytes, function: str) -> bytes:
-    return message([(CALL, message([(1, receiver), (2, function.encode())]))])
+def method(receiver: bytes, function: str, *args: bytes) -> bytes:
+    parts = [(1, receiver), (2, function.encode()), *((3, arg) for arg in args)]
+    return message([(CALL, message(parts))])
 
 
 def listed(*items: bytes, unwrap: bool = False) -> bytes:

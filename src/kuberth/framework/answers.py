@@ -3,6 +3,18 @@
 from msgspec import Struct
 
 
+class AllocatedDevice(Struct, frozen=True, kw_only=True, gc=False):
+    """A device that one of a pod's ResourceClaims holds."""
+
+    claim: str
+    """Its name, in the pod's namespace."""
+    request: str
+    """The request that it serves, or `request/subrequest` for one of `firstAvailable`."""
+    driver: str
+    pool: str
+    device: str
+
+
 class Decision(Struct, frozen=True, kw_only=True, gc=False):
     """What became of one pod."""
 
@@ -23,6 +35,8 @@ class Decision(Struct, frozen=True, kw_only=True, gc=False):
     """Its own pool, if pools govern it."""
     lender: str | None = None
     """The pool of its node, if that is another."""
+    devices: tuple[AllocatedDevice, ...] = ()
+    """What its ResourceClaims hold once it is on `node`."""
 
 
 class Candidate(Struct, frozen=True, kw_only=True):

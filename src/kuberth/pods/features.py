@@ -39,6 +39,8 @@ class Features:
     dra_prioritized_list: bool = True
     dra_scores: bool = False
     """DynamicResources scores the choice among `firstAvailable`, if `dra_prioritized_list`."""
+    dra_complete_pools: bool = False
+    """An incomplete or invalid pool is passed over. It is judged by its slices on all nodes."""
     dra_device_taints: bool = False
     dra_partitionable_devices: bool = False
     dra_consumable_capacity: bool = False
@@ -73,7 +75,7 @@ _RELEASES = {
         ),
     ),
     Release(1, 35): _Changes(
-        turns_on=("nominates_before_binding", "dra_scores"),
+        turns_on=("nominates_before_binding", "dra_scores", "dra_complete_pools"),
         gates=(
             ("InPlacePodLevelResourcesVerticalScaling", "pod_level_resize"),
             ("NodeDeclaredFeatures", "node_declared_features"),

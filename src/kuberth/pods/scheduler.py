@@ -202,7 +202,8 @@ class Scheduler:
             try:
                 changes += cache.apply(each.plugin.reserve(each.wanted, each.lister, row))
             except Exception:
-                cache.apply([old for old, _ in reversed(changes) if old])
+                olds = [old for old, _ in reversed(changes) if old]
+                cache.apply(olds, [change.either for change in changes if not change.old])
                 try:
                     self.unreserve(pod, cache.nodes.names[row])
                 except InputError as error:  # It must not hide why the pod failed.
@@ -292,16 +293,18 @@ class Scheduler:
             self._has_fast_path
             and bool(self.cache.nodes.names)
             and not (self.settings.extenders and self.extenders_of(pod))
+            and not (pod.signature.extended and self._ranking(pod).rules.supply)
         )
 
     def _ranking(self, pod: PodInfo) -> Ranking:
         ranking = self._rankings.get(pod.signature) or self._rankings.get(pod)
         if ranking is None or not ranking.rules.is_current():
+            self._rankings.pop(pod.signature, None)
             if len(self._rankings) >= self.settings.signatures_kept(len(self.cache.nodes)):
                 self._forget_rules()
             profile = self.profile(pod.signature)
             ranking = Ranking(self._rules.rules(profile, pod), self._fast_path)
-            self._rankings[pod if profile.reads_whole_pod else pod.signature] = ranking
+            self._rankings[pod if ranking.rules.is_for_one_pod else pod.signature] = ranking
         return ranking
 
     def _forget_rules(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from kuberth.framework.answers import Candidate, Decision, Explanation
+from kuberth.framework.answers import AllocatedDevice, Candidate, Decision, Explanation
 from kuberth.framework.fleet.answers import ClusterCandidate, FleetDecision, FleetExplanation
 
 _AT_ONCE = 256
@@ -21,6 +21,7 @@ class Outcome(Struct, rename="camel", gc=False):
     gpus: tuple[int, ...] | UnsetType = UNSET
     pool: str | UnsetType = UNSET
     lender: str | UnsetType | None = UNSET
+    devices: tuple[AllocatedDevice, ...] | UnsetType = UNSET
 
 
 class PodEntry(Struct, rename="camel", gc=False):
@@ -117,6 +118,8 @@ def _entry(decision: Decision) -> PodEntry:
     made = Outcome(decision.node, decision.nominated_node, decision.victims, decision.gpus or UNSET)
     if decision.pool:
         made.pool, made.lender = decision.pool, decision.lender
+    if decision.devices:
+        made.devices = decision.devices
     message = decision.message or UNSET
     return PodEntry(decision.kind, decision.namespace, decision.name, made, message)
 

@@ -141,9 +141,9 @@ def test_a_plugins_kind_wakes_the_pods_that_it_rejected():
 
 
 def test_what_is_not_modelled_is_an_error_so_that_no_autoscaler_adds_nodes():
-    refusal = Driver(node("a"), pod("p", resourceClaims=[{"name": "gpu"}])).refusal()
+    refusal = Driver(node("a"), pod("p", workloadRef={"name": "w"})).refusal()
     assert refusal.cause == "SchedulerError"
-    assert "dynamic resource allocation" in refusal.message
+    assert "not modelled" in refusal.message
 
 
 def test_pods_that_came_before_their_node_hold_its_room():

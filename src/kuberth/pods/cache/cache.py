@@ -62,7 +62,7 @@ class Cache:
 
     def __init__(self, world: World, settings: Settings) -> None:
         """The cache starts without pods. It copies `world`, which therefore never changes."""
-        self._settings = settings
+        self.settings = settings
         self.world: World = _CachedWorld(world, self)
         """The objects. Its pods are as they were read: `row_of` says where they are now."""
         self.nodes = NodeTable(settings.in_tie_order(self.world.all(Node)))
@@ -273,7 +273,7 @@ class Cache:
             if kind != Pod.GROUP_KIND:
                 self.clock += 1
             self.revisions[kind] += 1
-            self.version += kind in self._settings.kinds
+            self.version += kind in self.settings.kinds
             for each, (index, _) in list(self._indexes.items()):
                 if kind in each.KINDS and not index.absorb(*change):
                     del self._indexes[each]
@@ -281,7 +281,7 @@ class Cache:
             if all(old and new for old, new in nodes):
                 self._set_nodes(self.nodes.updated([n for _, n in nodes if isinstance(n, Node)]))
             else:
-                self._set_nodes(NodeTable(self._settings.in_tie_order(self.world.all(Node))))
+                self._set_nodes(NodeTable(self.settings.in_tie_order(self.world.all(Node))))
 
     def _set_nodes(self, table: NodeTable) -> None:
         before = self.nodes

@@ -21,6 +21,7 @@ from kuberth.pods.cache.terms import namespace_labels
 
 if TYPE_CHECKING:
     from kuberth.pods.cache.cache import Cache
+    from kuberth.pods.settings import Settings
 
 T = TypeVar("T")
 AnObject = TypeVar("AnObject", bound=Object)
@@ -82,6 +83,10 @@ class Lister:
                     return False
             self._version = cache.version
         return True
+
+    @property
+    def settings(self) -> "Settings":
+        return self._cache.settings
 
     # Nodes
 

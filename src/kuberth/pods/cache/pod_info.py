@@ -51,6 +51,7 @@ class _Containers(Struct, frozen=True, gc=False):
     written: tuple[object, ...]
     requests: PodRequests
     key: bytes
+    extended: tuple[str, ...]
 
 
 class _Spec(Struct, frozen=True, gc=False):
@@ -61,6 +62,7 @@ class _Spec(Struct, frozen=True, gc=False):
     affinity: Affinity
     volumes: list[Volume]
     reads_pod_name: bool
+    extended: tuple[str, ...]
 
 
 class PodInfos:
@@ -109,6 +111,7 @@ class PodInfos:
                 terminating,
                 None if pinned_to or refusal else self._pool(pod),
                 refusal,
+                spec.extended,
             )
             self._signed(signature)
         requests = spec.requests
@@ -148,7 +151,9 @@ class PodInfos:
             affinity = replace(affinity, node_affinity=_NO_NODE_AFFINITY)
         key = fingerprint((containers.key, affinity, volumes, _constraints(spec)))
         reads_pod_name = bool(volumes) and any(each.ephemeral for each in volumes)
-        return _Spec(key, containers.requests, affinity, volumes, reads_pod_name)
+        return _Spec(
+            key, containers.requests, affinity, volumes, reads_pod_name, containers.extended
+        )
 
     def _sum(self, spec: PodSpec, amounts: tuple[object, ...]) -> _Containers:
         running = [each.resources.requests for each in spec.containers]
@@ -161,7 +166,10 @@ class PodInfos:
             None,
             *map(_no_resources, spec.init_containers),
         ]
-        return _Containers(amounts, requests, fingerprint(rest))
+        extended: tuple[str, ...] = ()
+        if self._features.dra_extended_resource:
+            extended = tuple([name for name in requests.amounts if "/" in name])
+        return _Containers(amounts, requests, fingerprint((rest, extended)), extended)
 
     def _while_running(self, pod: Pod) -> PodRequests:
         """The requests of a pod whose status may show a resize."""

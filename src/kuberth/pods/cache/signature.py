@@ -65,6 +65,7 @@ class PodSignature:
     __slots__ = (
         "claims",
         "disks",
+        "extended",
         "gang",
         "host_ports",
         "index_keys",
@@ -88,6 +89,7 @@ class PodSignature:
         terminating: bool,
         pool: str | None,
         refusal: str = "",
+        extended: tuple[str, ...] = (),
     ) -> None:
         self.metadata = metadata
         """It has a name and a uid only if the pod's claims are named after the pod, and only the
@@ -104,6 +106,8 @@ class PodSignature:
         """The pool that the pod names, which may be empty. None if pools do not govern the pod."""
         self.refusal = refusal
         """Why the API server would not create the pod, which then no scheduler sees."""
+        self.extended = extended
+        """The resources that it requests and that a DeviceClass could serve in this release."""
         group = labels.get(POD_GROUP_LABEL)
         self.gang = Gang(namespace, group) if group and not (self.pinned_to or refusal) else None
         self.host_ports = _host_ports(spec)

@@ -44,6 +44,7 @@ _POINTS = dict(
 _INSEPARABLE = {
     "queue_sort": ("", "the queue has no other order"),
     "pre_filter": ("filter", "its filter needs that stage; disable it at filter too"),
+    "post_filter": ("filter", "its filter frees claims there; disable it at filter too"),
     "pre_score": ("score", "its score needs that stage; disable it at score too"),
     "pre_bind": ("reserve", "what it reserves needs that stage; disable it at reserve too"),
 }
@@ -91,7 +92,10 @@ class Profiles:
             found = ((plugins.get(ref.name), ref.weight or 1) for ref in running[point])
             return [(plugin, weight) for plugin, weight in found if isinstance(plugin, kind)]
 
-        filters = at("pre_enqueue", FilterPlugin) + at("filter", FilterPlugin)
+        filters = at("filter", FilterPlugin)
+        filters = [
+            each for each in at("pre_enqueue", FilterPlugin) if each[0] not in dict(filters)
+        ] + filters
         return Profile(
             written.scheduler_name or DEFAULT_SCHEDULER,
             [
@@ -100,7 +104,7 @@ class Profiles:
                 *(plugin for plugin, _ in filters),
                 GpuSharing(None, self.features),
             ],
-            at("score", ScorePlugin),
+            [each for each in at("score", ScorePlugin) if each[0].is_scoring],
             [plugin for plugin, _ in at("reserve", ReservePlugin)],
             any(ref.name == "DefaultPreemption" for ref in running["post_filter"]),
             [plugin for plugin, _ in at("pre_bind", BindPlugin)],

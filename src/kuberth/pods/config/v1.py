@@ -22,7 +22,8 @@ def seconds(duration: str) -> float:
     return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_SPAN, duration))
 
 
-def _check_durations(**fields: str) -> None:
+def check_durations(**fields: str) -> None:
+    """Raise ValueError, naming the field, unless every value is a Go duration."""
     for name, duration in fields.items():
         try:
             seconds(duration)
@@ -118,7 +119,7 @@ class ExtenderConfig(Args, frozen=True):
     def __post_init__(self) -> None:
         if self.prioritize_verb and not self.weight:
             raise ValueError("weight: must be positive with a prioritizeVerb")
-        _check_durations(httpTimeout=self.http_timeout)
+        check_durations(httpTimeout=self.http_timeout)
 
     def without_secrets(self) -> "ExtenderConfig":
         """Without the private key, and without the login that the URL may hold."""
@@ -138,7 +139,7 @@ class LeaderElection(Args, frozen=True, omit_defaults=False):
     resource_namespace: str = ""
 
     def __post_init__(self) -> None:
-        _check_durations(
+        check_durations(
             leaseDuration=self.lease_duration,
             renewDeadline=self.renew_deadline,
             retryPeriod=self.retry_period,

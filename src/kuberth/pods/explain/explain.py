@@ -86,6 +86,11 @@ def _decision(scheduler: Scheduler, pod: PodInfo, result: ScheduleResult) -> Dec
     with cache.trial():
         if not result.victims and pod.requests.has_gpus:
             cache.bind(pod, row, scheduler.gpus_for(pod, row))
+        for each in () if result.victims else scheduler.reservers(pod):
+            if (
+                each.plugin.READS_SOME_PODS
+            ):  # Users' plugins may act on the world when they reserve.
+                cache.apply(each.plugin.reserve(each.wanted, each.lister, row))
         decision = decision_of(pod, row, result.victims, cache, scheduler.pools)
     return replace(decision, node=None, message=result.message) if result.victims else decision
 

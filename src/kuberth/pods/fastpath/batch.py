@@ -28,7 +28,7 @@ def assume_while_they_fit(
         for copies, pod in enumerate(alike):
             if its is not signature:
                 signature, ranking, home = its, ranking_of(pod), pools.home(its)
-                if ranking.rules.reservers or ranking.rules.profile.reads_whole_pod:
+                if ranking.rules.reservers or ranking.rules.is_for_one_pod:
                     return
             if FRACTION in requests.held or pod in cache.nominated:
                 return

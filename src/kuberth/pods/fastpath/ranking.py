@@ -26,6 +26,7 @@ from kuberth.pods.framework.plugin import ResourceScore
 from kuberth.pods.framework.profile import Profile
 from kuberth.pods.framework.rules import Rules, views_for
 from kuberth.pods.framework.scores import MAX_SCORE, CountRating, Feasible, Rating, SparseScores
+from kuberth.pods.framework.status import Failure
 from kuberth.pods.pools.table import Pools
 
 _Weighted = tuple[int, Column]
@@ -134,9 +135,15 @@ class Ranking:
     def evaluate(self, pod: PodInfo) -> "Ranking":
         shared, rules, requests = self._shared, self.rules, pod.requests
         total = shared.resource_scores(rules.profile).of(requests) + self._static.column
+        failing = None
         for check in rules.checks:
             for rejection in check(requests, shared.view):
-                total[rejection.where] = OUT
+                if type(rejection) is Failure:
+                    failing = rejection.where if failing is None else failing | rejection.where
+                else:
+                    total[rejection.where] = OUT
+        if failing is not None and (total[failing] > OUT).any():
+            total[:] = OUT
         if shared.cache.nominated:
             with_nominees = views_for(pod, shared.cache, shared.view)[:-1]
             if with_nominees:

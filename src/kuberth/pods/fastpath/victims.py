@@ -20,7 +20,7 @@ def victims_by_resources(
 
     The pod must fit on the nodes in `fits` in `views`, where all candidates are `evicted`.
     """
-    if not _only_resources_matter(diagnosis, evicted, views, fits):
+    if diagnosis.rules.supply or not _only_resources_matter(diagnosis, evicted, views, fits):
         return None
     rows, needs = fits.nonzero()[0], diagnosis.rules.needs(diagnosis.pod.requests)
     scarce: list[tuple[str, Column, Column]] = []

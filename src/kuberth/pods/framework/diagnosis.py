@@ -13,14 +13,23 @@ from msgspec.structs import replace
 
 from kuberth.framework.columns import Column, Mask, count
 from kuberth.objects.node import Node
-from kuberth.pods.cache.cache import Cache
+from kuberth.pods.cache.cache import Cache, ObjectChange
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.view import View
 from kuberth.pods.framework.extenders import Extender, Objection
 from kuberth.pods.framework.result import PodEvent, ScheduleResult
 from kuberth.pods.framework.rules import Rules, views_for
 from kuberth.pods.framework.scores import Feasible, SparseScores
-from kuberth.pods.framework.status import Exclusion, Hold, NotModelled, Refusal, Rejection
+from kuberth.pods.framework.status import (
+    Exclusion,
+    Failure,
+    Hold,
+    NotModelled,
+    Refusal,
+    Rejection,
+    Tied,
+    Undecided,
+)
 
 # What an extender or a user's plugin has read of the nodes and their pods is not known.
 _ANY_CHANGE = PodEvent.ARRIVED, PodEvent.LEFT, Node.GROUP_KIND
@@ -59,15 +68,29 @@ class Diagnosis:
                 if standing := [r for r in found if isinstance(r, Refusal) or count(r.where)]:
                     said.append((seen_in, each.plugin, standing))
                     self.findings += [Finding(seen_in, each.plugin.name, r) for r in standing]
-        for _, _, rejection in self.findings:
-            if isinstance(rejection, Refusal):
-                self.refusal = rejection
-                self._charge([rejection], view, False)
-                return
+        if refusals := [r for _, _, r in self.findings if isinstance(r, Refusal)]:
+            self.refusal = min(refusals, key=lambda each: not isinstance(each, Hold))
+            self._charge([self.refusal], view, False)
+            return
         self._exclude(view)
         for seen_in, plugin, standing in said:
-            filtered = [each for each in standing if not isinstance(each, Exclusion)]
+            filtered = [each for each in standing if not isinstance(each, Exclusion | Failure)]
             self._charge(filtered, seen_in, plugin.GIVES_EVERY_REASON)
+        if open_ends := [f for f in self.findings if isinstance(f.rejection, Failure | Undecided)]:
+            self._give_up(open_ends, view)
+
+    def _give_up(self, open_ends: list[Finding], view: View) -> None:
+        """Leave the pod without an answer, if a filter has none where it matters."""
+        for _, plugin, each in open_ends:
+            if isinstance(each, Failure):
+                matters = bool(count(each.where & self.feasible))
+            else:
+                matters = each.reason in self.reasons and not count(self.feasible)
+            if matters:
+                self.refusal = NotModelled(view.nodes.all, each.reason, unresolvable=True)
+                self.findings.append(Finding(view, plugin, self.refusal))
+                self._charge([self.refusal], view, False)
+                return
 
     def _exclude(self, view: View) -> None:
         """Charge the nodes that no filter looks at, because the pod names others.
@@ -172,7 +195,10 @@ class Diagnosis:
         if isinstance(self.refusal, NotModelled):
             return ScheduleResult(message=message, keeps_nomination=True, cause="SchedulerError")
         if isinstance(self.refusal, Hold):
-            return ScheduleResult(message=message, keeps_nomination=True, cause="SchedulingGated")
+            events = frozenset([self.refusal.until] if self.refusal.until else [])
+            return ScheduleResult(
+                message=message, keeps_nomination=True, events=events, cause="SchedulingGated"
+            )
         rejected_by = frozenset([each.plugin for each in self.findings])
         return ScheduleResult(
             message=message,
@@ -181,7 +207,16 @@ class Diagnosis:
             awaits_room=bool(count(self.resolvable)),
             rejected_by=rejected_by,
             events=frozenset(self._events(rejected_by)),
+            release=self._release(),
         )
+
+    def _release(self) -> ObjectChange | None:
+        """The first object that may be released, and was the reason on some node."""
+        for _, _, each in self.findings:
+            charged = self.reasons.get(each.reason, False)
+            if isinstance(each, Tied) and each.release and count(each.where & charged):
+                return each.release
+        return None
 
     def _events(self, rejected_by: frozenset[str]) -> list[Hashable]:
         """What could lift these plugins' rejections, going by their declarations."""

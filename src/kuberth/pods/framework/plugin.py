@@ -12,7 +12,7 @@ count copies node by node unless a rule `couples_nodes`.
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from kuberth.objects.meta import Fields, GroupKind, Object
 from kuberth.pods.cache.labels import Topology
@@ -57,6 +57,8 @@ class Plugin(Generic[T]):
     """False if `read` seldom gives equal values for two signatures, which spares the search."""
     READS_WHOLE_POD: ClassVar[bool] = False
     """If true, it is given the PodInfo in place of what `read` returns, and shares no rule."""
+    READS_SOME_PODS: ClassVar[bool] = False
+    """The same, but only for the pods that `read` does not skip and to which it `applies`."""
 
     def __init__(self, args: Any, features: Features) -> None:
         self.args = args
@@ -69,6 +71,23 @@ class Plugin(Generic[T]):
         None skips the plugin for this pod: it rejects no node, and scores each 0.
         """
         return None
+
+    def applies(self, wanted: T, lister: Lister) -> bool:
+        """False skips the plugin after all, for every pod of the same signature."""
+        return True
+
+
+class Supply(Protocol):
+    """Resources that a plugin serves on the nodes that do not offer them themselves."""
+
+    @property
+    def resources(self) -> Collection[str]: ...
+
+    def filtered(self, view: View) -> View:
+        """The view for the resource filters, in which those nodes never lack them."""
+
+    def scored(self, view: View) -> View:
+        """The view for the resource scores, with what the plugin has on those nodes."""
 
 
 class AtMostOne(NamedTuple):
@@ -109,8 +128,17 @@ class FilterPlugin(Plugin[T]):
         """How the rule keeps such pods apart, for plans that estimate before they try."""
         return ()
 
+    def supply(self, wanted: T, lister: Lister) -> Supply | None:
+        """The resources of this pod that the plugin takes over from the resource rules."""
+        return None
+
 
 class ScorePlugin(Plugin[T]):
+    @property
+    def is_scoring(self) -> bool:
+        """False in the releases in which the plugin does not score."""
+        return True
+
     def prepare_score(self, wanted: T, lister: Lister) -> ScoreRule:
         raise NotImplementedError
 

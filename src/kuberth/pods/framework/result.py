@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.matchers import PodMatcher
 from kuberth.pods.cache.pod_info import PodInfo
 
@@ -49,5 +50,7 @@ class ScheduleResult(Struct, frozen=True, gc=False):
     """A busy pool that has room. This is no refusal: the pod is to queue behind that pool's own."""
     rejected_by: frozenset[str] = frozenset()
     """The plugins and extenders that rejected a node."""
+    release: ObjectChange | None = None
+    """A claim to deallocate or delete, so that the next attempt is free to choose other nodes."""
     cause: Literal["Unschedulable", "SchedulingGated", "SchedulerError"] = "Unschedulable"
     """The reason of the pod's PodScheduled condition. Autoscalers add nodes only for the first."""

@@ -1,6 +1,7 @@
 """Prepares a profile's plugins for a pod, and keeps the rules for the pods that can share them."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from typing import Any
 
 from kuberth.framework.columns import Mask
@@ -17,8 +18,10 @@ from kuberth.pods.framework.plugin import (
     MaxSkew,
     Plugin,
     ResourceFilter,
+    ResourceScore,
     ScorePlugin,
     ScoreRule,
+    Supply,
 )
 from kuberth.pods.framework.profile import Profile
 from kuberth.pods.framework.status import without
@@ -29,12 +32,14 @@ class Prepared:
     """One plugin's rules for all the pods of which it reads the same."""
 
     __slots__ = (
+        "applies",
         "filter",
         "is_resource_rule",
         "lister",
         "plugin",
         "rejections",
         "score",
+        "supply",
         "wanted",
         "weight",
     )
@@ -47,11 +52,14 @@ class Prepared:
         self.is_resource_rule = isinstance(plugin, ResourceFilter)
         self.filter: FilterRule = ()
         self.score: ScoreRule = 0
-        if isinstance(plugin, FilterPlugin) and plugin in profile.filters:
+        self.supply: Supply | None = None
+        self.applies = applies = plugin.applies(wanted, lister)
+        if applies and isinstance(plugin, FilterPlugin) and plugin in profile.filters:
             self.filter = plugin.prepare_filter(wanted, lister)
+            self.supply = plugin.supply(wanted, lister)
         self.rejections = () if callable(self.filter) else self.filter
         """The filter, if it is a plain value."""
-        if self.weight and isinstance(plugin, ScorePlugin):
+        if applies and self.weight and isinstance(plugin, ScorePlugin):
             self.score = plugin.prepare_score(wanted, lister)
         lister.stop_recording()
 
@@ -59,6 +67,15 @@ class Prepared:
     def couples_nodes(self) -> bool:
         """Whether a pod on one node can change what the filter says of another node."""
         return callable(self.filter) and bool(self.plugin.couples_nodes(self.wanted))
+
+    def supplied(self, supply: Supply) -> "Prepared":
+        """These rules, with any that read the nodes' resources seeing the supply as well."""
+        twin, check, rating = copy(self), self.filter, self.score
+        if self.is_resource_rule and callable(check):
+            twin.filter = lambda requests, view: check(requests, supply.filtered(view))
+        if isinstance(self.plugin, ResourceScore) and callable(rating):
+            twin.score = lambda requests, view, nodes: rating(requests, supply.scored(view), nodes)
+        return twin
 
 
 class Rules:
@@ -70,9 +87,11 @@ class Rules:
         "allowed",
         "checks",
         "filters",
+        "is_for_one_pod",
         "prepared",
         "profile",
         "reservers",
+        "supply",
     )
 
     def __init__(
@@ -81,6 +100,15 @@ class Rules:
         self._cache = cache
         self._version = cache.version
         self.profile = profile
+        self.is_for_one_pod = profile.reads_whole_pod
+        """Whether other pods of the signature need rules of their own."""
+        self.supply: Supply | None = None
+        """With one, only the plain pass is right, as the fast path reads the nodes' own amounts."""
+        for each in prepared:
+            if each.plugin.READS_SOME_PODS and each.applies:
+                self.is_for_one_pod, self.supply = True, each.supply
+        if self.supply:
+            prepared = [each.supplied(self.supply) for each in prepared]
         self.prepared = prepared
         """For each plugin that does not skip these pods."""
         self.allowed = allowed
@@ -92,7 +120,9 @@ class Rules:
             if callable(each.filter) and not each.is_resource_rule
         ]
         """The filters that are asked in every decision, apart from the resource filters."""
-        self.reservers = [each for each in prepared if each.plugin in profile.reservers]
+        self.reservers = [
+            each for each in prepared if each.plugin in profile.reservers and each.applies
+        ]
 
     def is_current(self) -> bool:
         """Whether nothing has changed that any of the rules was prepared from."""
@@ -115,7 +145,10 @@ class Rules:
     def needs(self, requests: PodRequests) -> Amounts:
         """The amounts that the resource filters require to be free."""
         filters = (each.plugin for each in self.filters if each.is_resource_rule)
-        return {name: n for plugin in filters for name, n in plugin.needs(requests).items()}
+        needs = {name: n for plugin in filters for name, n in plugin.needs(requests).items()}
+        for resource in self.supply.resources if self.supply else ():
+            needs.pop(resource, None)
+        return needs
 
     def limits(self) -> Iterator[AtMostOne | MaxSkew]:
         """How the filters keep these pods apart from one another."""
@@ -139,7 +172,9 @@ class RuleCache:
             wanted = pod if plugin.READS_WHOLE_POD else plugin.read(signature)
             if wanted is None:
                 continue
-            if plugin.READS_WHOLE_POD or not plugin.SHARES_RULES:
+            if plugin.READS_SOME_PODS:
+                found = Prepared(plugin, pod, profile, cache)
+            elif plugin.READS_WHOLE_POD or not plugin.SHARES_RULES:
                 found = Prepared(plugin, wanted, profile, cache)
             else:
                 key = wanted if type(wanted) is bool else fingerprint(wanted)

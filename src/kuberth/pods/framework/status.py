@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from kuberth.framework.columns import Column, Mask, Rows
+from kuberth.objects.meta import GroupKind
 from kuberth.objects.pod import PodSpec
+from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.matchers import PodMatcher
 from kuberth.pods.cache.view import View
 
@@ -57,6 +59,9 @@ class Refusal(Rejection, frozen=True):
 class Hold(Refusal, frozen=True):
     """A PreEnqueue rejection: the pod does not enter scheduling at all."""
 
+    until: tuple[GroupKind, str] | None = None
+    """The kind and key of an object whose change may lift it."""
+
 
 class NotModelled(Hold, frozen=True):
     """The pod uses something that we do not evaluate. The real scheduler may well place it."""
@@ -64,6 +69,20 @@ class NotModelled(Hold, frozen=True):
 
 class Exclusion(Rejection, frozen=True):
     """The pod names its nodes, so no filter looks at the others."""
+
+
+class Failure(Rejection, frozen=True):
+    """A filter cannot run on these nodes. That fails the attempt, unless others reject them all."""
+
+
+class Undecided(Rejection, frozen=True):
+    """A filter gave up on these nodes. If the pod fits on no other, the answer is unknown."""
+
+
+class Tied(Rejection, frozen=True):
+    """An object keeps the pod off these nodes, and is released if the pod fits on no other."""
+
+    release: ObjectChange | None = None
 
 
 class DecisionError(Exception):

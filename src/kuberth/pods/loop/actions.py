@@ -41,6 +41,12 @@ class Evict(Action, frozen=True):
     victims: Sequence[PodInfo]
 
 
+class Deallocate(Action, frozen=True):
+    """Clear the status of a claim that ties the pod to nodes it cannot use, or delete the claim."""
+
+    change: ObjectChange
+
+
 class Refuse(Action, frozen=True):
     """Say why the pod is pending, and on which node, if any, room is kept for it."""
 

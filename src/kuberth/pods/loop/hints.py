@@ -23,7 +23,7 @@ def helped_by(change: ObjectChange, queue: SchedulingQueue) -> list[QueuedPod]:
         return queue.waiting_for(PodEvent.LEFT)
     if kind == POOL or (isinstance(new, Node) and _offer(old) != _offer(new)):
         return queue.unschedulable()
-    return queue.waiting_for(kind)
+    return queue.waiting_for(kind) + queue.waiting_for((kind, obj.key))
 
 
 def event_name(change: ObjectChange) -> str:
@@ -40,8 +40,10 @@ def footprint(pod: PodInfo) -> object:
 
 def wishes(pod: PodInfo) -> bytes:
     """All that can change about a pending pod and bear on its own decision."""
-    meta = pod.pod.metadata
-    return fingerprint((pod.pod.spec, meta.labels, meta.annotations, pod.pod.source.problem))
+    meta, claims = pod.pod.metadata, pod.pod.status.resource_claim_statuses
+    return fingerprint(
+        (pod.pod.spec, meta.labels, meta.annotations, claims, pod.pod.source.problem)
+    )
 
 
 def _offer(node: Object | None) -> object:

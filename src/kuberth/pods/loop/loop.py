@@ -9,7 +9,7 @@ A pod is in one of these states:
     active          It waits for its turn in a pool's line.
     backoff         It is worth another attempt, once a pause has passed.
     unschedulable   It was refused, and waits for a change that could help.
-    gated           It has scheduling gates.
+    gated           It has scheduling gates, or a resource claim that is not there yet.
     waiting         It holds room on a node, while other controllers prepare its claims.
     assumed         It holds room on a node, while its binding is on its way.
 
@@ -24,7 +24,7 @@ A pod is in one of these states:
     unschedulable   its victims have gone                         active, before all others
     unschedulable   we place a pod that it needs to be near       active
     unschedulable   anything else helps, or five minutes pass     backoff
-    gated           the pod changes                               active
+    gated           the pod or such a claim changes               active
     backoff         the pause ends                                active
     waiting         its claims are ready                          assumed
     waiting         a write fails, time is up, it is preempted    backoff
@@ -51,7 +51,16 @@ from kuberth.pods.framework.result import ALL_FALLBACKS, Fallbacks, PodEvent, Sc
 from kuberth.pods.framework.status import DecisionError
 from kuberth.pods.gangs.deadlock import place_or_unlock
 from kuberth.pods.gangs.together import Placement
-from kuberth.pods.loop.actions import Action, Bind, Caution, ClearNomination, Evict, PreBind, Refuse
+from kuberth.pods.loop.actions import (
+    Action,
+    Bind,
+    Caution,
+    ClearNomination,
+    Deallocate,
+    Evict,
+    PreBind,
+    Refuse,
+)
 from kuberth.pods.loop.gangs import GroupPlacer, PendingGangs
 from kuberth.pods.loop.hints import event_name, footprint, helped_by, wishes
 from kuberth.pods.loop.order import QueueSort, priority_sort
@@ -337,6 +346,8 @@ class SchedulingLoop:
         if result.row is not None:
             self._preempt(queued, result.row, result.victims, now)
         self.queue.refuse(queued, result, now)
+        if result.release and result.row is None:
+            self.actions.append(Deallocate(queued.pod, result.release))
         self.actions.append(Refuse(queued.pod, result, self._cache.nomination(queued.pod)))
 
     def _renominate(self, pod: PodInfo, result: ScheduleResult, now: float) -> None:
@@ -414,11 +425,12 @@ class SchedulingLoop:
         self._cache.vacate(queued.pod)
         find = self._cache.world.find
         unconfirmed = [
-            old
+            (old, new)
             for old, new in (waiting.changes if waiting else ())
-            if old and find(old.group_kind, old.name, old.namespace) is new
+            if new and find(new.group_kind, new.name, new.namespace) is new
         ]
-        self.apply(unconfirmed, (), now)
+        made = [new for old, new in unconfirmed if not old]
+        self.apply([old for old, _ in unconfirmed if old], made, now)
         try:
             self.scheduler.unreserve(queued.pod, node)
         except InputError as error:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.gangs.deadlock import place_or_unlock
-from kuberth.pods.loop.actions import Action, Bind, Evict, PreBind, Refuse
+from kuberth.pods.loop.actions import Action, Bind, Deallocate, Evict, PreBind, Refuse
 from kuberth.pods.loop.gangs import GroupPlacer
 from kuberth.pods.loop.loop import SchedulingLoop
 from kuberth.pods.loop.order import QueueSort
@@ -60,6 +60,9 @@ class OfflineDriver:
         match action:
             case PreBind():
                 loop.stop_waiting(action.pod)
+            case Deallocate(_, change):
+                changed, deleted = ([change.new], []) if change.new else ([], [change.either])
+                loop.apply(changed, deleted, self.now)
             case Evict():
                 for victim in action.victims:
                     is_ours = victim in loop.queue.pods
@@ -69,5 +72,5 @@ class OfflineDriver:
                         loop.add([victim], self.now)
             # What fails offline, such as a rule that is not modelled, would only fail again.
             case Refuse(pod, result) if result.row is None and pod in loop.queue.pods:
-                if result.cause == "SchedulerError" or not self._retries:
+                if result.cause == "SchedulerError" or not (self._retries or result.release):
                     loop.drop(pod)

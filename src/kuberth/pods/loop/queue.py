@@ -216,6 +216,7 @@ class SchedulingQueue:
         if result.cause == "SchedulingGated":
             queued.stage, queued.attempts = "gated", 0
             self._gated.add(queued)
+            self._await_events(queued, result)
             return
         doublings = min(queued.attempts - 1, 32)
         queued.backoff_ends = now + min(self._first_backoff * 2**doublings, self._longest_backoff)
@@ -224,6 +225,9 @@ class SchedulingQueue:
             return
         until = max(now + PARKED_SECONDS, queued.backoff_ends)
         self._wait(queued, "unschedulable", until, "ScheduleAttemptFailure")
+        self._await_events(queued, result)
+
+    def _await_events(self, queued: QueuedPod, result: ScheduleResult) -> None:
         queued.refusal = replace(result, victims=()) if result.victims else result
         for event in _events(result):
             if event not in self._waiting_for and isinstance(event, PodMatcher):

@@ -7,6 +7,7 @@ from kuberth.objects.decode import convert
 from kuberth.pods.features import Features
 from kuberth.pods.framework.plugin import Plugin
 from kuberth.pods.plugins.default_preemption import DefaultPreemption
+from kuberth.pods.plugins.devices.plugin import DynamicResources
 from kuberth.pods.plugins.gpu.packing import GpuPacking
 from kuberth.pods.plugins.image_locality import ImageLocality
 from kuberth.pods.plugins.inter_pod_affinity import InterPodAffinity
@@ -77,8 +78,7 @@ DEFAULT_PLUGINS = dict(
         _built_in(VolumeZone, _FILTER),
         _built_in(PodTopologySpread, _BOTH, 2),
         _built_in(InterPodAffinity, _BOTH, 2),
-        # A pod with resource claims is held back as not modelled.
-        _name_only("DynamicResources", f"pre_enqueue {_FILTER} post_filter reserve pre_bind"),
+        _built_in(DynamicResources, f"pre_enqueue {_FILTER} post_filter score reserve pre_bind", 2),
         _built_in(DefaultPreemption, "pre_enqueue post_filter"),
         _built_in(NodeResourcesBalancedAllocation, "pre_score score"),
         _built_in(ImageLocality, "score"),

@@ -15,9 +15,9 @@ class Unmodelled(FilterPlugin[list[str]]):
 
     def read(self, pod: PodSignature) -> list[str] | None:
         spec, found = pod.spec, []
-        if spec.resource_claims:
+        if spec.resource_claims and pod.pinned_to:
             names = ", ".join(claim.name for claim in spec.resource_claims)
-            found.append(f"dynamic resource allocation (DRA) in spec.resourceClaims ({names})")
+            found.append(f"spec.resourceClaims ({names}) in a pod that names its node")
         # No API server takes such a pod without the gate, so the cluster may well have it on.
         if not self.features.comparing_tolerations and any(t.compares for t in spec.tolerations):
             found.append(
