@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from kuberth.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from kuberth.admission.operators.marks import UnknownWorkload
     from kuberth.api.capacity import capacity
     from kuberth.api.compare import compare
     from kuberth.api.fleet_plans import compare_fleet, drain_fleet, resilience_fleet
@@ -74,6 +75,7 @@ __all__ = [
     "Sizing",
     "Subject",
     "Suggestion",
+    "UnknownWorkload",
     "World",
     "capacity",
     "compare",
@@ -101,6 +103,7 @@ _HOMES = {
     "framework.fleet.answers": "FleetDecision FleetExplanation",
     "framework.fleet.sdk": "ClusterPlugin Clusters Subject",
     "api.options": "InputWarning",
+    "admission.operators.marks": "UnknownWorkload",
     "api.public": "Schedule World explain explain_fleet load load_cluster schedule",
     "api.capacity": "capacity",
     "planning.capacity": "Capacity",

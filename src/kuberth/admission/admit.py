@@ -12,7 +12,8 @@ from kuberth.admission.device_validation import validate_devices
 from kuberth.admission.enforcement import enforce
 from kuberth.admission.intake import Intake
 from kuberth.admission.nodes import taint_unready_nodes
-from kuberth.admission.operators import warn_of_operators
+from kuberth.admission.operators.applying import apply_custom_workloads
+from kuberth.admission.operators.run import run_operators
 from kuberth.admission.pods import PodAdmission
 from kuberth.admission.quotas import COUNTED, release_from_statuses
 from kuberth.admission.resource_claims import settle_resource_claims
@@ -33,6 +34,8 @@ def admit(objects: Iterable[Object], warn: Warn) -> World:
     object raises InputError. A pod that an admission plugin refuses stays, with `source.refusal`.
     """
     intake = Intake(objects, warn)
+    apply_custom_workloads(intake, warn)
+    run_operators(intake, warn)
     world = intake.world
     added = run_controllers(world, intake.originals, warn)
     pods = _in_order(intake, added) if added else world.all(Pod)
@@ -47,7 +50,6 @@ def admit(objects: Iterable[Object], warn: Warn) -> World:
     compute_budgets(world, intake.originals)
     taint_unready_nodes(world)
     _label_namespaces(world)
-    warn_of_operators(world, warn)
     return world
 
 

@@ -1,10 +1,19 @@
 """How many more copies of a pod or workload fit."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack, get_args
 
+from msgspec.structs import replace
+
 from kuberth.admission.admit import admit
+from kuberth.admission.intake import Intake
+from kuberth.admission.operators.applying import apply_custom_workloads
+from kuberth.admission.operators.description import WORKLOAD_KIND
+from kuberth.admission.operators.kinds import described_kinds
+from kuberth.admission.operators.marks import operator_of, unknown_workloads
+from kuberth.admission.operators.run import run_operators
+from kuberth.admission.operators.undescribed import makes_pods
 from kuberth.api.mappings import read_mapping
 from kuberth.api.options import Options, Path, warn
 from kuberth.api.public import World, question_of
@@ -62,7 +71,9 @@ def count_copies(
     A template is the name of a source and its objects. Pending pods hold no room, unless
     `after_schedule` places them first.
     """
-    world, origins = _split_templates(question.world, templates, question.warn)
+    world, origins = _split_templates(
+        question.world, _translated(question, templates), question.warn
+    )
     origins += [_find_copyable(world, name) for name in names]
     if not origins:
         raise InputError("there is nothing to copy: give a template, or a name in from_cluster")
@@ -80,6 +91,32 @@ def _read(template: Path | Mapping[str, Any], number: int) -> tuple[str, Iterabl
     if not isinstance(template, str | os.PathLike):
         raise InputError(f"{name}: expected a path or a mapping, got {type(template).__name__}")
     return os.fspath(template), read_objects([template], warn)
+
+
+def _translated(
+    question: Question, sources: Iterable[tuple[str, Iterable[Object]]]
+) -> Iterator[tuple[str, list[Object]]]:
+    """Yield each source, with built-in workloads in the place of operators' ones."""
+    for name, found in sources:
+        listed = list(found)
+        described = described_kinds([*question.world.of_kind(WORKLOAD_KIND), *listed])
+        custom, rest = list[Object](), list[Object]()
+        for obj in listed:
+            is_custom = type(obj) is Object and (obj.group_kind in described or makes_pods(obj))
+            (custom if is_custom else rest).append(obj)
+        if custom:
+            # Without a uid, even one from a dump is translated whole.
+            custom = [replace(obj, metadata=replace(obj.metadata, uid="")) for obj in custom]
+            intake = Intake([*question.world.of_kind(WORKLOAD_KIND), *rest, *custom], _ignore)
+            apply_custom_workloads(intake, question.warn)
+            run_operators(intake, question.warn)
+            question.unknown += unknown_workloads(intake.world)
+            rest += [obj for obj in intake.sequence if operator_of(intake.world, obj)]
+        yield name, rest
+
+
+def _ignore(warning: str) -> None:
+    """The source's other objects are taken in once more, and warned of then."""
 
 
 def _split_templates(

@@ -19,12 +19,15 @@ def read_with_fleets(
     further_kinds: Iterable[GroupKind],
     warn: Warn,
     advance: Callable[[int], None] | None = None,
+    optional_kinds: Iterable[GroupKind] = (),
     versions: Versions | None = None,
 ) -> list[Object]:
     """Read a live cluster, with the objects of any fleet whose control plane it is."""
     from kuberth.kube.reading import read_cluster
 
-    objects = read_cluster(connection, further_kinds, warn, advance, FLEET_OF, versions)
+    objects = read_cluster(
+        connection, further_kinds, warn, advance, [*FLEET_OF, *optional_kinds], versions
+    )
     return [obj for obj in objects if _is_readable(obj, warn)]
 
 

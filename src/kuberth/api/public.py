@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import Any, Unpack
 
 from kuberth.admission.namespacing import in_namespace
+from kuberth.admission.operators.catalog import CATALOG
+from kuberth.admission.operators.marks import UnknownWorkload, unknown_workloads
 from kuberth.api.fleets import read_with_fleets
 from kuberth.api.mappings import read_mapping
 from kuberth.api.options import Options, Path, setup_of, warn
@@ -50,6 +52,11 @@ class World:
         """The manifests of one kind, such as `Pod`. `Kind.group` tells namesakes apart."""
         kinds = [each for each in self._contents.kinds() if kind in (each.kind, str(each))]
         return [manifest(obj) for each in kinds for obj in self._contents.of_kind(each)]
+
+    @property
+    def unknown(self) -> list[UnknownWorkload]:
+        """The new or changed workloads whose pods are not modelled. No answer accounts for them."""
+        return unknown_workloads(self._contents)
 
     def save(self, path: Path) -> None:
         """Write a `List` that `load` reads back. Secrets are left out."""
@@ -114,6 +121,11 @@ class Schedule:
     def unplaced(self) -> list[Decision]:
         return [decision for decision in self.decisions if decision.node is None]
 
+    @property
+    def unknown(self) -> list[UnknownWorkload]:
+        """The workloads whose pods are not modelled. All fits only if this is empty too."""
+        return self._finished.unknown
+
     @cached_property
     def world(self) -> World:
         """The objects afterwards."""
@@ -123,7 +135,8 @@ class Schedule:
         pods = len(self.decisions)
         placed = [each.placed for each in self.fleet_decisions]
         others = f", and {sum(placed)} of {len(placed)} on clusters" if placed else ""
-        return f"<Schedule: {pods - len(self.unplaced)} of {pods} pods placed{others}>"
+        unknown = f", {len(self.unknown)} unknown" if self.unknown else ""
+        return f"<Schedule: {pods - len(self.unplaced)} of {pods} pods placed{others}{unknown}>"
 
 
 def load(*sources: Path | Mapping[str, Any] | World, namespace: str | None = None) -> World:
@@ -161,7 +174,8 @@ def load_cluster(
     further = map(GroupKind.parse, convert(kinds, list[Name], "kinds"))
     connection = connect(None if kubeconfig is None else os.fspath(kubeconfig), context)
     versions = Versions()
-    read = read_with_fleets(connection, further, warn, versions=versions)
+    # Any operator's workload may yet have a manifest loaded over it.
+    read = read_with_fleets(connection, further, warn, optional_kinds=CATALOG, versions=versions)
     return World(admit_with_fleets(read, warn), versions)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
+from kuberth.admission.operators.marks import unknown_workloads
 from kuberth.api.fleets import open_fleets
 from kuberth.objects.errors import Warn
 from kuberth.objects.world import World
@@ -28,6 +29,8 @@ class Question:
         self.world = world
         self.fleet_settings = fleet_settings
         self.warn = warn
+        self.unknown = unknown_workloads(world)
+        """The workloads that no answer accounts for."""
 
     @property
     def settings(self) -> Settings:

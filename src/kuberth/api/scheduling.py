@@ -22,6 +22,7 @@ class ScheduleRun:
         self._question = question
         self.fleets = question.fleets()
         self.scheduler = question.scheduler(question.world)
+        self.unknown = question.unknown
         self.decisions: list[Decision] = []
         self.fleet_decisions: list[FleetDecision] = []
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from kuberth.objects.errors import InputError
-from kuberth.objects.lineage import lineage
+from kuberth.objects.lineage import lineage, owner_of
 from kuberth.objects.pod import Pod
+from kuberth.objects.workloads import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet
 from kuberth.objects.world import World
 from kuberth.planning.fleets.table import FLEETS
 
@@ -28,6 +29,8 @@ KINDS = {
     for name in (kind.lower(), f"{kind.lower()}s", short)
 }
 
+_STAND_INS = (DaemonSet, Deployment, Job, ReplicaSet, StatefulSet)
+"""The kinds through which an operator's workload owns pods."""
 
 _FLEET_KINDS = {
     name: kind.lower()
@@ -71,7 +74,9 @@ def find_pod(world: World, subject: str) -> Pod:
     written, *path = subject.split("/")
     if len(path) not in (1, 2) or not all(path):
         raise InputError(f"{subject}: expected KIND/NAMESPACE/NAME, such as Pod/default/web-0")
-    kind = KINDS.get(written.lower().partition(".")[0])
+    owners = (owner_of(each) for view in _STAND_INS for each in world.all(view))
+    custom = {owner[0].kind.lower(): owner[0].kind for owner in owners if owner}
+    kind = (custom | KINDS).get(written.lower().partition(".")[0])
     if kind is None:
         others = (kind for fleet in FLEETS for kind in fleet.short_names)
         raise InputError(

@@ -86,7 +86,7 @@ def run(args: Namespace) -> int:
         ),
         lambda: [capacity_data(each) for each in found] if found[1:] else capacity_data(found[0]),
     )
-    return args.check and not is_good
+    return question.status(is_no=not is_good)
 
 
 def _read(path: str, warn: Warn) -> tuple[str, list[Object]]:

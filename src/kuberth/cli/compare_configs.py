@@ -46,4 +46,4 @@ def compare_configs(args: Namespace) -> int:
         lambda: comparison_page(compared, args.afresh, every_pod=args.output != "table"),
         lambda: comparison_data(compared),
     )
-    return args.check and any(each.unplaced for each in compared.results.values())
+    return question.status(is_no=any(each.unplaced for each in compared.results.values()))

@@ -59,4 +59,4 @@ def compare_changes(args: Namespace) -> int:
         lambda: changes_page(baseline, alternatives, in_full),
         lambda: changes_data(alternatives),
     )
-    return args.check and not all(each.plan.feasible for each in alternatives.values())
+    return question.status(is_no=not all(each.plan.feasible for each in alternatives.values()))

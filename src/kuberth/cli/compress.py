@@ -60,4 +60,4 @@ def run(args: Namespace) -> int:
         lambda: compress_page(plan, before, after),
         lambda: compress_data(plan, question.settings.now),
     )
-    return args.check and not plan.removed
+    return question.status(is_no=not plan.removed)

@@ -57,7 +57,7 @@ def run(args: Namespace) -> int:
         return _drain_clusters(question, args, selector)
     plan, before, after = plan_drain(question, args.names, selector, rules)
     question.answer(lambda: drain_page(plan, before, after), lambda: drain_data(plan))
-    return args.check and not plan.feasible
+    return question.status(is_no=not plan.feasible)
 
 
 def _drain_clusters(question: CommandQuestion, args: Namespace, selector: Selector | None) -> int:
@@ -75,4 +75,4 @@ def _drain_clusters(question: CommandQuestion, args: Namespace, selector: Select
         lambda: reports.drain_page(names_of(lost), plan, baseline, after, in_full),
         lambda: {"clusters": names_of(lost), **reports.plan_data(plan)},
     )
-    return args.check and not plan.feasible
+    return question.status(is_no=not plan.feasible)

@@ -37,7 +37,7 @@ def run(args: Namespace) -> int:
         question.show_text("\n".join(_text(each, question.wide) for each in explanations))
     else:
         question.show_data({"explanations": list(map(_entry, explanations))})
-    return args.check and not all(map(_fits, explanations))
+    return question.status(is_no=not all(map(_fits, explanations)))
 
 
 def _text(answer: Explanation | FleetExplanation, wide: bool) -> str:

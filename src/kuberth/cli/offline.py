@@ -9,6 +9,8 @@ from typing import Any, TextIO
 
 import msgspec
 
+from kuberth.admission.operators.description import WORKLOAD_KIND
+from kuberth.admission.operators.kinds import described_kinds
 from kuberth.api.question import Question
 from kuberth.api.setup import release_clue, set_up
 from kuberth.cli.console import progress_bar, say, show
@@ -27,7 +29,8 @@ from kuberth.planning.fleets.table import FLEET_OF, fleets_in
 from kuberth.pods.features import DEFAULT_RELEASE
 from kuberth.reports.data import render
 from kuberth.reports.page import Page, page_text
-from kuberth.reports.text import printable
+from kuberth.reports.text import paragraphs, printable
+from kuberth.reports.unknown import unknown_lines, with_unknown
 
 
 def add_shared_arguments(
@@ -90,6 +93,7 @@ class CommandQuestion(Question):
         setup = setup.at(self.release, warn)
         settings = with_flags(setup.fleet, args, kinds, warn) if with_fleets else setup.fleet
         super().__init__(world, settings, warn)
+        self._check: bool = getattr(args, "check", False)
         is_about_pods = not (with_fleets and fleets_in(self.world)) or bool(
             own_pods_only(self.world).all(Pod)
         )
@@ -100,6 +104,7 @@ class CommandQuestion(Question):
         if any(kind.kind == "KubeSchedulerConfiguration" for kind in self.world.kinds()):
             self.warn("a KubeSchedulerConfiguration has no effect with -f: give it to --config")
         unread = set(self.world.kinds()) - VIEWS.keys() - TEAM_VIEWS.keys() - kinds
+        unread -= {WORKLOAD_KIND, *described_kinds(self.world.of_kind(WORKLOAD_KIND))}
         if with_fleets and (unread := unread - FLEET_OF.keys()):
             unread -= {obj.group_kind for obj in templates_of_fleets(self.world)}
         self._skipped = {str(k): len(self.world.of_kind(k)) for k in sorted(unread, key=str)}
@@ -129,7 +134,7 @@ class CommandQuestion(Question):
         elif self.as_html:
             from kuberth.reports.html import page_html
 
-            shown = page()
+            shown = with_unknown(page(), self.unknown)
             shown = replace(shown, answer=[*shown.answer, self._release_line()])
             show(page_html(shown, list(self._warnings)).encode(), stream)
         else:
@@ -137,7 +142,13 @@ class CommandQuestion(Question):
 
     def show_text(self, text: str, stream: TextIO | None = None) -> None:
         """Show the answer for a terminal, under the release if a flag or the input chose one."""
+        if self.unknown:
+            text += f"\n{paragraphs([unknown_lines(self.unknown)])}"
         show(f"{self._release_line()}\n\n{text}" if self._clue else text, stream)
+
+    def status(self, is_no: bool) -> int:
+        """Return the exit status. With --check, an unknown workload fails as a no does."""
+        return int(self._check and (is_no or bool(self.unknown)))
 
     def _release_line(self) -> str:
         why = f"by {self._clue.origin}" if self._clue else "since the input names no version"
@@ -153,7 +164,9 @@ class CommandQuestion(Question):
             show(piece, stream)
 
     def _notes(self) -> dict[str, Any]:
+        unknown = [each._asdict() for each in self.unknown]
         return {
+            **({"unknown": unknown} if unknown else {}),
             "kubernetesVersion": str(self.settings.features.release),
             "warnings": list(map(printable, self._warnings)),
             "skipped": self._skipped,

@@ -23,4 +23,4 @@ def run(args: Namespace) -> int:
     question.answer(
         lambda: pools_page(pools, usage_of(cache), question.wide), lambda: pools_data(pools)
     )
-    return args.check and bool(pending)
+    return question.status(is_no=bool(pending))

@@ -33,7 +33,7 @@ def run(args: Namespace) -> int:
         lambda: resilience_page(result, usage, in_full),
         lambda: resilience_data(result),
     )
-    return args.check and not result.resilient
+    return question.status(is_no=not result.resilient)
 
 
 def _lose_clusters(question: CommandQuestion, args: Namespace, in_full: bool) -> int:
@@ -46,4 +46,4 @@ def _lose_clusters(question: CommandQuestion, args: Namespace, in_full: bool) ->
         lambda: reports.resilience_page(result, baseline, in_full),
         lambda: reports.resilience_data(result),
     )
-    return args.check and not result.resilient
+    return question.status(is_no=not result.resilient)

@@ -55,7 +55,9 @@ def run(args: Namespace) -> int:
             lambda: {"decisions": [*decision_entries(decisions), *map(fleet_entry, sent)]},
             stream,
         )
-    return args.check and not (all(d.node for d in decisions) and all(d.placed for d in sent))
+    return question.status(
+        is_no=not (all(d.node for d in decisions) and all(d.placed for d in sent))
+    )
 
 
 def _loads(fleets: Sequence[FleetScheduler]) -> list[ClusterLoad]:

@@ -71,7 +71,7 @@ def run(args: Namespace) -> int:
         return simulation_page(replay, question.wide, before)
 
     question.answer(page, lambda: simulation_data(replay), sys.stderr if args.save == "-" else None)
-    return args.check and bool(replay.unplaced)
+    return question.status(is_no=bool(replay.unplaced))
 
 
 def _choose_source(args: Namespace) -> None:

@@ -65,4 +65,4 @@ def run(args: Namespace) -> int:
 
     stream = sys.stderr if args.save_nodes == "-" else sys.stdout
     question.answer(page, lambda: sizing_data(sized.answer), stream)
-    return args.check and bool(sized.answer.unplaced)
+    return question.status(is_no=bool(sized.answer.unplaced))

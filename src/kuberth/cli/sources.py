@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 
 from kuberth.admission.namespacing import in_namespace
+from kuberth.admission.operators.kinds import kinds_to_read
 from kuberth.api.fleets import read_with_fleets
 from kuberth.cli.console import progress_bar, say
 from kuberth.files.read import read_objects
@@ -77,7 +78,7 @@ def read_sources(
 
     with progress_bar("reading the cluster", "objects") as advance:
         read = read_with_fleets if with_fleets else read_cluster
-        stored = read(connection, further_kinds, warn, advance, versions=versions)
+        stored = read(connection, further_kinds, warn, advance, kinds_to_read(written), versions)
     return stored + in_namespace(written, args.namespace, warn, stored)
 
 
