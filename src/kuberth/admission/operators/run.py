@@ -1,4 +1,4 @@
-"""Does what operators would: replaces their workloads with the built-in ones that stand for them."""
+"""Adds the built-in workloads that stand for operators' ones, and gives them the existing pods."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -123,9 +123,10 @@ class _Operators:
             self._mark_gaps(obj, scope, description, parts, before, family)
             self._replace(obj, parts, before, family)
             return
-        if original and (gaps := _gaps(scope, description.unknown)):
-            if gaps != _gaps(Scope(first or {}), description.unknown):
-                self._mark(obj, f"not modelled: {', '.join(gaps)}")
+        # The pods are as before, but the manifest may ask something new of their placement.
+        gaps = _gaps(scope, description.unknown)
+        if first and gaps != _gaps(Scope(first), description.unknown):
+            self._mark(obj, _not_modelled(gaps))
         if not any(map(scope.holds, (*description.finished, *description.suspended))):
             self._complete(obj, parts, family)
 
@@ -154,7 +155,7 @@ class _Operators:
         rolls = any(old[key][0] != new[key][0] for key in old.keys() & new.keys())
         if rolls or (not before and not all(pod.is_new for pod in family.pods)):
             gaps += _gaps(scope, description.unknown_update)
-        self._mark(obj, f"not modelled: {', '.join(gaps)}" if gaps else "")
+        self._mark(obj, _not_modelled(gaps))
 
     def _replace(
         self, obj: Object, parts: list[StandIn], before: list[StandIn], family: Family
@@ -234,6 +235,10 @@ def _borrow(data: Plain, lender: Object) -> None:
 
 def _meanings(parts: list[StandIn]) -> dict[tuple[str, str], tuple[str, Plain]]:
     return {(each.kind, each.name): each.meaning() for each in parts}
+
+
+def _not_modelled(gaps: list[str]) -> str:
+    return f"not modelled: {', '.join(gaps)}" if gaps else ""
 
 
 def _gaps(scope: Scope, conditions: Iterable[str]) -> list[str]:
