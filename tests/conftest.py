@@ -10,6 +10,12 @@ def pytest_addoption(parser):
         metavar="FIRST:END",
         help="the seeds of the random worlds to put through the real kube-scheduler",
     )
+    parser.addoption(
+        "--rollouts",
+        default="0:4",
+        metavar="FIRST:END",
+        help="the seeds of the random changes to roll out under the real controller manager",
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ from kuberth.version import __version__ as __version__
 if TYPE_CHECKING:
     from kuberth.admission.operators.marks import UnknownWorkload
     from kuberth.api.capacity import capacity
+    from kuberth.api.check import check
     from kuberth.api.compare import compare
     from kuberth.api.fleet_plans import compare_fleet, drain_fleet, resilience_fleet
     from kuberth.api.moving import compress, drain, resilience
@@ -43,12 +44,14 @@ if TYPE_CHECKING:
     from kuberth.planning.comparison import ConfigResult
     from kuberth.planning.fleets.answers import FleetPlan, FleetResilience
     from kuberth.planning.moving.answers import Compression, Drain, Resilience
+    from kuberth.planning.rollouts.answers import Check
     from kuberth.planning.sizing.answers import Sizing
     from kuberth.pods.sdk.interface import Nodes, Pod, PodPlugin, Reject
 
 __all__ = [
     "Candidate",
     "Capacity",
+    "Check",
     "ClusterPlugin",
     "Clusters",
     "Compression",
@@ -78,6 +81,7 @@ __all__ = [
     "UnknownWorkload",
     "World",
     "capacity",
+    "check",
     "compare",
     "compare_fleet",
     "compress",
@@ -107,6 +111,8 @@ _HOMES = {
     "api.public": "Schedule World explain explain_fleet load load_cluster schedule",
     "api.capacity": "capacity",
     "planning.capacity": "Capacity",
+    "api.check": "check",
+    "planning.rollouts.answers": "Check",
     "api.simulate": "Simulation simulate",
     "api.moving": "compress drain resilience",
     "planning.moving.answers": "Compression Drain Resilience",

@@ -17,6 +17,7 @@ from kuberth.admission.operators.run import run_operators
 from kuberth.admission.pods import PodAdmission
 from kuberth.admission.quotas import COUNTED, release_from_statuses
 from kuberth.admission.resource_claims import settle_resource_claims
+from kuberth.admission.rollouts.change import Change
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
@@ -27,17 +28,18 @@ from kuberth.objects.world import World
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
-def admit(objects: Iterable[Object], warn: Warn) -> World:
+def admit(objects: Iterable[Object], warn: Warn, change: Change | None = None) -> World:
     """Return the world after the API server and the controllers, and before the scheduler.
 
     Pods keep their input order, and generated ones stand where their workload stood. An invalid
     object raises InputError. A pod that an admission plugin refuses stays, with `source.refusal`.
+    With `change`, new and changed workloads are put there, and their pods stay as they were.
     """
     intake = Intake(objects, warn)
     apply_custom_workloads(intake, warn)
     run_operators(intake, warn)
     world = intake.world
-    added = run_controllers(world, intake.originals, warn)
+    added = run_controllers(world, intake.originals, warn, change=change)
     pods = _in_order(intake, added) if added else world.all(Pod)
     admission = PodAdmission(world, warn, intake.sequence, intake.originals)
     world.replace_all(Pod, list(admission.admit(pods)))

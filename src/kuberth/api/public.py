@@ -34,8 +34,14 @@ from kuberth.pods.features import DEFAULT_RELEASE, nearest_modelled
 class World:
     """A cluster's objects. It comes from loading or scheduling, and never changes."""
 
-    def __init__(self, contents: objects.World, versions: Versions | None = None) -> None:
+    def __init__(
+        self,
+        contents: objects.World,
+        versions: Versions | None = None,
+        inputs: Sequence[Object] = (),
+    ) -> None:
         self._contents = contents
+        self._inputs = inputs
         self._versions = versions or Versions()
 
     @property
@@ -145,24 +151,32 @@ def load(*sources: Path | Mapping[str, Any] | World, namespace: str | None = Non
     New objects that name no namespace go into `namespace`, or else into `default`.
     """
     versions = Versions()
+    inputs = in_namespace(read_inputs(sources, versions), namespace, warn)
+    return World(admit_with_fleets(inputs, warn), versions, inputs)
 
-    def read() -> Iterator[Object]:
-        for number, source in enumerate(sources, 1):
-            if isinstance(source, World):
-                versions.server = source._versions.server or versions.server
-                versions.recorded = source._versions.recorded or versions.recorded
-                yield from as_input(source._contents)
-            elif isinstance(source, Mapping):
-                yield from read_mapping(source, f"source {number}", warn, versions)
-            elif isinstance(source, str | os.PathLike):
-                yield from read_objects([source], warn, versions)
-            else:
-                raise InputError(
-                    f"source {number}: expected a path, a mapping or a World, "
-                    f"got {type(source).__name__}; pass several as load(*sources)"
-                )
 
-    return World(admit_with_fleets(in_namespace(read(), namespace, warn), warn), versions)
+def read_inputs(
+    sources: Sequence[object], versions: Versions, is_change: bool = False
+) -> Iterator[Object]:
+    """Yield the objects of `load`'s sources, and tell `versions` what those have recorded.
+
+    For a change, an empty file is an error, and a loaded World stands for what was loaded, since
+    its own objects no longer show what was changed.
+    """
+    for number, source in enumerate(sources, 1):
+        if isinstance(source, World):
+            versions.server = source._versions.server or versions.server
+            versions.recorded = source._versions.recorded or versions.recorded
+            yield from (is_change and source._inputs) or as_input(source._contents)
+        elif isinstance(source, Mapping):
+            yield from read_mapping(source, f"source {number}", warn, versions)
+        elif isinstance(source, str | os.PathLike):
+            yield from read_objects([source], warn, versions, may_be_empty=not is_change)
+        else:
+            raise InputError(
+                f"source {number}: expected a path, a mapping or a World, "
+                f"got {type(source).__name__}; pass several as load(*sources)"
+            )
 
 
 def load_cluster(

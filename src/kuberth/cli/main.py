@@ -15,6 +15,7 @@ from kuberth.objects.errors import InputError
 from kuberth.reports.text import printable
 
 _COMMANDS = {
+    "check": "say whether a change will roll out, or where it stalls and what would help",
     "schedule": "place every pending pod, binding and Placement, and say why any does not fit",
     "explain": "judge one alone: every score, every obstacle, and what would help",
     "capacity": "count how many more copies of a pod or workload fit",
@@ -39,7 +40,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str], program: str = "kuberth") -> int:
-    """Exit status: 0 answered, 1 something does not fit under --check, 2 bad input or usage."""
+    """Exit status: 0 answered, 1 a no from `check` or under --check, 2 bad input or usage."""
     parser = Parser(
         prog=program,
         description="Will it fit, where, and why not? Decides as kube-scheduler does.",

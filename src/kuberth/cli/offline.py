@@ -11,6 +11,7 @@ import msgspec
 
 from kuberth.admission.operators.description import WORKLOAD_KIND
 from kuberth.admission.operators.kinds import described_kinds
+from kuberth.admission.rollouts.change import Change
 from kuberth.api.question import Question
 from kuberth.api.setup import release_clue, set_up
 from kuberth.cli.console import progress_bar, say, show
@@ -34,7 +35,10 @@ from kuberth.reports.unknown import unknown_lines, with_unknown
 
 
 def add_shared_arguments(
-    parser: ArgumentParser, check: str = "any pod cannot be placed", html: bool = True
+    parser: ArgumentParser,
+    check: str = "any pod cannot be placed",
+    html: bool = True,
+    markdown: bool = False,
 ) -> None:
     add_source_arguments(parser)
     add_scheduler_arguments(parser).add_argument(
@@ -48,7 +52,7 @@ def add_shared_arguments(
         "-o",
         "--output",
         type=lambda name: "table" if name == "text" else name,  # As kluster-capacity calls it.
-        choices=("table", "wide", "json", "yaml", *["html"] * html),
+        choices=("table", "wide", "json", "yaml", *["html"] * html, *["markdown"] * markdown),
         default="table",
         help="wide is the table with nothing left out (default: table)",
     )
@@ -65,7 +69,10 @@ def _time(text: str) -> datetime:
 class CommandQuestion(Question):
     """A question built from a command's flags. It shows progress, warnings and the answer."""
 
-    def __init__(self, args: Namespace, needs_nodes: bool = True) -> None:
+    def __init__(
+        self, args: Namespace, needs_nodes: bool = True, change: Change | None = None
+    ) -> None:
+        """With `change`, as for `admit`, an input without objects is an error too."""
         self.wide: bool = args.output == "wide"
         self.as_table: bool = args.output in ("table", "wide")
         self.as_html: bool = args.output == "html"
@@ -85,7 +92,8 @@ class CommandQuestion(Question):
             args.kubernetes_version,
         )
         kinds, versions = setup.kinds, Versions()
-        world = admit_with_fleets(read_sources(args, kinds, warn, versions, with_fleets), warn)
+        objects = read_sources(args, kinds, warn, versions, with_fleets, change is None)
+        world = admit_with_fleets(objects, warn, change=change)
         asked: Release | None = args.kubernetes_version
         self._clue = Clue(asked, "--kubernetes-version") if asked else release_clue(world, versions)
         self.release = self._clue.release if self._clue else DEFAULT_RELEASE
@@ -112,6 +120,10 @@ class CommandQuestion(Question):
             counts = ", ".join(f"{count} {kind}" for kind, count in self._skipped.items())
             say("note", f"skipped what placement does not read: {counts}")
 
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._warnings)
+
     def _warn_once(self, message: str) -> None:
         if message not in self._warnings:
             self._warnings[message] = None
@@ -136,7 +148,7 @@ class CommandQuestion(Question):
 
             shown = with_unknown(page(), self.unknown)
             shown = replace(shown, answer=[*shown.answer, self._release_line()])
-            show(page_html(shown, list(self._warnings)).encode(), stream)
+            show(page_html(shown, self.warnings).encode(), stream)
         else:
             self.show_data(data(), stream)
 

@@ -48,13 +48,14 @@ def read_sources(
     warn: Warn,
     versions: Versions,
     with_fleets: bool = False,
+    may_be_empty: bool = True,
 ) -> list[Object]:
     """Return the objects of the cluster, if one is to be read, followed by those of the files.
 
     `versions` is told what they say of the cluster's version.
     """
     # Files come first, so that a mistake in one is reported without waiting for the cluster.
-    written = list(_counting(read_objects(args.filename, warn, versions)))
+    written = list(_counting(read_objects(args.filename, warn, versions, may_be_empty)))
     is_named = args.kubeconfig is not None or args.context is not None
     if args.filename and not is_named:
         if not written:

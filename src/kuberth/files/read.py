@@ -24,12 +24,15 @@ _LIST_FIELDS = {"apiVersion", "kind", "metadata", "items"}
 
 
 def read_objects(
-    paths: Iterable[str | os.PathLike[str]], warn: Warn, versions: Versions | None = None
+    paths: Iterable[str | os.PathLike[str]],
+    warn: Warn,
+    versions: Versions | None = None,
+    may_be_empty: bool = True,
 ) -> Iterator[Object]:
     """Yield every object in input order, without defaults. Bad input raises InputError.
 
     Lists are flattened. An object whose kind has no typed view is a plain Object. `versions` is
-    told what snapshots have recorded.
+    told what snapshots have recorded. A path without objects is an error unless it `may_be_empty`.
     """
     decode = Decoder(capacity=sys.maxsize)  # Every object is kept, so sharing costs nothing.
 
@@ -50,6 +53,8 @@ def read_objects(
                 yield obj
         except RecursionError:
             raise InputError(f"{name_of(path)}: is nested too deeply") from None
+        if empty and not may_be_empty:
+            raise InputError(f"{name_of(path)} holds no Kubernetes objects, so nothing is checked")
         if empty:
             warn(f"{name_of(path)} holds no Kubernetes objects")
 

@@ -13,6 +13,8 @@ TEMPLATE_HASH = "pod-template-hash"
 
 Indexes = Annotated[str, Meta(pattern=r"^(\d{1,10}(-\d{1,10})?(,|$))*$")]
 """Numbers and ranges, such as `1,3-5`."""
+PodCount = Count | Annotated[str, Meta(pattern=r"^[0-9]{1,9}%$")]
+"""A number of pods, or a percentage of those that a workload wants."""
 
 
 class PodTemplate(Fields, frozen=True):
@@ -29,12 +31,26 @@ class TemplateSpec(Fields, frozen=True):
     template: PodTemplate = PodTemplate()
 
 
+class DaemonSetRollingUpdate(Fields, frozen=True):
+    max_surge: PodCount = 0
+    max_unavailable: PodCount = 1
+
+
+class DaemonSetStrategy(Fields, frozen=True):
+    type: Literal["RollingUpdate", "OnDelete"] = "RollingUpdate"
+    rolling_update: DaemonSetRollingUpdate = DaemonSetRollingUpdate()
+
+
+class DaemonSetSpec(TemplateSpec, frozen=True):
+    update_strategy: DaemonSetStrategy = DaemonSetStrategy()
+
+
 class DaemonSet(Object, frozen=True):
     """A DaemonSet."""
 
     GROUP_KIND: ClassVar = GroupKind("apps", "DaemonSet")
 
-    spec: TemplateSpec = TemplateSpec()
+    spec: DaemonSetSpec = DaemonSetSpec()
 
 
 class ReplicasSpec(TemplateSpec, frozen=True):
@@ -49,8 +65,19 @@ class ReplicaSet(Object, frozen=True):
     spec: ReplicasSpec = ReplicasSpec()
 
 
+class RollingUpdate(Fields, frozen=True):
+    max_surge: PodCount = "25%"
+    max_unavailable: PodCount = "25%"
+
+
+class DeploymentStrategy(Fields, frozen=True):
+    type: Literal["RollingUpdate", "Recreate"] = "RollingUpdate"
+    rolling_update: RollingUpdate = RollingUpdate()
+
+
 class DeploymentSpec(ReplicasSpec, frozen=True):
     paused: bool = False
+    strategy: DeploymentStrategy = DeploymentStrategy()
 
 
 class Deployment(Object, frozen=True):
@@ -65,7 +92,23 @@ class Ordinals(Fields, frozen=True):
     start: Count = 0
 
 
+class StatefulSetRollingUpdate(Fields, frozen=True):
+    partition: Count = 0
+    max_unavailable: PodCount | None = None
+
+
+class StatefulSetStrategy(Fields, frozen=True):
+    type: Literal["RollingUpdate", "OnDelete"] = "RollingUpdate"
+    rolling_update: StatefulSetRollingUpdate = StatefulSetRollingUpdate()
+
+
+class StatefulSetStatus(Fields, frozen=True):
+    update_revision: str = ""
+
+
 class StatefulSetSpec(ReplicasSpec, frozen=True):
+    pod_management_policy: Literal["OrderedReady", "Parallel"] = "OrderedReady"
+    update_strategy: StatefulSetStrategy = StatefulSetStrategy()
     ordinals: Ordinals = Ordinals()
     volume_claim_templates: tuple[PersistentVolumeClaim, ...] = ()
 
@@ -76,6 +119,7 @@ class StatefulSet(Object, frozen=True):
     GROUP_KIND: ClassVar = GroupKind("apps", "StatefulSet")
 
     spec: StatefulSetSpec = StatefulSetSpec()
+    status: StatefulSetStatus = StatefulSetStatus()
 
 
 class ReplicationControllerSpec(Fields, frozen=True):
@@ -136,6 +180,7 @@ class JobTemplate(Fields, frozen=True):
 
 class CronJobSpec(Fields, frozen=True):
     suspend: bool = False
+    concurrency_policy: Literal["Allow", "Forbid", "Replace"] = "Allow"
     job_template: JobTemplate = JobTemplate()
 
     @property

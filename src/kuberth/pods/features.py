@@ -35,6 +35,7 @@ class Features:
     """An image volume also raises the size that earns the top score, as a container does."""
     nominates_before_binding: bool = False
     """A pod whose binding has to wait shows its node in `status.nominatedNodeName`."""
+    stateful_set_max_unavailable: bool = False
     dra_admin_access: bool = True
     dra_prioritized_list: bool = True
     dra_scores: bool = False
@@ -65,6 +66,7 @@ _RELEASES = {
             ("InPlacePodVerticalScaling", "in_place_resize"),
             ("MatchLabelKeysInPodTopologySpread", "spread_match_label_keys"),
             ("NominatedNodeNameForExpectation", "nominates_before_binding"),
+            ("MaxUnavailableStatefulSet", "stateful_set_max_unavailable"),
             ("DRAAdminAccess", "dra_admin_access"),
             ("DRAPrioritizedList", "dra_prioritized_list"),
             ("DRADeviceTaints", "dra_device_taints"),
@@ -96,7 +98,7 @@ _RELEASES = {
             "dra_extended_resource",
         ),
     ),
-    Release(1, 37): _Changes(turns_on=("image_volume_ceiling",)),
+    Release(1, 37): _Changes(turns_on=("image_volume_ceiling", "stateful_set_max_unavailable")),
 }
 
 # Modelled at this setting only, in every release.

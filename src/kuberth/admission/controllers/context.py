@@ -126,13 +126,18 @@ def newest_label(pods: list[Pod], key: str) -> str | None:
     return max(pods, key=created).metadata.labels.get(key) if pods else None
 
 
+def deletion_cost(pod: Pod) -> int:
+    """Return the annotation by which, of otherwise equal pods, the lowest is deleted first."""
+    return integer(pod.metadata.annotations.get(_DELETION_COST, "")) or 0
+
+
 def _deletion_order(pod: Pod, siblings_on_node: int) -> tuple[float, ...]:
     """Return the order in which a scale-down deletes pods, the lowest first."""
     return (
         bool(pod.spec.node_name),
         {"Unknown": 1, "Running": 2}.get(pod.status.phase, 0),
         pod.status.condition("Ready").status == "True",
-        integer(pod.metadata.annotations.get(_DELETION_COST, "")) or 0,
+        deletion_cost(pod),
         -siblings_on_node,
         -created(pod),
     )

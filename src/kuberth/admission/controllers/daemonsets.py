@@ -18,6 +18,7 @@ from kuberth.objects.pod import Pod, PodSpec
 from kuberth.objects.policy import Namespace
 from kuberth.objects.selectors import NodeRequirement, NodeSelector, NodeSelectorTerm
 from kuberth.objects.workloads import DaemonSet
+from kuberth.objects.world import World
 
 _GENERATION = "pod-template-generation"
 _TOLERATIONS = (
@@ -35,18 +36,23 @@ def sync_daemon_set(workload: DaemonSet, context: ControllerContext) -> MissingP
     # A terminating pod holds its node: the controller waits until it has gone.
     pods = [pod for pod in context.current_pods(workload) if not pod.finished]
     served = {node_of(pod) for pod in pods + context.adopt(workload)}
-    spec = _with_tolerations(workload.spec.template.spec)
-    world = context.world
-    if policy := policy_of(world.get(Namespace, workload.namespace), world):
-        spec = replace(spec, node_selector=policy.project_node_selector | spec.node_selector)
+    spec = daemon_spec(workload, context.world)
     nodes = [
         node.name
         for node in context.world.all(Node)
-        if node.name not in served and _is_eligible(node, spec)
+        if node.name not in served and is_eligible(node, spec)
     ]
     return (
         MissingPods(len(nodes), _pods(workload, nodes, pods, context)) if nodes else MissingPods()
     )
+
+
+def daemon_spec(workload: DaemonSet, world: World) -> PodSpec:
+    """Return the spec by which the controller chooses the nodes."""
+    spec = _with_tolerations(workload.spec.template.spec)
+    if policy := policy_of(world.get(Namespace, workload.namespace), world):
+        return replace(spec, node_selector=policy.project_node_selector | spec.node_selector)
+    return spec
 
 
 def node_of(pod: Pod) -> str:
@@ -66,14 +72,16 @@ def _with_tolerations(spec: PodSpec) -> PodSpec:
     return replace(spec, tolerations=(*own, *(each for each in added if each not in own)))
 
 
-def _is_eligible(node: Node, spec: PodSpec) -> bool:
+def is_eligible(node: Node, spec: PodSpec, is_running: bool = False) -> bool:
+    """Return whether the node should get a pod, or with `is_running` may keep one."""
+    harmless = ("PreferNoSchedule", "NoSchedule") if is_running else ("PreferNoSchedule",)
     labels, required = node.metadata.labels, spec.affinity.node_affinity.required
     return (
         spec.node_name in ("", node.name)
         and spec.node_selector.items() <= labels.items()
         and (required is None or required.matches(node.name, labels))
         and all(
-            taint.effect == "PreferNoSchedule" or any(t.tolerates(taint) for t in spec.tolerations)
+            taint.effect in harmless or any(t.tolerates(taint) for t in spec.tolerations)
             for taint in node.spec.taints
         )
     )

@@ -35,7 +35,7 @@ def sync_job(job: Job, context: ControllerContext) -> MissingPods:
         context.warn(f"{job.describe()}: its pods are up to {spec.managed_by}, so none is added")
         return MissingPods()
     running = active(pods)
-    wanted = _wanted(job, pods, len(running))
+    wanted = wanted_pods(job, pods, len(running))
     holding = context.trim(job, running, wanted)
     if spec.pod_replacement_policy == "Failed" or spec.pod_failure_policy is not None:
         holding = holding + [pod for pod in pods if pod.terminating and not pod.finished]
@@ -45,7 +45,7 @@ def sync_job(job: Job, context: ControllerContext) -> MissingPods:
     model = job_pod(job)
     if spec.completion_mode == "NonIndexed":
         return MissingPods(missing, context.copies(model, missing))
-    indexes = islice(_open_indexes(job, holding + _succeeded(pods)), missing)
+    indexes = islice(open_indexes(job, holding + _succeeded(pods)), missing)
     return MissingPods(missing, (next(context.copies(indexed(model, i), 1)) for i in indexes))
 
 
@@ -75,7 +75,8 @@ def _succeeded(pods: list[Pod]) -> list[Pod]:
     return [pod for pod in pods if pod.status.phase == "Succeeded"]
 
 
-def _wanted(job: Job, pods: list[Pod], running: int) -> int:
+def wanted_pods(job: Job, pods: list[Pod], running: int) -> int:
+    """Return how many pods the Job wants to run now. Of `pods`, those that succeeded count."""
     if job.spec.suspend:
         return 0
     succeeded = max(job.status.succeeded, len(_succeeded(pods)))
@@ -94,7 +95,7 @@ def job_pod(job: Job) -> Pod:
     return model_pod(job, written_template(job), {} if job.spec.selector else labels)
 
 
-def _open_indexes(job: Job, pods: list[Pod]) -> Iterator[int]:
+def open_indexes(job: Job, pods: list[Pod]) -> Iterator[int]:
     """Yield the completion indexes that have not ended, and that none of the pods has."""
     held = (integer(pod.metadata.annotations.get(_INDEX, "")) for pod in pods)
     closed = [(index, index) for index in held if index is not None]

@@ -9,6 +9,7 @@ from kuberth.admission.controllers.jobs import sync_cron_job, sync_job
 from kuberth.admission.controllers.replicas import sync_deployment, sync_replicas
 from kuberth.admission.controllers.statefulsets import sync_stateful_set
 from kuberth.admission.injection import Injections
+from kuberth.admission.rollouts.change import Change
 from kuberth.admission.validation import validate_workload
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.lineage import Identity, identity
@@ -46,12 +47,14 @@ def run_controllers(
     originals: dict[Identity, Object],
     warn: Warn,
     injections: Injections | None = None,
+    change: Change | None = None,
 ) -> dict[Identity, list[Pod]]:
     """Bring every workload in `world` to its size, and return the pods that each one added.
 
     `originals` holds the earlier form of each object that a manifest was applied over. The added
     pods have no defaults yet; `PodAdmission` gives them those. They are injected as the
-    world's own pods were, unless `injections` from another world are given.
+    world's own pods were, unless `injections` from another world are given. The workloads that
+    `change` takes are left alone.
     """
     workloads: list[Workload] = [each for view in _CONTROLLERS for each in world.all(view)]
     if not workloads:
@@ -59,6 +62,8 @@ def run_controllers(
     context = ControllerContext(world, originals, warn)
     for workload in filter(context.is_edited, workloads):
         validate_workload(workload, warn)
+    if change is not None:
+        workloads = change.take(workloads, originals, context.owners)
     injections = injections or Injections(world, context.owners, originals, warn)
     added: dict[Identity, list[Pod]] = {}
     for workload, lacking in list(_missing_pods(workloads, context)):

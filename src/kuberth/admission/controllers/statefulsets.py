@@ -27,7 +27,7 @@ def sync_stateful_set(workload: StatefulSet, context: ControllerContext) -> Miss
     start = workload.spec.ordinals.start
     ordinals = range(start, start + workload.spec.replicas)
     pods = context.current_pods(workload)
-    numbered = {n: pod for pod in pods if (n := _ordinal(workload, pod)) is not None}
+    numbered = {n: pod for pod in pods if (n := ordinal_of(workload, pod)) is not None}
     if context.is_edited(workload):
         pods = context.remove(pods, [pod for n, pod in numbered.items() if n not in ordinals])
     present = {n: pod for n, pod in numbered.items() if n in ordinals}
@@ -40,7 +40,8 @@ def sync_stateful_set(workload: StatefulSet, context: ControllerContext) -> Miss
     return MissingPods(size, _pods(workload, missing, pods, context)) if size else MissingPods()
 
 
-def _ordinal(workload: StatefulSet, pod: Pod) -> int | None:
+def ordinal_of(workload: StatefulSet, pod: Pod) -> int | None:
+    """Return the number in the name of one of the StatefulSet's pods, or None."""
     stem, _, suffix = pod.name.rpartition("-")
     return integer(suffix) if stem == workload.name else None
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from kuberth.admission.admit import admit
 from kuberth.admission.apply import apply
 from kuberth.admission.intake import Intake
+from kuberth.admission.rollouts.change import Change, is_changed
 from kuberth.admission.validation import validate_workload
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import identity
@@ -26,7 +27,7 @@ class _Mergeable(Object, frozen=True):
     """Wraps a generic manifest, since `apply` merges only objects that have a view."""
 
 
-def admit_with_fleets(objects: Iterable[Object], warn: Warn) -> World:
+def admit_with_fleets(objects: Iterable[Object], warn: Warn, change: Change | None = None) -> World:
     """Build a world as `admit` does, but make no pods for workloads meant for member clusters."""
     others, hub = [], World()
     for obj in objects:
@@ -35,7 +36,7 @@ def admit_with_fleets(objects: Iterable[Object], warn: Warn) -> World:
         else:
             others.append(obj)
     if not hub.kinds():
-        return admit(others, warn)
+        return admit(others, warn, change=change)
 
     intake = Intake(others, _ignore)
     sent = set(map(identity, templates_of_fleets(World(chain(intake.world, hub)))))
@@ -48,7 +49,9 @@ def admit_with_fleets(objects: Iterable[Object], warn: Warn) -> World:
     for obj in templates.world:
         if isinstance(obj, Workload) and (obj.is_new or identity(obj) in templates.originals):
             validate_workload(obj, warn)
-    return World(chain(admit(staying, warn), templates.world, hub))
+            if change and is_changed(obj, templates.originals.get(identity(obj))):
+                change.propagated.append(obj)
+    return World(chain(admit(staying, warn, change=change), templates.world, hub))
 
 
 def templates_of_fleets(world: World) -> Iterator[Object]:

@@ -18,7 +18,9 @@ _OFFERED = 5
 _ROUNDS = 3
 
 
-class _Repair(NamedTuple):
+class Repair(NamedTuple):
+    """Edits to a pod, and the nodes that take it with all of them."""
+
     changes: list[Change]
     feasible: Mask
     row: int
@@ -27,24 +29,29 @@ class _Repair(NamedTuple):
 
 def suggestions(scheduler: Scheduler, obstacles: Obstacles) -> tuple[Suggestion, ...]:
     """The smallest sets of edits with which the pod fits, each with the nodes that then take it."""
-    groups = [group for group in obstacles.groups if _may_be_mended(group)][:_GROUPS_TRIED]
-    tried = (_repair(scheduler, obstacles.diagnosis, _nearest(group)) for group in groups)
-    repairs = [repair for repair in tried if repair]
-    # One that ends on other nodes than its own gives up more than those nodes need.
-    repairs = [repair for repair in repairs if repair.feasible[repair.row]] or repairs
-    kept: dict[frozenset[str], _Repair] = {}
-    for repair in sorted(repairs, key=lambda r: (len(r.changes), sum(c.size for c in r.changes))):
-        summaries = frozenset(change.summary for change in repair.changes)
-        if not any(smaller <= summaries for smaller in kept):
-            kept[summaries] = repair
     names = scheduler.cache.nodes.names
     return tuple(
         Suggestion(
             changes=tuple(change.summary for change in changes),
             nodes=tuple(sorted(names[row] for row in np.flatnonzero(feasible))),
         )
-        for changes, feasible, _ in list(kept.values())[:_OFFERED]
+        for changes, feasible, _ in repairs(scheduler, obstacles)[:_OFFERED]
     )
+
+
+def repairs(scheduler: Scheduler, obstacles: Obstacles) -> list[Repair]:
+    """The edits behind `suggestions`, the smallest first."""
+    groups = [group for group in obstacles.groups if _may_be_mended(group)][:_GROUPS_TRIED]
+    tried = (_repair(scheduler, obstacles.diagnosis, _nearest(group)) for group in groups)
+    found = [repair for repair in tried if repair]
+    # One that ends on other nodes than its own gives up more than those nodes need.
+    found = [repair for repair in found if repair.feasible[repair.row]] or found
+    kept: dict[frozenset[str], Repair] = {}
+    for repair in sorted(found, key=lambda r: (len(r.changes), sum(c.size for c in r.changes))):
+        summaries = frozenset(change.summary for change in repair.changes)
+        if not any(smaller <= summaries for smaller in kept):
+            kept[summaries] = repair
+    return list(kept.values())
 
 
 def _nearest(group: Group) -> int:
@@ -60,7 +67,7 @@ def _may_be_mended(group: Group) -> bool:
     return all(rejection.remedy(view, row) for view, _, rejection in group.findings)
 
 
-def _repair(scheduler: Scheduler, diagnosis: Diagnosis, row: int) -> _Repair | None:
+def _repair(scheduler: Scheduler, diagnosis: Diagnosis, row: int) -> Repair | None:
     """Lift all that rejects one node. A change may uncover more, as it can move spread domains."""
     pod, changes = diagnosis.pod, dict[str, Change]()
     for _ in range(_ROUNDS):
@@ -75,17 +82,17 @@ def _repair(scheduler: Scheduler, diagnosis: Diagnosis, row: int) -> _Repair | N
                 changes.setdefault(change.summary, change)
         diagnosis = _retry(scheduler, pod, list(changes.values()))
         if diagnosis.feasible.any():
-            return _pare(scheduler, pod, _Repair(list(changes.values()), diagnosis.feasible, row))
+            return _pare(scheduler, pod, Repair(list(changes.values()), diagnosis.feasible, row))
     return None
 
 
-def _pare(scheduler: Scheduler, pod: PodInfo, repair: _Repair) -> _Repair:
+def _pare(scheduler: Scheduler, pod: PodInfo, repair: Repair) -> Repair:
     """Leave out each change that the others have made needless."""
     for change in repair.changes:
         if fewer := [other for other in repair.changes if other is not change]:
             feasible = _retry(scheduler, pod, fewer).feasible
             if feasible.any():
-                repair = _Repair(fewer, feasible, repair.row)
+                repair = Repair(fewer, feasible, repair.row)
     return repair
 
 

@@ -1,0 +1,69 @@
+"""Says whether a change rolls out."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from kuberth.admission.operators.marks import UnknownWorkload, operator_of, unknown_workloads
+from kuberth.admission.rollouts.change import Change
+from kuberth.objects.errors import Warn
+from kuberth.objects.world import World
+from kuberth.planning.rollouts.answers import WORST_FIRST, Check, WorkloadCheck
+from kuberth.planning.rollouts.fixes import find_fixes
+from kuberth.planning.rollouts.rehearsal import Rehearsal
+from kuberth.pods.scheduler import Scheduler
+
+_IN_MEMBERS = "it rolls out in member clusters: `kuberth schedule` says which"
+
+
+def check(
+    scheduler: Scheduler, change: Change, warn: Warn, allow_unknown: bool, allow_evictions: bool
+) -> Check:
+    """Play the change that `admit` has held back from the scheduler's world."""
+    rehearsal, world = Rehearsal(scheduler, change, warn), scheduler.cache.world
+    result = rehearsal.play(advises=True)
+    fixes = find_fixes(rehearsal, result)
+    parts = defaultdict[tuple[str, str, str], list[WorkloadCheck]](list)
+    for key, ending in result.endings.items():
+        own = replace(ending.check, fixes=tuple(fixes.get(key, ())))
+        if key in change.workloads and (custom := operator_of(world, change.workloads[key])):
+            own = replace(own, kind=custom.kind, name=custom.name)
+        parts[own.namespace, own.name, own.kind].append(own)
+    judged = {key: _joined(each) for key, each in parts.items()}
+    for kind, namespace, name, reason in _not_modelled(world, change):
+        known = judged.get((namespace, name, kind))
+        judged[namespace, name, kind] = WorkloadCheck(
+            kind=kind,
+            namespace=namespace,
+            name=name,
+            outcome="unknown",
+            desired=known.desired if known else 0,
+            updated=known.updated if known else 0,
+            reason=reason,
+        )
+    allowed = ("ready", "unknown") if allow_unknown else ("ready",)
+    rolls_out = all(each.outcome in allowed for each in judged.values())
+    return Check(
+        ok=rolls_out and (allow_evictions or not result.evictions),
+        workloads=tuple(judged[key] for key in sorted(judged)),
+        evictions=tuple(result.evictions),
+    )
+
+
+def _joined(parts: Sequence[WorkloadCheck]) -> WorkloadCheck:
+    """Return one answer for an operator's workload, from those that stand for its parts."""
+    worst, *others = sorted(parts, key=lambda each: WORST_FIRST.index(each.outcome))
+    unready = [each for each in others if each.outcome != "ready"]
+    return replace(
+        worst,
+        desired=sum(each.desired for each in parts),
+        updated=sum(each.updated for each in parts),
+        fixes=tuple(fix for fix in worst.fixes if all(fix in each.fixes for each in unready)),
+    )
+
+
+def _not_modelled(world: World, change: Change) -> Iterator[UnknownWorkload]:
+    yield from unknown_workloads(world)
+    for each in change.propagated:
+        yield UnknownWorkload(each.kind, each.namespace, each.name, _IN_MEMBERS)
