@@ -124,7 +124,7 @@ class PodCounts:
             self._counts[matcher].signatures.append(signature)
             counts.append((self._counts[matcher], amount))
         self._replicas[signature] = _Replicas(counts)
-        for key in signature.index_keys:
+        for key in signature.index_keys():
             self._by_key.setdefault(key, []).append(signature)
 
     def add(self, pod: PodInfo, row: int) -> None:

@@ -92,5 +92,5 @@ class MatcherIndex:
         by_key = self._by_key
         if not by_key:
             return {}
-        near = [matcher for key in pod.index_keys if key in by_key for matcher in by_key[key]]
+        near = [matcher for key in pod.index_keys() if key in by_key for matcher in by_key[key]]
         return {matcher: amount for matcher in near if (amount := matcher.count(pod))}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
+from hashlib import sha256
 from operator import attrgetter
 from typing import TypeVar
 
@@ -21,7 +22,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 _POOL_SCHEDULERS = ("kuberth", "ai-scheduler")
-_REMEMBERED = 1 << 14
+_REMEMBERED = 1 << 12
 _UNREAD_VOLUME = len(Volume.__struct_fields__) - 1
 
 # A signature has every field of the spec but these, so a field that is added cannot be forgotten.
@@ -82,7 +83,7 @@ class PodInfos:
         self._annotations = sorted({POOL_ANNOTATION, *STATIC_ANNOTATIONS, *annotations})
         self._is_live = live
         self._signed = signed
-        self._signatures: dict[tuple[bytes, bytes], PodSignature] = {}
+        self._signatures: dict[bytes, PodSignature] = {}
         # These three only save time, so they are emptied when they are full.
         self._specs: dict[PodSpec, _Spec] = {}
         self._containers: dict[int, _Containers] = {}
@@ -102,7 +103,8 @@ class PodInfos:
         terminating = meta.deletion_timestamp is not None
         read = meta.namespace, meta.labels, meta.owner_references, notes, name, uid
         refusal = pod.source.refusal
-        key = spec.key, fingerprint((read, terminating, refusal or pinned_to))
+        # Each pod of a StatefulSet has a signature of its own, so the key must be small.
+        key = sha256(spec.key + fingerprint((read, terminating, refusal or pinned_to))).digest()
         signature = self._signatures.get(key)
         if signature is None:
             signature = self._signatures[key] = PodSignature(

@@ -68,7 +68,6 @@ class PodSignature:
         "extended",
         "gang",
         "host_ports",
-        "index_keys",
         "labels",
         "metadata",
         "namespace",
@@ -115,20 +114,24 @@ class PodSignature:
         """The volumes that have a PersistentVolumeClaim, by the claim's name."""
         self.disks: tuple[tuple[str, Disk], ...] = ()
         self.terms: tuple[Term, ...] = ()
-        keys = self.index_keys = [ANY_POD, namespace, *labels.items()]
-        if self.host_ports:
-            keys += [("port", port.protocol, port.number) for port in self.host_ports]
         if spec.volumes:
             self.claims = {name: v for v in spec.volumes if (name := v.claim_name(metadata.name))}
             self.disks = tuple(filter(None, (volume.disk() for volume in spec.volumes)))
-            keys += [("claim", namespace, name) for name in self.claims]
-            keys += [("disk", source) for source, _ in self.disks]
         if (affinity := spec.affinity) != _NO_AFFINITY:
             self.terms = (
                 *_terms(affinity.pod_affinity, True, namespace),
                 *_terms(affinity.pod_anti_affinity, False, namespace),
             )
-            keys += self.terms
+
+    def index_keys(self) -> list[IndexKey]:
+        """The keys under which a matcher can find this signature."""
+        keys: list[IndexKey] = [ANY_POD, self.namespace, *self.labels.items(), *self.terms]
+        if self.host_ports:
+            keys += [("port", port.protocol, port.number) for port in self.host_ports]
+        if self.spec.volumes:
+            keys += [("claim", self.namespace, name) for name in self.claims]
+            keys += [("disk", source) for source, _ in self.disks]
+        return keys
 
 
 _NO_AFFINITY = PodSpec().affinity
