@@ -249,3 +249,26 @@ def test_the_api_server_says_the_same(new_plane):
             f"{ours}, and not {real(subject)}",
             seconds=10,
         )
+
+
+def test_a_quota_counts_the_devices_that_pods_claim():
+    request = {"name": "gpu", "exactly": {"deviceClassName": "gpu", "count": 2}}
+    spec = {"spec": {"devices": {"requests": [request]}}}
+    template = new(
+        resource("resource.k8s.io/v1", "ResourceClaimTemplate", "two", "default", spec=spec)
+    )
+    job = workload(
+        "Job", 3, pods={"resourceClaims": [{"name": "a", "resourceClaimTemplateName": "two"}]}
+    )
+    five = quota({"gpu.deviceclass.resource.k8s.io/devices": "5"})
+    assert len(kuberth.load(five, template, job).objects("ResourceClaim")) == 2
+    [found] = kuberth.capacity(kuberth.load(node("a"), five, template), job)
+    assert found.quotas[0].allows == 2
+
+
+def test_a_plugin_can_be_turned_off():
+    sources = node("a"), quota({"pods": "0"}), bare_pod()
+    world = kuberth.load(*sources, admission_plugins={"ResourceQuota": False})
+    assert not kuberth.schedule(world).unplaced
+    with pytest.raises(kuberth.InputError, match="admission plugin 'Quota': expected one of"):
+        kuberth.load(*sources, admission_plugins={"Quota": False})

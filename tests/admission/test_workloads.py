@@ -203,3 +203,19 @@ def test_a_saved_world_is_admitted_unchanged(seed):
 
 def _title(manifest):
     return manifest["kind"], manifest["metadata"]["name"]
+
+
+@pytest.mark.parametrize(("policy", "added"), [("Allow", 2), ("Forbid", 0)])
+def test_editing_a_cron_job_leaves_its_running_job_alone(policy, added):
+    edited = workload("CronJob", pods={"cpu": "2"})
+    edited["spec"]["concurrencyPolicy"] = policy
+    assert tally(admitted(*running(workload("CronJob")), edited, warnings=[])) == (2, added)
+
+
+def test_a_job_that_is_submitted_to_kueue_is_judged_as_if_admitted():
+    job, said = workload("Job", suspend=True), []
+    job["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "team"}
+    assert tally(admitted(job, warnings=said)) == (0, 2)
+    assert "waits for Kueue" in said[0]
+    job["metadata"]["uid"] = "in-the-backlog"
+    assert tally(admitted(job)) == (0, 0)

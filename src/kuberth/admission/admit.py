@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from kuberth.admission.autoscalers import autoscale
 from kuberth.admission.binding import bind_claims
 from kuberth.admission.budgets import compute_budgets
 from kuberth.admission.claims import add_ephemeral_claims
@@ -14,6 +15,7 @@ from kuberth.admission.intake import Intake
 from kuberth.admission.nodes import taint_unready_nodes
 from kuberth.admission.operators.applying import apply_custom_workloads
 from kuberth.admission.operators.run import run_operators
+from kuberth.admission.options import AS_IT_IS, AdmissionOptions
 from kuberth.admission.pods import PodAdmission
 from kuberth.admission.quotas import COUNTED, release_from_statuses
 from kuberth.admission.resource_claims import settle_resource_claims
@@ -28,7 +30,12 @@ from kuberth.objects.world import World
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
-def admit(objects: Iterable[Object], warn: Warn, change: Change | None = None) -> World:
+def admit(
+    objects: Iterable[Object],
+    warn: Warn,
+    options: AdmissionOptions = AS_IT_IS,
+    change: Change | None = None,
+) -> World:
     """Return the world after the API server and the controllers, and before the scheduler.
 
     Pods keep their input order, and generated ones stand where their workload stood. An invalid
@@ -36,18 +43,20 @@ def admit(objects: Iterable[Object], warn: Warn, change: Change | None = None) -
     With `change`, new and changed workloads are put there, and their pods stay as they were.
     """
     intake = Intake(objects, warn)
-    apply_custom_workloads(intake, warn)
-    run_operators(intake, warn)
     world = intake.world
+    world.admission_plugins = dict(options.plugins)
+    apply_custom_workloads(intake, warn)
+    autoscale(world, intake.originals, options.hpa, warn)
+    run_operators(intake, warn)
     added = run_controllers(world, intake.originals, warn, change=change)
     pods = _in_order(intake, added) if added else world.all(Pod)
     admission = PodAdmission(world, warn, intake.sequence, intake.originals)
     world.replace_all(Pod, list(admission.admit(pods)))
     add_ephemeral_claims(world)
     validate_devices(world)
+    settle_resource_claims(world, intake.sequence, warn)
     release_from_statuses(world, _deleted(intake))
     enforce(world, admission, warn)
-    settle_resource_claims(world, intake.sequence, warn)
     bind_claims(world, warn)
     compute_budgets(world, intake.originals)
     taint_unready_nodes(world)

@@ -10,6 +10,7 @@ from kuberth.admission.resources import container_totals, is_huge_pages, is_pod_
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod, PodSpec
 from kuberth.objects.quantity import ResourceList, milli
+from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.storage import PersistentVolumeClaim
 
 Charge = Counter[str]
@@ -17,6 +18,7 @@ Charge = Counter[str]
 
 ONE = 1000
 
+_MOST_DEVICES = 32
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 
 
@@ -66,6 +68,19 @@ def claim_charge(claim: PersistentVolumeClaim, default_class: str) -> Charge:
     charge = Counter(amounts | {"count/persistentvolumeclaims": ONE})
     if name := default_class if claim.class_name is None else claim.class_name:
         charge.update({f"{name}.storageclass.storage.k8s.io/{r}": n for r, n in amounts.items()})
+    return charge
+
+
+def device_charge(claim: ResourceClaim) -> Charge:
+    """What a ResourceClaim counts for: the most devices of each class that it could be given."""
+    charge = object_charge(claim)
+    for request in claim.spec.devices.requests:
+        most: Charge = Counter()
+        for each in (request.exactly,) if request.exactly else request.first_available:
+            count = _MOST_DEVICES if each.allocation_mode == "All" else each.count
+            name = f"{each.device_class_name}.deviceclass.resource.k8s.io/devices"
+            most[name] = max(most[name], count * ONE)
+        charge.update(most)
     return charge
 
 

@@ -19,6 +19,7 @@ from kuberth.admission.names import generated_names
 from kuberth.admission.owners import Owners, created
 from kuberth.admission.pods import PodAdmission
 from kuberth.admission.quotas import QuotaLedger
+from kuberth.admission.resource_claims import with_own_claims
 from kuberth.admission.templates import same_template, template_hash, written_template
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity, identity
@@ -98,7 +99,8 @@ class PodCreator:
         [pod] = self.admission.admit([pod])
         lacking = [each for each in claims if not self._world.find(*identity(each))]
         enforcer = Enforcer(self.admission, quotas, self._warn)
-        return enforcer.create(pod, lacking, ephemeral_claims(pod))
+        pod, devices = with_own_claims(pod, self._world)
+        return enforcer.create(pod, lacking, [*ephemeral_claims(pod), *devices])
 
     @cached_property
     def _owners(self) -> Owners:

@@ -13,18 +13,19 @@ from kuberth.objects.lineage import Identity, ancestors, identity, owner_of
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
 from kuberth.objects.policy import LimitRange, ResourceQuota
+from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.storage import PersistentVolumeClaim
 from kuberth.objects.workloads import StatefulSet
 from kuberth.objects.world import World
 
-_CLAIM = PersistentVolumeClaim.GROUP_KIND
+Claim = PersistentVolumeClaim | ResourceClaim
 
 
 class Creation(NamedTuple):
     """A pod that was asked for, the claims that were created with it, and why it was refused."""
 
     pod: Pod
-    claims: list[PersistentVolumeClaim]
+    claims: list[Claim]
     refusal: Refusal | None
 
 
@@ -39,13 +40,13 @@ class Enforcer:
     def create(
         self,
         pod: Pod,
-        before: Iterable[PersistentVolumeClaim],
-        after: Iterable[PersistentVolumeClaim],
+        before: Iterable[Claim],
+        after: Iterable[Claim],
     ) -> Creation:
         """Create a pod that has its defaults, and its claims.
 
         A StatefulSet's claims come `before` it, and it is not created without them. Those of its
-        ephemeral volumes come `after` it, and it waits for one that is refused.
+        ephemeral volumes and its devices come `after` it, and it waits for one that is refused.
         """
         claims, refusal = [], None
         for claim in before:
@@ -57,14 +58,18 @@ class Enforcer:
             return Creation(_refused(pod, refusal), claims, refusal)
         return Creation(pod, [*claims, *filter(self.create_claim, after)], None)
 
-    def create_claim(self, claim: PersistentVolumeClaim) -> bool:
+    def create_claim(self, claim: Claim) -> bool:
         """Return whether the claim is let in. A refusal gets a warning."""
         if refusal := self._claim_refusal(claim):
             self._warn(f"{claim.describe()}: is not created: {refusal.message}")
         return refusal is None
 
-    def _claim_refusal(self, claim: PersistentVolumeClaim) -> Refusal | None:
-        return self._admission.claim_refusal(claim) or self._quotas.admit(claim)
+    def _claim_refusal(self, claim: Claim) -> Refusal | None:
+        if isinstance(claim, PersistentVolumeClaim) and (
+            why := self._admission.claim_refusal(claim)
+        ):
+            return why
+        return self._quotas.admit(claim)
 
 
 def enforce(world: World, admission: PodAdmission, warn: Warn) -> None:
@@ -86,7 +91,7 @@ def enforce(world: World, admission: PodAdmission, warn: Warn) -> None:
     claims_of = {pod.key: _own_claims(pod, coming) for pod in pods}
     stopped: dict[Identity, Refusal] = {}
     for key, obj in coming.items():
-        if isinstance(obj, PersistentVolumeClaim):
+        if isinstance(obj, Claim):
             if not enforcer.create_claim(obj):
                 world.remove(obj)
         elif not isinstance(obj, Pod) and (refusal := quotas.admit(obj)):
@@ -109,8 +114,8 @@ def enforce(world: World, admission: PodAdmission, warn: Warn) -> None:
 
 def _create(
     pod: Pod,
-    before: Sequence[PersistentVolumeClaim],
-    after: Sequence[PersistentVolumeClaim],
+    before: Sequence[Claim],
+    after: Sequence[Claim],
     enforcer: Enforcer,
     stopped: dict[Identity, Refusal],
     world: World,
@@ -142,21 +147,22 @@ def _coming(world: World, namespaces: set[str]) -> dict[Identity, Object]:
     return coming
 
 
-def _own_claims(
-    pod: Pod, coming: dict[Identity, Object]
-) -> tuple[list[PersistentVolumeClaim], list[PersistentVolumeClaim]]:
+def _own_claims(pod: Pod, coming: dict[Identity, Object]) -> tuple[list[Claim], list[Claim]]:
     """Take the claims that were generated for the pod out of `coming`, as `create` wants them."""
-    before, after = list[PersistentVolumeClaim](), list[PersistentVolumeClaim]()
+    before, after = list[Claim](), list[Claim]()
     for key in _claims_used(pod):
-        if isinstance(claim := coming.get(key), PersistentVolumeClaim) and claim.source.generated:
+        if isinstance(claim := coming.get(key), Claim) and claim.source.generated:
             (after if owner_of(claim) == identity(pod) else before).append(claim)
             del coming[key]
     return before, after
 
 
 def _claims_used(pod: Pod) -> list[Identity]:
-    names = (volume.claim_name(pod.name) for volume in pod.spec.volumes)
-    return [(_CLAIM, name, pod.namespace) for name in names if name]
+    volumes = (volume.claim_name(pod.name) for volume in pod.spec.volumes)
+    return [
+        *((PersistentVolumeClaim.GROUP_KIND, name, pod.namespace) for name in volumes if name),
+        *((ResourceClaim.GROUP_KIND, name, pod.namespace) for name in pod.resource_claim_names),
+    ]
 
 
 def _refused(pod: Pod, refusal: Refusal) -> Pod:

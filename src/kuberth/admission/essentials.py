@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import inspect
 
+from kuberth.objects.autoscalers import PAUSED, PAUSED_REPLICAS
 from kuberth.objects.devices import OpaqueConfiguration
 from kuberth.objects.meta import Metadata, Object
 from kuberth.objects.node import NodeCondition
@@ -38,12 +39,15 @@ ANNOTATIONS = frozenset(
         PROJECT_NODE_SELECTOR,
         DEFAULT_TOLERATIONS,
         ALLOWED_TOLERATIONS,
+        PAUSED,
+        PAUSED_REPLICAS,
         "batch.kubernetes.io/job-completion-index",
         "cluster-autoscaler.kubernetes.io/enable-ds-eviction",
         "cluster-autoscaler.kubernetes.io/safe-to-evict",
         "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",
         "cluster-autoscaler.kubernetes.io/scale-down-disabled",
         "controller.kubernetes.io/pod-deletion-cost",
+        "deprecated.daemonset.template.generation",
         "gpu-fraction",
         "karpenter.sh/do-not-consolidate",
         "karpenter.sh/do-not-disrupt",

@@ -9,6 +9,7 @@ from kuberth.admission.binding import default_class
 from kuberth.admission.charges import (
     Charge,
     claim_charge,
+    device_charge,
     object_charge,
     pod_charge,
     scope_value,
@@ -22,12 +23,13 @@ from kuberth.objects.meta import Fields, Object
 from kuberth.objects.pod import Pod, PodSpec
 from kuberth.objects.policy import ResourceQuota
 from kuberth.objects.quantity import ResourceList, check_amounts, milli
+from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.storage import PersistentVolumeClaim
 from kuberth.objects.workloads import Workload
 from kuberth.objects.world import World
 
 RESOURCE_QUOTA = "ResourceQuota"
-COUNTED: tuple[type[Object], ...] = (*get_args(Workload), PersistentVolumeClaim, Pod)
+COUNTED: tuple[type[Object], ...] = (*get_args(Workload), PersistentVolumeClaim, ResourceClaim, Pod)
 """The kinds that are charged."""
 
 _ScopeName = Literal[
@@ -198,6 +200,8 @@ class QuotaLedger:
         """Return what the object counts for in a quota that covers it. Do not change the result."""
         if isinstance(obj, PersistentVolumeClaim):
             return claim_charge(obj, self._default_class)
+        if isinstance(obj, ResourceClaim):
+            return device_charge(obj)
         if not isinstance(obj, Pod) or obj.finished:
             return object_charge(obj)
         # Siblings share these parts. The spec is kept, so that their ids stay theirs.

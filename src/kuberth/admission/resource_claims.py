@@ -110,6 +110,16 @@ def release_claims(pod: Pod, claims: Iterable[ResourceClaim]) -> Released:
     return released
 
 
+def with_own_claims(pod: Pod, world: World) -> tuple[Pod, list[ResourceClaim]]:
+    """Return a new pod as `serve` would, and its claims from templates, without adding them."""
+    if not pod.spec.resource_claims:
+        return pod, []
+    names = (each.resource_claim_template_name for each in pod.spec.resource_claims)
+    found = (world.get(ResourceClaimTemplate, name, pod.namespace) for name in names)
+    scratch = World(filter(None, found))
+    return ClaimMaker(scratch).serve(pod), list(scratch.all(ResourceClaim))
+
+
 def named_claims(pod: Pod, world: World) -> list[ResourceClaim]:
     """Return the claims that the pod's spec and status name, as far as the world has them."""
     found = (world.get(ResourceClaim, name, pod.namespace) for name in pod.resource_claim_names)
@@ -125,7 +135,7 @@ def settle_resource_claims(world: World, loaded: Iterable[Object], warn: Warn) -
                 release_claims(old, claims).carry_out(world)
     maker, unaccounted = ClaimMaker(world), []
     for pod in [pod for pod in world.all(Pod) if pod.spec.resource_claims and not pod.finished]:
-        if pod.is_new and not pod.source.refusal:
+        if pod.is_new:
             world.add(pod := maker.serve(pod))
         if pod.is_bound and not _has_devices(pod, world):
             unaccounted.append(pod)

@@ -8,6 +8,7 @@ from msgspec import Raw
 
 from kuberth.objects import (
     affinity,
+    autoscalers,
     devices,
     node,
     pod,
@@ -46,6 +47,9 @@ _UNREAD: dict[type, str] = {
     storage.ClaimSpec: "dataSource dataSourceRef",
     storage.VolumeSpec: f"{_DISKS} local mountOptions persistentVolumeReclaimPolicy",
     storage.StorageClass: "allowVolumeExpansion mountOptions parameters reclaimPolicy",
+    autoscalers.AutoscalerSpec: "behavior metrics targetCPUUtilizationPercentage",
+    autoscalers.ScaledObjectSpec: "advanced cooldownPeriod fallback initialCooldownPeriod "
+    "pollingInterval triggers",
     policy.BudgetSpec: "unhealthyPodEvictionPolicy",
     policy.PriorityClass: "description",
     policy.RuntimeClass: "handler",
@@ -62,6 +66,8 @@ _UNREAD: dict[type, str] = {
     **dict.fromkeys(
         (
             *get_args(workloads.Workload),
+            autoscalers.HorizontalPodAutoscaler,
+            autoscalers.ScaledObject,
             pod.Pod,
             node.Node,
             devices.DeviceClass,

@@ -14,6 +14,7 @@ from kuberth.admission.operators.kinds import described_kinds
 from kuberth.admission.operators.marks import operator_of, unknown_workloads
 from kuberth.admission.operators.run import run_operators
 from kuberth.admission.operators.undescribed import makes_pods
+from kuberth.admission.options import AdmissionOptions
 from kuberth.api.mappings import read_mapping
 from kuberth.api.options import Options, Path, warn
 from kuberth.api.public import World, question_of
@@ -136,7 +137,8 @@ def _split_templates(
                 others.append(obj)
         if len(origins) == before:
             raise InputError(f"{name}: has no pod to copy; expected one of: {', '.join(_VIEWS)}")
-    return admit([*as_input(world), *others], warn) if others else world, origins
+    options = AdmissionOptions(plugins=world.admission_plugins)
+    return admit([*as_input(world), *others], warn, options) if others else world, origins
 
 
 def _find_copyable(world: objects.World, subject: str) -> Copyable:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from kuberth.admission.namespacing import in_namespace
+from kuberth.admission.options import Level
 from kuberth.admission.rollouts.change import Change
 from kuberth.api.options import Options, Path, warn
-from kuberth.api.public import World, question_of, read_inputs
+from kuberth.api.public import World, admission_of, question_of, read_inputs
 from kuberth.api.question import Question
 from kuberth.objects.errors import InputError
 from kuberth.objects.node import Node
@@ -21,12 +22,15 @@ def check(
     namespace: str | None = None,
     allow_unknown: bool = False,
     allow_evictions: bool = False,
+    hpa: Level = "current",
+    admission_plugins: Mapping[str, bool] | None = None,
     **options: Unpack[Options],
 ) -> Check:
     """Say whether a change rolls out. The sources are as for `load`, with the cluster first."""
     versions, change = Versions(), Change()
+    admission = admission_of(sources, hpa, admission_plugins)
     inputs = in_namespace(read_inputs(sources, versions, is_change=True), namespace, warn)
-    world = World(admit_with_fleets(inputs, warn, change=change), versions)
+    world = World(admit_with_fleets(inputs, warn, admission, change), versions)
     return check_change(question_of(world, options), change, allow_unknown, allow_evictions)
 
 

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from kuberth.admission.namespacing import in_namespace
 from kuberth.admission.operators.catalog import CATALOG
 from kuberth.admission.operators.marks import UnknownWorkload, unknown_workloads
+from kuberth.admission.options import AdmissionOptions, Level
 from kuberth.api.fleets import read_with_fleets
 from kuberth.api.mappings import read_mapping
 from kuberth.api.options import Options, Path, setup_of, warn
@@ -145,14 +146,32 @@ class Schedule:
         return f"<Schedule: {pods - len(self.unplaced)} of {pods} pods placed{others}{unknown}>"
 
 
-def load(*sources: Path | Mapping[str, Any] | World, namespace: str | None = None) -> World:
+def load(
+    *sources: Path | Mapping[str, Any] | World,
+    namespace: str | None = None,
+    hpa: Level = "current",
+    admission_plugins: Mapping[str, bool] | None = None,
+) -> World:
     """Read files, folders, manifests, Lists and worlds. A later object replaces an earlier one.
 
-    New objects that name no namespace go into `namespace`, or else into `default`.
+    New objects that name no namespace go into `namespace`, or else into `default`. `hpa` is the
+    size of autoscaled workloads. `admission_plugins` turns plugins on or off by name, beyond those
+    that the worlds among the sources were loaded with.
     """
+    options = admission_of(sources, hpa, admission_plugins)
     versions = Versions()
     inputs = in_namespace(read_inputs(sources, versions), namespace, warn)
-    return World(admit_with_fleets(inputs, warn), versions, inputs)
+    return World(admit_with_fleets(inputs, warn, options), versions, inputs)
+
+
+def admission_of(
+    sources: Sequence[object], hpa: Level, plugins: Mapping[str, bool] | None
+) -> AdmissionOptions:
+    """Check `load`'s options, and add the plugins that its worlds were loaded with."""
+    given = AdmissionOptions(hpa, plugins or {})
+    worlds = (each._contents for each in sources if isinstance(each, World))
+    earlier = {name: on for each in worlds for name, on in each.admission_plugins.items()}
+    return replace(given, plugins={**earlier, **given.plugins})
 
 
 def read_inputs(
@@ -180,17 +199,23 @@ def read_inputs(
 
 
 def load_cluster(
-    *, kubeconfig: Path | None = None, context: str | None = None, kinds: Sequence[str] = ()
+    *,
+    kubeconfig: Path | None = None,
+    context: str | None = None,
+    kinds: Sequence[str] = (),
+    hpa: Level = "current",
+    admission_plugins: Mapping[str, bool] | None = None,
 ) -> World:
     """Read a live cluster, found as kubectl would. `kinds` are further ones, as a plugin's are."""
     from kuberth.kube.connection import connect
 
+    options = AdmissionOptions(hpa, admission_plugins or {})
     further = map(GroupKind.parse, convert(kinds, list[Name], "kinds"))
     connection = connect(None if kubeconfig is None else os.fspath(kubeconfig), context)
     versions = Versions()
     # Any operator's workload may yet have a manifest loaded over it.
     read = read_with_fleets(connection, further, warn, optional_kinds=CATALOG, versions=versions)
-    return World(admit_with_fleets(read, warn), versions)
+    return World(admit_with_fleets(read, warn, options), versions)
 
 
 def schedule(world: World, **options: Unpack[FleetOptions]) -> Schedule:

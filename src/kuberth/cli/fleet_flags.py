@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from kuberth.admission.admit import admit
+from kuberth.cli.admission_flags import admission_options
 from kuberth.cli.go_flags import SWITCH, comma_separated
 from kuberth.cli.sources import read_member
 from kuberth.objects.errors import InputError, Warn
@@ -61,7 +62,9 @@ def with_flags(
     for name, source in args.member:
         if name in members:
             raise InputError(f"--member {name}: is given twice")
-        members[name] = admit(read_member(source, args.kubeconfig, kinds, warn), warn)
+        members[name] = admit(
+            read_member(source, args.kubeconfig, kinds, warn), warn, admission_options(args)
+        )
     return replace(
         settings,
         members=members,

@@ -14,6 +14,7 @@ from kuberth.admission.operators.kinds import described_kinds
 from kuberth.admission.rollouts.change import Change
 from kuberth.api.question import Question
 from kuberth.api.setup import release_clue, set_up
+from kuberth.cli.admission_flags import add_admission_arguments, admission_options
 from kuberth.cli.console import progress_bar, say, show
 from kuberth.cli.fleet_flags import with_flags
 from kuberth.cli.scheduler_flags import add_scheduler_arguments
@@ -41,6 +42,7 @@ def add_shared_arguments(
     markdown: bool = False,
 ) -> None:
     add_source_arguments(parser)
+    add_admission_arguments(parser)
     add_scheduler_arguments(parser).add_argument(
         "--now",
         type=_time,
@@ -92,8 +94,9 @@ class CommandQuestion(Question):
             args.kubernetes_version,
         )
         kinds, versions = setup.kinds, Versions()
+        options = admission_options(args)
         objects = read_sources(args, kinds, warn, versions, with_fleets, change is None)
-        world = admit_with_fleets(objects, warn, change=change)
+        world = admit_with_fleets(objects, warn, options, change)
         asked: Release | None = args.kubernetes_version
         self._clue = Clue(asked, "--kubernetes-version") if asked else release_clue(world, versions)
         self.release = self._clue.release if self._clue else DEFAULT_RELEASE

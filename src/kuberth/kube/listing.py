@@ -10,6 +10,7 @@ from kuberth.kube.api import Api, Params
 from kuberth.kube.decoding import Item
 from kuberth.kube.errors import KubeError, StatusError
 from kuberth.kube.resources import Resource, resource_of, root_of
+from kuberth.objects.autoscalers import ScaledObject
 from kuberth.objects.kinds import DEVICE_KINDS, VIEWS
 from kuberth.objects.meta import Fields, GroupKind
 
@@ -52,9 +53,10 @@ class _Page(Fields, frozen=True):
 async def locate(api: Api, kind: GroupKind) -> Resource | None:
     """Find a kind's resource, in the preferred version that has it. None if none has.
 
-    A built-in kind with a view is answered without asking the server, unless it is of DRA.
+    A built-in kind with a view is answered without asking the server, unless it is of DRA. A list
+    of a kind that is not served would be forbidden to most users, and not just missing.
     """
-    if kind in VIEWS and kind not in DEVICE_KINDS:
+    if kind in VIEWS and kind not in (*DEVICE_KINDS, ScaledObject.GROUP_KIND):
         return resource_of(VIEWS[kind])
     try:
         for version in await _versions(api, kind.group):

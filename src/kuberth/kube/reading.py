@@ -10,6 +10,7 @@ from kuberth.kube.decoding import Item, ItemDecoder, Undecodable
 from kuberth.kube.errors import KubeError, StatusError
 from kuberth.kube.listing import list_all, locate
 from kuberth.kube.version import server_version
+from kuberth.objects.autoscalers import ScaledObject
 from kuberth.objects.devices import ResourceSlice
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.kinds import DEVICE_KINDS, VIEWS
@@ -21,20 +22,24 @@ from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.teams import TEAM_VIEWS
 
 _ESSENTIAL = (Node.GROUP_KIND, Pod.GROUP_KIND)
+_OFTEN_ABSENT = (*DEVICE_KINDS, ScaledObject.GROUP_KIND)
 _UNSERVED = "are not served by this cluster"
 _LACKING = "the pods that they still lack"
 _SPREADING = "the default spreading of their pods"
+_SCALING = "the bounds that they put on replicas"
 _ATTACH_LIMITS = "nodes' limits on attached volumes"
 _STORAGE_ROOM = "how much storage is free for new volumes"
 _DEVICES = "the devices of DRA, and refuses the pending pods that need them"
 _IGNORED_WITHOUT = {
-    "Namespace": "namespaces' labels in pod affinity",
+    "Namespace": "namespaces' labels in pod affinity, and their node selectors and tolerations",
     "Service": _SPREADING,
     "PodDisruptionBudget": "disruption budgets",
     "PriorityClass": "the priorities that new pods get from them",
     "RuntimeClass": "the overhead and node selection that new pods get from them",
     "LimitRange": "the default requests and the bounds of new pods",
-    "ResourceQuota": "which namespaces have a quota",
+    "ResourceQuota": "the quotas that may refuse new pods",
+    "HorizontalPodAutoscaler": _SCALING,
+    "ScaledObject": _SCALING,
     "PersistentVolumeClaim": "existing claims, and refuses the pending pods that use them",
     "PersistentVolume": "existing volumes, and refuses the pending pods that need them",
     "StorageClass": "storage classes, and refuses the pending pods that need a new volume",
@@ -87,7 +92,7 @@ def read_cluster(
         results[ResourceSlice.GROUP_KIND] = "are of no use without all ResourceClaims"
     objects = []
     for kind, result in results.items():
-        if result == _UNSERVED and (kind not in expected or kind in DEVICE_KINDS):
+        if result == _UNSERVED and (kind not in expected or kind in _OFTEN_ABSENT):
             continue
         if isinstance(result, str):
             ignored = _IGNORED_WITHOUT.get(kind.kind) if kind in VIEWS else None

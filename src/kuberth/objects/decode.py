@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 SNAKE_CASE = "fields must be in camelCase; the Python client's sanitize_for_serialization does that"
 
+_VERSIONS = {"autoscaling": "v2", "keda.sh": "v1alpha1"}
 _fields = msgspec.json.Decoder(dict[str, Raw]).decode
 _FIRST_FIELDS = re.compile(rb'\{\s*+"apiVersion": ?"[\w./-]++",\s*+"kind": ?"\w++"')
 
@@ -174,7 +175,8 @@ def with_type(raw: Raw, api_version: str, kind: str) -> Raw:
 
 def api_version_of(view: type[Object]) -> str:
     """Return the current `apiVersion` of a view's kind, such as `apps/v1`."""
-    return f"{view.GROUP_KIND.group}/v1".lstrip("/")
+    group = view.GROUP_KIND.group
+    return f"{group}/{_VERSIONS.get(group, 'v1')}".lstrip("/")
 
 
 @cache
@@ -207,7 +209,8 @@ def _view_named(api_version: str, kind: str) -> type[Object]:
     view = VIEWS.get(GroupKind(group, kind))
     if "." in group and not group.endswith(".k8s.io"):
         return view or Object  # Other projects have a Service, a Job and a Node of their own.
-    if view and re.fullmatch(r"v1((alpha|beta)\d)?" if group else "v1", version):
+    major = "v[12]" if group == "autoscaling" else "v1"
+    if view and re.fullmatch(rf"{major}((alpha|beta)\d)?" if group else "v1", version):
         return view
     views = {known.kind.lower(): view for known, view in VIEWS.items()}
     if not re.fullmatch(r"[\w-]*", kind, re.A):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kuberth.admission.quotas import Quota, QuotaLedger
+from kuberth.admission.resource_claims import with_own_claims
 from kuberth.objects.policy import ResourceQuota
 from kuberth.objects.world import World
 from kuberth.planning.members import Member
@@ -34,7 +35,8 @@ def allowances(world: World, members: Sequence[Member], recount: bool = True) ->
     ledger = QuotaLedger(world, recount, {member.pod.namespace for member in members})
     each, lacking = Counter[tuple[Quota, str]](), dict[tuple[Quota, str], str]()
     for member in members:
-        for obj in (member.pod, *member.claims_of(member.copy(0))):
+        pod, devices = with_own_claims(member.copy(0), world)
+        for obj in (member.pod, *member.claims_of(pod), *devices):
             for quota in ledger.covering(obj):
                 charge = ledger.charge_of(obj)
                 each.update({(quota, key): charge[key] * member.replicas for key in quota.hard})

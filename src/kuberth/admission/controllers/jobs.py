@@ -21,6 +21,7 @@ from kuberth.objects.selectors import integer
 from kuberth.objects.workloads import CronJob, Job
 
 _INDEX = "batch.kubernetes.io/job-completion-index"
+_QUEUE = "kueue.x-k8s.io/queue-name"
 _BUILT_IN = "kubernetes.io/job-controller"
 _DEFAULT_BACKOFF_LIMIT = 6
 
@@ -35,7 +36,11 @@ def sync_job(job: Job, context: ControllerContext) -> MissingPods:
         context.warn(f"{job.describe()}: its pods are up to {spec.managed_by}, so none is added")
         return MissingPods()
     running = active(pods)
-    wanted = wanted_pods(job, pods, len(running))
+    # Kueue's backlog in a dump holds no room, so only a Job from a manifest is let in.
+    is_backlog = spec.suspend and not context.is_edited(job)
+    wanted = 0 if is_backlog else wanted_pods(job, pods, len(running))
+    if spec.suspend and wanted > len(running):
+        context.warn(f"{job.describe()}: waits for Kueue, and is judged as if it were admitted")
     holding = context.trim(job, running, wanted)
     if spec.pod_replacement_policy == "Failed" or spec.pod_failure_policy is not None:
         holding = holding + [pod for pod in pods if pod.terminating and not pod.finished]
@@ -50,19 +55,30 @@ def sync_job(job: Job, context: ControllerContext) -> MissingPods:
 
 
 def sync_cron_job(cron_job: CronJob, context: ControllerContext) -> MissingPods:
-    """Add a Job and return its pods, if the CronJob has never run or has a new template."""
+    """Add a Job and return its pods, if the CronJob has never run or has a new template.
+
+    A Job that is running keeps its template and its pods.
+    """
     if cron_job.spec.suspend:
         return MissingPods()
     jobs, status = context.owners.children[identity(cron_job)], cron_job.status
-    if context.has_new_template(cron_job):
-        for child in jobs:
-            if _runs(child, context):
-                _delete(child, context)
-    elif jobs or status.active or status.last_schedule_time:
+    if not context.has_new_template(cron_job):
+        if jobs or status.active or status.last_schedule_time:
+            return MissingPods()
+    elif cron_job.spec.concurrency_policy != "Allow" and any(_runs(each, context) for each in jobs):
+        context.warn(
+            f"{cron_job.describe()}: its running Job is left alone, and its runs do not overlap,"
+            " so no pod of its new template is placed"
+        )
         return MissingPods()
     job = next_job(cron_job, lambda key: bool(context.world.find(*key) or context.pods_of(key)))
     context.world.add(job)
     return sync_job(job, context)
+
+
+def is_suspended(job: Job) -> bool:
+    """Return whether the Job is suspended, other than to wait in one of Kueue's queues."""
+    return job.spec.suspend and not job.metadata.labels.get(_QUEUE)
 
 
 def _is_out_of_retries(job: Job) -> bool:
@@ -77,7 +93,7 @@ def _succeeded(pods: list[Pod]) -> list[Pod]:
 
 def wanted_pods(job: Job, pods: list[Pod], running: int) -> int:
     """Return how many pods the Job wants to run now. Of `pods`, those that succeeded count."""
-    if job.spec.suspend:
+    if is_suspended(job):
         return 0
     succeeded = max(job.status.succeeded, len(_succeeded(pods)))
     if job.spec.completions is None:
@@ -126,12 +142,6 @@ def indexed(model: Pod, index: int) -> Pod:
 def _runs(child: Identity, context: ControllerContext) -> bool:
     job = context.world.find(*child)
     return not job.finished if isinstance(job, Job) else bool(active(context.pods_of(child)))
-
-
-def _delete(child: Identity, context: ControllerContext) -> None:
-    for obj in (context.world.find(*child), *context.pods_of(child)):
-        if obj and context.world.find(*identity(obj)):
-            context.world.remove(obj)
 
 
 def next_job(cron_job: CronJob, is_taken: Callable[[Identity], bool]) -> Job:

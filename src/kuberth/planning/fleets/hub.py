@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from kuberth.admission.admit import admit
 from kuberth.admission.apply import apply
+from kuberth.admission.autoscalers import Autoscaler
 from kuberth.admission.intake import Intake
+from kuberth.admission.options import AS_IT_IS, AdmissionOptions
 from kuberth.admission.rollouts.change import Change, is_changed
 from kuberth.admission.validation import validate_workload
 from kuberth.objects.errors import Warn
@@ -27,7 +29,12 @@ class _Mergeable(Object, frozen=True):
     """Wraps a generic manifest, since `apply` merges only objects that have a view."""
 
 
-def admit_with_fleets(objects: Iterable[Object], warn: Warn, change: Change | None = None) -> World:
+def admit_with_fleets(
+    objects: Iterable[Object],
+    warn: Warn,
+    options: AdmissionOptions = AS_IT_IS,
+    change: Change | None = None,
+) -> World:
     """Build a world as `admit` does, but make no pods for workloads meant for member clusters."""
     others, hub = [], World()
     for obj in objects:
@@ -36,14 +43,14 @@ def admit_with_fleets(objects: Iterable[Object], warn: Warn, change: Change | No
         else:
             others.append(obj)
     if not hub.kinds():
-        return admit(others, warn, change=change)
+        return admit(others, warn, options, change)
 
     intake = Intake(others, _ignore)
     sent = set(map(identity, templates_of_fleets(World(chain(intake.world, hub)))))
     staying, leaving = list[Object](), list[Object]()
     for obj in intake.sequence:
         # Claims, budgets and the like bear on the hub's own pods too, so those stay.
-        makes_pods = type(obj) is Object or isinstance(obj, Workload | Pod)
+        makes_pods = type(obj) is Object or isinstance(obj, Workload | Pod | Autoscaler)
         (leaving if makes_pods and identity(obj) in sent else staying).append(obj)
     templates = Intake(leaving, warn)
     for obj in templates.world:
@@ -51,7 +58,10 @@ def admit_with_fleets(objects: Iterable[Object], warn: Warn, change: Change | No
             validate_workload(obj, warn)
             if change and is_changed(obj, templates.originals.get(identity(obj))):
                 change.propagated.append(obj)
-    return World(chain(admit(staying, warn, change=change), templates.world, hub))
+    world = admit(staying, warn, options, change)
+    for obj in chain(templates.world, hub):
+        world.add(obj)
+    return world
 
 
 def templates_of_fleets(world: World) -> Iterator[Object]:
