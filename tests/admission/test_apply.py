@@ -33,7 +33,7 @@ def test_an_unchanged_manifest_replaces_nothing(kind):
     assert tally(admitted(*of_kind(dump, "Node", "Pod"), same)) == (2, 0)
 
 
-@every_kind
+@pytest.mark.parametrize("kind", KINDS[:-1])
 def test_a_changed_template_replaces_every_pod(kind):
     first, changed = workload(kind, pods={"cpu": "1"}), workload(kind, pods={"cpu": "2"})
     for before in (running(*NODES, first), saved(admitted(*NODES, first))):

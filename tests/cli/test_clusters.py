@@ -93,7 +93,7 @@ def test_forbidden_kinds(plane, run, tmp_path):
     result = run("schedule", "-o=json", "--kubeconfig", plane.kubeconfig("alice"))
     assert nodes_chosen(result) == {"waiting": "live"}
     warnings = result.data["warnings"]
-    assert len(warnings) == len(VIEWS) - 3  # DeviceTaintRules are not served.
+    assert len(warnings) == len(VIEWS) - 4  # DeviceTaintRules and ScaledObjects are not served.
     assert not any(each.endswith("ignores them") for each in warnings)
     assert any(re.match("PodDisruptionBudget.*ignores disruption budgets", w) for w in warnings)
 
