@@ -19,6 +19,7 @@ from kuberth.admission.refusals import Refusal
 from kuberth.admission.resource_claims import ClaimMaker, named_claims, release_claims
 from kuberth.admission.rollouts.rollout import NewPod, Replica, Rollout
 from kuberth.objects.lineage import identity
+from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod, PodStatus
 from kuberth.objects.storage import PersistentVolumeClaim
 from kuberth.objects.workloads import Workload
@@ -145,10 +146,11 @@ class Play:
         for claim in made.claims:
             self._cache.world.add(claim)
             self._note_use(claim)
-            self._binder.settle(claim)
+            if isinstance(claim, PersistentVolumeClaim):
+                self._binder.settle(claim)
         if made.refusal is None:
             self._note_use(made.pod)
-            replica = Replica(self._device_claims.serve(made.pod), wanted.revision)
+            replica = Replica(made.pod, wanted.revision)
             progress.rollout.replicas[replica] = None
             self._track(progress, replica, self._submit(replica.pod))
         return made.refusal
@@ -197,12 +199,15 @@ class Play:
             if claim := world.get(PersistentVolumeClaim, name or "", pod.namespace):
                 self._quotas.release(claim)
         if claims := named_claims(pod, world):
-            self._loop.apply(*release_claims(pod, claims), self._driver.now)
+            released = release_claims(pod, claims)
+            self._loop.apply(*released, self._driver.now)
+            for each in released.deleted:
+                self._quotas.release(each)
 
     def _track(self, progress: Progress, replica: Replica, info: PodInfo) -> None:
         self.info[replica], self._owner[info] = info, (progress, replica)
 
-    def _note_use(self, obj: Pod | PersistentVolumeClaim | Workload) -> None:
+    def _note_use(self, obj: Object) -> None:
         for quota in self._quotas.covering(obj):
             for resource in quota.hard:
                 key = obj.namespace, quota.object.name, resource
