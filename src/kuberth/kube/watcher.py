@@ -37,6 +37,7 @@ GRACE_SECONDS = 10.0
 """A dead connection looks like a quiet one. So the server is asked to end each watch soon, and
 one that outlasts that by this much is dead. Resuming costs a request, and loses nothing."""
 STALE_SECONDS = 15.0
+_REACH_SECONDS = 5.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
 
 Key = tuple[str, str]
@@ -65,12 +66,18 @@ class Watcher:
         *,
         field_selector: str = "",
         resource: Resource | None = None,
+        may_be_forbidden: bool = False,
     ) -> None:
         """Without a `resource`, the kind is discovered, and is empty while the server lacks it.
 
-        With one, a server that lacks it is failing, and the objects that are known stay.
+        With one, a server that lacks it is failing, and the objects that are known stay. A kind
+        that `may_be_forbidden` is also empty while we lack the right to list it.
         """
         self._resource = resource
+        self.resource = resource
+        """Where the last list was made."""
+        self._may_be_forbidden = may_be_forbidden
+        self.is_forbidden = False
         self._api = api
         self._kind = kind
         self._on_change = on_change
@@ -109,6 +116,15 @@ class Watcher:
             self._interruption = None
         await delivered.wait()
 
+    async def reach(self, version: str) -> None:
+        """Return once every change up to this resource version of the kind has been delivered."""
+        deadline = time.monotonic() + _REACH_SECONDS
+        while version.isdecimal() and time.monotonic() < deadline:
+            if self._version.isdecimal() and int(self._version) >= int(version):
+                return
+            await asyncio.sleep(0.005)
+        await self.refresh()
+
     async def _follow(self) -> NoReturn:
         self._version, resource = "", None
         while True:
@@ -134,11 +150,20 @@ class Watcher:
     async def _list(self) -> Resource | None:
         answered = len(self._refreshers)
         found: list[Object] = []
-        if resource := self._resource or await locate(self._api, self._kind):
-            self._decode = ItemDecoder(resource)
-            found, self._version = await list_all(
-                self._api, resource, self._cached_or_decoded, self._field_selector
-            )
+        try:
+            if resource := self._resource or await locate(self._api, self._kind):
+                self._decode = ItemDecoder(resource)
+                found, self._version = await list_all(
+                    self._api, resource, self._cached_or_decoded, self._field_selector
+                )
+            self.resource, self.is_forbidden = resource, False
+        except StatusError as error:
+            if error.status != 403 or not self._may_be_forbidden:
+                raise
+            if not self.is_forbidden:
+                details = {"kind": str(self._kind), "error": str(error)}
+                log.warning("May not list a kind, and goes on without it", extra=details)
+            resource, self.is_forbidden = None, True
         # Nothing is awaited from here on, so no other task sees half of a list.
         listed = {(obj.namespace, obj.name): obj for obj in found}
         for key in [key for key in self._objects if key not in listed]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.profile import Profile
@@ -22,6 +23,8 @@ class Bind(Action, frozen=True):
     attempts: int
     first_tried: float
     last_tried: float
+    claims: Sequence[ResourceClaim] = ()
+    """Live, the claims that must be reserved for the pod by then."""
 
 
 class PreBind(Action, frozen=True):
@@ -39,6 +42,12 @@ class Evict(Action, frozen=True):
 
     node: str
     victims: Sequence[PodInfo]
+
+
+class Unreserve(Action, frozen=True):
+    """Take a pod that was not bound after all out of these claims. Only a live loop asks it."""
+
+    claims: Sequence[ResourceClaim]
 
 
 class Deallocate(Action, frozen=True):

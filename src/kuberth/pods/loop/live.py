@@ -11,11 +11,13 @@ from kuberth.objects.meta import GroupKind, Object, Source, fingerprint
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Condition, Pod
 from kuberth.objects.policy import PodDisruptionBudget
+from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.teams import POD_GROUP, POOL, TEAM_VIEWS, written_spec
 from kuberth.objects.world import World
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.loop.actions import Action, Evict
+from kuberth.pods.loop.actions import Action, Evict, PreBind
+from kuberth.pods.loop.assumed_claims import AssumedClaims
 from kuberth.pods.loop.loop import Attempt, SchedulingLoop
 from kuberth.pods.scheduler import Scheduler
 from kuberth.pods.settings import Settings
@@ -39,9 +41,11 @@ class LiveScheduler:
 
     The loop holds the room of the pods that are being bound. This class adds the victims, which
     count as terminating from the decision on. Otherwise their preemptor would preempt twice.
+    It also keeps the claims that are being written as they were decided.
     """
 
-    def __init__(self, settings: Settings, warn: Warn) -> None:
+    def __init__(self, settings: Settings, warn: Warn, dry_run: bool = False) -> None:
+        """In a `dry_run`, devices stay taken until their pod is seen bound or gone."""
         self.scheduler = Scheduler(World(), replace_field(settings, now=_NOT_YET, live=True), warn)
         self.loop = SchedulingLoop(self.scheduler)
         self.pods: dict[PodKey, PodInfo] = {}
@@ -49,6 +53,8 @@ class LiveScheduler:
         """By preemptor."""
         self._victims: dict[PodKey, Pod] = {}
         """The victims of those evictions, as the watch last showed them."""
+        self._claims = AssumedClaims()
+        self._dry_run = dry_run
         self._departures = 0
 
     @property
@@ -79,9 +85,20 @@ class LiveScheduler:
         before = len(self.loop.actions)
         attempt = self.loop.step(now, most)
         for action in self.loop.actions[before:]:
+            if isinstance(action, PreBind):
+                self._claims.begin(action)
+                if self._dry_run and all(
+                    type(each.new) is ResourceClaim for each in action.changes
+                ):
+                    self.loop.stop_waiting(action.pod)
             if isinstance(action, Evict):
                 self._begin_eviction(action, now)
         return attempt
+
+    def written(self, action: PreBind, now: float) -> None:
+        """Report that the watch shows what became of a PreBind's writes, after any `failed`."""
+        self.loop.apply(*self._claims.end(action), now)
+        self.loop.check_waiting(now)
 
     def failed(self, action: Action, problem: str, now: float) -> None:
         """Report that an action has failed. For a Bind, the pod must surely not be bound."""
@@ -99,7 +116,7 @@ class LiveScheduler:
 
     def _set_objects(self, changes: list[ObjectChange], now: float) -> None:
         cache, changed, deleted = self.scheduler.cache, [], []
-        for change in changes:
+        for change in (each for each in changes if not self._claims.holds_back(each)):
             obj, new = change.either, change.new
             old = cache.world.find(obj.group_kind, obj.name, obj.namespace)
             if new is None:
@@ -131,6 +148,7 @@ class LiveScheduler:
             self.loop.update_pod(before, info, now)
             if pod.spec.node_name:
                 self._end_eviction(key, now)
+                self._end_rehearsal(pod, now)
             return None
         cache.add_pod(info, pod.spec.node_name)
         if pod.spec.node_name:
@@ -141,8 +159,13 @@ class LiveScheduler:
 
     def _remove_pod(self, key: PodKey, now: float) -> None:
         self._departures += 1
-        self.loop.remove_pod(self.pods.pop(key), now)
+        self.loop.remove_pod(gone := self.pods.pop(key), now)
         self._end_eviction(key, now)
+        self._end_rehearsal(gone.pod, now)
+
+    def _end_rehearsal(self, pod: Pod, now: float) -> None:
+        for action in self._claims.of_pod(pod) if self._dry_run else ():
+            self.loop.apply(*self._claims.end(action), now)
 
     def _begin_eviction(self, action: Evict, now: float) -> None:
         self._end_eviction(key := key_of(action.pod.pod), now)

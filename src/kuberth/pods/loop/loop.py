@@ -43,6 +43,7 @@ from typing import NamedTuple
 
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object
+from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import FRACTION, fraction_of
@@ -60,11 +61,13 @@ from kuberth.pods.loop.actions import (
     Evict,
     PreBind,
     Refuse,
+    Unreserve,
 )
 from kuberth.pods.loop.gangs import GroupPlacer, PendingGangs
 from kuberth.pods.loop.hints import event_name, footprint, helped_by, wishes
 from kuberth.pods.loop.order import QueueSort, priority_sort
 from kuberth.pods.loop.queue import QueuedPod, SchedulingQueue
+from kuberth.pods.plugins.devices.claims import claims_of, is_reserved_for
 from kuberth.pods.pools.table import unknown_pool
 from kuberth.pods.preemption.budgets import draw_on_budgets
 from kuberth.pods.scheduler import Scheduler
@@ -333,13 +336,18 @@ class SchedulingLoop:
 
     def _bind(self, pods: list[QueuedPod]) -> None:
         signature = None
+        has_claims = self.scheduler.settings.live and self._cache.world.all(ResourceClaim)
         for each in pods:
             if each.pod.signature is not signature:
                 signature = each.pod.signature
                 profile = self.scheduler.profile(signature)
-            self.actions.append(
-                Bind(each.pod, each.node, profile, each.attempts, each.first_tried, each.last_tried)
-            )
+            tries = each.attempts, each.first_tried, each.last_tried
+            claims = self._reserved(each.pod) if has_claims else ()
+            self.actions.append(Bind(each.pod, each.node, profile, *tries, claims))
+
+    def _reserved(self, info: PodInfo) -> list[ResourceClaim]:
+        claims = claims_of(info.pod, self._cache.world)
+        return [claim for claim in claims if is_reserved_for(info.pod, claim)]
 
     def _refuse(self, queued: QueuedPod, result: ScheduleResult, now: float) -> None:
         self._renominate(queued.pod, result, now)
@@ -423,11 +431,16 @@ class SchedulingLoop:
     def _unassume(self, queued: QueuedPod, now: float) -> None:
         waiting, node, queued.node = self._waiting.pop(queued, None), queued.node, ""
         self._cache.vacate(queued.pod)
-        find = self._cache.world.find
+        find, is_live = self._cache.world.find, self.scheduler.settings.live
+        if is_live and (claims := self._reserved(queued.pod)):
+            self.actions.append(Unreserve(queued.pod, claims))
         unconfirmed = [
             (old, new)
             for old, new in (waiting.changes if waiting else ())
-            if new and find(new.group_kind, new.name, new.namespace) is new
+            if new
+            and find(new.group_kind, new.name, new.namespace) is new
+            # Live, a write to a claim may still land, so only the watch frees its devices.
+            and not (is_live and type(new) is ResourceClaim)
         ]
         made = [new for old, new in unconfirmed if not old]
         self.apply([old for old, _ in unconfirmed if old], made, now)

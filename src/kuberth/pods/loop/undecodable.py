@@ -9,6 +9,7 @@ from kuberth.objects.decode import from_manifest, plain
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod, PodSpec
+from kuberth.objects.resource_claims import ResourceClaim
 
 _IDENTITY = ("nodeName", "schedulerName")
 _REQUESTS = ("containers", "initContainers", "resources", "overhead", "priority")
@@ -35,6 +36,15 @@ def decode_partial(obj: Object, problem: str) -> Pod:
         read.spec if read else PodSpec(),
         (_pod({"status": written.get("status")}) or Pod()).status,
     )
+
+
+def decode_allocation(obj: Object) -> Object | None:
+    """Decode only the status of a ResourceClaim, so that its devices stay taken, if it has any."""
+    with suppress(InputError):
+        claim = from_manifest(plain(obj.source.raw, "") | {"spec": {}})
+        if isinstance(claim, ResourceClaim) and claim.status.allocation:
+            return claim
+    return None
 
 
 def _pod(fields: dict[str, Any]) -> Pod | None:

@@ -11,17 +11,18 @@ from typing import TypeVar
 
 from kuberth.api.setup import Setup
 from kuberth.kube.watcher import Undecodable, Watcher
+from kuberth.objects.kinds import DEVICE_KINDS
 from kuberth.objects.meta import GroupKind, Object
-from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
+from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.teams import POOL
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.config.v1 import SchedulerConfig
 from kuberth.pods.explain.explain import explain_known
-from kuberth.pods.loop.actions import Action
+from kuberth.pods.loop.actions import Action, PreBind
 from kuberth.pods.loop.live import LiveScheduler
 from kuberth.pods.loop.pool_report import PoolReport, pool_report
-from kuberth.pods.loop.undecodable import decode_partial
+from kuberth.pods.loop.undecodable import decode_allocation, decode_partial
 from kuberth.reports.data import explanation_entry
 from kuberth.serve.pods.metrics import Metrics
 from kuberth.serve.pods.pools import PoolReporter
@@ -48,27 +49,27 @@ class PodController:
     ) -> None:
         """With `detects_release`, the cluster's own release replaces that of `setup`."""
         self._api = runtime.api
+        self._dry_run = runtime.dry_run
         self._setup = setup
         self._detects_release = detects_release
-        self._live = LiveScheduler(setup.settings, log.warning)
+        self._live = LiveScheduler(setup.settings, log.warning, runtime.dry_run)
         self._thread = ThreadPoolExecutor(1, "decide")
         self._metrics = Metrics(runtime.registry)
-        self._changes: dict[tuple[str, str, str, str], ObjectChange] = {}
+        self._changes: dict[tuple[GroupKind, str, str], ObjectChange] = {}
         self._failures: list[tuple[Action, str]] = []
+        self._written: list[PreBind] = []
         self._stirred = asyncio.Event()
-        self._watchers = {
-            kind: Watcher(runtime.api, kind, self._changed) for kind in self._live.kinds
-        }
+        self._watchers = {kind: self._watcher(kind) for kind in self._live.kinds}
         self._pods = self._watchers[Pod.GROUP_KIND] = Watcher(
             runtime.api, Pod.GROUP_KIND, self._changed, field_selector=_UNFINISHED
         )
         self._writer = Writer(
             runtime,
-            self._pods,
-            self._watchers[Node.GROUP_KIND],
+            self._watchers,
             setup.settings.extenders,
             self._metrics,
             self._failed,
+            self._wrote,
             self._stirred.set,
         )
         self._pools = PoolReporter(runtime, self._watchers[POOL], self._pool_report)
@@ -97,8 +98,10 @@ class PodController:
 
     async def lead(self) -> None:
         self._may_watch.set()
-        # The watch may not have shown the last bindings of the leader before us.
+        # The watch may not have shown the last bindings and allocations of the leader before us.
         await self._pods.refresh()
+        if claims := self._watchers.get(ResourceClaim.GROUP_KIND):
+            await claims.refresh()
         self._is_leading = True
         self._stirred.set()
         try:
@@ -114,12 +117,16 @@ class PodController:
             release, origin = await cluster_release(self._api)
             setup = setup.at(release, log.warning)
         if setup is not self._setup:
-            self._live = LiveScheduler(setup.settings, log.warning)
+            self._live = LiveScheduler(setup.settings, log.warning, self._dry_run)
             for kind in self._live.kinds:
-                self._watchers.setdefault(kind, Watcher(self._api, kind, self._changed))
+                self._watchers.setdefault(kind, self._watcher(kind))
         features = setup.settings.features
         self._writer.nominates_before_binding = features.nominates_before_binding
         log.info(f"deciding as Kubernetes {features.release}, by {origin}")
+
+    def _watcher(self, kind: GroupKind) -> Watcher:
+        # A role from before DRA must not stop the pods that need no devices.
+        return Watcher(self._api, kind, self._changed, may_be_forbidden=kind in DEVICE_KINDS)
 
     def _unsynced(self) -> list[GroupKind]:
         return [kind for kind, watcher in self._watchers.items() if not watcher.is_synced]
@@ -129,22 +136,29 @@ class PodController:
         if obj.group_kind == Pod.GROUP_KIND:
             new = decode_partial(new, new.problem) if isinstance(new, Undecodable) else new
             obj = Pod("v1", "Pod", obj.metadata) if isinstance(obj, Undecodable) else obj
+        elif isinstance(new, Undecodable) and obj.group_kind == ResourceClaim.GROUP_KIND:
+            new = decode_allocation(new)
         elif isinstance(new, Undecodable):
             new = None  # No pod goes to a node, or counts on a volume, that we cannot read.
-        self._changes[obj.api_version, obj.kind, obj.namespace, obj.name] = ObjectChange(obj, new)
+        self._changes[obj.group_kind, obj.namespace, obj.name] = ObjectChange(obj, new)
         self._stirred.set()
 
     def _failed(self, action: Action, problem: str) -> None:
         self._failures.append((action, problem))
         self._stirred.set()
 
+    def _wrote(self, action: PreBind) -> None:
+        self._written.append(action)
+        self._stirred.set()
+
     async def _take_turn(self) -> None:
         self._stirred.clear()
         changes, self._changes = list(self._changes.values()), {}
         failures, self._failures = self._failures, []
+        written, self._written = self._written, []
         is_stale = bool(self._unsynced())
         room = self._writer.room if self._is_leading and not is_stale else 0
-        actions, due = await self._on_thread(lambda: self._turn(changes, failures, room))
+        actions, due = await self._on_thread(lambda: self._turn(changes, failures, written, room))
         for action in actions if self._is_leading else ():
             self._writer.start(action)
         # Without room there is no use in waking for a pod that is due: the writer will stir us.
@@ -156,12 +170,18 @@ class PodController:
                 await self._stirred.wait()
 
     def _turn(
-        self, changes: list[ObjectChange], failures: list[tuple[Action, str]], room: int
+        self,
+        changes: list[ObjectChange],
+        failures: list[tuple[Action, str]],
+        written: list[PreBind],
+        room: int,
     ) -> tuple[list[Action], float]:
         live = self._live
         live.observe(changes, time.monotonic())
         for action, problem in failures:
             live.failed(action, problem, time.monotonic())
+        for each in written:
+            live.written(each, time.monotonic())
         start = now = time.monotonic()
         while room > 0 and now <= start + _TURN_SECONDS and (attempt := live.step(now, room)):
             began, now, room = now, time.monotonic(), room - attempt.pods

@@ -6,6 +6,7 @@ from kuberth.kube.api import Api
 from kuberth.kube.errors import KubeError
 from kuberth.kube.resources import resource_of
 from kuberth.objects.meta import Object
+from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.storage import SELECTED_NODE, PersistentVolume
 from kuberth.pods.framework.status import DecisionError
 from kuberth.pods.loop.actions import PreBind
@@ -16,6 +17,8 @@ _BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 async def claim_volumes(api: Api, action: PreBind) -> None:
     """Write the pod's marked claims and volumes. A failed write raises DecisionError."""
     for before, after in action.changes:
+        if isinstance(after, ResourceClaim):
+            continue
         assert before is not None
         assert after is not None
         if isinstance(before, PersistentVolume) and before.spec.claim_ref:

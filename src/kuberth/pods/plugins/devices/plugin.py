@@ -22,7 +22,7 @@ from kuberth.pods.framework.plugin import (
     ScoreRule,
     Wait,
 )
-from kuberth.pods.framework.status import DecisionError, NotModelled
+from kuberth.pods.framework.status import DecisionError
 
 if TYPE_CHECKING:
     from kuberth.pods.plugins.devices.extended import DeviceSupply
@@ -72,8 +72,6 @@ class DynamicResources(FilterPlugin[Any], ScorePlugin[Any], ReservePlugin[Any]):
         return DeviceSupply(classes, lister)
 
     def prepare_filter(self, wanted: PodInfo, lister: Lister) -> FilterRule:
-        if lister.settings.live:  # The claims' writes are not yet live.
-            return [NotModelled(lister.nodes.all, "not modelled: DRA on a live cluster")]
         return self._rule(wanted, lister).check
 
     def prepare_score(self, wanted: PodInfo, lister: Lister) -> ScoreRule:

@@ -40,10 +40,12 @@ def unready_claims(
         claim = lister.get(ResourceClaim, before.name, before.namespace)
         if claim is None or claim.metadata.deletion_timestamp:
             raise DecisionError(f"claim {before.key} got deleted in the meantime")
+        if not claim.status.allocation:
+            raise DecisionError(f"claim {before.key} got deallocated in the meantime")
         if isinstance(state := binding_state(claim), str):
             raise DecisionError(state)
         is_stored = claim.metadata.resource_version != before.metadata.resource_version
         is_confirmed = is_stored or before.name not in written
-        if not (state and is_confirmed and claim.status.allocation and is_reserved_for(pod, claim)):
+        if not (state and is_confirmed and is_reserved_for(pod, claim)):
             unready.append(claim)
     return unready
