@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from kuberth.admission.names import generated_names
 from kuberth.admission.plain import generate, written
+from kuberth.objects.devices import ResourceSlice
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import identity, owner_of
 from kuberth.objects.meta import Object, OwnerReference
@@ -133,17 +134,25 @@ def settle_resource_claims(world: World, loaded: Iterable[Object], warn: Warn) -
             now = world.get(Pod, old.name, old.namespace)
             if not now or now.source.generated or (now.is_new and not _keeps_node(old, now)):
                 release_claims(old, claims).carry_out(world)
-    maker, unaccounted = ClaimMaker(world), []
+    maker = ClaimMaker(world)
     for pod in [pod for pod in world.all(Pod) if pod.spec.resource_claims and not pod.finished]:
         if pod.is_new:
-            world.add(pod := maker.serve(pod))
-        if pod.is_bound and not _has_devices(pod, world):
-            unaccounted.append(pod)
-    if unaccounted:
+            world.add(maker.serve(pod))
+    if world.all(ResourceSlice) and (unaccounted := lacking_their_claims(world)):
         warn(
             f"{len(unaccounted)} running pod(s), such as {unaccounted[0].key}, have no allocated "
-            "ResourceClaim in the input, so their devices count as free"
+            "ResourceClaim in the input, so no device of their nodes counts as free"
         )
+
+
+def lacking_their_claims(world: World) -> list[Pod]:
+    """Return the running pods that have devices of which the world does not tell."""
+    return [
+        pod
+        for pod in world.all(Pod)
+        if pod.spec.resource_claims or pod.status.extended_resource_claim_status
+        if pod.is_bound and not pod.finished and not _has_devices(pod, world)
+    ]
 
 
 def _keeps_node(old: Pod, new: Pod) -> bool:

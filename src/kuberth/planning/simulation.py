@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from kuberth.admission.resource_claims import ClaimMaker, named_claims, release_claims
+from kuberth.admission.resource_claims import ClaimMaker, release_claims
 from kuberth.framework.answers import Decision
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import owner_of
@@ -20,7 +20,8 @@ from kuberth.objects.workloads import Workload
 from kuberth.objects.world import World
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.exclusion import without_nodes
-from kuberth.pods.batch import Batch
+from kuberth.pods.batch import Batch, naming_its_claims
+from kuberth.pods.plugins.devices.claims import claims_of
 from kuberth.pods.settings import Settings
 
 _PENDING = PodStatus(phase="Pending")
@@ -67,7 +68,7 @@ class Replay:
                 self.dropped.append(pod.key)
             elif pod.is_bound and not _stays(world, pod):
                 self.came_from[pod.key] = pod.spec.node_name
-                claims.renew(pod, named_claims(pod, world))
+                claims.renew(pod, claims_of(pod, world))
                 world.add(replace(pod, spec=unbound(pod.spec), status=_pending(pod)))
             elif is_excluded and pod.is_bound:
                 # Its workload names the excluded node, so its replacement would be turned away.
@@ -117,7 +118,8 @@ class Replay:
                 replace(pod.spec, node_name=decision.node),
                 replace(source, generated=False),
             )
-            return replace(pod, source=source, spec=spec, status=_pending(pod))
+            bound = replace(pod, source=source, spec=spec, status=_pending(pod))
+            return naming_its_claims(bound, self.scheduler.cache.world)
         reason = "SchedulingGated" if pod.spec.scheduling_gates else "Unschedulable"
         refusal = Condition("PodScheduled", "False", reason, decision.message or "")
         return replace(pod, source=source, status=replace(_pending(pod), conditions=(refusal,)))
@@ -137,7 +139,7 @@ def key_of(decision: Decision) -> str:
 
 def _remove(world: World, pod: Pod) -> None:
     world.remove(pod)
-    release_claims(pod, named_claims(pod, world)).carry_out(world)
+    release_claims(pod, claims_of(pod, world)).carry_out(world)
 
 
 def _pending(pod: Pod) -> PodStatus:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from kuberth.admission.budgets import credit_budgets
 from kuberth.admission.quotas import release_from_statuses
 from kuberth.framework.answers import Decision
-from kuberth.objects.pod import Condition, Pod
+from kuberth.objects.pod import Condition, ExtendedResourceClaimStatus, Pod
 from kuberth.objects.world import World
 from kuberth.pods.cache.gpus import DEVICES_ANNOTATION
 from kuberth.pods.cache.pod_info import PodInfo
@@ -15,6 +15,7 @@ from kuberth.pods.decisions import decision_of, refusal_of
 from kuberth.pods.loop.actions import Bind, Evict, Refuse
 from kuberth.pods.loop.offline import OfflineDriver
 from kuberth.pods.loop.order import QueueSort
+from kuberth.pods.plugins.devices.claims import claims_of, is_extended
 from kuberth.pods.scheduler import Scheduler
 
 
@@ -68,7 +69,7 @@ class Batch:
         for info, decision in self.decisions.items():
             pod = info.pod
             if decision.node:
-                world.add(_bound(pod, decision.node))
+                world.add(naming_its_claims(_bound(pod, decision.node), world))
             elif pod.source.refusal:
                 world.remove(pod)
             elif info.signature.pinned_to:
@@ -81,6 +82,17 @@ class Batch:
             notes = pod.metadata.annotations | {DEVICES_ANNOTATION: ",".join(map(str, gpus))}
             world.add(replace(pod, metadata=replace(pod.metadata, annotations=notes)))
         return world
+
+
+def naming_its_claims(pod: Pod, world: World) -> Pod:
+    """The pod with the status that names any claim which was made for its extended resources."""
+    claims = claims_of(pod, world)
+    if not (claims and is_extended(claims[-1])):
+        return pod
+    from kuberth.pods.plugins.devices.extended import request_mappings
+
+    named = ExtendedResourceClaimStatus(claims[-1].name, tuple(request_mappings(pod, claims[-1])))
+    return replace(pod, status=replace(pod.status, extended_resource_claim_status=named))
 
 
 def _bound(pod: Pod, node: str) -> Pod:

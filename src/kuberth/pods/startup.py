@@ -1,5 +1,7 @@
 """Puts a world's pods into a new cache, and reports what is wrong with its pools and gangs."""
 
+from kuberth.admission.resource_claims import lacking_their_claims
+from kuberth.objects.device_pools import local_slices
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.pod import Pod
 from kuberth.pods.cache.cache import Cache
@@ -34,6 +36,9 @@ def add_pods(cache: Cache, warn: Warn) -> list[PodInfo]:
         row = row_of[info.pod.spec.node_name]
         cache.bind(info, row, _named_gpus(info.pod, int(cache.nodes.allocatable(GPU)[row])))
     cache.mix.update([pod.requests for pod in (*cache.row_of, *pending)])
+    slices = local_slices(cache.world)
+    unaccounted = lacking_their_claims(cache.world) if slices else ()
+    cache.with_unknown_devices = slices.keys() & {pod.spec.node_name for pod in unaccounted}
     if strays:
         warn(
             f"{len(strays)} pod(s) are on nodes that are not in the input, and hold no room: "

@@ -78,6 +78,7 @@ class PlacementReport:
             "POD": [each.name for each in pods],
             "NODE": [each.node for each in pods],
             "GPUS": [",".join(map(str, each.gpus)) for each in pods],
+            "DEVICES": [",".join(d.device for d in each.devices) for each in pods],
             "BORROWS FROM": [each.lender for each in pods],
         }
         shown = {name: [c or "-" for c in cells] for name, cells in columns.items() if any(cells)}

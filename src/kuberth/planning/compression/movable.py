@@ -7,6 +7,7 @@ import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows, count
 from kuberth.planning.compression.covering import Constraints
+from kuberth.planning.devices import DeviceAmounts
 from kuberth.planning.moving.mover import Mover
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import PodRequests
@@ -32,9 +33,14 @@ class MovablePods:
         self.allowed = {signature: mover.allowed(pod) for signature, pod in self._examples.items()}
         rules = mover.scheduler.rules
         self._limits = {each: list(rules(pod).limits()) for each, pod in self._examples.items()}
-        self.resources = self._enforced()
+        devices = DeviceAmounts(mover.scheduler, pods)
+        self.resources = [each for each in self._enforced() if each not in devices.served]
         self._asks = {resource: self._asked(resource) for resource in self.resources}
         self._free = {r: np.maximum(cache.free[r], 0).astype(float) for r in self._asks}
+        for resource in devices.resources:
+            asks = np.array([devices.asks(pod).get(resource, 0) for pod in pods], float)
+            self._asks[resource] = asks
+            self._free[resource] = np.maximum(devices.size(resource) - self._on_each_node(asks), 0)
         choices = {signature: count(mask) for signature, mask in self.allowed.items()}
         self.anchored = nodes.mask(
             row

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kuberth.admission.binding import Binder
 from kuberth.admission.creation import PodCreator
 from kuberth.admission.quotas import release_from_statuses
-from kuberth.admission.resource_claims import ClaimMaker, named_claims, release_claims
+from kuberth.admission.resource_claims import ClaimMaker, release_claims
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.lineage import identity, lineage
 from kuberth.objects.node import Node
@@ -23,6 +23,7 @@ from kuberth.pods.batch import Batch
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.result import ALL_FALLBACKS
 from kuberth.pods.gangs.together import Incomplete, place_together
+from kuberth.pods.plugins.devices.claims import claims_of
 from kuberth.pods.settings import Settings
 
 
@@ -75,7 +76,7 @@ class MemberCluster:
         for info in own[-pods:]:
             cache.unbind(info)
             cache.world.remove(info.pod)
-            cache.apply(*release_claims(info.pod, named_claims(info.pod, cache.world)))
+            cache.apply(*release_claims(info.pod, claims_of(info.pod, cache.world)))
         release_from_statuses(cache.world, (info.pod for info in own[-pods:]))
 
     def trial(self) -> AbstractContextManager[None]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kuberth.admission.resource_claims import ClaimMaker, named_claims
+from kuberth.admission.resource_claims import ClaimMaker
 from kuberth.framework.columns import Mask
 from kuberth.objects.errors import Warn
 from kuberth.objects.node import CORDON
@@ -27,6 +27,7 @@ from kuberth.pods.gangs.together import Incomplete, place_together
 from kuberth.pods.loop.actions import Bind, Refuse
 from kuberth.pods.loop.offline import OfflineDriver
 from kuberth.pods.loop.order import arrival_order
+from kuberth.pods.plugins.devices.claims import claims_of
 from kuberth.pods.settings import Settings
 
 
@@ -109,7 +110,7 @@ class Mover:
 
     def _renew_devices(self, pod: PodInfo) -> None:
         if self.cache.world.all(ResourceClaim):
-            self._claims.renew(pod.pod, named_claims(pod.pod, self.cache.world))
+            self._claims.renew(pod.pod, claims_of(pod.pod, self.cache.world))
 
     def _renew_claims(self, pod: PodInfo) -> None:
         """An ephemeral volume goes with its pod. One that binds at once is taken to stay put."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows
+from kuberth.planning.devices import DeviceAmounts
 from kuberth.planning.sizing.limits import Signatures, SpreadLimit, SpreadLimits
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.matchers import PodMatcher
@@ -95,14 +96,15 @@ def packing_problem(
     for pod in pods:
         is_unique = scheduler.profile(pod.signature).reads_whole_pod or scheduler.settings.extenders
         alike[pod if is_unique else (pod.signature, pod.requests)].append(pod)
+    devices = DeviceAmounts(scheduler, pods)
     asked = sorted({name for pod in pods for name in pod.requests.amounts})
-    resources = list(dict.fromkeys(["cpu", "memory", "pods", GPU, *asked]))
-    room = np.maximum(np.array([_free(cache, name) for name in resources], float).T, 0)
+    resources = list(dict.fromkeys(["cpu", "memory", "pods", GPU, *asked, *devices.resources]))
+    room = np.maximum(np.array([_free(cache, name, devices) for name in resources], float).T, 0)
 
     kinds: defaultdict[PodSignature, list[PodClass]] = defaultdict(list)
     for first, *others in alike.values():
         if (fits := reach(first)).any():
-            size, asks = 1 + len(others), _asks(scheduler, first, resources)
+            size, asks = 1 + len(others), _asks(scheduler, first, resources, devices)
             kinds[first.signature].append(PodClass(size, asks, size * asks, fits, ()))
 
     def most(members: Signatures) -> Column:
@@ -143,14 +145,18 @@ class _Reachable:
         return self._coming[company]
 
 
-def _asks(scheduler: Scheduler, pod: PodInfo, resources: Sequence[str]) -> Column:
-    amounts = scheduler.rules(pod).needs(pod.requests)
+def _asks(
+    scheduler: Scheduler, pod: PodInfo, resources: Sequence[str], devices: DeviceAmounts
+) -> Column:
+    amounts = scheduler.rules(pod).needs(pod.requests) | devices.asks(pod)
     amounts[GPU] = amounts.get(GPU, 0) * WHOLE + pod.requests.held.get(FRACTION, 0)
     return np.array([amounts.get(name, 0) for name in resources], float)
 
 
-def _free(cache: Cache, resource: str) -> Column:
+def _free(cache: Cache, resource: str, devices: DeviceAmounts) -> Column:
     """GPUs are counted in the parts that pods may share."""
+    if resource in devices.resources:
+        return devices.free(resource) * (float(WHOLE) if resource == GPU else 1)
     return np.rint(cache.left(GPU) * float(WHOLE)) if resource == GPU else cache.free[resource]
 
 

@@ -68,11 +68,7 @@ def size(
     best, bound = _search(trials, offers, costs)
 
     cost = None if costs is None else round(float(best.counts @ costs), 6)
-    objects = [
-        obj
-        for each in trials.new_nodes(best.counts)
-        for obj in (*each.objects(), *(info.pod for info in each.pods))
-    ]
+    objects = trials.objects(best.counts)
     answer = Sizing(
         additions=tuple(
             Addition(
@@ -177,6 +173,7 @@ def _largest_first(offers: Sequence[Offer]) -> QueueSort:
     def key(pod: PodInfo, cycle: int) -> tuple[float, ...]:
         asks = pod.requests.amounts
         is_scarce = pod.requests.has_gpus or any("/" in name for name in asks)
+        is_scarce |= bool(pod.signature.spec.resource_claims)
         share = max(asks.get("cpu", 0) / cpu, asks.get("memory", 0) / memory)
         return -pod.signature.priority, cycle, not is_daemon(pod.pod), not is_scarce, -share
 

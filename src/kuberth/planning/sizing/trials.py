@@ -5,14 +5,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
+from kuberth.admission.resource_claims import ClaimMaker
 from kuberth.framework.answers import Decision
 from kuberth.framework.columns import Rows
+from kuberth.objects.meta import Object
 from kuberth.planning.sizing.new_nodes import NewNode
-from kuberth.pods.batch import Batch
+from kuberth.pods.batch import Batch, naming_its_claims
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.usage import Usage, usage_of
 from kuberth.pods.loop.order import QueueSort
+from kuberth.pods.plugins.devices.claims import claims_of
 from kuberth.pods.scheduler import Scheduler
 
 Counts = Rows
@@ -78,6 +82,19 @@ class Trials:
         """The new nodes that the counts stand for."""
         return [each for wanted in enumerate(counts.tolist()) for each in self.copies(*wanted)]
 
+    def objects(self, counts: Counts) -> list[Object]:
+        """The new nodes with all that they bring, such as their pods and those pods' claims."""
+        cache, found, new_nodes = self.scheduler.cache, list[Object](), self.new_nodes(counts)
+        with self._joined(new_nodes):
+            for each in new_nodes:
+                found += each.objects()
+                for pod in cache.pods_on[cache.nodes.row[each.node.name]]:
+                    found += (
+                        naming_its_claims(pod.pod, cache.world),
+                        *claims_of(pod.pod, cache.world),
+                    )
+        return found
+
     def copies(self, offer: int, count: int) -> list[NewNode]:
         """The first `count` new nodes of one offer. They have the same names in every trial."""
         copies = self._copies[offer]
@@ -107,5 +124,15 @@ class Trials:
             )
             for each in new_nodes:
                 for pod in each.pods:
-                    cache.bind(pod, cache.nodes.row[each.node.name])
+                    self._start(pod, cache.nodes.row[each.node.name])
             yield
+
+    def _start(self, pod: PodInfo, row: int) -> None:
+        """Put a pod on the new node that it comes with, and give it any devices that it needs."""
+        scheduler, cache = self.scheduler, self.scheduler.cache
+        if pod.signature.spec.resource_claims or pod.signature.extended:
+            pod = replace(pod, pod=ClaimMaker(cache.world).serve(pod.pod))
+            if scheduler.reservers(pod) and scheduler.run_filters(pod).feasible[row]:
+                scheduler.assume(pod, row)
+                return
+        cache.bind(pod, row)

@@ -76,6 +76,7 @@ class Cache:
         self.nominated: dict[PodInfo, int] = {}
         self.strays: dict[PodInfo, tuple[str, Indexes | None]] = {}
         """Pods on a node that we do not know, with its name and their GPUs. It may yet appear."""
+        self.with_unknown_devices: Collection[str] = ()
         self.free = FreeResources(self.nodes.resources)
         self.counts = PodCounts(self.row_of, size, 2 * settings.signatures_kept(size))
         self.terms = TermIndex(self.world)

@@ -85,6 +85,11 @@ class Lister:
         return True
 
     @property
+    def with_unknown_devices(self) -> Collection[str]:
+        """The nodes whose devices may be in use without any claim showing it. It never changes."""
+        return self._cache.with_unknown_devices
+
+    @property
     def settings(self) -> "Settings":
         return self._cache.settings
 

@@ -7,12 +7,18 @@ the clock moves only when every remaining pod is backing off.
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
+from kuberth.admission.resource_claims import release_claims
+from kuberth.objects.pod import Pod
+from kuberth.objects.resource_claims import ResourceClaimStatus
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.gangs.deadlock import place_or_unlock
 from kuberth.pods.loop.actions import Action, Bind, Deallocate, Evict, PreBind, Refuse
 from kuberth.pods.loop.gangs import GroupPlacer
 from kuberth.pods.loop.loop import SchedulingLoop
 from kuberth.pods.loop.order import QueueSort
+from kuberth.pods.plugins.devices.claims import claims_of, is_extended
 from kuberth.pods.scheduler import Scheduler
 
 
@@ -67,6 +73,7 @@ class OfflineDriver:
                 for victim in action.victims:
                     is_ours = victim in loop.queue.pods
                     loop.remove_pod(victim, self.now)
+                    self._free_claims(victim.pod, is_ours)
                     if is_ours:  # It never ran, so it only has to find another node.
                         loop.scheduler.cache.add_pod(victim)
                         loop.add([victim], self.now)
@@ -74,3 +81,15 @@ class OfflineDriver:
             case Refuse(pod, result) if result.row is None and pod in loop.queue.pods:
                 if result.cause == "SchedulerError" or not (self._retries or result.release):
                     loop.drop(pod)
+
+    def _free_claims(self, victim: Pod, is_placed_again: bool) -> None:
+        changed, deleted = release_claims(
+            victim, claims_of(victim, self.loop.scheduler.cache.world)
+        )
+        if is_placed_again:
+            changed += [
+                replace(c, status=ResourceClaimStatus()) for c in deleted if not is_extended(c)
+            ]
+            deleted = list(filter(is_extended, deleted))
+        if changed or deleted:
+            self.loop.apply(changed, deleted, self.now)

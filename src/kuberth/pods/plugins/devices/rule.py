@@ -202,6 +202,10 @@ class DeviceRule:
             allocator = self._allocator(group)
             for setback, where in allocator.setbacks():
                 yield _rejection(setback, where & group.nodes, allocator, pending)
+            if unaccounted := self._lister.with_unknown_devices:
+                where = self._lister.nodes.named(unaccounted) & group.nodes
+                reason = "not modelled: the devices of running pods whose claims the input lacks"
+                yield Undecided(where, reason, unresolvable=True)
         for claim in group.claims:
             if not (result := claim.status.allocation):
                 continue
