@@ -7,6 +7,8 @@ import pytest
 
 import kuberth
 from tests.builders import deployment, new, node, pod, pod_spec, resource, selector
+from tests.controlplane.processes import eventually
+from tests.kube.helpers import WIDGETS
 
 NODES = [node("a", "64", "256Gi"), node("b", "64", "256Gi")]
 
@@ -154,6 +156,38 @@ def test_a_ray_job_and_its_cluster_do_not_both_add_pods():
     world = kuberth.load(*NODES, RAY_JOB, owned(cluster, "ray.io/v1", "RayJob", "x"), head)
     assert sizes(world) == {"1": 1, "2": 4, "3": 1}
     assert sizes(kuberth.load(*NODES, RAY_JOB, head))["1"] == 1
+
+
+def test_a_stored_job_set_leaves_its_pods_to_its_jobs():
+    def job(name, cpu, size, **fields):
+        spec = role(cpu, parallelism=size, completions=size)
+        made = resource("batch/v1", "Job", name, "default", spec=spec, **fields)
+        return owned(made, JOB_SET["apiVersion"], "JobSet", "x")
+
+    ended = {"conditions": [{"type": "Complete", "status": "True"}]}
+    running = owned(pod("x-work-0-0-abcde", "2", on="a"), "batch/v1", "Job", "x-work-0")
+    cluster = [*NODES, JOB_SET, job("x-driver-0", "1", 1, status=ended), job("x-work-0", "2", 2)]
+    for manifests in ([], [new(JOB_SET)]):
+        world = kuberth.load(*cluster, running, *manifests)
+        assert (sizes(world), sizes(world, waiting=True)) == ({"2": 4}, {"2": 3})
+
+
+def test_a_live_read_fetches_what_a_manifest_replaces(plane, run):
+    definition = deepcopy(WIDGETS)
+    definition["metadata"]["name"] = "rollouts.argoproj.io"
+    names = {"kind": "Rollout", "plural": "rollouts"}
+    definition["spec"] |= {"group": "argoproj.io", "scope": "Namespaced", "names": names}
+    definition["spec"]["versions"][0]["name"] = "v1alpha1"
+    plane.api.create(definition)
+    eventually(lambda: ("argoproj.io/v1alpha1", "Rollout") in plane.api.kinds(), "the definition")
+    plane.api.create(new(NODES[0]))
+    plane.api.create(new(rollout(replicas=4)))
+    manifest = edited(rollout(), template=template("2"))
+    del manifest["spec"]["replicas"], manifest["metadata"]["namespace"]
+    result = run("schedule", "-o=json", "--kubeconfig", plane.kubeconfig(), manifest)
+    assert len(result.data["decisions"]) == 4  # The stored number.
+    cluster = kuberth.load_cluster(kubeconfig=plane.kubeconfig())
+    assert sizes(kuberth.load(cluster, manifest)) == {"2": 4}
 
 
 def test_ended_and_suspended_jobs_add_nothing_unless_they_wait_for_kueue():

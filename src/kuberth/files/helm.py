@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import Object
 
-_PREAMBLE = re.compile(rb"^(?:Pulled: \S+|Digest: sha256:[0-9a-f]+)[ \t]*(?=\r?$)", re.M)
+_PREAMBLE = re.compile(
+    rb"(?<![^\r\n])(?:Pulled: \S+|Digest: sha256:\w+)(?:[ \t]+#[^\r\n]*|[ \t]*)(?![^\r\n])"
+)
 _HOOK = "helm.sh/hook"
 _RUN = frozenset(("pre-install", "post-install", "pre-upgrade", "post-upgrade"))
 
