@@ -134,6 +134,38 @@ def test_a_manifest_inherits_stored_pods(with_rollout, with_replica_set, change,
         assert (sizes(world, waiting=True).total(), sizes(world)) == (waiting, total)
 
 
+@pytest.mark.parametrize("with_replica_set", [True, False])
+@pytest.mark.parametrize(
+    ("strategy", "outcome"),
+    [({"canary": {}}, "ready"), ({"blueGreen": {"activeService": "x"}}, "stalls")],
+)
+def test_a_rollouts_strategy_decides_the_room_that_it_needs(with_replica_set, strategy, outcome):
+    _, _, *stored = running_rollout(with_replica_set=with_replica_set)
+    cluster = [node("a", "4"), *stored]
+    assert not kuberth.check(*cluster, new(rollout())).workloads
+    change = edited(rollout(), strategy=strategy, template=template("999m"))
+    [judged] = kuberth.check(*cluster, change).workloads
+    assert (judged.kind, judged.outcome, judged.desired) == ("Rollout", outcome, 3)
+
+
+@pytest.mark.parametrize(("workload", "expected"), KINDS, ids=[each["kind"] for each, _ in KINDS])
+def test_check_judges_each_kind_as_one_workload(workload, expected):
+    is_volcanos = "volcano" in workload["apiVersion"]  # Another scheduler places its pods.
+    [judged] = kuberth.check(*NODES, new(workload)).workloads
+    assert (judged.kind, judged.outcome) == (
+        workload["kind"],
+        "unknown" if is_volcanos else "ready",
+    )
+    assert judged.desired == sum(expected.values())
+    assert not kuberth.check(*NODES, workload).workloads
+
+
+def test_a_snapshot_remembers_the_new_workloads_that_it_leaves_out(run, tmp_path):
+    run("snapshot", saved := tmp_path / "snapshot.json", *NODES, new(rollout()), new(WIDGET), TORCH)
+    warnings = run("schedule", "-o=json", "-f", saved).data["warnings"]
+    assert [each.count("Rollout default/x") + each.count("Widget") for each in warnings] == [1, 1]
+
+
 def test_a_rollout_borrows_the_template_that_it_refers_to():
     reference = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "x"}
     borrower = new(custom("argoproj.io/v1alpha1", "Rollout", replicas=2, workloadRef=reference))
@@ -267,4 +299,6 @@ def test_what_a_description_does_not_model_is_unknown():
     steps = {"canary": {"steps": [{"pause": {}}, {"experiment": {"templates": []}}]}}
     scaled = edited(rollout(), strategy=steps, replicas=4)
     assert not kuberth.load(*running_rollout(), scaled).unknown
+    canary = owned(pod("x-6e-0", "1", on="a"), "apps/v1", "ReplicaSet", "x-6e")
+    assert "last rollout" in kuberth.load(*running_rollout(), canary, scaled).unknown[0].reason
     assert kuberth.load(*running_rollout(), edited(scaled, template=template("2"))).unknown

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
 
 from kuberth.admission.apply import LAST_APPLIED
+from kuberth.admission.operators.undescribed import makes_pods
 from kuberth.admission.slimming import slim
 from kuberth.admission.spelling import check_spelling
 from kuberth.api.fleets import typed
@@ -36,6 +37,8 @@ def save_snapshot(
             check_spelling(obj, warnings.append)  # A misspelt field is about to vanish.
         elif obj.is_new and (fleet := FLEET_OF.get(obj.group_kind)):
             fleet.load().check(obj, warnings.append)
+        elif obj.is_new and obj.group_kind not in setup.kinds and makes_pods(obj):
+            warnings.append(f"{obj.describe()}: is not in the snapshot, so give it with -f again")
     kinds = (VIEWS.keys() | TEAM_VIEWS.keys() | FLEET_OF.keys() | setup.kinds) - {SECRET}
     annotations = FLEET_ANNOTATIONS | setup.annotations
     left_out, slim_one = Counter[GroupKind](), _slimmer(objects, annotations)

@@ -38,16 +38,11 @@ _ROLLOUT = {
         {
             "template": "spec.template",
             "replicas": _REPLICAS,
+            "keepsOldPods": [_BLUE_GREEN, f"{_CANARY}.trafficRouting"],
             "set": [
                 *_same("spec.selector"),
                 _set(_SURGE, f"{_CANARY}.maxSurge"),
                 _set(_UNAVAILABLE, f"{_CANARY}.maxUnavailable"),
-                # With these two, the old pods stay until all the new ones run.
-                *(
-                    _set(to, value=value, when=when)
-                    for when in (_BLUE_GREEN, f"{_CANARY}.trafficRouting")
-                    for to, value in ((_SURGE, "100%"), (_UNAVAILABLE, 0))
-                ),
             ],
         }
     ],

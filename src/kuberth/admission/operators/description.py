@@ -60,11 +60,15 @@ class Part(_Strict, frozen=True):
     """Factors of the number of pods."""
     labels: Labels = {}
     """Those that the operator adds to the pods. They tell whose a stored pod is."""
+    keeps_old_pods: tuple[str, ...] = ()
+    """Conditions under which an update starts all new pods before it stops an old one."""
     set: tuple[Setting, ...] = ()
 
     def __post_init__(self) -> None:
         _check_paths(each=self.each, template=self.template)
-        _check_conditions(unless=self.unless)
+        _check_conditions(unless=self.unless, keepsOldPods=self.keeps_old_pods)
+        if self.keeps_old_pods and self.kind != "Deployment":
+            raise ValueError("keepsOldPods: is only for a Deployment")
         _check_placeholders(name=[self.name], labels=list(self.labels.values()))
         if not (self.template or self.set):
             raise ValueError("template: is required")

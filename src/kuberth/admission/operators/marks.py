@@ -11,6 +11,8 @@ from kuberth.objects.world import World
 
 STANDS_FOR = "kuberth/stands-for"
 """On a built-in workload that was derived from a custom one: that one's kind."""
+KEEPS_OLD_PODS = "kuberth/keeps-old-pods"
+"""On such a Deployment: no old pod goes until all the new ones run."""
 _UNKNOWN = "kuberth/unknown"
 
 

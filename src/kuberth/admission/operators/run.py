@@ -7,6 +7,7 @@ from itertools import chain, count
 
 from msgspec.structs import replace
 
+from kuberth.admission.controllers.context import REVISION, active
 from kuberth.admission.controllers.replicas import replica_set_of
 from kuberth.admission.intake import Intake
 from kuberth.admission.operators.applying import at_home
@@ -155,6 +156,8 @@ class _Operators:
         rolls = any(old[key][0] != new[key][0] for key in old.keys() & new.keys())
         if rolls or (not before and not all(pod.is_new for pod in family.pods)):
             gaps += _gaps(scope, description.unknown_update)
+        if [each.kind for each in parts] == ["Deployment"] and _is_in_mid_rollout(family.pods):
+            gaps.append("a change before the last rollout has ended")
         self._mark(obj, _not_modelled(gaps))
 
     def _replace(
@@ -235,6 +238,10 @@ def _borrow(data: Plain, lender: Object) -> None:
 
 def _meanings(parts: list[StandIn]) -> dict[tuple[str, str], tuple[str, Plain]]:
     return {(each.kind, each.name): each.meaning() for each in parts}
+
+
+def _is_in_mid_rollout(pods: list[Pod]) -> bool:
+    return len({(owner_of(pod), pod.metadata.labels.get(REVISION)) for pod in active(pods)}) > 1
 
 
 def _not_modelled(gaps: list[str]) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from kuberth.admission.operators.description import PLACEHOLDER, Description, Number, Part
-from kuberth.admission.operators.marks import STANDS_FOR
+from kuberth.admission.operators.marks import KEEPS_OLD_PODS, STANDS_FOR
 from kuberth.admission.operators.paths import Scope, put
 from kuberth.admission.plain import Plain, controlled_by, generate, part
 from kuberth.admission.templates import digest
@@ -38,6 +38,7 @@ class StandIn(NamedTuple):
     """Those that the operator adds to the template's."""
     template: Plain
     """The pod template without those labels."""
+    keeps_old_pods: bool
 
     @property
     def view(self) -> type[BuiltIn]:
@@ -50,7 +51,9 @@ class StandIn(NamedTuple):
 
     def workload(self, owner: Object, name: str, uid: str) -> BuiltIn:
         """Return the workload's view, under this name. It counts as stored if it has a uid."""
-        meta = {"labels": owner.metadata.labels, "annotations": {STANDS_FOR: str(owner.group_kind)}}
+        notes = {STANDS_FOR: str(owner.group_kind)}
+        notes |= {KEEPS_OLD_PODS: "true"} if self.keeps_old_pods else {}
+        meta = {"labels": owner.metadata.labels, "annotations": notes}
         content, owners = {"metadata": meta, "spec": self.spec}, controlled_by(owner)
         made = generate(self.view, owner, content, name=name, uid=uid, ownerReferences=owners)
         assert isinstance(made, BuiltIn)
@@ -99,7 +102,9 @@ def _derive(obj: Object, rule: Part, scope: Scope, key: str) -> Iterator[StandIn
     if not count and not (rule.template and scope.get(rule.template)):
         return  # A role without pods may be left out.
     spec = _spec(obj, rule, scope, count)
-    template = spec["template"]
+    template, keeps_old = spec["template"], any(map(scope.holds, rule.keeps_old_pods))
+    if keeps_old:
+        spec["strategy"] = {"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": 0}}
     for index in range(copies):
         words = {"name": obj.name, "key": key, "index": str(index)}
         name = filled(rule.name, scope, **words)
@@ -112,7 +117,8 @@ def _derive(obj: Object, rule: Part, scope: Scope, key: str) -> Iterator[StandIn
         labels = part(template, "metadata", "labels") | added or {STANDS_FOR: name}
         whole = template | {"metadata": part(template, "metadata") | {"labels": labels}}
         selector = {} if rule.kind == "Job" else {"selector": {"matchLabels": labels}}
-        yield StandIn(rule.kind, name, selector | spec | {"template": whole}, added, template)
+        own = selector | spec | {"template": whole}
+        yield StandIn(rule.kind, name, own, added, template, keeps_old)
 
 
 def _spec(obj: Object, rule: Part, scope: Scope, count: int) -> Plain:

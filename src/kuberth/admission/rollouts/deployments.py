@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from kuberth.admission.controllers.replicas import replica_set_of
+from kuberth.admission.operators.marks import KEEPS_OLD_PODS
 from kuberth.admission.owners import Owners, created
 from kuberth.admission.rollouts.rollout import (
     NewPod,
@@ -47,6 +48,7 @@ class DeploymentRollout(Rollout):
         """`current` is the ReplicaSet of the Deployment's template, stored or not."""
         self._spec, self.desired = deployment.spec, deployment.spec.replicas
         self._surge, self._unavailable = _bounds(deployment)
+        self._keeps_old = KEEPS_OLD_PODS in deployment.metadata.annotations
         self._new, self._old = _Set(current), list[_Set]()
         replicas = []
         children = owners.children[identity(deployment)]
@@ -123,6 +125,8 @@ class DeploymentRollout(Rollout):
     def _roll(self) -> None:
         new, floor = self._new, self.desired - self._unavailable
         self._grow()
+        if self._keeps_old and new.available < self.desired:
+            return
         # Old pods that are not ready go first, as far as new ones that are not ready leave scope.
         scope = sum(each.size for each in self._old) + new.available - floor
         if scope <= 0:
@@ -138,6 +142,7 @@ class DeploymentRollout(Rollout):
 
     def _grow(self) -> None:
         room = self.desired + self._surge - sum(each.size for each in self._old)
+        room = self.desired if self._keeps_old else room
         self._new.size = min(max(self._new.size, room), self.desired)
 
 
