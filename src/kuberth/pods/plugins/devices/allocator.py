@@ -6,17 +6,17 @@ alike, and after an allocation looks again only at the nodes that reach the chan
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import compress, count, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kuberth.framework.columns import Column, Mask
 from kuberth.framework.recent import Recent
 from kuberth.objects.meta import fingerprint
-from kuberth.objects.quantity import milli
 from kuberth.objects.resource_claims import DeviceDemand, DeviceRequest, ResourceClaim
 from kuberth.pods.plugins.devices.inventory import Allocations, Inventory
-from kuberth.pods.plugins.devices.pools import DevicePool, PoolDevice, PoolId, consumption
+from kuberth.pods.plugins.devices.pools import DeviceId, DevicePool, PoolDevice, PoolId, consumption
 from kuberth.pods.plugins.devices.requests import Request
 from kuberth.pods.plugins.devices.search import (
     BLOCKED,
@@ -28,9 +28,7 @@ from kuberth.pods.plugins.devices.search import (
     Picks,
     Search,
     Stuck,
-    Verdict,
 )
-from kuberth.pods.plugins.devices.selectors import attribute
 
 MOST_ALTERNATIVES = 8
 _SEARCHES_KEPT = 4096
@@ -50,20 +48,28 @@ class OutOfBudget(NamedTuple):
 Setback = Stuck | Broken | InvalidPool | OutOfBudget
 
 
+class _Shape:
+    """The candidates of all the nodes that are alike. It is compared by identity."""
+
+    def __init__(self, described: Sequence[tuple[Any, ...]]) -> None:
+        self.candidates = [Candidate(*each) for each in described]
+
+
 class _Problem:
-    """What the nodes with the same pools have that bears on the claims."""
+    """What the nodes with the same pools have that bears on the claims, and the answer there."""
+
+    shape: _Shape
+    ids: list[DeviceId]
+    broken: Broken | None = None
+    invalid: InvalidPool | None = None
+    picks: Picks = ()
+    setback: Setback | None = None
 
     def __init__(self) -> None:
         self.rows: list[int] = []
         self.devices: list[PoolDevice] = []
         self.counted: list[DevicePool] = []
-        self.candidates: tuple[Candidate, ...] = ()
-        self.shape = 0
-        """Equal for equal candidates."""
-        self.broken: Broken | None = None
-        self.invalid: InvalidPool | None = None
-        self.picks: Picks = ()
-        self.setback: Setback | None = None
+        """The pools that have counters."""
 
 
 class Allocator:
@@ -89,7 +95,7 @@ class Allocator:
         self._codes = np.zeros(size, np.int32)
         self._code_of: dict[Setback | None, int] = {None: 0}
         self._setbacks = Counter[Setback]()
-        self._shapes: dict[tuple[Candidate, ...], int] = {}
+        self._shapes: dict[object, _Shape] = {}
         self._searches = Recent[object, Picks | Setback](_SEARCHES_KEPT)
         self._reaching = defaultdict[PoolId, list[_Problem]](list)
         problems = {pools: self._problem(pools) for pools in dict.fromkeys(inventory.pools)}
@@ -139,47 +145,40 @@ class Allocator:
                 self.requests.append(Request(name, demand, claim, path, self.inventory))
 
     def _problem(self, pools: Sequence[DevicePool]) -> _Problem:
-        problem, candidates = _Problem(), list[Candidate]()
-        values: dict[object, int] = {}
-        counters: dict[object, int] = {}
+        problem, described = _Problem(), list[tuple[Any, ...]]()
+        numbers: dict[object, int | None] = {None: None}
         for pool in pools:
             if pool.invalid or pool.is_incomplete:
                 self._note_fault(problem, pool)
-                if pool.invalid:
-                    continue
-            if pool.counters:
-                problem.counted.append(pool)
-                counters |= {(pool, name): n for n, name in enumerate(pool.counters, len(counters))}
-            before = len(candidates)
-            verdicts = zip(*[request.verdicts(pool) for request in self.requests], strict=True)
-            for each, its in zip(pool.devices, verdicts, strict=False):
-                if not _IRRELEVANT.issuperset(its):
-                    problem.devices.append(each)
-                    candidates.append(self._candidate(each, its, pool, values, counters))
-            if len(candidates) > before:
-                self._reaching[pool.id].append(problem)
-        problem.candidates = tuple(candidates)
-        problem.shape = self._shapes.setdefault(problem.candidates, len(self._shapes))
+            if pool.invalid or not self.requests:
+                continue
+            verdicts = list(zip(*[each.verdicts(pool) for each in self.requests], strict=True))
+            matters = [not _IRRELEVANT.issuperset(each) for each in verdicts]
+            if not any(matters):
+                continue
+            # Values are numbered as they come, so nodes stay alike although their values differ.
+            values = [
+                [numbers.setdefault(value, len(numbers)) for value in pool.values(name)]
+                for name in self.attributes
+            ]
+            fields = zip(
+                verdicts,
+                zip(*values, strict=True) if values else repeat(()),
+                _draws(pool, problem.counted) if pool.counters else repeat(()),
+                pool.capacities
+                if self.inventory.features.dra_consumable_capacity
+                else repeat(None),
+                strict=False,
+            )
+            described += compress(fields, matters)
+            problem.devices += compress(pool.devices, matters)
+            problem.counted += [pool] * bool(pool.counters)
+            self._reaching[pool.id].append(problem)
+        problem.ids = [each.id for each in problem.devices]
+        if (shape := self._shapes.get(key := tuple(described))) is None:
+            shape = self._shapes[key] = _Shape(described)
+        problem.shape = shape
         return problem
-
-    def _candidate(
-        self,
-        each: PoolDevice,
-        verdicts: tuple[Verdict, ...],
-        pool: DevicePool,
-        values: dict[object, int],
-        counters: dict[object, int],
-    ) -> Candidate:
-        """Values are numbered as they come, so nodes stay alike although their values differ."""
-        device, numbers, capacity = each.device, list[int | None](), None
-        for name in self.attributes:
-            value = attribute(each.id[0], device, name)
-            numbers.append(None if value is None else values.setdefault(value, len(values)))
-        draws = consumption(device).items() if pool.counters else ()
-        if device.allow_multiple_allocations and self.inventory.features.dra_consumable_capacity:
-            capacity = tuple([(name, milli(size.value)) for name, size in device.capacity.items()])
-        drawn = tuple([(counters[pool, name], amount) for name, amount in draws])
-        return Candidate(verdicts, tuple(numbers), drawn, capacity)
 
     def _note_fault(self, problem: _Problem, pool: DevicePool) -> None:
         for_all = [number for number, option in enumerate(self.options) if not option.wanted]
@@ -217,14 +216,22 @@ class Allocator:
             self.points[problem.rows] = points
 
     def _search(self, problem: _Problem) -> Picks | Setback:
-        held, left = self.allocations.usage, self.allocations.counters_left
-        usage = tuple([held.get(each.id, IDLE) for each in problem.devices])
-        counters = tuple([amount for pool in problem.counted for amount in left(pool).values()])
-        key = problem.shape, usage, counters
+        held, counters = tuple(map(self.allocations.usage.get, problem.ids)), list[int]()
+        for pool in problem.counted:
+            counters += self.allocations.counters_left(pool).values()
+        key = problem.shape, held, *counters
         if (known := self._searches.get(key)) is not None:
             return known
-        found = Search(self.choices, self.options, problem.candidates, usage, counters).run()
+        usage = [each or IDLE for each in held]
+        found = Search(self.choices, self.options, problem.shape.candidates, usage, counters).run()
         return self._searches.put(key, OutOfBudget() if found is None else found)
+
+
+def _draws(pool: DevicePool, before: Sequence[DevicePool]) -> Iterator[tuple[tuple[int, int], ...]]:
+    """What each device draws from the counters, which are numbered on from those `before`."""
+    numbers = dict(zip(pool.counters, count(sum(len(each.counters) for each in before))))
+    for each in pool.devices:
+        yield tuple([(numbers[name], amount) for name, amount in consumption(each.device).items()])
 
 
 def allocator_for(

@@ -129,8 +129,8 @@ class _Totals:
         for pool, rows in (each for seen in self._rows.values() for each in seen.items()):
             self._devices[pool] = [
                 each.id
-                for each in pool.devices
-                if all(selector(each.id[0], each.device) is True for selector in selectors)
+                for index, each in enumerate(pool.devices)
+                if all(pool.matches(selector)[index] is True for selector in selectors)
             ]
             self.sizes[rows] += len(self._devices[pool])
         self._idle = self.sizes.copy()

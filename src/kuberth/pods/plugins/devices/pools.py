@@ -2,14 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from kuberth.objects.devices import Device, ResourceSlice, ResourceSliceSpec
+from kuberth.objects.devices import Device, DeviceAttribute, ResourceSlice, ResourceSliceSpec
 from kuberth.objects.quantity import milli
 from kuberth.pods.cache.lister import Lister
 from kuberth.pods.features import Features
+from kuberth.pods.plugins.devices.search import Amounts
+from kuberth.pods.plugins.devices.selectors import Selector
+
+MOST_KEPT = 64
+"""For how many selectors, and for how many requests, a pool keeps the answers."""
 
 PoolId = tuple[str, str]
 """A driver, and the name of one of its pools."""
@@ -30,8 +36,6 @@ class PoolDevice(NamedTuple):
 class DevicePool:
     """The newest generation of a pool, as some nodes see it."""
 
-    __slots__ = "consumers", "counters", "devices", "id", "invalid", "is_incomplete", "verdicts"
-
     def __init__(self, pool: PoolId) -> None:
         self.id = pool
         self.devices: list[PoolDevice] = []
@@ -43,7 +47,37 @@ class DevicePool:
         self.invalid = ""
         """What is wrong with it, if anything."""
         self.verdicts: dict[object, list[object]] = {}
-        """For the allocator to keep what each kind of request makes of the devices."""
+        """For requests to keep what they make of the devices."""
+        self._values: dict[str, list[DeviceAttribute | None]] = {}
+        self._matches: dict[Selector, list[bool | str]] = {}
+
+    def values(self, name: str) -> list[DeviceAttribute | None]:
+        """Each device's attribute with this full name, in which the driver's domain is implied."""
+        if name not in self._values:
+            domain, _, short = name.partition("/")
+            short = short if domain == self.id[0] else name
+            written = [each.device.attributes for each in self.devices]
+            self._values[name] = [each.get(name) or each.get(short) for each in written]
+        return self._values[name]
+
+    def matches(self, selector: Selector) -> list[bool | str]:
+        """Whether each device matches, or why the selector fails on it."""
+        if selector not in self._matches:
+            if len(self._matches) >= MOST_KEPT:
+                self._matches.clear()
+            driver = self.id[0]
+            self._matches[selector] = [selector(driver, each.device) for each in self.devices]
+        return self._matches[selector]
+
+    @cached_property
+    def capacities(self) -> list[Amounts | None]:
+        """Each device's capacity, if it allows several allocations."""
+        return [
+            tuple([(name, milli(size.value)) for name, size in each.device.capacity.items()])
+            if each.device.allow_multiple_allocations
+            else None
+            for each in self.devices
+        ]
 
     def __str__(self) -> str:
         return "/".join(self.id)

@@ -7,11 +7,9 @@ from kuberth.objects.meta import fingerprint
 from kuberth.objects.quantity import Quantity, milli
 from kuberth.objects.resource_claims import DeviceDemand, ResourceClaim
 from kuberth.pods.plugins.devices.inventory import Inventory
-from kuberth.pods.plugins.devices.pools import DevicePool, PoolDevice
+from kuberth.pods.plugins.devices.pools import MOST_KEPT, DevicePool, PoolDevice
 from kuberth.pods.plugins.devices.search import Misfit, Verdict
 from kuberth.pods.plugins.devices.selectors import compiled
-
-_VERDICTS_KEPT = 64
 
 
 class Request:
@@ -35,23 +33,35 @@ class Request:
         """One for each of the pool's devices. Requests that differ only in count share them."""
         found = pool.verdicts.get(self._key)
         if found is None:
-            if len(pool.verdicts) >= _VERDICTS_KEPT:
+            if len(pool.verdicts) >= MOST_KEPT:
                 pool.verdicts.clear()
-            found = pool.verdicts[self._key] = list(map(self._verdict, pool.devices))
+            found = pool.verdicts[self._key] = [
+                misfit or self._verdict(each)
+                for misfit, each in zip(self._misfits(pool), pool.devices, strict=True)
+            ]
         return cast("list[Verdict]", found)
 
+    def _misfits(self, pool: DevicePool) -> list[Misfit | str | None]:
+        """What the first selector that does not match says of each device."""
+        found: list[Misfit | str | None] = [None] * len(pool.devices)
+        for selectors, misfit, owner in (
+            (self._of_class, Misfit.CLASS, f": class {self.demand.device_class_name}"),
+            (self.selectors, Misfit.SELECTOR, ""),
+        ):
+            for index, selector in enumerate(selectors):
+                for device, said in enumerate(pool.matches(selector)):
+                    if said is not True and not found[device]:
+                        found[device] = (
+                            f"{owner}: selector #{index}: CEL runtime error: {said}"
+                            if said
+                            else misfit
+                        )
+                if all(found):
+                    return found
+        return found
+
     def _verdict(self, each: PoolDevice) -> Verdict:
-        driver, device, features = each.id[0], each.device, self._inventory.features
-        for selector in self._of_class:
-            if (found := selector(driver, device)) is not True:
-                where = f": class {self.demand.device_class_name}: selector"
-                index = self._of_class.index(selector)
-                return f"{where} #{index}: CEL runtime error: {found}" if found else Misfit.CLASS
-        for index, selector in enumerate(self.selectors):
-            if (found := selector(driver, device)) is not True:
-                return (
-                    f": selector #{index}: CEL runtime error: {found}" if found else Misfit.SELECTOR
-                )
+        device, features = each.device, self._inventory.features
         if device.binding_conditions and not features.dra_binding_conditions:
             return Misfit.FEATURE
         takes: dict[str, Quantity] | None = {}

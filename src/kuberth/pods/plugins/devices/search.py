@@ -5,7 +5,7 @@ It finds the first allocation in the order of the requests, their alternatives a
 """
 
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 MOST_DEVICES = 32
@@ -17,7 +17,7 @@ Amounts = tuple[tuple[str, int], ...]
 """Capacities by name, in thousandths."""
 
 
-class Misfit(Enum):
+class Misfit(IntEnum):
     """Why a device cannot serve a request, whatever else is allocated."""
 
     CLASS = auto()
@@ -110,9 +110,15 @@ class Search:
         self._room = [_room(*each) for each in zip(devices, usage, strict=True)]
         self._takers: list[list[int]] = [[] for _ in devices]
         """For each device, the claims that this search has given it to."""
-        self._values: dict[int, list[int | None]] = {
-            number: [] for option in options for number, _ in option.constraints
+        self._values: dict[int, dict[int, int | None]] = {
+            number: {} for option in options for number, _ in option.constraints
         }
+        """For each constraint, the values that the next device is compared with."""
+        self._order_matters = any(
+            is_distinct and each.wanted != 1
+            for each in options
+            for _, is_distinct in each.constraints
+        )
         kinds: dict[object, int] = {}
         self._kinds = [kinds.setdefault(k, len(kinds)) for k in zip(devices, usage, strict=True)]
         self._picks: list[tuple[int, int]] = []
@@ -205,7 +211,8 @@ class Search:
             if self._is_free(option, device):
                 self._check_selector(number, device)
             # A device that is just like one which led nowhere would lead nowhere too.
-            kind = -1 - device if self._takers[device] else self._kinds[device]
+            is_unique = self._order_matters or self._takers[device]
+            kind = -1 - device if is_unique else self._kinds[device]
             if kind in failed or len(eligible) - place < missing:
                 continue
             if not self._can_take(number, device):
@@ -253,7 +260,7 @@ class Search:
     def _agrees(self, option: Option, device: int) -> bool:
         for number, is_distinct in option.constraints:
             value, others = self._devices[device].values[number], self._values[number]
-            if value is None or (others and (value in others) == is_distinct):
+            if value is None or (others and (value in others.values()) == is_distinct):
                 return False
         return True
 
@@ -271,11 +278,13 @@ class Search:
         verdict = candidate.verdicts[number]
         for name, amount in verdict if isinstance(verdict, tuple) else ():
             self._room[device][name] -= times * amount
-        for constraint, _ in option.constraints:
+        for constraint, is_distinct in option.constraints:
+            # For distinctAttribute, kube-scheduler remembers only each request's latest device.
+            key = number if is_distinct else len(self._picks) - (times > 0)
             if times > 0:
-                self._values[constraint].append(candidate.values[constraint])
+                self._values[constraint][key] = candidate.values[constraint]
             else:
-                self._values[constraint].pop()
+                self._values[constraint].pop(key, None)
         self._held[option.claim] += times
 
 

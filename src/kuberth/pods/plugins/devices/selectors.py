@@ -65,14 +65,6 @@ def compiled(selectors: Sequence[DeviceSelector], owner: Object, path: str) -> l
     return found
 
 
-def attribute(driver: str, device: Device, name: str) -> DeviceAttribute | None:
-    """The attribute with a full name. A device may leave out the domain that is its driver's."""
-    domain, _, short = name.partition("/")
-    return device.attributes.get(name) or (
-        device.attributes.get(short) if domain == driver else None
-    )
-
-
 def _reader(path: Path) -> _Reader:
     """A function that gives all that an expression can learn from a device through one path."""
     match path[1:]:
