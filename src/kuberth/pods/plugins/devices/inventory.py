@@ -103,13 +103,11 @@ class Inventory(Index):
         """By row."""
         self.kept = Recent[object, Any](_ALLOCATORS_KEPT)
         """For the allocators, which are valid as long as this inventory is."""
-        self._rules = [r for r in lister.all(DeviceTaintRule) if not r.source.problem]
+        self._rules = list(lister.all(DeviceTaintRule))
 
     def selectors_of(self, name: str) -> list[Selector]:
         """The selectors of a class that exists. Raises InputError or NotInstalledError."""
         found = self.classes[name]
-        if found.source.problem:
-            raise found.error("spec", f"cannot be read: {found.source.problem}")
         return compiled(found.spec.selectors, found, "spec")
 
     def taints(self, device: PoolDevice) -> list[DeviceTaint]:

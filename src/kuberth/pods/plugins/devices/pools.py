@@ -87,8 +87,6 @@ def pools_by_node(lister: Lister) -> list[tuple[DevicePool, ...]]:
     """For each row, the node's pools in the order in which they are tried."""
     features, slices = lister.settings.features, defaultdict[PoolId, list[ResourceSlice]](list)
     for each in lister.all(ResourceSlice):
-        if each.source.problem:
-            continue
         spec = each.spec
         needs_partitions = spec.per_device_node_selection or (
             spec.shared_counters and features.dra_complete_pools

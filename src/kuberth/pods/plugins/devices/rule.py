@@ -173,8 +173,6 @@ class DeviceRule:
     def _refusals(self, claim: ResourceClaim) -> Iterator[Refusal]:
         """What turns the pod away before any node is looked at."""
         everywhere, features = self._lister.nodes.all, self._lister.settings.features
-        if claim.source.problem:
-            raise claim.error("spec", f"cannot be read: {claim.source.problem}")
         if len(claim.status.reserved_for) >= MAX_RESERVED_FOR and not is_reserved_for(
             self._pod, claim
         ):
