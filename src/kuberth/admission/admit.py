@@ -81,7 +81,11 @@ def _label_namespaces(world: World) -> None:
 
 def _deleted(intake: Intake) -> Iterator[Object]:
     """Yield the objects that existed, and that are gone or have a new one in their place."""
-    existed = (obj for obj in intake.sequence if type(obj) in COUNTED)
-    for key, obj in {identity(obj): obj for obj in existed if not obj.is_new}.items():
-        if (now := intake.world.find(*key)) is None or now.is_new:
-            yield obj
+    gone = {}
+    for obj in intake.sequence:
+        meta = obj.metadata
+        if meta.uid and type(obj) in COUNTED:
+            now = intake.world.find(obj.GROUP_KIND, meta.name, meta.namespace)
+            if now is None or not now.metadata.uid:
+                gone[identity(obj)] = obj
+    yield from gone.values()

@@ -139,11 +139,18 @@ def _coming(world: World, namespaces: set[str]) -> dict[Identity, Object]:
         if not obj.metadata.uid and obj.metadata.namespace in namespaces
         if not (isinstance(obj, Pod | PersistentVolumeClaim) and obj.is_bound)
     }
-    growing = {obj.namespace for obj in coming.values()}
+    # Only an owner, a claim or a finished pod can turn out to exist.
+    growing = {o.namespace for o in coming.values() if not isinstance(o, Pod) or o.finished}
+    siblings: dict[object, Pod] = {}
     for pod in world.all(Pod) if growing else ():
-        if pod.metadata.namespace in growing and (pod.is_bound or pod.finished):
-            for key in (identity(pod), *ancestors(world, pod), *_claims_used(pod)):
+        meta = pod.metadata
+        if meta.namespace in growing and (pod.is_bound or pod.finished):
+            siblings[meta.namespace, meta.owner_references] = pod
+            for key in (identity(pod), *_claims_used(pod)):
                 coming.pop(key, None)
+    for pod in siblings.values():
+        for key in ancestors(world, pod):
+            coming.pop(key, None)
     return coming
 
 

@@ -97,7 +97,7 @@ class Quota:
 
     def covers(self, obj: Object) -> bool:
         """Return whether an object of the quota's namespace is in all its scopes."""
-        return all(scope.holds(obj) for scope in self._scopes)
+        return not self._scopes or all(scope.holds(obj) for scope in self._scopes)
 
     def reports(self, obj: Object) -> bool:
         """Return whether its status can know of the object: a stored one knows of no new one."""
@@ -221,7 +221,9 @@ class QuotaLedger:
         for obj in filter(quota.covers, self._objects[quota.object.namespace]):
             # A terminating pod counts until its grace period ends, which only a status can tell.
             if not (obj.source.refusal or (quota.reported and obj.metadata.deletion_timestamp)):
-                (known if quota.reports(obj) else further).update(self.charge_of(obj))
+                total, charge = known if quota.reports(obj) else further, self.charge_of(obj)
+                for resource in quota.hard.keys() & charge.keys():
+                    total[resource] += charge[resource]
         return (known | Counter(quota.reported)) + further
 
 
