@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 import kuberth
+from kuberth.objects.autoscalers import ScaledObject
 from kuberth.objects.kinds import DEVICE_KINDS, VIEWS
 
 ROOT = Path(__file__).parents[2]
@@ -69,7 +70,8 @@ def test_the_extender_configuration_loads():
 def test_the_dump_command_names_every_kind_that_is_read():
     block = blocks("README.md", "sh")[0]
     asked = re.search(r"nodes,\S+", block)[0].split(",")
-    kinds = (each.kind.lower() for each in VIEWS if each not in DEVICE_KINDS)
+    optional = (*DEVICE_KINDS, ScaledObject.GROUP_KIND)  # kubectl fails where one is not served.
+    kinds = (each.kind.lower() for each in VIEWS if each not in optional)
     assert set(asked) == {re.sub("y$", "ie", k).replace("class", "classe") + "s" for k in kinds}
 
 
