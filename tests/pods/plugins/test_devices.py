@@ -4,7 +4,8 @@ import pytest
 
 import kuberth
 from kuberth.pods.plugins.devices import search, selectors
-from tests.builders import config, node, node_term, pod, profile, resource
+from tests.builders import config, disable, node, node_term, pod, profile, resource
+from tests.pods.loop.driver import Driver
 from tests.pods.plugins.devices import (
     API,
     ATTRIBUTES,
@@ -183,6 +184,8 @@ def test_pods_that_share_a_claim_follow_the_first():
 def test_a_claim_that_nobody_uses_is_deallocated_if_its_node_is_no_good():
     nodes = node("a", cpu="1"), node("b"), device_class(), publish("a", PLAIN), publish("b", PLAIN)
     assert schedule(user("p", cpu="2"), allocated("p", "a", "d0"), *nodes) == {"p": ["b/d0"]}
+    never = config(profile(postFilter=disable("*")))
+    assert schedule(user("p", cpu="2"), allocated("p", "a", "d0"), *nodes, config=never) == {}
     in_use = user("p", cpu="2"), allocated("p", "a", "d0", users=["other"]), *nodes
     assert schedule(*in_use) == {}
     assert reasons(*in_use)["b"] == ["resourceclaim not available on the node"]
@@ -294,3 +297,18 @@ def test_a_time_out_that_is_no_duration_is_an_error():
     configured = config(profile(args={"DynamicResources": {"bindingTimeout": "soon"}}))
     with pytest.raises(kuberth.InputError, match="bindingTimeout: 'soon' is not a duration"):
         kuberth.schedule(kuberth.load(node("a")), config=configured)
+
+
+def test_live_a_selector_that_does_not_compile_fails_only_its_pod():
+    live = Driver(*AB, publish("a", PLAIN), *asking(ask(1, "1 +")), *asking(ask(), name="q"))
+    actions = {each.pod.pod.name: each for each in live.run()}
+    assert "selectors[0].cel.expression: does not compile" in actions["p"].result.message
+    assert actions["q"].node == "a"
+
+
+def test_live_a_pod_is_held_until_its_claim_comes():
+    subject, claim = asking(ask())
+    live = Driver(*AB, publish("a", PLAIN), subject)
+    assert live.refusal().cause == "SchedulingGated"
+    live.show(claim)
+    assert [each.node for each in live.run()] == ["a"]

@@ -44,7 +44,6 @@ _POINTS = dict(
 _INSEPARABLE = {
     "queue_sort": ("", "the queue has no other order"),
     "pre_filter": ("filter", "its filter needs that stage; disable it at filter too"),
-    "post_filter": ("filter", "its filter frees claims there; disable it at filter too"),
     "pre_score": ("score", "its score needs that stage; disable it at score too"),
     "pre_bind": ("reserve", "what it reserves needs that stage; disable it at reserve too"),
 }
@@ -111,6 +110,7 @@ class Profiles:
             [plugin for plugin, _ in at("bind", BindPlugin)],
             any(ref.name == "DefaultBinder" for ref in running["bind"]),
             [plugin for plugin, _ in at("post_bind", BindPlugin)],
+            any(ref.name == "DynamicResources" for ref in running["post_filter"]),
         )
 
     def _check_names(

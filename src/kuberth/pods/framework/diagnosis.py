@@ -207,7 +207,7 @@ class Diagnosis:
             awaits_room=bool(count(self.resolvable)),
             rejected_by=rejected_by,
             events=frozenset(self._events(rejected_by)),
-            release=self._release(),
+            release=self._release() if self.rules.profile.deallocates else None,
         )
 
     def _release(self) -> ObjectChange | None:

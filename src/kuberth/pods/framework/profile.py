@@ -28,6 +28,8 @@ class Profile:
     binds: bool = True
     """Whether DefaultBinder takes the pods that no binder does."""
     post_binders: Sequence[BindPlugin[Any]] = ()
+    deallocates: bool = False
+    """Whether a claim that keeps its only pod from fitting anywhere gives up its devices."""
 
     @cached_property
     def plugins(self) -> list[Plugin[Any]]:

@@ -6,7 +6,7 @@ alike, and after an allocation looks again only at the nodes that reach the chan
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress, count, repeat
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from kuberth.framework.recent import Recent
 from kuberth.objects.meta import fingerprint
 from kuberth.objects.resource_claims import DeviceDemand, DeviceRequest, ResourceClaim
 from kuberth.pods.plugins.devices.inventory import Allocations, Inventory
-from kuberth.pods.plugins.devices.pools import DeviceId, DevicePool, PoolDevice, PoolId, consumption
+from kuberth.pods.plugins.devices.pools import DevicePool, PoolDevice, PoolId, consumption
 from kuberth.pods.plugins.devices.requests import Request
 from kuberth.pods.plugins.devices.search import (
     BLOCKED,
@@ -28,6 +28,7 @@ from kuberth.pods.plugins.devices.search import (
     Picks,
     Search,
     Stuck,
+    Usage,
 )
 
 MOST_ALTERNATIVES = 8
@@ -48,18 +49,26 @@ class OutOfBudget(NamedTuple):
 Setback = Stuck | Broken | InvalidPool | OutOfBudget
 
 
-class _Shape:
-    """The candidates of all the nodes that are alike. It is compared by identity."""
+class _Part:
+    """What one pool has that bears on the claims. All the nodes that reach it share this."""
 
-    def __init__(self, described: Sequence[tuple[Any, ...]]) -> None:
-        self.candidates = [Candidate(*each) for each in described]
+    def __init__(
+        self, pool: DevicePool, devices: list[PoolDevice], look: int, values: list[Any]
+    ) -> None:
+        self.pool, self.devices = pool, devices
+        self.ids = [each.id for each in devices]
+        self.look = look
+        """Equal for the pools whose devices differ only in their names."""
+        self.values = values
+        """The values of the constraints' attributes, in the order that the look numbers them."""
+        self.state: object = None
+        """Equal only for parts with equal usage and counters."""
+        self.problems: list[_Problem] = []
 
 
 class _Problem:
-    """What the nodes with the same pools have that bears on the claims, and the answer there."""
+    """The nodes that have the same pools, and the answer there."""
 
-    shape: _Shape
-    ids: list[DeviceId]
     broken: Broken | None = None
     invalid: InvalidPool | None = None
     picks: Picks = ()
@@ -67,9 +76,11 @@ class _Problem:
 
     def __init__(self) -> None:
         self.rows: list[int] = []
-        self.devices: list[PoolDevice] = []
-        self.counted: list[DevicePool] = []
-        """The pools that have counters."""
+        self.parts: list[_Part] = []
+        self.numbers: list[int] = []
+        """A number for each value of each part, which shows the values that parts share."""
+        self.look = 0
+        """Equal for the nodes that are alike while nothing is allocated."""
 
 
 class Allocator:
@@ -95,9 +106,12 @@ class Allocator:
         self._codes = np.zeros(size, np.int32)
         self._code_of: dict[Setback | None, int] = {None: 0}
         self._setbacks = Counter[Setback]()
-        self._shapes: dict[object, _Shape] = {}
+        self._looks: dict[tuple[Any, ...], int] = {}
+        self._described: dict[int, tuple[Any, ...]] = {}
+        self._states = Recent[object, object](_SEARCHES_KEPT)
         self._searches = Recent[object, Picks | Setback](_SEARCHES_KEPT)
-        self._reaching = defaultdict[PoolId, list[_Problem]](list)
+        self._parts: dict[DevicePool, _Part | None] = {}
+        self._parts_of = defaultdict[PoolId, list[_Part]](list)
         problems = {pools: self._problem(pools) for pools in dict.fromkeys(inventory.pools)}
         self._problems = [problems[pools] for pools in inventory.pools]
         for row, problem in enumerate(self._problems):
@@ -109,7 +123,10 @@ class Allocator:
     def catch_up(self) -> None:
         if self._clock != self.allocations.clock:
             changed = self.allocations.changed_since(self._clock)
-            for problem in {each for pool in changed for each in self._reaching.get(pool, ())}:
+            parts = [part for pool in changed for part in self._parts_of.get(pool, ())]
+            for part in parts:
+                self._read_state(part)
+            for problem in {each for part in parts for each in part.problems}:
                 self._solve(problem)
             self._clock = self.allocations.clock
 
@@ -121,7 +138,8 @@ class Allocator:
     def picks(self, row: int) -> list[tuple[int, PoolDevice]] | None:
         """The allocation on a node, as pairs of an option and a device, if there is one."""
         problem = self._problems[row]
-        return None if problem.setback else [(n, problem.devices[d]) for n, d in problem.picks]
+        devices = [each for part in problem.parts for each in part.devices]
+        return None if problem.setback else [(n, devices[device]) for n, device in problem.picks]
 
     def _add(self, number: int, claim: ResourceClaim) -> None:
         written, first = claim.spec.devices, len(self.attributes)
@@ -145,40 +163,56 @@ class Allocator:
                 self.requests.append(Request(name, demand, claim, path, self.inventory))
 
     def _problem(self, pools: Sequence[DevicePool]) -> _Problem:
-        problem, described = _Problem(), list[tuple[Any, ...]]()
-        numbers: dict[object, int | None] = {None: None}
+        problem, numbers = _Problem(), dict[object, int]()
         for pool in pools:
             if pool.invalid or pool.is_incomplete:
                 self._note_fault(problem, pool)
-            if pool.invalid or not self.requests:
-                continue
-            verdicts = list(zip(*[each.verdicts(pool) for each in self.requests], strict=True))
-            matters = [not _IRRELEVANT.issuperset(each) for each in verdicts]
-            if not any(matters):
-                continue
-            # Values are numbered as they come, so nodes stay alike although their values differ.
-            values = [
-                [numbers.setdefault(value, len(numbers)) for value in pool.values(name)]
-                for name in self.attributes
-            ]
-            fields = zip(
-                verdicts,
-                zip(*values, strict=True) if values else repeat(()),
-                _draws(pool, problem.counted) if pool.counters else repeat(()),
-                pool.capacities
-                if self.inventory.features.dra_consumable_capacity
-                else repeat(None),
-                strict=False,
-            )
-            described += compress(fields, matters)
-            problem.devices += compress(pool.devices, matters)
-            problem.counted += [pool] * bool(pool.counters)
-            self._reaching[pool.id].append(problem)
-        problem.ids = [each.id for each in problem.devices]
-        if (shape := self._shapes.get(key := tuple(described))) is None:
-            shape = self._shapes[key] = _Shape(described)
-        problem.shape = shape
+            if pool not in self._parts:
+                self._parts[pool] = None if pool.invalid else self._part(pool)
+            if part := self._parts[pool]:
+                part.problems.append(problem)
+                problem.parts.append(part)
+                problem.numbers += [numbers.setdefault(each, len(numbers)) for each in part.values]
+        key = tuple([part.look for part in problem.parts]), *problem.numbers
+        problem.look = self._looks.setdefault(key, len(self._looks))
         return problem
+
+    def _part(self, pool: DevicePool) -> _Part | None:
+        verdicts = list(zip(*[each.verdicts(pool) for each in self.requests], strict=True))
+        matters = [not _IRRELEVANT.issuperset(each) for each in verdicts]
+        if not any(matters):
+            return None
+        # Values are numbered as they come, so pools stay alike although their values differ.
+        numbers: dict[object, int] = {}
+        values = [
+            [
+                None if each is None else numbers.setdefault(each, len(numbers))
+                for each in pool.values(name)
+            ]
+            for name in self.attributes
+        ]
+        fields = zip(
+            verdicts,
+            zip(*values, strict=True) if values else repeat(()),
+            _draws(pool) if pool.counters else repeat(()),
+            pool.capacities if self.inventory.features.dra_consumable_capacity else repeat(None),
+            strict=False,
+        )
+        described = tuple(compress(fields, matters))
+        look = self._looks.setdefault(
+            (described, len(numbers), len(pool.counters)), len(self._looks)
+        )
+        self._described.setdefault(look, described)
+        part = _Part(pool, list(compress(pool.devices, matters)), look, list(numbers))
+        self._parts_of[pool.id].append(part)
+        self._read_state(part)
+        return part
+
+    def _read_state(self, part: _Part) -> None:
+        left = self.allocations.counters_left(part.pool).values() if part.pool.counters else ()
+        part.state = self._states.recall(
+            (*map(self.allocations.usage.get, part.ids), *left), object
+        )
 
     def _note_fault(self, problem: _Problem, pool: DevicePool) -> None:
         for_all = [number for number, option in enumerate(self.options) if not option.wanted]
@@ -216,20 +250,26 @@ class Allocator:
             self.points[problem.rows] = points
 
     def _search(self, problem: _Problem) -> Picks | Setback:
-        held, counters = tuple(map(self.allocations.usage.get, problem.ids)), list[int]()
-        for pool in problem.counted:
-            counters += self.allocations.counters_left(pool).values()
-        key = problem.shape, held, *counters
+        key = problem.look, *[part.state for part in problem.parts]
         if (known := self._searches.get(key)) is not None:
             return known
-        usage = [each or IDLE for each in held]
-        found = Search(self.choices, self.options, problem.shape.candidates, usage, counters).run()
+        devices, usage, counters, first = [], list[Usage](), list[int](), 0
+        for part in problem.parts:
+            # Each part has numbered its own values and counters from 0.
+            for verdicts, values, draws, capacity in self._described[part.look]:
+                numbers = tuple([None if n is None else problem.numbers[first + n] for n in values])
+                drawn = tuple([(len(counters) + n, amount) for n, amount in draws])
+                devices.append(Candidate(verdicts, numbers, drawn, capacity))
+            usage += [self.allocations.usage.get(each, IDLE) for each in part.ids]
+            counters += self.allocations.counters_left(part.pool).values()
+            first += len(part.values)
+        found = Search(self.choices, self.options, devices, usage, counters).run()
         return self._searches.put(key, OutOfBudget() if found is None else found)
 
 
-def _draws(pool: DevicePool, before: Sequence[DevicePool]) -> Iterator[tuple[tuple[int, int], ...]]:
-    """What each device draws from the counters, which are numbered on from those `before`."""
-    numbers = dict(zip(pool.counters, count(sum(len(each.counters) for each in before))))
+def _draws(pool: DevicePool) -> Iterator[tuple[tuple[int, int], ...]]:
+    """What each device draws from the pool's counters, by their numbers."""
+    numbers = {name: number for number, name in enumerate(pool.counters)}
     for each in pool.devices:
         yield tuple([(numbers[name], amount) for name, amount in consumption(each.device).items()])
 
