@@ -16,7 +16,7 @@ from tests.controlplane.processes import eventually
 _USER = "bob"
 _RBAC = "rbac.authorization.k8s.io"
 _VERBOSITY = "schedule_one=10,preemption=5,default_preemption=5,default_binder=3,binder=4"
-_DRA_PHRASE = re.compile(r" no new claims to deallocate,?")
+_DRA_PHRASE = re.compile(r" (no new claims to deallocate|still not schedulable),?")
 _ENTRY = re.compile(r'\] "(.*?)" (.*)')
 _PAIR = re.compile(r'(\w+)=("(?:[^"\\]|\\.)*"|\S+)')
 
@@ -159,7 +159,7 @@ def _read(log, ruling):
             continue
         elif message == "Plugin scored node for pod":
             ruling.scores.setdefault(values["node"], {})[values["plugin"]] = int(values["score"])
-        elif message in ("AssumePodVolumes", "Attempting to bind pod to node"):
+        elif message in ("AssumePodVolumes", "Attempting to bind pod to node", "Plugin failed"):
             ruling.node = values["node"]
         elif message == "the target node for the preemption is determined":
             ruling.nominated_node, ruling.victims = values["node"], victims[values["node"]]

@@ -6,11 +6,14 @@ import pytest
 
 import kuberth
 from tests.differential.configs import config, feature_gates
+from tests.differential.devices import with_devices
+from tests.differential.dice import Dice
 from tests.differential.oracle import rulings
 from tests.differential.worlds import world
 
 # After an early refusal the DRA plugin misses its state, and its error displaces preemption's word.
 _DRA_FAULT = " not found"
+_DRA_ERROR = 'running "DynamicResources" filter plugin'
 
 
 def pytest_generate_tests(metafunc):
@@ -20,7 +23,8 @@ def pytest_generate_tests(metafunc):
 
 def test_each_pod_is_judged_as_kube_scheduler_judges_it(plane, seed):
     settings = {"config": config(seed), "feature_gates": feature_gates(seed)}
-    judged = list(rulings(plane, world(seed), **settings))
+    objects = with_devices(world(seed), Dice(f"devices {seed}")) if seed % 2 else world(seed)
+    judged = list(rulings(plane, objects, **settings))
     disagreements = []
     for ruling in judged:
         with warnings.catch_warnings(action="ignore", category=kuberth.InputWarning):
@@ -45,6 +49,9 @@ def _comparable(explanation, ruling):
     if ruling.message and ruling.message.endswith(_DRA_FAULT):
         ours["message"] = decision.message and decision.message.partition(" preemption: ")[0]
         theirs["message"] = ruling.message.removesuffix(_DRA_FAULT)
+    for each in ours, theirs:
+        if (each["message"] or "").startswith(_DRA_ERROR):
+            each["message"] = _DRA_ERROR  # The rest names whichever node was filtered first.
     if ruling.scores:
         ours["scores"] = {name: _nonzero(each.scores) for name, each in feasible.items()}
         theirs["scores"] = {

@@ -173,6 +173,8 @@ class Search:
         pairs = ((n, device) for n, devices in enumerate(self._eligible) for device in devices)
         if any(isinstance(self._devices[device].verdicts[n], str) for n, device in pairs):
             return None  # The search may come to the selector's error first.
+        if any(option.constraints and not option.wanted for option in self._options):
+            return None  # Or to the error of a request for all devices that breaks a constraint.
         needs: list[tuple[int, set[int]]] = []
         for request, options in enumerate(self._requests):
             open_to = [n for n in options if 0 < self._wanted[n] <= len(self._eligible[n])]
