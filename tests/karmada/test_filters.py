@@ -78,6 +78,17 @@ def test_readiness_counts_only_with_failover():
     assert used(clusters, "Failover", on={"a": 1}) == "b"
 
 
+@pytest.mark.parametrize(
+    ("allowed", "kept"), [("ab", {"a": 1}), ("b", {"a": 1}), ("nowhere", {}), ("c", {"c": 1})]
+)
+def test_readiness_alone_never_takes_the_last_clusters(allowed, kept):
+    clusters = [cluster("a", ready="False"), cluster("b", ready="False"), cluster("c")]
+    web = binding(1, DUPLICATED, on={"a": 1}, clusterAffinity=only(*allowed))
+    result = decide(clusters, web, "Failover")
+    assert result.targets == kept
+    assert result.is_final == ("a" not in kept)
+
+
 def test_no_fit_clears_the_targets_and_counts_each_cluster_once():
     going = cluster("d", meta={"deletionTimestamp": "2026-01-01T00:00:00Z"})
     clusters = [cluster("a", taints=[TAINT]), cluster("b"), cluster("c"), going]

@@ -38,6 +38,10 @@ _MATURITIES = {
     ),
     "AllBeta": "CustomizedClusterResourceModeling",
 }
+_FAILOVER = (
+    "feature gate Failover moves replicas off a cluster as soon as it is not ready, with no grace "
+    "period, as in Karmada 1.2. A binding with no ready cluster to go to keeps those that it has"
+)
 _ESTIMATOR = "--scheduler-estimator-"
 _PEMS = tuple(f"{_ESTIMATOR}{name}-file" for name in ("ca", "cert", "key"))
 _FILE, _NAME, _DURATION = (
@@ -165,6 +169,8 @@ def _gates(given: dict[str, bool]) -> Gates:
         if group in given
         for name in names.split()
     }
+    if given.get("Failover"):
+        say("warning", _FAILOVER)
     return gates_of(implied | given)
 
 

@@ -16,6 +16,7 @@ from kuberth.karmada.filtering import CompiledPlacement, no_fit_message, scores
 from kuberth.karmada.general_estimator import UNLIMITED
 from kuberth.karmada.placement import Strategy
 from kuberth.karmada.plugin import BindingAttempt
+from kuberth.karmada.plugins import cluster_ready
 from kuberth.karmada.registry import enabled_plugins
 from kuberth.karmada.result import SUCCESS_MESSAGE, Reason, ScheduleFailure, ScheduleResult
 from kuberth.karmada.settings import Settings
@@ -25,6 +26,7 @@ from kuberth.objects.errors import Warn
 from kuberth.objects.meta import fingerprint
 
 _PLANS = 2048
+_KEPT = "The binding keeps its clusters until one that fits is ready."
 
 
 class KarmadaScheduler:
@@ -86,6 +88,9 @@ class KarmadaScheduler:
                 )
             refused.append((attempt.term, found))
         reason, message = refused[0][1]
+        if reason is Reason.NO_CLUSTER_FIT and spec.targets and self._fits_once_ready(binding):
+            # The hub may be the one that is cut off, and an empty binding deletes the workload.
+            reason, message = Reason.UNSCHEDULABLE, f"{message} {_KEPT}"
         kept = {} if reason is Reason.NO_CLUSTER_FIT else spec.targets
         terms = (*refused,) if spec.placement.cluster_affinities else ()
         return ScheduleResult(reason, message, kept, observed, terms)
@@ -136,6 +141,16 @@ class KarmadaScheduler:
         if isinstance(found, ScheduleFailure):
             return ScheduleFailure(found.reason, f"failed to assign replicas: {found.message}")
         return found
+
+    def _fits_once_ready(self, binding: Binding) -> bool:
+        """Whether some cluster fails the readiness filter and no other."""
+        if not self.settings.gates.failover:
+            return False
+        others = [each for each in self.plugins if each.name != cluster_ready.PLUGIN.name]
+        return any(
+            (CompiledPlacement(attempt, others).feasible(attempt) & attempt.clusters.down).any()
+            for attempt in self.attempts(binding)
+        )
 
     def _assign(
         self, attempt: BindingAttempt, chosen: Candidates, plan: CompiledPlacement

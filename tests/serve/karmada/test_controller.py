@@ -141,6 +141,22 @@ def test_an_older_control_plane_with_failover(hub):
         hub.metrics()
 
 
+def test_a_hub_that_is_cut_off_from_its_members_empties_no_binding(hub):
+    a, web = hub.cluster("a"), hub.binding("web", 4, DIVIDED | only("a"))
+    hub.start("--feature-gates=Failover=true")
+    logged(hub.process, "Failover moves replicas")
+    hub.lands(web, a=4)
+    hub.report(a, conditions=[{"type": "Ready", "status": "False"}])
+    assert "keeps its clusters" in hub.refused(web, "Unschedulable")
+    assert hub.targets(web) == {"a": 4}
+    hub.report(a, conditions=[{"type": "Ready", "status": "True"}])
+    hub.lands(web, a=4)
+
+    hub.change(web, placement=only("nowhere"))
+    logged(hub.process, "removed every cluster")
+    assert hub.targets(web) == {}
+
+
 @pytest.mark.parametrize("gate", [False, True])
 def test_freed_room_wakes_refused_bindings_only_with_the_gate(hub, gate):
     a, web = hub.cluster("a", 1), hub.binding("web", 4, DIVIDED | only("a"))

@@ -1,4 +1,4 @@
-"""With the gate Failover, a cluster whose Ready condition is False takes and keeps nothing."""
+"""With the gate Failover, a cluster whose Ready condition is False is infeasible."""
 
 from collections.abc import Iterator
 

@@ -161,10 +161,14 @@ class BindingReconciler:
         runtime, about = self._runtime, {"binding": binding.key, "reason": outcome.reason.value}
         announce(runtime.recorder, self._scheduler.settings.scheduler_name, binding, outcome)
         level = logging.INFO if runtime.dry_run else logging.DEBUG
+        moves = outcome.targets != binding.spec.targets
         if outcome.succeeded:
             verb = "would schedule" if runtime.dry_run else "scheduled"
-            moves = outcome.targets != binding.spec.targets
             log.log(level, verb, extra=about | {"clusters": listed(outcome), "moves": moves})
+        elif moves:
+            verb = "would remove every cluster" if runtime.dry_run else "removed every cluster"
+            lost = {"from": ",".join(binding.spec.targets), "error": outcome.message}
+            log.warning(verb, extra=about | lost | {"moves": True})
         else:
             level = logging.WARNING if outcome.reason is Reason.ERROR else level
             log.log(level, "cannot schedule", extra=about | {"error": outcome.message})
