@@ -4,7 +4,7 @@ import pytest
 
 from kuberth.framework.fleet.scheduler import ClusterLoad
 from kuberth.reports.fleet import cluster_map
-from tests.builders import deployment, node, write
+from tests.builders import deployment, new, node, write
 from tests.karmada.fleets import DUPLICATED, DYNAMIC, binding, cluster, only, policy
 from tests.ocm import hubs
 from tests.planning.running import owned
@@ -141,3 +141,53 @@ def test_changes_are_shown_side_by_side(compare):
 def test_mistakes_in_a_comparison(compare, flags, problem):
     result = compare(*flags)
     assert (result.status, problem in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "dead",
+    [
+        cluster("b", ready="False"),
+        cluster("b", ready="Unknown"),
+        cluster("b", taints=[{"key": "cluster.karmada.io/unreachable", "effect": "NoSchedule"}]),
+    ],
+)
+@pytest.mark.parametrize(
+    "web", [binding(4, on={"a": 4}), binding(1, DUPLICATED, on={"a": 1, "b": 1})]
+)
+def test_a_cluster_that_is_lost_already_is_no_survivor(run, dead, web):
+    assert run("drain", "a", "--check", cluster("a"), dead, web).status == 1
+    assert run("drain", "a", "--check", cluster("a"), dead, cluster("c"), web).status == 0
+
+
+@pytest.mark.parametrize(
+    ("tolerations", "status"),
+    [([], 1), ([{"operator": "Exists"}], 0), ([{"operator": "Exists", "tolerationSeconds": 9}], 1)],
+)
+def test_a_new_no_execute_taint_evicts(run, tmp_path, tolerations, status):
+    pinned = binding(4, on={"a": 4}, clusterAffinity=only("a"), clusterTolerations=tolerations)
+    tainted = cluster("a", taints=[{"key": "retiring", "effect": "NoExecute"}])
+    change = write(tmp_path / "taint.json", tainted)
+    assert run("compare", "--check", "--change", change, *CLUSTERS, pinned).status == status
+
+
+def test_what_a_change_holds_in_vain_is_named(run, tmp_path):
+    misspelt = policy() | {"kind": "PropogationPolicy"}
+    result = run("compare", "--change", write(tmp_path / "one.json", misspelt), *FLEET)
+    assert (result.status, "PropogationPolicy" in result.err) == (2, True)
+
+    bare = {key: value for key, value in cluster("c").items() if key != "status"}
+    result = run("compare", "--change", write(tmp_path / "two.json", misspelt, bare), *FLEET)
+    assert result.status == 0
+    assert "so it is skipped" in result.err
+    assert "without a status" in result.err
+
+
+def test_a_change_keeps_the_status_of_a_cluster_without_a_uid(run, tmp_path):
+    prod = {"labelSelector": {"matchLabels": {"env": "prod"}}}
+    clusters = [new(cluster("a", labels={"env": "prod"})), new(cluster("b"))]
+    relabelled = new(cluster("b", labels={"env": "prod"}))
+    del relabelled["status"]
+    change = write(tmp_path / "b.json", relabelled)
+    web = binding(1, DUPLICATED, clusterAffinity=prod)
+    data = run("compare", "--change", change, "-o", "json", *clusters, web).data
+    assert [move["to"] for move in data["changes"][0]["moves"]] == ["b"]

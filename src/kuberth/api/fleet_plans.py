@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from kuberth.api.options import Path, warn
-from kuberth.api.public import FleetOptions, World, fleet_question_of, load
+from kuberth.api.public import FleetOptions, World, fleet_question_of, read_inputs
 from kuberth.api.question import Question
+from kuberth.api.saving import as_input
+from kuberth.objects.release import Versions
 from kuberth.objects.selector_text import parse_selector
 from kuberth.planning.fleets import losses
 from kuberth.planning.fleets.answers import FleetPlan, FleetResilience
 from kuberth.planning.fleets.baseline import Baseline
 from kuberth.planning.fleets.changes import try_change
 from kuberth.planning.fleets.domains import chosen_clusters, cluster_domains
+from kuberth.planning.fleets.hub import admit_with_fleets
 
 
 def drain_fleet(
@@ -38,8 +41,9 @@ def compare_fleet(
 ) -> FleetPlan:
     """Work out what moves if these files and manifests are applied together."""
     baseline = fleet_question_of(world, options).baseline()
-    changed = load(World(baseline.world), *change)._contents
-    return try_change(baseline, changed, warn).plan
+    manifests = list(read_inputs(change, Versions()))
+    changed = admit_with_fleets([*as_input(baseline.world), *manifests], warn)
+    return try_change(baseline, changed, manifests, warn).plan
 
 
 def try_cluster_losses(question: Question, baseline: Baseline, by: str) -> FleetResilience:

@@ -53,7 +53,7 @@ def compare_changes(args: Namespace) -> int:
     alternatives = {}
     for path, objects in changes.items():
         changed = admit_with_fleets([*as_input(baseline.world), *objects], question.warn)
-        alternatives[path] = try_change(baseline, changed, question.warn)
+        alternatives[path] = try_change(baseline, changed, objects, question.warn)
     in_full = question.wide or not question.as_table
     question.answer(
         lambda: changes_page(baseline, alternatives, in_full),

@@ -9,6 +9,8 @@ from kuberth.objects.node import Taint
 from kuberth.objects.pod import Condition
 from kuberth.objects.quantity import Quantity, ResourceList, check_amounts
 
+_HEALTH_TAINTS = "cluster.karmada.io/not-ready", "cluster.karmada.io/unreachable"
+
 
 class Range(Fields, frozen=True):
     name: str
@@ -85,6 +87,12 @@ class Cluster(Object, frozen=True):
     def is_down(self) -> bool:
         """Whether the Ready condition is False. One that is missing or Unknown does not count."""
         return any(c.type == "Ready" and c.status == "False" for c in self.status.conditions)
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether it is reported as not ready or as unreachable, by a condition or a taint."""
+        is_unready = any(c.type == "Ready" and c.status != "True" for c in self.status.conditions)
+        return is_unready or any(taint.key in _HEALTH_TAINTS for taint in self.spec.taints)
 
     @property
     def topology(self) -> dict[str, str]:

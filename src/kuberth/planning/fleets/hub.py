@@ -11,6 +11,7 @@ from kuberth.admission.apply import apply
 from kuberth.admission.autoscalers import Autoscaler
 from kuberth.admission.intake import Intake
 from kuberth.admission.options import AS_IT_IS, AdmissionOptions
+from kuberth.admission.plain import written
 from kuberth.admission.rollouts.change import Change, is_changed
 from kuberth.admission.validation import validate_workload
 from kuberth.objects.errors import Warn
@@ -98,6 +99,8 @@ def joined(before: World, after_pods: World, fleets: Iterable["FleetScheduler"])
 
 def _take_in(obj: Object, fleet: FleetType, hub: World, warn: Warn) -> None:
     """Add a fleet's object to `hub`, in its namespace. A manifest is merged and checked."""
+    from kuberth.framework.fleet.views import patched
+
     if not obj.name:
         raise obj.error("metadata.name", "is required")
     namespace = (obj.namespace or "default") if obj.group_kind in fleet.namespaced else ""
@@ -108,6 +111,8 @@ def _take_in(obj: Object, fleet: FleetType, hub: World, warn: Warn) -> None:
         if earlier and not earlier.is_new:
             manifest = _Mergeable(obj.api_version, obj.kind, obj.metadata, obj.source)
             hub.add(obj := apply(earlier, manifest, warn))
+        elif earlier and not written(obj, "status") and (status := written(earlier, "status")):
+            hub.add(obj := patched(obj, {"status": status}))  # No manifest can erase a status.
         fleet.load().check(obj, warn)
 
 

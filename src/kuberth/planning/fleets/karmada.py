@@ -34,10 +34,10 @@ from kuberth.karmada.templates import ResourceTemplate, templates_in
 from kuberth.karmada.writes import spec_patch, status_patch
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import GroupKind, Object
-from kuberth.objects.node import Node
+from kuberth.objects.node import Node, Taint
 from kuberth.objects.workloads import Workload
 from kuberth.objects.world import World
-from kuberth.planning.fleets.karmada_eviction import evicted, is_everywhere
+from kuberth.planning.fleets.karmada_eviction import evicted, is_everywhere, taint_eviction
 from kuberth.planning.fleets.table import FleetSettings
 
 if TYPE_CHECKING:
@@ -70,6 +70,24 @@ def templates(world: World) -> Iterator[Object]:
             yield each.obj
     if is_hub:
         yield from (obj for obj in world if isinstance(obj, Workload) and not obj.is_new)
+
+
+def react(before: World, after: World) -> None:
+    """Evict the bindings in `after` from the clusters that have gained a NoExecute taint."""
+    taints = _evicting_taints(after)
+    for name, earlier in _evicting_taints(before).items():
+        taints[name] = taints.get(name, set()) - earlier
+    if any(taints.values()):
+        for obj in [obj for kind in _BINDINGS for obj in after.of_kind(kind)]:
+            if patch := taint_eviction(view_of(obj, Binding), taints):
+                after.add(patched(obj, patch))
+
+
+def _evicting_taints(world: World) -> dict[str, set[Taint]]:
+    clusters = (view_of(obj, Cluster) for obj in world.of_kind(Cluster.GROUP_KIND))
+    return {
+        c.name: {each for each in c.spec.taints if each.effect == "NoExecute"} for c in clusters
+    }
 
 
 def _is_bound(world: World, template: ResourceTemplate) -> bool:
@@ -189,16 +207,22 @@ class Karmada:
         return world
 
     def lose(self, clusters: Collection[str], subjects: Set[str]) -> Aftermath:
-        twin = copy(self)
-        twin._open(each for each in self._reporting if each.name not in clusters)
+        # What must move cannot count on a cluster that is lost already, even for a copy there.
+        dead = {each.name for each in self._reporting if each.is_lost}.difference(clusters)
+        gone, twin = dead.union(clusters), copy(self)
+        twin._open(each for each in self._reporting if each.name not in gone)
         twin._bindings, twin._outcomes, refused = {}, {}, list[FleetDecision]()
         is_plain = not (self._settings.custom or self._gates.workload_affinity)
         for subject in filter(subjects.__contains__, self._bindings):
             binding = self._current(subject)
             why = self._scheduler.why_ignored(binding)
-            if is_plain and not why and is_everywhere(binding, clusters):
+            if is_plain and not why and is_everywhere(binding, gone):
                 continue
             left = evicted(binding, clusters)
+            if left is not binding:
+                left = evicted(left, dead)
+            elif not dead.isdisjoint(binding.spec.targets):
+                continue
             if not why and (left is not binding or twin._scheduler.trigger(binding)):
                 twin._bindings[subject] = left
             elif why and left is not binding and not binding.metadata.deletion_timestamp:

@@ -1,11 +1,14 @@
-"""What the loss of some clusters does to one binding, before the scheduler sees it."""
+"""What losing or tainting some clusters does to one binding, before the scheduler sees it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
+from kuberth.framework.fleet.views import Patch
 from kuberth.karmada.binding import Binding
 from kuberth.karmada.placement import Strategy
+from kuberth.karmada.writes import targets_patch
+from kuberth.objects.node import Taint
 
 
 def evicted(binding: Binding, lost: Collection[str]) -> Binding:
@@ -15,6 +18,30 @@ def evicted(binding: Binding, lost: Collection[str]) -> Binding:
     if len(left) == len(spec.clusters):
         return binding
     return replace(binding, spec=replace(spec, clusters=left))
+
+
+def taint_eviction(binding: Binding, taints: Mapping[str, Iterable[Taint]]) -> Patch:
+    """Return the patch by which Karmada's taint manager would in the end evict the binding.
+
+    `taints` has the NoExecute taints of each cluster. A toleration with a time limit runs out.
+    """
+    spec = binding.spec
+    tolerations = spec.placement.cluster_tolerations if spec.placement else ()
+    lasting = [
+        each for each in tolerations if each.toleration_seconds is None and not each.compares
+    ]
+    leaving = [
+        name
+        for name in spec.targets
+        if not all(any(t.tolerates(taint) for t in lasting) for taint in taints.get(name, ()))
+    ]
+    if not leaving:
+        return {}
+    patch = targets_patch(evicted(binding, leaving).spec.targets)
+    # The tasks keep the scheduler from sending it back.
+    sources = [*(task.from_cluster for task in spec.graceful_eviction_tasks), *leaving]
+    patch["spec"]["gracefulEvictionTasks"] = [{"fromCluster": name} for name in sources]
+    return patch
 
 
 def is_everywhere(binding: Binding, lost: Collection[str]) -> bool:

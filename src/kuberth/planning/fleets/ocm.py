@@ -75,6 +75,10 @@ def templates(world: World) -> Iterable[Object]:
     return ()
 
 
+def react(before: World, after: World) -> None:
+    """Do nothing: the placement controller itself acts on taints."""
+
+
 class _Result(NamedTuple):
     """The part of a PlacementResult that is kept, since its columns would fill the memory."""
 

@@ -46,6 +46,9 @@ class FleetModule(Protocol):
     def templates(self, world: World) -> Iterable[Object]:
         """The objects that are meant for member clusters, and so make no pods on the hub."""
 
+    def react(self, before: World, after: World) -> None:
+        """Do to `after` what the hub's other controllers would, once a change has made it."""
+
     def scheduler(self, world: World, settings: FleetSettings, warn: Warn) -> "FleetScheduler": ...
 
 
