@@ -99,7 +99,7 @@ def _workload(kind, namespace, limit, replicas, cpu, image, fields):
 
 
 def roll_out(plane, cases):
-    """Yield for each case the objects before the change, and the real `updated` and `replicas`."""
+    """Yield for each case the objects before the change, and its real outcome and `updated`."""
     api = plane.api
     for each in cases:
         for obj in each.setting:
@@ -108,7 +108,9 @@ def roll_out(plane, cases):
     controllers = plane.start_controllers(*CONTROLLERS, flags=fast)
     plane.start_scheduler(config={"podMaxBackoffSeconds": 1, "clientConnection": {"qps": 500}})
     quotas = lambda: api.list("v1", "ResourceQuota")  # noqa: E731
-    controllers.until(lambda: all(q["status"] for q in quotas()), "the quotas were counted", 120)
+    controllers.until(
+        lambda: all(q["status"] for q in quotas()), "the quotas were counted", seconds=120
+    )
     _wait_for_control_plane(api, controllers)
     for each in cases:
         if each.before:
@@ -132,7 +134,7 @@ def _wait_for_control_plane(api, controllers):
     def is_tried():
         return any(p["status"].get("conditions") for p in api.list("v1", "Pod", "default"))
 
-    controllers.until(is_tried, f"a pod of {probe['kind']} app was tried", 120)
+    controllers.until(is_tried, f"a pod of {probe['kind']} app was tried", seconds=120)
 
 
 def _be_kubelets(api):
