@@ -37,7 +37,7 @@ def test_shown_output(run, block):
     for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
         command, shown = step.split("\n", 1)
         status, out, err = run(*shlex.split(command.partition("kuberth ")[2]))
-        assert (status, err) == (0, "")
+        assert (status, err) == ("The change fails" in shown, "")
         assert doctest.OutputChecker().check_output(shown, out, doctest.ELLIPSIS), out
 
 

@@ -56,9 +56,17 @@ class PodCreator:
     """
 
     def __init__(
-        self, world: World, warn: Warn, originals: Mapping[Identity, Object] | None = None
+        self,
+        world: World,
+        warn: Warn,
+        originals: Mapping[Identity, Object] | None = None,
+        owners: Owners | None = None,
     ) -> None:
-        """`originals` has the earlier form of each workload that is already edited in `world`."""
+        """`originals` has the earlier form of each workload that is already edited in `world`.
+
+        A caller that has the world's `owners` saves their being indexed again.
+        """
+        self._given_owners = owners
         self._world, self._before, self._warn = world, world.copy(), warn
         self._originals = originals or {}
         self.admission = PodAdmission(self._before, warn, originals=self._originals)
@@ -104,7 +112,7 @@ class PodCreator:
 
     @cached_property
     def _owners(self) -> Owners:
-        return Owners(self._before)
+        return self._given_owners or Owners(self._before)
 
     @cached_property
     def _injections(self) -> Injections:

@@ -32,7 +32,7 @@ def sync_job(job: Job, context: ControllerContext) -> MissingPods:
     pods = context.current_pods(job)
     if job.finished or _is_out_of_retries(job):
         return MissingPods()
-    if spec.managed_by not in ("", _BUILT_IN):
+    if is_managed_elsewhere(job):
         context.warn(f"{job.describe()}: its pods are up to {spec.managed_by}, so none is added")
         return MissingPods()
     running = active(pods)
@@ -79,6 +79,11 @@ def sync_cron_job(cron_job: CronJob, context: ControllerContext) -> MissingPods:
 def is_suspended(job: Job) -> bool:
     """Return whether the Job is suspended, other than to wait in one of Kueue's queues."""
     return job.spec.suspend and not job.metadata.labels.get(_QUEUE)
+
+
+def is_managed_elsewhere(job: Job) -> bool:
+    """Return whether another controller than the built-in one decides on the Job's pods."""
+    return job.spec.managed_by not in ("", _BUILT_IN)
 
 
 def _is_out_of_retries(job: Job) -> bool:

@@ -34,6 +34,8 @@ class Change:
         self.workloads: dict[Identity, Workload] = {}
         self.originals: dict[Identity, Object] = {}
         """For each object that a manifest was applied over, what it was at first."""
+        self.owners = Owners(World())
+        """The ownership before any controller ran."""
         self.propagated: list[Workload] = []
         """The new and changed workloads that a fleet sends to member clusters."""
 
@@ -41,7 +43,7 @@ class Change:
         self, workloads: Iterable[Workload], originals: dict[Identity, Object], owners: Owners
     ) -> list[Workload]:
         """Add the top owners that are new or changed, and return the other workloads."""
-        self.originals, others = originals, []
+        self.originals, self.owners, others = originals, owners, []
         for workload in workloads:
             original = originals.get(key := identity(workload))
             if key not in owners.parent and is_changed(workload, original):
@@ -55,7 +57,6 @@ class Change:
         self,
         workload: Workload,
         world: World,
-        owners: Owners,
         nodes: Iterable[Node],
         controller: Callable[[Workload], Workload],
         stateful_set_max_unavailable: bool,
@@ -64,9 +65,13 @@ class Change:
 
         `controller` gives a Deployment's ReplicaSet, and a CronJob's next Job.
         """
-        key = identity(workload)
+        key, owners = identity(workload), self.owners
         original: Any = self.originals.get(key)
         pods = owners.pods.get(key, [])
+        if not isinstance(workload, Deployment | Job | CronJob) and (
+            selector := pod_selector(workload)
+        ):
+            pods = [*pods, *owners.orphans.select(workload.namespace, selector)]
         match workload:
             case Deployment():
                 return DeploymentRollout(workload, original, controller(workload), world, owners)

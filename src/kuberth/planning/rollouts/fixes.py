@@ -95,7 +95,10 @@ def _strategies(workload: Workload, ending: Ending, rehearsal: Rehearsal) -> Ite
 
 def _replicas(workload: Workload, ending: Ending, rehearsal: Rehearsal) -> Iterator[_Fix]:
     if isinstance(workload, Deployment | StatefulSet):
-        for count in dict.fromkeys((ending.check.updated, workload.spec.replicas - 1)):
+        original = rehearsal.change.originals.get(identity(workload))
+        before = original.spec.replicas if isinstance(original, Deployment | StatefulSet) else 0
+        counts = {workload.spec.replicas - 1, before, ending.check.updated}
+        for count in sorted(counts, reverse=True):
             if 0 < count < workload.spec.replicas:
                 yield _setting(workload, "replicas", count, f"lower replicas to {count}")
 

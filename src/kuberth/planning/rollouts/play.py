@@ -47,15 +47,14 @@ class Play:
         scheduler: Scheduler,
         creator: PodCreator,
         quotas: QuotaLedger,
-        stored: Mapping[int, PodInfo],
+        pending: Iterable[PodInfo],
     ) -> None:
-        """`stored` has the scheduler's pods by the `id` of their objects."""
         self.scheduler, self._cache = scheduler, scheduler.cache
-        self._creator, self._quotas, self._stored = creator, quotas, stored
+        self._creator, self._quotas = creator, quotas
         self._device_claims = ClaimMaker(scheduler.cache.world)
         self._driver = OfflineDriver(scheduler)
         self._loop = self._driver.loop
-        self._loop.add(scheduler.pending, 0.0)
+        self._loop.add(pending, 0.0)
         self.info: dict[Replica, PodInfo] = {}
         self.refused: dict[PodInfo, ScheduleResult] = {}
         """Why each pod that has no node was last refused one."""
@@ -70,14 +69,18 @@ class Play:
         self._starting: list[PodInfo] = []
         self._stopping: dict[PodInfo, None] = {}
 
-    def join(self, progress: Progress) -> None:
-        """Put a workload's pods of the input under its controller."""
+    def join(self, progress: Progress, known: Mapping[tuple[str, str], PodInfo]) -> None:
+        """Put a workload's pods under its controller. `known` has them by namespace and name."""
         for replica in list(progress.rollout.replicas):
-            if info := self._stored.get(id(replica.pod)):
+            if info := known.get((replica.pod.namespace, replica.pod.name)):
+                replica.pod = info.pod
+                if not info.pod.is_bound:
+                    replica.node = self._cache.node_of(info)
+                    replica.ready = bool(replica.node)
                 self._track(progress, replica, info)
                 if replica.terminating:
                     self._stopping[info] = None
-            elif replica.terminating:
+            elif replica.terminating or not replica.node:
                 del progress.rollout.replicas[replica]
 
     def run(self, rollouts: Iterable[Progress]) -> None:

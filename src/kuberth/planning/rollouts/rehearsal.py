@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from kuberth.admission.controllers.jobs import is_managed_elsewhere
 from kuberth.admission.controllers.run import MOST_GENERATED
 from kuberth.admission.creation import PodCreator
-from kuberth.admission.owners import Owners
 from kuberth.admission.quotas import QuotaLedger
 from kuberth.admission.refusals import Excess, Refusal
 from kuberth.admission.rollouts.change import Change
@@ -17,7 +17,7 @@ from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
 from kuberth.objects.node import Node
 from kuberth.objects.pod import DEFAULT_SCHEDULER, Pod
-from kuberth.objects.workloads import CronJob, Deployment, Workload
+from kuberth.objects.workloads import CronJob, Deployment, Job, Workload
 from kuberth.planning.rollouts.answers import Eviction, Outcome, WorkloadCheck
 from kuberth.planning.rollouts.play import Play, Progress
 from kuberth.pods.cache.pod_info import PodInfo
@@ -43,17 +43,24 @@ class Result(NamedTuple):
 
 
 class Rehearsal:
-    """Plays one change any number of times, each time from the state of the input."""
+    """Plays one change any number of times, each time from the same state.
+
+    That is the input's, once the pods that were pending before the change have had their turn.
+    """
 
     def __init__(self, scheduler: Scheduler, change: Change, warn: Warn) -> None:
         self.change, self.world = change, scheduler.cache.world
         self._scheduler = scheduler
-        self._owners = Owners(self.world)
         self._nodes = scheduler.settings.in_tie_order(self.world.all(Node))
-        self._creator = PodCreator(self.world, warn, change.originals)
+        self._creator = PodCreator(self.world, warn, change.originals, change.owners)
         self._quotas = QuotaLedger(self.world)
-        self._stored = {id(p.pod): p for p in (*scheduler.cache.row_of, *scheduler.pending)}
-        self._bare = [p for p in scheduler.pending if _is_new_and_bare(p.pod)]
+        self._bare = [each for each in scheduler.pending if _is_new_and_bare(each.pod)]
+        earlier = (each for each in scheduler.pending if not _is_new_and_bare(each.pod))
+        before = Play(scheduler, self._creator, self._quotas, earlier)
+        before.run(())
+        self._pending = [*before.refused, *self._bare]
+        pods = (*scheduler.cache.row_of, *self._pending)
+        self._known = {(p.pod.metadata.namespace, p.pod.metadata.name): p for p in pods}
 
     def play(self, edits: Sequence[Object] = (), advises: bool = False) -> Result:
         """Play the change with `edits` in the place of their namesakes."""
@@ -63,7 +70,7 @@ class Rehearsal:
             workloads |= {identity(each): each for each in edits if isinstance(each, Workload)}
             is_recounted = not all(isinstance(each, Workload) for each in edits)
             quotas = QuotaLedger(self.world) if is_recounted else self._quotas.copy()
-            play = Play(self._scheduler, self._creator, quotas, self._stored)
+            play = Play(self._scheduler, self._creator, quotas, self._pending)
             play.on_behalf |= {info: info.pod.key for info in self._bare}
             endings = dict(self._endings(play, list(self._start(workloads, play)), advises))
             evictions = [
@@ -81,12 +88,12 @@ class Rehearsal:
         heeds, total = self._scheduler.settings.features.stateful_set_max_unavailable, 0
         for workload in workloads.values():
             rollout = self.change.rollout_of(
-                workload, self.world, self._owners, self._nodes, self._creator.controller, heeds
+                workload, self.world, self._nodes, self._creator.controller, heeds
             )
             if (total := total + rollout.desired) > MOST_GENERATED:
                 problem = f"the change has {total:,} pods, and the limit is {MOST_GENERATED:,}"
                 raise workload.error("spec", problem)
-            play.join(progress := Progress(workload, rollout))
+            play.join(progress := Progress(workload, rollout), self._known)
             yield progress
 
     def _endings(
@@ -116,6 +123,8 @@ def _ending(play: Play, progress: Progress, advises: bool) -> Ending:
     def ends(outcome: Outcome, reason: str) -> WorkloadCheck:
         return _check(workload, outcome, rollout.desired, rollout.updated, reason)
 
+    if isinstance(job := rollout.revision, Job) and is_managed_elsewhere(job):
+        return Ending(ends("unknown", f"its pods are up to {job.spec.managed_by}"))
     # Of the pods without a node, those of the new template come first.
     waiting = [each for each in rollout.replicas if not each.node]
     waiting.sort(key=lambda each: each.revision is not rollout.revision)
@@ -125,8 +134,8 @@ def _ending(play: Play, progress: Progress, advises: bool) -> Ending:
         if doubt := _doubt(play, info):
             return Ending(ends("unknown", doubt))
     if rollout.is_complete and not refusal:
-        kept = rollout.desired - rollout.updated
-        note = f"{kept} keep the old template, because of {rollout.held_back}" if kept else ""
+        is_whole = rollout.updated == rollout.desired
+        note = "" if is_whole else f"the others keep the old template, by {rollout.held_back}"
         return Ending(ends("ready", note))
     if refusal and not (waiting and waiting[0].revision is rollout.revision):
         return Ending(ends("stalls", _worded(refusal)), refusal.excesses)
