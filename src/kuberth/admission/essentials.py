@@ -49,6 +49,8 @@ ANNOTATIONS = frozenset(
         "controller.kubernetes.io/pod-deletion-cost",
         "deprecated.daemonset.template.generation",
         "gpu-fraction",
+        "gpu-fraction-num-devices",
+        "gpu-memory",
         "karpenter.sh/do-not-consolidate",
         "karpenter.sh/do-not-disrupt",
         "karpenter.sh/do-not-evict",

@@ -6,6 +6,7 @@ from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.pod import Pod
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.gpus import DEVICES_ANNOTATION, Indexes
+from kuberth.pods.cache.kai import GROUP_LABEL, bind_groups
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import FRACTION, GPU
 from kuberth.pods.gangs.table import Gangs
@@ -16,6 +17,7 @@ def add_pods(cache: Cache, warn: Warn) -> list[PodInfo]:
     """Bind the world's running pods, and return those that wait for a node."""
     row_of, pod_info = cache.nodes.row, cache.pod_info
     pending, strays, with_gpus = list[PodInfo](), list[Pod](), list[PodInfo]()
+    grouped = list[PodInfo]()
     for pod in cache.world.all(Pod):
         if pod.status.phase and pod.finished:
             continue
@@ -26,10 +28,13 @@ def add_pods(cache: Cache, warn: Warn) -> list[PodInfo]:
                     cache.nominate(pending[-1], row_of[pod.status.nominated_node_name])
         elif pod.spec.node_name not in row_of:
             strays.append(pod)
+        elif GROUP_LABEL in pod.metadata.labels:
+            grouped.append(pod_info(pod))
         elif FRACTION in (info := pod_info(pod)).requests.held or _names_gpus(info):
             with_gpus.append(info)
         else:
             cache.bind(info, row_of[pod.spec.node_name])
+    bind_groups(cache, grouped)
     # Those that name their GPUs go first, and the others are packed from the largest down.
     with_gpus.sort(key=lambda p: (not _names_gpus(p), -p.requests.held.get(FRACTION, 0)))
     for info in with_gpus:

@@ -57,3 +57,40 @@ def test_live_a_fraction_stays_pending():
     assert "needs a device plugin" in driver.refusal().message
     driver.show(whole("q", 2))
     assert driver.binds() == {"q": "a1"}
+
+
+def in_group(group, member):
+    member["metadata"].setdefault("labels", {})["runai-gpu-group"] = group
+    return member
+
+
+def shared_by_kai(group, *members):
+    return [in_group(group, each) for each in (whole(f"keeps-{group}", 1, on="a1"), *members)]
+
+
+def test_a_kai_group_and_its_reservation_pod_hold_one_device():
+    first = shared_by_kai("x", part("p", "0.5", on="a1"))
+    second = shared_by_kai("y", part("q", "0.5", on="a1"))
+    assert devices(TWO, *first, whole("w", 1), part("r", "0.5")) == [(1,), (0,)]
+    assert devices(TWO, *first, *second, whole("w", 1)) == [()]
+
+
+def test_a_kai_group_with_an_unknown_share_keeps_its_device():
+    by_memory = pod("p", None, "1m", notes={"gpu-memory": "2000"}, on="a1")
+    assert devices(TWO, *shared_by_kai("x", by_memory), whole("w", 2)) == [()]
+
+
+@pytest.mark.parametrize(
+    "notes", [{"gpu-memory": "2000"}, {"gpu-fraction": "0.5", "gpu-fraction-num-devices": "2"}]
+)
+def test_kais_other_requests_are_not_modelled(notes):
+    with pytest.warns(UserWarning, match="not modelled: the annotation gpu-"):
+        [made] = kuberth.schedule(kuberth.load(TWO, pod("p", None, "1m", notes=notes))).decisions
+    assert made.node is None
+
+
+def test_advice_counts_only_idle_devices():
+    four = node("a1", offers={GPU: "4"})
+    held = whole("p", 1, on="a1"), part("q", "0.5", on="a1")
+    found = kuberth.explain(kuberth.load(four, *held, whole("w", 4)), "Pod/default/w")
+    assert found.suggestions[0].changes == ("request 2 nvidia.com/gpu instead of 4",)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.objects.pod import Container, PodSpec, Resources
 from kuberth.objects.quantity import format_amount, is_bytes, milli
+from kuberth.pods.cache.requests import GPU
 from kuberth.pods.cache.view import View
 from kuberth.pods.framework.status import Change, Rejection
 
@@ -22,13 +23,13 @@ class Shortfall(Rejection, frozen=True):
         return view.allocatable(self.resource) < self.asks
 
     def nearness(self, view: View) -> Column:
-        return np.clip(view.free(self.resource) / self.asks, 0, 1)
+        return np.clip(self._free(view) / self.asks, 0, 1)
 
     def describe(self, view: View, rows: Rows) -> str:
         asks = f"asks {self._format(self.asks)} {self.resource}"
         if not view.allocatable(self.resource)[rows].any():
             return f"{asks}; offers none"
-        best = int(rows[view.free(self.resource)[rows].argmax()])
+        best = int(rows[self._free(view)[rows].argmax()])
         free = self._format(self._usable(view, best))
         if len(rows) == 1:
             return f"{asks}; {free} is free"
@@ -43,9 +44,14 @@ class Shortfall(Rejection, frozen=True):
             f"request {asks}", lambda spec: self._shrink(spec, free), 1 - free / self.asks
         )
 
+    def _free(self, view: View) -> Column:
+        """What is free on each node. A GPU that is shared is no use to a request for whole ones."""
+        free = view.free(self.resource)
+        return free - np.count_nonzero(view.gpus.shared, axis=1) if self.resource == GPU else free
+
     def _usable(self, view: View, row: int) -> int:
         """What is free, in an amount that a person would write."""
-        free = max(0, int(view.free(self.resource)[row]))
+        free = max(0, int(self._free(view)[row]))
         return free - free % _MEBIBYTE if is_bytes(self.resource) and free > _MEBIBYTE else free
 
     def _format(self, amount: int) -> str:
