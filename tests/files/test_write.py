@@ -1,6 +1,9 @@
 import gzip
 import json
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -72,3 +75,14 @@ def test_a_named_pipe_is_not_replaced():
     with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
         write_objects("pipe", OBJECTS)
         assert json.load(pipe)["items"] == WRITTEN
+
+
+def test_sigterm_leaves_the_old_file_and_no_other(tmp_path):
+    target = tmp_path / "world.json"
+    target.write_text("old")
+    program = (
+        "import signal, sys; from kuberth.files.write import write_objects; "
+        "write_objects(sys.argv[1], map(signal.raise_signal, [signal.SIGTERM]))"
+    )
+    assert subprocess.run([sys.executable, "-c", program, target]).returncode == -signal.SIGTERM
+    assert (list(tmp_path.iterdir()), target.read_text()) == ([target], "old")

@@ -195,6 +195,13 @@ async def test_an_exec_plugin_runs_again_only_when_it_must(shared_plane, config,
     assert calls[0]["spec"]["cluster"].keys() == {"server", "certificate-authority-data"}
 
 
+async def test_a_zero_expiry_means_none(shared_plane, config, tmp_path):
+    grant = {"token": shared_plane.tokens["alice"], "expirationTimestamp": "0001-01-01T00:00:00Z"}
+    async with api_for(config(plugin(tmp_path, V1, grant, interactiveMode="Never"))) as api:
+        await user_info(api), await user_info(api)
+    assert len((tmp_path / "calls").read_text().splitlines()) == 1
+
+
 async def test_a_beta_exec_plugin(shared_plane, config, tmp_path):
     user = plugin(tmp_path, BETA, {"token": shared_plane.tokens["bob"]})
     assert await whoami(config(user)) == "bob"

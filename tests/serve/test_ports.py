@@ -27,6 +27,7 @@ def test_the_plain_port_has_health_and_metrics_alone(running):
     _, port, _ = running
     assert call(port, "/healthz") == call(port, "/readyz?exclude=informer-sync") == (200, "ok")
     assert call(port, "/livez?verbose") == (200, "[+]ping ok\nlivez check passed\n")
+    assert call(port, "/healthz/ping") == call(port, "/readyz/ping") == (200, "ok")
     failed = "[+]ping ok\n[-]informer-sync failed\n[+]shutdown ok\nreadyz check failed\n"
     assert call(port, "/readyz") == (500, failed)
     for path in ("/configz", "/debug/pprof/", "/debug/notes/a/b"):
@@ -38,6 +39,7 @@ def test_metrics_have_upstreams_names(running, shared_plane):
     text, host = call(running[1], "/metrics").text, f'host="127.0.0.1:{shared_plane.port}"'
     assert f'rest_client_requests_total{{code="200",{host},method="GET"}}' in text
     assert f'rest_client_request_duration_seconds_count{{{host},verb="GET"}}' in text
+    assert 'le="1",' in text
     assert 'workqueue_depth{name="chores"} 1.0' in text
     assert "workqueue_retries" not in text
 

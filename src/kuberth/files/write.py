@@ -1,8 +1,10 @@
 """Saves objects and documents, replacing a file only once the new one is complete."""
 
 import os
+import signal
 import stat
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
@@ -110,13 +112,35 @@ def _descriptor(path: str) -> int | None:
 def _beside(target: str, mode: int | None) -> Iterator[BinaryIO]:
     draft = os.path.join(os.path.dirname(target), f".kuberth-{os.urandom(6).hex()}.tmp")
     try:
-        with open(draft, "xb", _BUFFER) as file:
-            if mode is not None:
-                os.chmod(draft, stat.S_IMODE(mode))
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
+        with _removed_on_sigterm(draft):
+            with open(draft, "xb", _BUFFER) as file:
+                if mode is not None:
+                    os.chmod(draft, stat.S_IMODE(mode))
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, target)
     finally:
         with suppress(OSError):
             os.unlink(draft)
+
+
+@contextmanager
+def _removed_on_sigterm(path: str) -> Iterator[None]:
+    """By default SIGTERM ends the process without running any `finally`."""
+
+    def end(number: int, _: object) -> None:
+        with suppress(OSError):
+            os.unlink(path)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, end)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -46,7 +46,8 @@ def load_credentials(target: ResolvedContext) -> Credentials:
         grant = run_plugin(user.exec, cluster, authority, origin)
         authorization = grant.token and f"Bearer {grant.token}"
         identity = f"{grant.client_certificate_data}\n{grant.client_key_data}".strip().encode()
-        expires = grant.expiration_timestamp.timestamp() if grant.expiration_timestamp else math.inf
+        end = grant.expiration_timestamp  # Go writes the year 1 for a time that is not set.
+        expires = end.timestamp() if end and end.year > 1 else math.inf
     headers = {"Authorization": authorization}.items()
     headers_sent = tuple((k, v) for k, v in (*headers, *_impersonation(user)) if v)
     for name, value in headers_sent:

@@ -25,11 +25,11 @@ class Site(NamedTuple):
 def health(site: Site) -> list[web.RouteDef]:
     """Return /healthz, /livez and /readyz, which answer as Kubernetes' own components do."""
     live = {"ping": lambda: True, **site.live}
-    return [
-        _probe("healthz", live),
-        _probe("livez", live),
-        _probe("readyz", {**live, **site.ready}),
-    ]
+    probes = {"healthz": live, "livez": live, "readyz": {**live, **site.ready}}
+    routes = [_probe(name, checks) for name, checks in probes.items()]
+    for name, checks in probes.items():
+        routes += [_probe(f"{name}/{each}", {each: check}) for each, check in checks.items()]
+    return routes
 
 
 def _probe(name: str, checks: Checks) -> web.RouteDef:

@@ -17,6 +17,7 @@ from prometheus_client import (
 )
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
+from prometheus_client.samples import Sample
 
 from kuberth.kube.workqueue import WorkQueue
 
@@ -72,6 +73,7 @@ class ProcessMetrics(Collector):
         for metric in (*self.registry.collect(), *self._of_queues()):
             name = f"{metric.name}_total" if metric.type == "counter" else metric.name
             if name not in self._disabled:
+                metric.samples = [*map(_with_go_bound, metric.samples)]
                 yield metric
 
     def text(self) -> bytes:
@@ -87,3 +89,10 @@ class ProcessMetrics(Collector):
             adds.add_metric([queue.name], queue.adds)
             retries.add_metric([queue.name], queue.retries)
         return [depth, adds, retries]
+
+
+def _with_go_bound(sample: Sample) -> Sample:
+    """Write a bucket's bound as Go does, `1` and not `1.0`, since queries match it as text."""
+    if "le" not in sample.labels:
+        return sample
+    return sample._replace(labels=sample.labels | {"le": sample.labels["le"].removesuffix(".0")})
