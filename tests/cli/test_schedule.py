@@ -183,3 +183,11 @@ def test_a_victim_is_reported_even_if_its_preemptor_loses_the_room_again(run):
     [lost] = [each["decision"] for each in entries if each["name"] == "g1"]
     assert (lost["node"], lost["victims"]) == (None, ["default/old"])
     assert ["default/old", "a1", "default/g1"] in run("schedule", *world).rows
+
+
+def test_each_member_of_an_evicted_gang_is_listed_with_its_own_node(run):
+    world = [teams.pool("a"), teams.pool("b"), teams.node("a1"), teams.node("b1")]
+    world += [*teams.gang("g", 2, "a", on=["a1", "b1"]), teams.pod("owner", "b")]
+    rows = run("schedule", *world).rows
+    assert ["default/g0", "a1", "default/owner"] in rows
+    assert ["default/g1", "b1", "default/owner"] in rows

@@ -95,14 +95,15 @@ class PlacementReport:
         return Table("Workloads", ["NAMESPACE", "WORKLOAD", "PLACED", "NODES"], rows, "workload")
 
     def _evictions(self) -> Table:
-        rows = [(victim, each.node, _key(each)) for each in self._placed for victim in each.victims]
-        rows += [(v, self._node_of(v), _key(each)) for each in self._refused for v in each.victims]
+        decisions = *self._placed, *self._refused
+        rows = [(v, self._node_of(v), _key(each)) for each in decisions for v in each.victims]
         return Table("Evictions", ["EVICTED", "FROM", "FOR"], rows, "victim")
 
-    def _node_of(self, key: str) -> str | None:
+    def _node_of(self, key: str) -> str:
+        """Where a victim ran. One that this run had only just placed ran nowhere."""
         namespace, _, name = key.partition("/")
         pod = self._cache.world.get(Pod, name, namespace)
-        return pod.spec.node_name if pod else None
+        return (pod and pod.spec.node_name) or "-"
 
     def _arrivals(self) -> dict[str, str]:
         pods: defaultdict[str, list[str]] = defaultdict(list)
