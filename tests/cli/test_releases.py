@@ -82,3 +82,14 @@ def test_a_snapshot_keeps_an_unknown_key_without_its_value(run, tmp_path):
     assert "hunter2" not in path.read_text()
     decisions = run("schedule", "-f", path, "-o", "json").data["decisions"]
     assert [each["decision"].get("node") for each in decisions] == [None, None]
+
+
+@pytest.mark.parametrize("name", ["saved.json", "saved.yaml"])
+def test_a_saved_world_keeps_the_version_of_its_source(run, tmp_path, name):
+    path = snapshot(tmp_path / "s.json", "v1.36.1", kubelet("a", "v1.35.0"), pod("p"))
+    saved = tmp_path / name
+    for command in ("schedule", "simulate"):
+        assert run(command, "-f", path, "--save", saved).status == 0
+        assert run("schedule", "-f", saved, "-o", "json").data["kubernetesVersion"] == "1.36"
+    kuberth.schedule(kuberth.load(path)).world.save(saved)
+    assert kuberth.load(saved).kubernetes_version == "1.36"

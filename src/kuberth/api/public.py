@@ -67,7 +67,7 @@ class World:
 
     def save(self, path: Path) -> None:
         """Write a `List` that `load` reads back. Secrets are left out."""
-        save(self._contents, path, warn)
+        save(self._contents, path, warn, self._versions)
 
     def __repr__(self) -> str:
         sizes = (f"{len(self._contents.of_kind(k))} {k.kind}" for k in self._contents.kinds())

@@ -6,10 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from kuberth.files.snapshots import stamp
 from kuberth.files.write import write_objects
 from kuberth.objects.errors import Warn
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.pod import Pod
+from kuberth.objects.release import Versions
 from kuberth.objects.world import World
 
 SECRET = GroupKind("", "Secret")
@@ -29,13 +31,20 @@ def as_input(world: Iterable[Object]) -> Iterator[Object]:
 
 
 def save(
-    world: World, path: str | os.PathLike[str], warn: Warn, fields: Mapping[str, Any] | None = None
+    world: World,
+    path: str | os.PathLike[str],
+    warn: Warn,
+    versions: Versions,
+    fields: Mapping[str, Any] | None = None,
 ) -> None:
     """Write the world as a List, with any further `fields` at its top level.
 
     Secrets are left out, as saved worlds get passed around and no placement depends on one. So
-    are the pods that the API server would refuse.
+    are the pods that the API server would refuse. A known version of the server is recorded as a
+    snapshot records it, so that the same release decides when the file is read.
     """
+    if versions.known:
+        fields = {**stamp([], versions.known), **(fields or {})}
     created = (obj for obj in world if not obj.source.refusal and obj.group_kind != SECRET)
     write_objects(path, as_input(created), fields)
     if secrets := world.of_kind(SECRET):

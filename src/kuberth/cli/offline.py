@@ -94,6 +94,7 @@ class CommandQuestion(Question):
             args.kubernetes_version,
         )
         kinds, versions = setup.kinds, Versions()
+        self.versions = versions
         options = admission_options(args)
         objects = read_sources(args, kinds, warn, versions, with_fleets, change is None)
         world = admit_with_fleets(objects, warn, options, change)

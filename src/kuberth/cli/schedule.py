@@ -36,7 +36,7 @@ def run(args: Namespace) -> int:
     loads = _loads(fleets) if question.as_table or question.as_html else []
     scheduling.run()
     if args.save is not None:
-        save(scheduling.world(), args.save, question.warn)
+        save(scheduling.world(), args.save, question.warn, question.versions)
 
     decisions, sent = scheduling.decisions, scheduling.fleet_decisions
     stream = sys.stderr if args.save == "-" else sys.stdout

@@ -64,7 +64,7 @@ def run(args: Namespace) -> int:
     replay = place_afresh(question, switches)
     if args.save is not None:
         world = replay.world()
-        save(world, args.save, question.warn, saved_fields(replay, world))
+        save(world, args.save, question.warn, question.versions, saved_fields(replay, world))
 
     def page() -> Page:
         before = None if question.as_table else usage_of(question.scheduler(question.world).cache)

@@ -29,7 +29,7 @@ def run(args: Namespace) -> int:
     gaps: list[str] = []
     versions = Versions()
     objects = read_sources(args, setup.kinds, gaps.append, versions, with_fleets=True)
-    left_out = save_snapshot(args.file, objects, setup, gaps, versions.server or versions.recorded)
+    left_out = save_snapshot(args.file, objects, setup, gaps, versions.known)
     for gap in gaps:
         _warn(gap)
     if left_out:

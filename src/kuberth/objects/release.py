@@ -41,6 +41,11 @@ class Versions:
     recorded: str = ""
     """From the last snapshot that has one."""
 
+    @property
+    def known(self) -> str:
+        """The version for a file of these objects to record, or ""."""
+        return self.server if release_of(self.server) else self.recorded
+
     def best_clue(self, nodes: Iterable[Node]) -> Clue | None:
         """Return the server's release, else the recorded one, else the newest kubelet's."""
         if release := release_of(self.server):
