@@ -58,6 +58,12 @@ def autoscale(world: World, originals: dict[Identity, Object], level: Level, war
                 world.add(_scaled(workload, wanted))
 
 
+def autoscaler_of(world: World, workload: Object) -> Autoscaler | None:
+    """Return the autoscaler that sets the workload's replicas, if it has one."""
+    scalers: list[Autoscaler] = [*world.all(ScaledObject), *world.all(HorizontalPodAutoscaler)]
+    return next((each for each in scalers if _target(each) == identity(workload)), None)
+
+
 def _target(scaler: Autoscaler) -> Identity:
     target = scaler.spec.scale_target_ref
     kind = GroupKind(target.api_version.rpartition("/")[0], target.kind or "Deployment")

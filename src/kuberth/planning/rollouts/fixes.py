@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from kuberth.admission.autoscalers import autoscaler_of
 from kuberth.admission.operators.marks import operator_of
 from kuberth.admission.quotas import Quota
 from kuberth.admission.refusals import quantity
@@ -95,12 +96,15 @@ def _strategies(workload: Workload, ending: Ending, rehearsal: Rehearsal) -> Ite
 
 def _replicas(workload: Workload, ending: Ending, rehearsal: Rehearsal) -> Iterator[_Fix]:
     if isinstance(workload, Deployment | StatefulSet):
+        # An autoscaler would undo an edit of the workload's own replicas.
+        scaler = autoscaler_of(rehearsal.world, workload)
+        edit = f"limit the {scaler.kind} {scaler.name}" if scaler else "lower replicas"
         original = rehearsal.change.originals.get(identity(workload))
         before = original.spec.replicas if isinstance(original, Deployment | StatefulSet) else 0
         counts = {workload.spec.replicas - 1, before, ending.check.updated}
         for count in sorted(counts, reverse=True):
             if 0 < count < workload.spec.replicas:
-                yield _setting(workload, "replicas", count, f"lower replicas to {count}")
+                yield _setting(workload, "replicas", count, f"{edit} to {count}")
 
 
 def _templates(workload: Workload, ending: Ending, rehearsal: Rehearsal) -> Iterator[_Fix]:
