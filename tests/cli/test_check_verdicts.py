@@ -14,3 +14,25 @@ def test_an_autoscaled_workload_is_not_told_to_lower_its_own_replicas(run):
     assert web["fixes"][-1] == "limit the HorizontalPodAutoscaler load to 2"
     limited = scaler | {"spec": spec | {"minReplicas": 2, "maxReplicas": 2}}
     assert run("check", *change, new(limited)).status == 0
+
+
+@pytest.mark.parametrize(
+    ("group", "kind", "field"),
+    [
+        ("scheduling.k8s.io", "PriorityClass", "priorityClassName"),
+        ("node.k8s.io", "RuntimeClass", "runtimeClassName"),
+    ],
+)
+def test_a_class_that_nothing_shows_to_exist_makes_the_outcome_unknown(run, group, kind, field):
+    uses = {field: "special"}
+    change = node("a"), new(deployment("web", 1, **uses)), new(pod("bare", **uses))
+
+    def outcomes(*cluster):
+        data = run("check", "-o", "json", *cluster, *change).data
+        return [each["outcome"] for each in data["workloads"]]
+
+    running = pod("old", on="a", **uses)
+    special, other = (resource(f"{group}/v1", kind, name) for name in ("special", "other"))
+    assert outcomes() == outcomes(other, running) == ["unknown", "unknown"]
+    assert outcomes(special) == outcomes(running) == ["ready", "ready"]
+    assert f"the input has no {kind} special" in run("check", *change).out

@@ -5,7 +5,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from kuberth.objects.errors import Warn
-from kuberth.objects.meta import Metadata
+from kuberth.objects.meta import Metadata, Object
 from kuberth.objects.pod import Pod, PodSpec
 from kuberth.objects.policy import Overhead, PriorityClass, RuntimeClass
 from kuberth.objects.world import World
@@ -87,3 +87,20 @@ class Classes:
         )
         assumed = self._runtimes[name] = RuntimeClass(overhead=Overhead(overhead))
         return assumed
+
+
+def missing_class(world: World, spec: PodSpec) -> str:
+    """Name a class of the spec that nothing shows to exist, as `PriorityClass high`, or return "".
+
+    The API server refuses a pod whose class does not exist. Stored pods vouch for their class only
+    if the input has no stored class of that kind.
+    """
+    for view, field in (PriorityClass, "priority_class_name"), (RuntimeClass, "runtime_class_name"):
+        name = getattr(spec, field)
+        classes: list[Object] = [*world.all(view)]
+        if not name or name in _BUILT_IN or any(each.name == name for each in classes):
+            continue
+        used = (getattr(pod.spec, field) for pod in world.all(Pod) if not pod.is_new)
+        if not all(each.is_new for each in classes) or name not in used:
+            return f"{view.GROUP_KIND.kind} {name}"
+    return ""

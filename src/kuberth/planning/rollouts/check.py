@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from kuberth.admission.classes import missing_class
 from kuberth.admission.operators.marks import UnknownWorkload, operator_of, unknown_workloads
 from kuberth.admission.rollouts.change import Change
 from kuberth.objects.errors import Warn
+from kuberth.objects.lineage import Identity
+from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
 from kuberth.planning.rollouts.answers import WORST_FIRST, Check, WorkloadCheck
 from kuberth.planning.rollouts.fixes import find_fixes
@@ -27,6 +30,9 @@ def check(
     parts = defaultdict[tuple[str, str, str], list[WorkloadCheck]](list)
     for key, ending in result.endings.items():
         own = replace(ending.check, fixes=tuple(fixes.get(key, ())))
+        if own.outcome == "ready" and own.updated and (lacks := _missing_class(world, change, key)):
+            reason = f"the input has no {lacks}, and without it no pod is created"
+            own = replace(own, outcome="unknown", reason=reason)
         if key in change.workloads and (custom := operator_of(world, change.workloads[key])):
             own = replace(own, kind=custom.kind, name=custom.name)
         parts[own.namespace, own.name, own.kind].append(own)
@@ -49,6 +55,13 @@ def check(
         workloads=tuple(judged[key] for key in sorted(judged)),
         evictions=tuple(result.evictions),
     )
+
+
+def _missing_class(world: World, change: Change, key: Identity) -> str:
+    if workload := change.workloads.get(key):
+        return missing_class(world, workload.spec.template.spec)
+    pod = world.find(*key)
+    return missing_class(world, pod.spec) if isinstance(pod, Pod) else ""
 
 
 def _joined(parts: Sequence[WorkloadCheck]) -> WorkloadCheck:
