@@ -194,6 +194,35 @@ def test_cron_jobs_do_not_compete_with_each_other():
     assert [each.outcome for each in kuberth.check(*nodes(1), *crons).workloads] == ["ready"] * 2
 
 
+@pytest.mark.parametrize(
+    ("modes", "attaches", "outcome"),
+    [
+        ("ReadWriteOnce", True, "stalls"),
+        ("ReadWriteOnce", False, "ready"),
+        ("ReadWriteMany", True, "ready"),
+    ],
+)
+def test_a_surge_pod_waits_for_a_volume_on_another_node(modes, attaches, outcome):
+    storage = [
+        b.volume("disk", accessModes=[modes], claimRef={"namespace": "default", "name": "data"}),
+        b.claim("data", bound_to="disk", accessModes=[modes]),
+        b.resource(
+            "storage.k8s.io/v1", "CSIDriver", "csi.example.com", spec={"attachRequired": attaches}
+        ),
+    ]
+    web = workload("Deployment", 1, "3", pod={"claims": ["data"]})
+    judged = only(*running(*nodes(2), *storage, web), *storage, edited(web))
+    assert judged.outcome == outcome
+    assert (IN_PLACE in judged.fixes) == ("ReadWriteOnce" in judged.reason) == (outcome != "ready")
+
+
+def test_a_stateful_set_gets_a_claim_for_each_pod():
+    template = {"metadata": {"name": "data"}, "spec": b.claim("data")["spec"]}
+    db = workload("StatefulSet", 3, volumeClaimTemplates=[template])
+    storage = b.storage_class(provisioner="kubernetes.io/no-provisioner")
+    assert ending(*nodes(2), storage, b.volume("a"), b.volume("b"), db) == ("stalls", 2)
+
+
 def test_workloads_roll_together():
     web, api = (workload("Deployment", 3, name=name) for name in ("web", "api"))
     assert sum(each.updated for each in kuberth.check(*nodes(1), web, api).workloads) == 4

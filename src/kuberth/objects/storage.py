@@ -195,11 +195,12 @@ class CSINode(Object, frozen=True):
 
 
 class CsiDriverSpec(Fields, frozen=True):
+    attach_required: bool = True
     storage_capacity: bool = False
 
 
 class CSIDriver(Object, frozen=True):
-    """A CSIDriver, which says whether the scheduler must check the driver's storage capacity."""
+    """A CSIDriver, which says whether its volumes are attached, and their capacity is checked."""
 
     GROUP_KIND: ClassVar = GroupKind(_GROUP, "CSIDriver")
     NAMESPACED: ClassVar = False

@@ -17,6 +17,7 @@ from kuberth.admission.operators.marks import operator_of
 from kuberth.admission.quotas import QuotaLedger
 from kuberth.admission.refusals import Refusal
 from kuberth.admission.resource_claims import ClaimMaker, named_claims, release_claims
+from kuberth.admission.rollouts.attachments import Attachments
 from kuberth.admission.rollouts.rollout import NewPod, Replica, Rollout
 from kuberth.objects.lineage import identity
 from kuberth.objects.meta import Object
@@ -55,6 +56,7 @@ class Play:
         self._driver = OfflineDriver(scheduler)
         self._loop = self._driver.loop
         self._loop.add(pending, 0.0)
+        self.attachments = Attachments(scheduler.cache.world)
         self.info: dict[Replica, PodInfo] = {}
         self.refused: dict[PodInfo, ScheduleResult] = {}
         """Why each pod that has no node was last refused one."""
@@ -77,6 +79,8 @@ class Play:
                 if not info.pod.is_bound:
                     replica.node = self._cache.node_of(info)
                     replica.ready = bool(replica.node)
+                if replica.ready or replica.terminating:
+                    self.attachments.attach(replica)
                 self._track(progress, replica, info)
                 if replica.terminating:
                     self._stopping[info] = None
@@ -97,11 +101,7 @@ class Play:
                 for info in list(self._stopping):
                     self._remove(info)
                 self._schedule()
-            for info in self._starting:
-                if found := self._owner.get(info):
-                    found[1].ready = bool(found[1].node)
-                    self._due[found[0]] = None
-            self._starting.clear()
+            self._start_pods()
             if not self._due:
                 return
 
@@ -193,6 +193,7 @@ class Play:
         progress, replica = self._owner.pop(info)
         del progress.rollout.replicas[replica], self.info[replica]
         self._stopping.pop(info, None)
+        self.attachments.detach(replica)
         self._due[progress] = None
         pod = replica.pod
         if not pod.terminating:  # Whether a quota still counts such a pod is not known.
@@ -219,6 +220,20 @@ class Play:
     @cached_property
     def _binder(self) -> Binder:
         return Binder(self._cache.world, self.scheduler.warn_once)
+
+    # The kubelets
+
+    def _start_pods(self) -> None:
+        """Make the pods that have a node ready, except those that must wait for a volume."""
+        starting, self._starting = self._starting, []
+        for info in starting:
+            if (found := self._owner.get(info)) and found[1].node:
+                progress, replica = found
+                if self.attachments.obstacle(replica):
+                    self._starting.append(info)
+                else:
+                    self.attachments.attach(replica)
+                    replica.ready, self._due[progress] = True, None
 
     # The scheduler
 
@@ -254,6 +269,7 @@ class Play:
             if victim in self._loop.queue.pods:  # The driver has it look for another node.
                 if found:
                     found[1].node, found[1].ready = "", False
+                    self.attachments.detach(found[1])
             elif found:
                 self._forget(victim)
             elif pod.metadata.owner_references and not pod.terminating:

@@ -145,6 +145,10 @@ def _ending(play: Play, progress: Progress, advises: bool) -> Ending:
         reason = f"{subject} stays Pending: {_why_pending(play, pending[0])}"
         found = repairs(play.scheduler, _obstacles(play, pending[0])) if advises and is_new else ()
         return Ending(ends("stalls", reason), repairs=found)
+    for each in rollout.replicas:
+        if not each.ready and (claim := play.attachments.obstacle(each)):
+            reason = f"a pod on {each.node} cannot start: the claim {claim} is ReadWriteOnce"
+            return Ending(ends("stalls", f"{reason}, and its volume is attached to another node"))
     if isinstance(workload, Deployment) and workload.spec.paused:
         return Ending(ends("stalls", "it is paused"))
     unready = next((each.pod.name for each in rollout.replicas if not each.ready), None)
