@@ -16,6 +16,12 @@ def pytest_addoption(parser):
         metavar="FIRST:END",
         help="the seeds of the random changes to roll out under the real controller manager",
     )
+    parser.addoption(
+        "--plans",
+        default="0:1",
+        metavar="FIRST:END",
+        help="the seeds of the random plans to carry out on the real control plane",
+    )
 
 
 @pytest.fixture(autouse=True)

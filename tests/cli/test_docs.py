@@ -14,7 +14,7 @@ from kuberth.objects.kinds import DEVICE_KINDS, VIEWS
 
 ROOT = Path(__file__).parents[2]
 # Their commands need a cluster or other programs.
-LIVE = "architecture clusters deploying migrating operating workloads"
+LIVE = "architecture clusters deploying execute migrating operating workloads"
 DOCS = [path for path in sorted(ROOT.glob("docs/*.md")) if "serving" not in path.stem]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in DOCS if path.stem not in LIVE.split())]
 

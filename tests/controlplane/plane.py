@@ -231,6 +231,7 @@ class _Client(Client):
 
 
 def _is_the_servers_own(obj):
-    """It writes the status of every definition, which does not make one its own."""
+    """It writes the status of definitions, and of what evictions touch, without owning those."""
     writes = obj["metadata"].get("managedFields", ())
-    return obj["kind"] != _DEFINITION and any(w["manager"] == "kube-apiserver" for w in writes)
+    is_ours = obj["kind"] in (_DEFINITION, "Pod", "PodDisruptionBudget")
+    return not is_ours and any(w["manager"] == "kube-apiserver" for w in writes)

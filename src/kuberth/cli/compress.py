@@ -8,6 +8,7 @@ from kuberth.cli.go_flags import SWITCH
 from kuberth.cli.kluster import add_kluster_arguments, kluster_question
 from kuberth.cli.offline import add_shared_arguments
 from kuberth.planning.compression.protection import Protections
+from kuberth.planning.stored_plan import execution_data
 from kuberth.reports.compress import compress_data, compress_page
 
 # Each has kluster-capacity's name last.
@@ -58,6 +59,9 @@ def run(args: Namespace) -> int:
     plan, before, after = plan_compression(question, keep, prices, args.max_limit)
     question.answer(
         lambda: compress_page(plan, before, after),
-        lambda: compress_data(plan, question.settings.now),
+        lambda: (
+            compress_data(plan, question.settings.now)
+            | execution_data(question.world, plan.removed, plan.moves)
+        ),
     )
     return question.status(is_no=not plan.removed)

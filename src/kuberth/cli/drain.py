@@ -14,6 +14,7 @@ from kuberth.objects.selectors import Selector
 from kuberth.planning.fleets.domains import chosen_clusters, kind_in, names_of
 from kuberth.planning.moving.drain import DrainRules
 from kuberth.planning.moving.eviction import Overrides
+from kuberth.planning.stored_plan import execution_data
 from kuberth.reports.drain import drain_data, drain_page
 
 _SWITCHES = {
@@ -56,7 +57,13 @@ def run(args: Namespace) -> int:
     if is_about_clusters(question, args, is_implied=any(map(kind_in, args.names))):
         return _drain_clusters(question, args, selector)
     plan, before, after = plan_drain(question, args.names, selector, rules)
-    question.answer(lambda: drain_page(plan, before, after), lambda: drain_data(plan))
+    refusal = "" if plan.feasible else "the drain is blocked"
+    if args.disable_eviction:
+        refusal = "--disable-eviction bypasses disruption budgets"
+    stored = question.world, plan.nodes, plan.moves, plan.deleted, args.pod_selector or "", refusal
+    question.answer(
+        lambda: drain_page(plan, before, after), lambda: drain_data(plan) | execution_data(*stored)
+    )
     return question.status(is_no=not plan.feasible)
 
 

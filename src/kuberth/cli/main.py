@@ -24,6 +24,7 @@ _COMMANDS = {
     "resilience": "try the loss of every node, zone or cluster",
     "compress": "plan which nodes can go",
     "size": "find the fewest or cheapest nodes to add",
+    "execute": "carry out a plan: cordon its nodes, and evict their pods in waves",
     "compare": "compare scheduler configurations, or changes to a fleet",
     "pools": "show what each resource pool has, lends and borrows",
     "snapshot": "save what placement needs of a cluster, without secrets",
@@ -40,7 +41,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str], program: str = "kuberth") -> int:
-    """Exit status: 0 answered, 1 a no from `check` or under --check, 2 bad input or usage."""
+    """Exit status: 0 answered, 1 a no from `check`, `execute` or --check, 2 bad input."""
     parser = Parser(
         prog=program,
         description="Will it fit, where, and why not? Decides as kube-scheduler does.",

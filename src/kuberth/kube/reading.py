@@ -21,6 +21,7 @@ from kuberth.objects.release import Versions
 from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.teams import TEAM_VIEWS
 
+FORBIDDEN = "may not be listed with these credentials"
 _ESSENTIAL = (Node.GROUP_KIND, Pod.GROUP_KIND)
 _OFTEN_ABSENT = (*DEVICE_KINDS, ScaledObject.GROUP_KIND)
 _UNSERVED = "are not served by this cluster"
@@ -153,7 +154,7 @@ class _Reader:
             if kind in _ESSENTIAL or error.status not in (403, 404):
                 raise
             if error.status == 403:
-                return "may not be listed with these credentials"
+                return FORBIDDEN
         return _UNSERVED
 
     def _take(self, decode: ItemDecoder, item: Item) -> Object:

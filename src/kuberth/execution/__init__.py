@@ -1,0 +1,1 @@
+"""Carries out a plan on a live cluster. Only this and `serve` write to one."""
