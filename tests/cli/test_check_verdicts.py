@@ -1,7 +1,10 @@
 """What `check` says where the input holds more, or less, than the workload."""
 
+import json
+
 import pytest
 
+import kuberth
 from tests.builders import deployment, new, node, pod, resource
 
 
@@ -36,3 +39,23 @@ def test_a_class_that_nothing_shows_to_exist_makes_the_outcome_unknown(run, grou
     assert outcomes() == outcomes(other, running) == ["unknown", "unknown"]
     assert outcomes(special) == outcomes(running) == ["ready", "ready"]
     assert f"the input has no {kind} special" in run("check", *change).out
+
+
+@pytest.mark.parametrize(
+    ("kind", "status"),
+    [("ResourceQuota", 1), ("HorizontalPodAutoscaler.autoscaling", 1), ("PodDisruptionBudget", 0)],
+)
+def test_a_kind_that_could_not_be_listed_is_not_taken_to_be_absent(run, tmp_path, kind, status):
+    gap = f"{kind} objects may not be listed with these credentials, so the answer ignores them"
+    stamp = {"version": 1, "warnings": [gap]}
+    path, saved = tmp_path / "snapshot.json", tmp_path / "saved.json"
+    path.write_text(json.dumps({"kind": "List", "kuberthSnapshot": stamp, "items": [node("a")]}))
+    run("schedule", "-f", path, "--save", saved)
+    web = new(deployment("web", 1))
+    for cluster in (path, saved):
+        result = run("check", "-f", cluster, web)
+        assert (result.status, gap in result.out, gap in result.err) == (status, status, True)
+    assert run("check", "--allow-unknown", "-f", path, web).status == 0
+    with pytest.warns(kuberth.InputWarning, match="may not be listed"):
+        world = kuberth.load(path)
+    assert kuberth.check(world, web).ok == (not status)

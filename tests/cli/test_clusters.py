@@ -97,6 +97,10 @@ def test_forbidden_kinds(plane, run, tmp_path):
     assert not any(each.endswith("ignores them") for each in warnings)
     assert any(re.match("PodDisruptionBudget.*ignores disruption budgets", w) for w in warnings)
 
+    change = new(deployment("web", 1))
+    checked = run("check", "-o=json", "--kubeconfig", plane.kubeconfig("alice"), change)
+    assert (checked.status, checked.data["workloads"][0]["outcome"]) == (1, "unknown")
+
     saved = run("snapshot", tmp_path / "partial.json", "--kubeconfig", plane.kubeconfig("alice"))
     assert (saved.status, saved.err) == (0, result.err)
     assert run("schedule", "-o=json", "-f", tmp_path / "partial.json") == result

@@ -1,6 +1,6 @@
 """`check`, which plays the rollout of every new or changed workload."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from kuberth.admission.namespacing import in_namespace
@@ -31,14 +31,19 @@ def check(
     admission = admission_of(sources, hpa, admission_plugins)
     inputs = in_namespace(read_inputs(sources, versions, is_change=True), namespace, warn)
     world = World(admit_with_fleets(inputs, warn, admission, change), versions)
-    return check_change(question_of(world, options), change, allow_unknown, allow_evictions)
+    question = question_of(world, options)
+    return check_change(question, change, versions.gaps, allow_unknown, allow_evictions)
 
 
 def check_change(
-    question: Question, change: Change, allow_unknown: bool, allow_evictions: bool
+    question: Question,
+    change: Change,
+    gaps: Sequence[str],
+    allow_unknown: bool,
+    allow_evictions: bool,
 ) -> Check:
     """Play a change that was held back when the question's world was admitted."""
     if not (question.world.all(Node) or change.propagated):
         raise InputError("the input has no nodes: name the cluster with --context, or add a dump")
     scheduler = question.scheduler(question.world)
-    return checking.check(scheduler, change, question.warn, allow_unknown, allow_evictions)
+    return checking.check(scheduler, change, gaps, question.warn, allow_unknown, allow_evictions)

@@ -186,6 +186,7 @@ def read_inputs(
         if isinstance(source, World):
             versions.server = source._versions.server or versions.server
             versions.recorded = source._versions.recorded or versions.recorded
+            versions.gaps += source._versions.gaps
             yield from (is_change and source._inputs) or as_input(source._contents)
         elif isinstance(source, Mapping):
             yield from read_mapping(source, f"source {number}", warn, versions)

@@ -40,11 +40,11 @@ def save(
     """Write the world as a List, with any further `fields` at its top level.
 
     Secrets are left out, as saved worlds get passed around and no placement depends on one. So
-    are the pods that the API server would refuse. A known version of the server is recorded as a
-    snapshot records it, so that the same release decides when the file is read.
+    are the pods that the API server would refuse. The server's version, and what could not be
+    read from it, are recorded as in a snapshot, so that they still count when the file is read.
     """
-    if versions.known:
-        fields = {**stamp([], versions.known), **(fields or {})}
+    if versions.known or versions.gaps:
+        fields = {**stamp(list(dict.fromkeys(versions.gaps)), versions.known), **(fields or {})}
     created = (obj for obj in world if not obj.source.refusal and obj.group_kind != SECRET)
     write_objects(path, as_input(created), fields)
     if secrets := world.of_kind(SECRET):

@@ -30,7 +30,9 @@ def run(args: Namespace) -> int:
         raise InputError("name the manifests to check with -f PATH, or -f - for standard input")
     change = Change()
     question = CommandQuestion(args, needs_nodes=False, change=change)
-    answer = check_change(question, change, args.allow_unknown, args.allow_evictions)
+    answer = check_change(
+        question, change, question.versions.gaps, args.allow_unknown, args.allow_evictions
+    )
     question.unknown = []  # The answer lists them among its workloads.
     if question.as_table:
         question.show_text(check_text(answer, question.wide))

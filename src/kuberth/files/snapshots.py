@@ -45,6 +45,8 @@ def read_stamp(document: Document, warn: Warn, versions: Versions | None) -> Non
     recorded = convert(found, _Stamp, where)
     for warning in recorded.warnings:
         warn(warning)
+    if versions:
+        versions.gaps += recorded.warnings
     if written := recorded.kubernetes_version:
         if release_of(written) is None:
             raise InputError(f"{where}: kubernetesVersion: {written[:60]!r} is not a version")

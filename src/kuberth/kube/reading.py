@@ -97,7 +97,10 @@ def read_cluster(
             continue
         if isinstance(result, str):
             ignored = _IGNORED_WITHOUT.get(kind.kind) if kind in VIEWS else None
-            warn(f"{kind} objects {result}, so the answer ignores {ignored or 'them'}")
+            # Snapshots store this text, and `check` finds the kind at its start.
+            warn(gap := f"{kind} objects {result}, so the answer ignores {ignored or 'them'}")
+            if versions:
+                versions.gaps.append(gap)
             continue
         for obj in result:
             if isinstance(obj, Undecodable):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kuberth.objects.node import Node
@@ -34,12 +34,17 @@ class Clue(NamedTuple):
 
 @dataclass
 class Versions:
-    """What the sources of some objects say of their cluster's version. Readers fill it in."""
+    """What the sources of some objects say of their cluster's version, and of what they lack.
+
+    Readers fill it in.
+    """
 
     server: str = ""
     """From a live API server."""
     recorded: str = ""
     """From the last snapshot that has one."""
+    gaps: list[str] = field(default_factory=list)
+    """The warnings about what could not be read from the cluster."""
 
     @property
     def known(self) -> str:

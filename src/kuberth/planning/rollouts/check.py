@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from kuberth.admission.classes import missing_class
 from kuberth.admission.operators.marks import UnknownWorkload, operator_of, unknown_workloads
 from kuberth.admission.rollouts.change import Change
+from kuberth.objects.autoscalers import HorizontalPodAutoscaler
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity
 from kuberth.objects.pod import Pod
+from kuberth.objects.policy import LimitRange, Namespace, ResourceQuota
 from kuberth.objects.world import World
 from kuberth.planning.rollouts.answers import WORST_FIRST, Check, WorkloadCheck
 from kuberth.planning.rollouts.fixes import find_fixes
@@ -18,21 +20,38 @@ from kuberth.planning.rollouts.rehearsal import Rehearsal
 from kuberth.pods.scheduler import Scheduler
 
 _IN_MEMBERS = "it rolls out in member clusters: `kuberth schedule` says which"
+# Any of these objects can stall a rollout that would end without it.
+_DECISIVE_GAPS = tuple(
+    f"{view.GROUP_KIND} objects may not be listed"
+    for view in (ResourceQuota, LimitRange, Namespace, HorizontalPodAutoscaler)
+)
 
 
 def check(
-    scheduler: Scheduler, change: Change, warn: Warn, allow_unknown: bool, allow_evictions: bool
+    scheduler: Scheduler,
+    change: Change,
+    gaps: Sequence[str],
+    warn: Warn,
+    allow_unknown: bool,
+    allow_evictions: bool,
 ) -> Check:
-    """Play the change that `admit` has held back from the scheduler's world."""
+    """Play the change that `admit` has held back from the scheduler's world.
+
+    `gaps` are the warnings about what could not be read from the cluster.
+    """
+    unread = next((gap for gap in gaps if gap.startswith(_DECISIVE_GAPS)), "")
     rehearsal, world = Rehearsal(scheduler, change, warn), scheduler.cache.world
     result = rehearsal.play(advises=True)
     fixes = find_fixes(rehearsal, result)
     parts = defaultdict[tuple[str, str, str], list[WorkloadCheck]](list)
     for key, ending in result.endings.items():
         own = replace(ending.check, fixes=tuple(fixes.get(key, ())))
-        if own.outcome == "ready" and own.updated and (lacks := _missing_class(world, change, key)):
-            reason = f"the input has no {lacks}, and without it no pod is created"
-            own = replace(own, outcome="unknown", reason=reason)
+        if own.outcome == "ready" and own.updated:
+            lacks = _missing_class(world, change, key)
+            doubt = (
+                f"the input has no {lacks}, without which no pod is created" if lacks else unread
+            )
+            own = replace(own, outcome="unknown", reason=doubt) if doubt else own
         if key in change.workloads and (custom := operator_of(world, change.workloads[key])):
             own = replace(own, kind=custom.kind, name=custom.name)
         parts[own.namespace, own.name, own.kind].append(own)
