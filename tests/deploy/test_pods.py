@@ -7,6 +7,7 @@ import yaml
 from tests import builders as b
 from tests.deploy.chart import CHART
 from tests.deploy.release import Release
+from tests.device_builders import gpu_claim, gpu_class, gpus, using
 from tests.pods.teams import teams
 
 
@@ -59,6 +60,11 @@ def test_it_does_all_its_work_under_the_charts_rights(plane):
         api.patch(claim, {"metadata": annotations, "spec": {"volumeName": name}})
         api.patch(claim, {"status": bound["status"]}, "status")
     scheduler.wait("a binding with volumes", user, node_of)
+
+    *_, user = release.add(
+        gpu_class(), gpus("only", 1), gpu_claim("gpu"), ours("gpu", **using("gpu"))
+    )
+    scheduler.wait("a binding with devices", user, node_of)
 
     (huge,) = release.add(ours("huge", "99"))
     scheduler.wait("a condition", huge, lambda found: found["status"].get("conditions"))

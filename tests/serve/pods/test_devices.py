@@ -1,11 +1,7 @@
 """`serve pods` allocates devices on a real API server, and never gives one twice."""
 
-import pytest
-
 from tests import builders as b
 from tests.builders import node, pod
-from tests.controlplane.fixtures import USERS
-from tests.controlplane.plane import ControlPlane
 from tests.device_builders import API, DRIVER, gpu_claim, gpu_class, gpu_template, gpus, held, using
 from tests.serve.pods.conftest import Live
 from tests.serve.pods.test_faults import BINDING, ELECTED
@@ -101,6 +97,13 @@ def test_failed_writes_and_lost_replies_leak_no_device(live, proxy):
     check_devices(live, 4)
     assert all(fault.count == fault.times for fault in faults)
 
+    # A claim of a newer kind cannot be read, but its device stays taken.
+    proxy.rewrite(b'"count":1}', b'"count":"some"}')
+    for claim in claims(live).values():
+        live.api.patch(claim, {"metadata": {"labels": {"seen": "again"}}})
+    live.create(gpu_claim("late", 2), pod("late", **using("late")))
+    live.condition("late", saying="cannot allocate all claims")
+
 
 def test_a_failed_binding_is_rolled_back(live, proxy):
     live.create(node("a"), gpu_class(), gpus("a", 1), *asking("p"))
@@ -128,49 +131,29 @@ def test_a_dry_run_writes_nothing_and_gives_no_device_twice(live):
     assert not any(claim["status"] for claim in claims(live).values())
 
 
-@pytest.fixture(scope="module")
-def gated_plane():
-    with ControlPlane([GATES], USERS) as plane:
-        yield plane
+def test_an_extended_resource_gets_a_claim_and_waits_for_binding_conditions(new_plane):
+    live, resource = Live(new_plane(flags=[GATES])), "example.com/gpu"
 
+    def report(condition, unlike=None):
+        def allocated():
+            found = (c for c in claims(live).values() if c["metadata"]["uid"] != unlike)
+            return next(filter(held, found), None)
 
-@pytest.fixture
-def gated(gated_plane):
-    yield Live(gated_plane)
-    gated_plane.wipe()
-
-
-@pytest.mark.controlplane
-def test_an_extended_resource_gets_a_claim_that_the_pod_names(gated):
-    resource = "example.com/gpu"
-    gated.create(node("a"), gpu_class(extendedResourceName=resource), gpus("a", 3))
-    gated.create(*(pod(name, asks={resource: "2"}) for name in ("first", "second")))
-    gated.start(GATES)
-    check_devices(gated, 1)
-    gated.condition("second", saying="cannot allocate all claims")
-    named = gated.pod("first")["status"]["extendedResourceClaimStatus"]
-    [claim] = claims(gated).values()
-    assert (named["resourceClaimName"], len(held(claim))) == (claim["metadata"]["name"], 2)
-    [request] = claim["spec"]["devices"]["requests"]
-    assert named["requestMappings"] == [
-        {"containerName": "main", "resourceName": resource, "requestName": request["name"]}
-    ]
-
-
-@pytest.mark.controlplane
-def test_a_pod_waits_for_binding_conditions_and_starts_afresh_if_they_fail(gated):
-    def report(condition):
-        gated.until(lambda: held(claims(gated)["p"]), "the claim was allocated")
+        claim = live.until(allocated, "a claim was allocated")
         met = {"type": condition, "status": "True", "reason": "Test", "message": ""}
         met["lastTransitionTime"] = "2025-01-01T00:00:00Z"
         device = {"driver": DRIVER, "pool": "a", "device": "gpu-0", "conditions": [met]}
-        assert not gated.bound()
-        gated.api.patch(gpu_claim("p"), {"status": {"devices": [device]}}, "status")
+        assert not live.bound()
+        return live.api.patch(claim, {"status": {"devices": [device]}}, "status")["metadata"]
 
     waits = {"bindingConditions": ["Attached"], "bindingFailureConditions": ["Broken"]}
-    gated.create(node("a"), gpu_class(), gpus("a", 1, **waits), *asking("p"))
-    gated.start(GATES)
-    report("Broken")
-    gated.until(lambda: "devices" not in claims(gated)["p"]["status"], "the claim was freed")
-    report("Attached")
-    check_devices(gated, 1)
+    live.create(node("a"), gpu_class(extendedResourceName=resource), gpus("a", 1, **waits))
+    live.create(pod("p", asks={resource: "1"}))
+    live.start(GATES)
+    second = report("Attached", unlike=report("Broken")["uid"])
+    check_devices(live, 1)
+    mapping = {"containerName": "main", "resourceName": resource}
+    assert live.pod("p")["status"]["extendedResourceClaimStatus"] == {
+        "resourceClaimName": second["name"],
+        "requestMappings": [mapping | {"requestName": "container-0-request-0"}],
+    }
