@@ -42,8 +42,9 @@ if TYPE_CHECKING:
     from kuberth.objects.errors import InputError
     from kuberth.planning.capacity import Capacity
     from kuberth.planning.comparison import ConfigResult
+    from kuberth.planning.compression.answers import Compression
     from kuberth.planning.fleets.answers import FleetPlan, FleetResilience
-    from kuberth.planning.moving.answers import Compression, Drain, Resilience
+    from kuberth.planning.moving.answers import Drain, Resilience
     from kuberth.planning.rollouts.answers import Check
     from kuberth.planning.sizing.answers import Sizing
     from kuberth.pods.sdk.interface import Nodes, Pod, PodPlugin, Reject
@@ -115,7 +116,8 @@ _HOMES = {
     "planning.rollouts.answers": "Check",
     "api.simulate": "Simulation simulate",
     "api.moving": "compress drain resilience",
-    "planning.moving.answers": "Compression Drain Resilience",
+    "planning.compression.answers": "Compression",
+    "planning.moving.answers": "Drain Resilience",
     "api.size": "size",
     "planning.sizing.answers": "Sizing",
     "api.compare": "compare",

@@ -16,6 +16,9 @@ def test_json(run, tmp_path):
     status, *_ = result = run("size", "--shapes", shapes, "--prices", prices, "-ojson", *world)
     data = result.data
     assert len(data.pop("decisions")) == 9
+    assert data.pop("safety")["holds"]
+    further = [data.pop(key) for key in ("unit", "feasible", "replaced", "moves", "blockers")]
+    assert further == ["", False, [], [], []]
     assert (status, data) == (
         0,
         {
@@ -57,7 +60,7 @@ def test_with_the_saved_nodes_everything_is_scheduled(run, tmp_path, name):
 def test_the_nodes_may_take_standard_output(run):
     _, out, err = run("size", "--save-nodes", "-", node("a"), deployment("web", 5, "1"))
     assert [each["metadata"]["name"] for each in json.loads(out)["items"]] == ["new-a-1"]
-    assert err.endswith("Add 1 node, and all 5 pending pods fit.\nNo fewer nodes can hold them.\n")
+    assert "Add 1 node, and all 5 pending pods fit.\nNo fewer nodes can hold them.\n" in err
 
 
 def test_check_fails_only_for_pods_that_no_node_helps(run):

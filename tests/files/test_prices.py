@@ -15,12 +15,17 @@ CSV = "instance type,price\nm6i.large,0.107\ng5.4xlarge,1.813\n"
 TYPE = "node.kubernetes.io/instance-type"
 
 
+def by_type(given):
+    prices = prices_of(given, (), print)
+    return prices and {key.instance_type: price for key, price in prices.amounts.items()}
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(content, name="prices.csv"):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return prices_of(path)
+        return by_type(path)
 
     return read
 
@@ -73,7 +78,9 @@ def test_thousands_are_read_as_the_rest_of_the_column_is(read):
         ("a,$1\nb,€2\n", "has another currency"),
         ("a;1.234\n", "may be 1.234 or 1234"),
         ("type,price\na,0,107\n", "prices.csv:2: has 3 cells, not 2"),
-        ("type,spot price,list price\na,1,2\n", "may be 'spot price' or 'list price'"),
+        ("type,our price,list price\na,1,2\n", "may be 'our price' or 'list price'"),
+        ("type,price\na,1 hourly\nb,700 monthly\n", "prices are per hour and per month"),
+        ("type,capacity type,price\na,cheap,1\n", "expected spot or on-demand, got 'cheap'"),
         ("type,price\n,2\n", "'' cannot be an instance type"),
     ],
 )
@@ -83,11 +90,11 @@ def test_doubtful_tables_are_refused(read, content, problem):
 
 
 def test_python_data():
-    assert prices_of(None) is None
-    assert prices_of({"a": 1.234, "b": 0, "c": 2e-7}) == {"a": 1.234, "b": 0, "c": 2e-7}
+    assert by_type(None) is None
+    assert by_type({"a": 1.234, "b": 0, "c": 2e-7}) == {"a": 1.234, "b": 0, "c": 2e-7}
     for wrong in ({"a": True}, {"a": float("nan")}, {"a": -1}, {}, 3):
         with pytest.raises(InputError, match=r"^prices: "):
-            prices_of(wrong)
+            by_type(wrong)
 
 
 def test_nodes_are_priced_by_their_instance_type():
@@ -97,8 +104,47 @@ def test_nodes_are_priced_by_their_instance_type():
         node("c"),
     )
     a, b, c = world._contents.all(Node)
-    assert node_prices([a, b], PRICES).tolist() == [1.813, 0.107]
+    assert node_prices([a, b], prices_of(PRICES, (), print), print).tolist() == [1.813, 0.107]
     with pytest.raises(InputError, match=r"none for g5\.4xlarge, the instance type of a, nor for"):
-        node_prices([a, b], {"other": 1})
+        node_prices([a, b], prices_of({"other": 1}, (), print), print)
     with pytest.raises(InputError, match=r"Node c: metadata\.labels: has no node\.kubernetes"):
-        node_prices([c], PRICES)
+        node_prices([c], prices_of(PRICES, (), print), print)
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "expected", "unit", "said"),
+    [
+        ("Instance Type,On Demand,Spot Price\nm,3,1", [], [3, 1], "", "'On Demand', 'Spot Price'"),
+        ("type,capacity type,USD/h\nm,SPOT,1\nm,ON_DEMAND,3", [], [3, 1], "USD per hour", ""),
+        ("type,region,price\nm,us,9\nm,eu,3", [], [3, 3], "", ""),
+        ("type,on-demand price\nm,3", [], [3, 3], "", "such as s, have no spot price"),
+        ("type,our price,list price\nm,2,3", ["Our price"], [2, 2], "", ""),
+        (
+            "Name,API Name,On Demand,Linux Reserved cost,Linux Spot Minimum cost,Windows On Demand"
+            "\nM Large,m,$3 hourly,$2 hourly,$1 hourly,unavailable",
+            [],
+            [3, 1],
+            "$ per hour",
+            "'Linux Spot Minimum cost'",
+        ),
+        (
+            "TermType,PriceDescription,Unit,PricePerUnit,Currency,Instance Type,Tenancy,"
+            "Operating System,Region Code\nOnDemand,x,Hrs,3,USD,m,Shared,Linux,eu\n"
+            "Reserved,x,Hrs,2,USD,m,Shared,Linux,eu\nOnDemand,x,Hrs,4,USD,m,Dedicated,Linux,eu\n"
+            "OnDemand,x,Hrs,5,USD,m,Shared,Windows,eu\nOnDemand,x,Hrs,6,USD,m,Shared,RHEL,eu",
+            [],
+            [3, 3],
+            "USD per hour",
+            "no spot price",
+        ),
+    ],
+)
+def test_prices_by_capacity_type_and_region(tmp_path, content, columns, expected, unit, said):
+    labels = {TYPE: "m", "topology.kubernetes.io/region": "eu"}
+    spot = labels | {"eks.amazonaws.com/capacityType": "SPOT"}
+    nodes = list(load(node("d", labels=labels), node("s", labels=spot))._contents.all(Node))
+    (path := tmp_path / "prices.csv").write_text(content)
+    warnings = []
+    prices = prices_of(path, columns, warnings.append)
+    assert (node_prices(nodes, prices, warnings.append).tolist(), prices.unit) == (expected, unit)
+    assert said in "".join(warnings) if said else not warnings

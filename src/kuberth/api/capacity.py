@@ -17,7 +17,7 @@ from kuberth.admission.operators.undescribed import makes_pods
 from kuberth.admission.options import AdmissionOptions
 from kuberth.api.mappings import read_mapping
 from kuberth.api.options import Options, Path, warn
-from kuberth.api.public import World, question_of
+from kuberth.api.public import World, after_plan, question_of
 from kuberth.api.question import Question
 from kuberth.api.saving import as_input
 from kuberth.api.scheduling import place_pods
@@ -54,7 +54,7 @@ def capacity(
     sources = [_read(each, number) for number, each in enumerate(templates, 1)]
     names = convert(from_cluster, list[str], "from_cluster")
     found = count_copies(question, sources, names, exclude_nodes, together=together, limit=limit)
-    return [each.capacity for each in found]
+    return [each.capacity._leading_to(after_plan(world, each.world)) for each in found]
 
 
 def count_copies(

@@ -1,21 +1,25 @@
 """The plans that move running pods: `drain`, `resilience` and `compress`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from typing import Unpack
 
-from kuberth.api.options import Options, Path
-from kuberth.api.prices import prices_of
-from kuberth.api.public import World, question_of
+from kuberth.api.options import Options
+from kuberth.api.prices import PriceSource, prices_of
+from kuberth.api.public import World, after_plan, question_of
 from kuberth.api.question import Question
 from kuberth.objects.selector_text import parse_selector
 from kuberth.objects.selectors import Selector
+from kuberth.planning.compression.answers import Compression
 from kuberth.planning.compression.protection import Protections
 from kuberth.planning.exclusion import without_nodes
+from kuberth.planning.margins import Margins
 from kuberth.planning.moving import drain as draining
 from kuberth.planning.moving import resilience as losing
-from kuberth.planning.moving.answers import Compression, Drain, Resilience
+from kuberth.planning.moving.answers import Drain, Resilience
 from kuberth.planning.moving.eviction import Overrides
 from kuberth.planning.moving.mover import Mover
+from kuberth.planning.outcome import Outcome
+from kuberth.planning.prices import Prices
 from kuberth.pods.cache.usage import Usage, usage_of
 
 
@@ -39,7 +43,8 @@ def drain(
         pods=parse_selector(pod_selector, "pod_selector"),
     )
     labels = parse_selector(selector, "selector")
-    return plan_drain(question_of(world, options), nodes, labels, rules)[0]
+    plan, _, _, outcome = plan_drain(question_of(world, options), nodes, labels, rules)
+    return plan._leading_to(after_plan(world, outcome.world))
 
 
 def resilience(world: World, by: str = "node", **options: Unpack[Options]) -> Resilience:
@@ -50,7 +55,7 @@ def resilience(world: World, by: str = "node", **options: Unpack[Options]) -> Re
 def compress(
     world: World,
     *,
-    prices: Path | Mapping[str, float] | None = None,
+    prices: PriceSource = None,
     max_limit: int = 0,
     exclude_nodes: Collection[str] = (),
     keep_tainted_nodes: bool = False,
@@ -59,9 +64,17 @@ def compress(
     keep_volume_pod_nodes: bool = False,
     keep_cloneset_nodes: bool = False,
     move_bare_pods: bool = False,
+    selector: str | None = None,
+    survive: str | None = None,
+    headroom: float = 0,
+    price_columns: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Compression:
-    """Find the nodes that can go, and the moves that empty them."""
+    """Find the nodes that can go, and the moves that empty them.
+
+    The rest must `survive` the loss of any `node`, `zone` or value of a label, and have `headroom`
+    percent of their cpu and memory free. `safety.holds` says whether they do.
+    """
     keep = Protections(
         tainted=keep_tainted_nodes,
         not_ready=keep_not_ready_nodes,
@@ -69,10 +82,13 @@ def compress(
         volume_pods=keep_volume_pod_nodes,
         clone_sets=keep_cloneset_nodes,
         bare_pods=not move_bare_pods,
+        selector=parse_selector(selector, "selector"),
     )
     question = question_of(world, options)
     question.world = without_nodes(question.world, exclude_nodes)
-    return plan_compression(question, keep, prices_of(prices), max_limit)[0]
+    table, margins = prices_of(prices, price_columns, question.warn), Margins(survive, headroom)
+    plan, _, _, outcome = plan_compression(question, keep, table, max_limit, margins)
+    return plan._leading_to(after_plan(world, outcome.world))
 
 
 def plan_drain(
@@ -80,12 +96,12 @@ def plan_drain(
     names: Collection[str],
     selector: Selector | None,
     rules: draining.DrainRules,
-) -> tuple[Drain, Usage, Usage]:
-    """Return the plan for the named or selected nodes, and the usage before and after it."""
+) -> tuple[Drain, Usage, Usage, Outcome]:
+    """Return the plan for the named or selected nodes, the usage before and after, and its end."""
     mover = _mover(question)
     before = usage_of(mover.cache)
     plan = draining.drain(mover, draining.chosen_nodes(mover.cache.nodes, names, selector), rules)
-    return plan, before, usage_of(mover.cache)
+    return plan, before, usage_of(mover.cache), Outcome(mover.cache)
 
 
 def try_node_losses(question: Question, by: str) -> tuple[Resilience, Usage]:
@@ -97,15 +113,15 @@ def try_node_losses(question: Question, by: str) -> tuple[Resilience, Usage]:
 
 
 def plan_compression(
-    question: Question, keep: Protections, prices: Mapping[str, float] | None, limit: int
-) -> tuple[Compression, Usage, Usage]:
-    """Return a plan to remove up to `limit` nodes (0 is any), and the usage before and after."""
+    question: Question, keep: Protections, prices: Prices | None, limit: int, margins: Margins
+) -> tuple[Compression, Usage, Usage, Outcome]:
+    """Return a plan to remove up to `limit` nodes (0 is any), and the rest as `plan_drain`."""
     # Imported here, so that `drain` and `resilience` start without the search.
     from kuberth.planning.compression import compress as compressing
 
     mover = _mover(question)
-    plan, after = compressing.compress(mover, keep, prices, limit)
-    return plan, usage_of(mover.cache), after
+    plan, after, end = compressing.compress(mover, keep, prices, limit, margins, question.settings)
+    return plan, usage_of(mover.cache), after, end
 
 
 def _mover(question: Question) -> Mover:

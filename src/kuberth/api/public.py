@@ -1,7 +1,7 @@
 """Loading, scheduling and explaining, for Python callers."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Unpack
@@ -81,6 +81,11 @@ class FleetOptions(Options, total=False):
     enabled_plugins: Sequence[str]
     enable_empty_workload_propagation: bool
     scheduler_name: str
+
+
+def after_plan(world: World, contents: Callable[[], objects.World]) -> Callable[[], World]:
+    """Return a function that makes the world which a plan for `world` leaves."""
+    return lambda: World(contents(), world._versions)
 
 
 def question_of(world: World, options: Options) -> Question:

@@ -6,14 +6,18 @@ from typing import Any, Unpack
 
 from kuberth.api.mappings import read_mapping
 from kuberth.api.options import Options, Path, warn
-from kuberth.api.prices import prices_of
-from kuberth.api.public import World, question_of
+from kuberth.api.prices import PriceSource, prices_of
+from kuberth.api.public import World, after_plan, question_of
 from kuberth.api.question import Question
 from kuberth.files.read import read_objects
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Name
 from kuberth.objects.node import Node
+from kuberth.objects.selector_text import parse_selector
+from kuberth.objects.selectors import Selector
+from kuberth.planning.margins import Margins
+from kuberth.planning.prices import Prices
 from kuberth.planning.sizing import size as sizing
 from kuberth.planning.sizing.answers import Sizing
 from kuberth.planning.sizing.shapes import Choice, shapes_among
@@ -25,28 +29,49 @@ def size(
     shapes: Sequence[Path | Mapping[str, Any]] = (),
     like: Sequence[str] = (),
     zones: Sequence[str] = (),
-    prices: Path | Mapping[str, float] | None = None,
+    prices: PriceSource = None,
     largest_first: bool = False,
+    replace: str | None = None,
+    survive: str | None = None,
+    headroom: float = 0,
+    price_columns: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Sizing:
     """The fewest nodes to add so that the pending pods fit, or with `prices` the cheapest.
 
     They copy the Node manifests in `shapes` and the nodes named in `like`, or else any worker node.
+    They also take the pods of the nodes that `replace` selects. The margins are as for `compress`.
     """
     if isinstance(shapes, str | os.PathLike | Mapping):
         raise InputError("shapes: expected a list of paths or Node manifests")
     names = convert(like, list[Name], "like"), convert(zones, list[Name], "zones")
     choice = Choice(list(read_shapes(shapes, warn)), *names)
-    return plan_nodes(question_of(world, options), choice, prices_of(prices), largest_first).answer
+    goal = sizing.Goal(Margins(survive, headroom), replaced_by(replace, "replace"))
+    table = prices_of(prices, price_columns, warn)
+    sized = plan_nodes(question_of(world, options), choice, goal, table, largest_first)
+    return sized.answer._leading_to(after_plan(world, sized.world))
+
+
+def replaced_by(text: str | None, where: str) -> Selector | None:
+    """Parse the selector of the nodes to replace. An empty one is an error, not every node."""
+    if text is not None and not text.strip():
+        raise InputError(f"{where}: expected labels, such as pool=old")
+    return parse_selector(text, where)
 
 
 def plan_nodes(
-    question: Question, choice: Choice, prices: Mapping[str, float] | None, largest_first: bool
+    question: Question,
+    choice: Choice,
+    goal: sizing.Goal,
+    prices: Prices | None,
+    largest_first: bool,
 ) -> sizing.Sized:
     """Find the fewest nodes of the chosen shapes that will do, or with `prices` the cheapest."""
     world, settings = question.world, question.settings
     with question.progress("trying", "sets of nodes") as advance:
-        return sizing.size(world, settings, question.warn, choice, prices, largest_first, advance)
+        return sizing.size(
+            world, settings, question.warn, choice, goal, prices, largest_first, advance
+        )
 
 
 def read_shapes(sources: Iterable[Path | Mapping[str, Any]], warn: Warn) -> Iterator[Node]:

@@ -7,6 +7,7 @@ from kuberth.api.capacity import count_copies
 from kuberth.cli.go_flags import SWITCH, comma_separated
 from kuberth.cli.kluster import add_kluster_arguments, kluster_question
 from kuberth.cli.offline import add_shared_arguments
+from kuberth.cli.plan_flags import add_save_argument, save_as_asked
 from kuberth.files.content import STDIN, name_of
 from kuberth.files.read import read_objects
 from kuberth.objects.errors import InputError, Warn
@@ -48,6 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=False,
         help="first place the pending pods, which otherwise hold no room",
     )
+    add_save_argument(parser, "the cluster with the copies placed")
     add_shared_arguments(parser, check="none fits, or fewer than --max-limit")
     add_kluster_arguments(parser)
 
@@ -77,6 +79,8 @@ def run(args: Namespace) -> int:
         limit=limit,
         after_schedule=args.after_schedule,
     )
+    if args.save is not None and found[1:]:
+        raise InputError("--save: each template has the cluster to itself; give one, or --together")
     is_good = all(each.capacity.count >= (limit or 1) for each in found)
     scheduler = found[0].scheduler
     waiting = 0 if args.after_schedule else len(scheduler.pending) - len(scheduler.cache.nominated)
@@ -85,6 +89,7 @@ def run(args: Namespace) -> int:
             found, args.together, is_good, waiting, with_maps=not question.as_table
         ),
         lambda: [capacity_data(each) for each in found] if found[1:] else capacity_data(found[0]),
+        save_as_asked(args, question, found[0].world),
     )
     return question.status(is_no=not is_good)
 

@@ -7,9 +7,12 @@ from kuberth.api.prices import prices_of
 from kuberth.cli.go_flags import SWITCH
 from kuberth.cli.kluster import add_kluster_arguments, kluster_question
 from kuberth.cli.offline import add_shared_arguments
+from kuberth.cli.plan_flags import add_price_and_margin_arguments, add_save_argument, save_as_asked
+from kuberth.objects.selector_text import parse_selector
 from kuberth.planning.compression.protection import Protections
+from kuberth.planning.margins import Margins
 from kuberth.planning.stored_plan import execution_data
-from kuberth.reports.compress import compress_data, compress_page
+from kuberth.reports.compress import compress_data, compress_page, is_good
 
 # Each has kluster-capacity's name last.
 _KEEPING = (
@@ -22,14 +25,12 @@ _KEEPING = (
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--prices",
-        metavar="FILE",
-        help="a price for each instance type, as CSV or YAML: then the cost is minimised",
-    )
+    parser.add_argument("-l", "--selector", metavar="LABELS", help="remove only nodes that match")
     parser.add_argument(
         "--max-limit", type=int, default=0, metavar="N", help="remove at most N nodes; 0 is any"
     )
+    add_save_argument(parser)
+    add_price_and_margin_arguments(parser)
     group = parser.add_argument_group("nodes that stay")
     for flags, default, what in _KEEPING:
         group.add_argument(
@@ -54,14 +55,18 @@ def run(args: Namespace) -> int:
         volume_pods=args.keep_volume_pod_nodes,
         clone_sets=args.keep_cloneset_nodes,
         bare_pods=not args.move_bare_pods,
+        selector=parse_selector(args.selector, "--selector"),
     )
-    prices, question = prices_of(args.prices), kluster_question(args)
-    plan, before, after = plan_compression(question, keep, prices, args.max_limit)
+    margins, question = Margins(args.survive, args.headroom), kluster_question(args)
+    prices = prices_of(args.prices, args.price_column, question.warn)
+    plan, before, after, outcome = plan_compression(question, keep, prices, args.max_limit, margins)
+    refusal = (
+        "" if plan.safety is None or plan.safety.holds else "it misses --survive or --headroom"
+    )
+    stored = question.world, plan.removed, plan.moves, (), "", refusal
     question.answer(
         lambda: compress_page(plan, before, after),
-        lambda: (
-            compress_data(plan, question.settings.now)
-            | execution_data(question.world, plan.removed, plan.moves)
-        ),
+        lambda: compress_data(plan, question.settings.now) | execution_data(*stored),
+        save_as_asked(args, question, outcome.world),
     )
-    return question.status(is_no=not plan.removed)
+    return question.status(is_no=not is_good(plan))

@@ -9,6 +9,7 @@ from kuberth.api.moving import plan_drain
 from kuberth.cli.fleet_plans import add_cluster_arguments, baseline_of, is_about_clusters, refuse
 from kuberth.cli.go_flags import SWITCH
 from kuberth.cli.offline import CommandQuestion, add_shared_arguments
+from kuberth.cli.plan_flags import add_save_argument, save_as_asked
 from kuberth.objects.selector_text import parse_selector
 from kuberth.objects.selectors import Selector
 from kuberth.planning.fleets.domains import chosen_clusters, kind_in, names_of
@@ -42,6 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     overrides = parser.add_argument_group("overrides, for nodes")
     for flag, text in _SWITCHES.items():
         overrides.add_argument(flag, **SWITCH, help=text)
+    add_save_argument(parser)
     add_shared_arguments(parser, check="anything blocks the drain")
 
 
@@ -56,13 +58,16 @@ def run(args: Namespace) -> int:
     question = CommandQuestion(args)
     if is_about_clusters(question, args, is_implied=any(map(kind_in, args.names))):
         return _drain_clusters(question, args, selector)
-    plan, before, after = plan_drain(question, args.names, selector, rules)
+    plan, before, after, outcome = plan_drain(question, args.names, selector, rules)
     refusal = "" if plan.feasible else "the drain is blocked"
     if args.disable_eviction:
         refusal = "--disable-eviction bypasses disruption budgets"
     stored = question.world, plan.nodes, plan.moves, plan.deleted, args.pod_selector or "", refusal
+    stream, wide = save_as_asked(args, question, outcome.world), args.output != "table"
     question.answer(
-        lambda: drain_page(plan, before, after), lambda: drain_data(plan) | execution_data(*stored)
+        lambda: drain_page(plan, before, after, wide),
+        lambda: drain_data(plan) | execution_data(*stored),
+        stream,
     )
     return question.status(is_no=not plan.feasible)
 
@@ -71,7 +76,7 @@ def _drain_clusters(question: CommandQuestion, args: Namespace, selector: Select
     from kuberth.planning.fleets import losses
     from kuberth.reports import fleet_plans as reports
 
-    flags = "--pod-selector", *_SWITCHES
+    flags = "--pod-selector", "--save", *_SWITCHES
     given = {flag: getattr(args, flag[2:].replace("-", "_")) is not None for flag in flags}
     refuse(given, "is for nodes, and this question is about clusters")
     baseline = baseline_of(question, args)

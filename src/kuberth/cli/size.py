@@ -4,11 +4,15 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from kuberth.api.prices import prices_of
-from kuberth.api.size import plan_nodes, read_shapes
+from kuberth.api.size import plan_nodes, read_shapes, replaced_by
 from kuberth.cli.go_flags import comma_separated
 from kuberth.cli.offline import CommandQuestion, add_shared_arguments
+from kuberth.cli.plan_flags import add_price_and_margin_arguments, add_save_argument, save_as_asked
 from kuberth.files.write import write_objects
+from kuberth.objects.errors import InputError
+from kuberth.planning.margins import Margins
 from kuberth.planning.sizing.shapes import Choice
+from kuberth.planning.sizing.size import Goal
 from kuberth.reports.page import Page
 from kuberth.reports.size import is_worth_reordering, sizing_data, sizing_page
 
@@ -32,9 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
             flag, type=comma_separated, action="extend", default=[], metavar=metavar, help=text
         )
     group.add_argument(
-        "--prices",
-        metavar="FILE",
-        help="find the cheapest nodes, by a CSV or YAML table of instance types and prices",
+        "--replace",
+        metavar="LABELS",
+        help="also make room for the pods of the nodes that match, and plan their moves",
     )
     group.add_argument(
         "--largest-first",
@@ -47,22 +51,29 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="write the new nodes and their DaemonSet pods, for another command's -f; "
         "with -, they take standard output and the answer goes to standard error",
     )
-    add_shared_arguments(parser, check="a pod cannot be placed even with new nodes")
+    add_save_argument(parser)
+    add_price_and_margin_arguments(parser)
+    add_shared_arguments(parser, check="a pod cannot be placed or moved even with new nodes")
 
 
 def run(args: Namespace) -> int:
-    prices, question = prices_of(args.prices), CommandQuestion(args, needs_nodes=False)
+    if args.save == args.save_nodes == "-":
+        raise InputError("standard output can take --save or --save-nodes, but not both")
+    goal = Goal(Margins(args.survive, args.headroom), replaced_by(args.replace, "--replace"))
+    question = CommandQuestion(args, needs_nodes=False)
+    prices = prices_of(args.prices, args.price_column, question.warn)
     choice = Choice(list(read_shapes(args.shapes, question.warn)), args.like, args.zones)
-    sized = plan_nodes(question, choice, prices, args.largest_first)
+    sized = plan_nodes(question, choice, goal, prices, args.largest_first)
     if args.save_nodes is not None:
         write_objects(args.save_nodes, sized.objects)
 
     def page() -> Page:
         reordered = sized.answer if args.largest_first else None
-        if not reordered and is_worth_reordering(sized.answer):
-            reordered = plan_nodes(question, choice, prices, largest_first=True).answer
+        if not (reordered or goal.margins or goal.replace) and is_worth_reordering(sized.answer):
+            reordered = plan_nodes(question, choice, goal, prices, largest_first=True).answer
         return sizing_page(sized, reordered, every_pod=args.output != "table")
 
-    stream = sys.stderr if args.save_nodes == "-" else sys.stdout
+    stream = save_as_asked(args, question, sized.world)
+    stream = sys.stderr if args.save_nodes == "-" else stream
     question.answer(page, lambda: sizing_data(sized.answer), stream)
-    return question.status(is_no=bool(sized.answer.unplaced))
+    return question.status(is_no=not sized.answer.feasible)

@@ -13,6 +13,14 @@ _BY_MARK = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+)([{mark}]\d*)?")
     for mark, group in (".,", ",.")
 }
+_PERIODS = {
+    "hour": r"hour(?:ly|s)?|hrs?|(?<=/)h",
+    "day": "day|daily",
+    "month": r"month(?:ly)?|(?<=/)mo",
+    "year": r"(?<=per )year|(?<=/)year|yearly|annual(?:ly)?",
+}
+_PER = re.compile(rf"\s*(/\s*|per )?({'|'.join(_PERIODS.values())})$", re.IGNORECASE)
+_CURRENCY = re.compile(r"(?<![A-Z])(USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL)(?![A-Z])|[$€£¥₹]")
 
 
 class PriceCell(NamedTuple):
@@ -20,6 +28,8 @@ class PriceCell(NamedTuple):
 
     where: str
     text: str
+    unit: str = ""
+    """Its heading, and any cells that give its currency and period."""
 
 
 class _Amount(NamedTuple):
@@ -56,8 +66,24 @@ def read_amounts(column: Sequence[PriceCell], usual_mark: str) -> list[float]:
     return values
 
 
+def unit_of(column: Sequence[PriceCell]) -> str:
+    """Return what the cells say of their unit, such as `USD per hour`. Two periods are an error."""
+    currency, periods, seen = "", set[str](), set[str]()
+    for cell in column:
+        if (text := re.sub(r"[\d_]+", " ", f"{cell.text} {cell.unit}")) in seen:
+            continue
+        seen.add(text)
+        currency = currency or (found[0] if (found := _CURRENCY.search(text.upper())) else "")
+        named = (p for p, forms in _PERIODS.items() if re.search(rf"\b({forms})\b", text.lower()))
+        periods |= {next(named, "")} - {""}
+        if len(periods) > 1:
+            raise InputError(f"{cell.where}: prices are per {' and per '.join(sorted(periods))}")
+    return " ".join([currency, *(f"per {each}" for each in periods)]).strip()
+
+
 def _parse(cell: PriceCell) -> _Amount:
     text = unicodedata.normalize("NFKC", cell.text).strip().lstrip("+'").replace("\u2019", "'")
+    text = _PER.sub("", text) if len(text) < 80 else text
     signs = [c for c in text if unicodedata.category(c) == "Sc"]
     if re.match(r"\D{0,4}[-\u2212(]\D{0,4}\d", text):
         raise InputError(f"{cell.where}: a price cannot be negative, got {cell.text[:60]!r}")

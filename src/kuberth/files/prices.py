@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kuberth.files.amounts import PriceCell, read_amounts
+from kuberth.files.amounts import PriceCell, read_amounts, unit_of
 from kuberth.files.content import name_of, read_text
+from kuberth.files.price_columns import Layout, capacity_in, layout_of, os_in, words
 from kuberth.files.read import only_mapping
-from kuberth.objects.errors import InputError
+from kuberth.objects.errors import InputError, Warn
+from kuberth.planning.prices import PriceKey, Prices
 
 _DELIMITERS = "\t;,|"
 _MAPPING = re.compile(r"\s*(#.*\n\s*)*([{\[]|---|[^\s,;|]+:\s)")
-_TYPE_HEADINGS = (r"(instance|machine|vm|node)\W*(type|size)|api\W*name", "type|instance|sku|name")
-_PRICE_HEADINGS = ("price|cost", "rate|usd|eur|hour|month")
+_NOT_OFFERED = ("unavailable", "not available", "n/a", "na", "-")
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum", re.IGNORECASE)
 
@@ -24,8 +25,8 @@ class _Row(NamedTuple):
     cells: Sequence[str]
 
 
-def read_prices(path: str | os.PathLike[str]) -> dict[str, float]:
-    """Return the price of each instance type, in whatever unit the file uses."""
+def read_prices(path: str | os.PathLike[str], columns: Sequence[str], warn: Warn) -> Prices:
+    """Return the prices in a file. `columns` are the headings of those to use, or else empty."""
     data, name = read_text(os.fspath(path)), name_of(os.fspath(path))
     # Instance types and digits are ASCII, so a legacy encoding shows only in currency signs.
     try:
@@ -34,33 +35,42 @@ def read_prices(path: str | os.PathLike[str]) -> dict[str, float]:
         text = data.decode("cp1252", "replace")
     suffix = name.lower().removesuffix(".gz").rpartition(".")[2]
     if suffix in ("json", "yaml", "yml") or (suffix not in ("csv", "tsv") and _MAPPING.match(text)):
+        if columns:
+            raise InputError(f"{name}: is a mapping, and so has no column {columns[0]!r}")
         return prices_in(only_mapping(data, name), name)
-    return _read_table(text, name)
-
-
-def prices_in(mapping: Mapping[str, object], where: str) -> dict[str, float]:
-    """Return the prices in a mapping by instance type, leaving out types without a price."""
-    given = ((str(key), price) for key, price in mapping.items() if price is not None)
-    cells = [(key, PriceCell(f"{where}: {key}", str(price))) for key, price in given]
-    return _collect(cells, where, ".")
-
-
-def _collect(cells: Sequence[tuple[str, PriceCell]], where: str, mark: str) -> dict[str, float]:
-    if not cells:
-        raise InputError(f"{where}: holds no prices; expected rows such as m6i.large,0.107")
-    prices: dict[str, float] = {}
-    for (kind, cell), price in zip(cells, read_amounts([c for _, c in cells], mark), strict=True):
-        if prices.setdefault(kind, price) != price:
-            raise InputError(f"{cell.where}: already has the price {prices[kind]:g}; keep one")
-    return prices
-
-
-def _read_table(text: str, name: str) -> dict[str, float]:
     splits = {delimiter: list(_rows(text, delimiter, name)) for delimiter in _DELIMITERS}
     # A comma may be a decimal mark, so it is the delimiter only if no other splits as many rows.
     delimiter = max(splits, key=lambda d: sum(len(row.cells) > 1 for row in splits[d]))
-    cells = list(_priced(splits[delimiter], name))
+    header, layout = _layout(splits[delimiter], columns, name)
+    if layout.has_choice:
+        used = ", ".join(repr(each.heading) for each in layout.prices)
+        warn(f"{name}: nodes are priced by {used}; --price-column chooses otherwise")
+    cells = list(_priced(splits[delimiter], header, layout, name))
     return _collect(cells, name, "." if delimiter == "," else "")
+
+
+def prices_in(mapping: Mapping[str, object], where: str) -> Prices:
+    """Return the prices in a mapping by instance type, and within that by any capacity type."""
+    cells = []
+    for kind, given in mapping.items():
+        for terms, price in given.items() if isinstance(given, Mapping) else [("", given)]:
+            if not (capacity := capacity_in(str(terms)) or "") and terms:
+                raise InputError(f"{where}: {kind}: expected spot or on-demand, got {terms!r}")
+            if price is not None:
+                cell = PriceCell(f"{where}: {kind}", str(price))
+                cells.append((PriceKey(str(kind), capacity), cell))
+    return _collect(cells, where, ".")
+
+
+def _collect(cells: Sequence[tuple[PriceKey, PriceCell]], where: str, mark: str) -> Prices:
+    if not cells:
+        raise InputError(f"{where}: holds no prices; expected rows such as m6i.large,0.107")
+    prices: dict[PriceKey, float] = {}
+    column = [cell for _, cell in cells]
+    for (key, cell), price in zip(cells, read_amounts(column, mark), strict=True):
+        if prices.setdefault(key, price) != price:
+            raise InputError(f"{cell.where}: already has the price {prices[key]:g}; keep one")
+    return Prices(prices, unit_of(column))
 
 
 def _rows(text: str, delimiter: str, name: str) -> Iterator[_Row]:
@@ -77,45 +87,56 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[_Row]:
         raise InputError(f"{name}:{reader.line_num}: {error}") from None
 
 
-def _priced(rows: Sequence[_Row], name: str) -> Iterator[tuple[str, PriceCell]]:
-    """Yield each type and its price, skipping titles, units, totals, notes and empty prices."""
-    header, kind, price = _layout(rows, name)
-    width = max(len(header.cells), 2)
-    for line, cells in rows:
-        if line <= header.line or cells == header.cells or len(cells) <= max(kind, price):
+def _priced(
+    rows: Sequence[_Row], header: _Row, layout: Layout, name: str
+) -> Iterator[tuple[PriceKey, PriceCell]]:
+    """Yield each price, skipping titles, units, totals, notes and empty prices."""
+    width, is_export = max(len(header.cells), 2), layout.has_choice or bool(layout.required)
+    for line, written in rows:
+        if line <= header.line or written == header.cells:
             continue
-        if len(cells) > width:
+        if len(written) > width:
             raise InputError(
-                f"{name}:{line}: has {len(cells)} cells, not {width}; "
+                f"{name}:{line}: has {len(written)} cells, not {width}; "
                 "quote a price that has a comma, and name further columns in a header"
             )
-        if not cells[price] or (not header.cells and not _LABEL_VALUE.fullmatch(cells[kind])):
+        cells = [*written, *[""] * (width - len(written))]
+        kind, traits = cells[layout.kind], {key: cells[n] for key, n in layout.traits.items()}
+        capacity, system = capacity_in(traits.get("capacity", "")), os_in(traits.get("os", ""))
+        if capacity is None or system is None or _TOTAL.fullmatch(kind):
             continue
-        if _TOTAL.fullmatch(cells[kind]) or not (cells[kind] or re.search(r"\d", cells[price])):
+        if any(words(cells[n]) not in ("", plain) for n, plain in layout.required.items()):
             continue
-        if not _LABEL_VALUE.fullmatch(cells[kind]):
-            raise InputError(f"{name}:{line}: {cells[kind][:60]!r} cannot be an instance type")
-        yield cells[kind], PriceCell(f"{name}:{line}: {cells[kind]}", cells[price])
+        is_type = _LABEL_VALUE.fullmatch(kind)
+        if not is_type and (layout.required or not header.cells):
+            continue
+        for column in layout.prices:
+            text = cells[column.number]
+            if text.lower() in ("", *_NOT_OFFERED[: None if is_export else 1]):
+                continue
+            if not (kind or re.search(r"\d", text)):
+                continue
+            if not is_type:
+                raise InputError(f"{name}:{line}: {kind[:60]!r} cannot be an instance type")
+            if traits.get("capacity") and not capacity:
+                raise InputError(
+                    f"{name}:{line}: expected spot or on-demand, got {traits['capacity'][:60]!r}"
+                )
+            place = traits.get("place", "").lower()
+            key = PriceKey(kind, capacity or column.capacity_type, place, system or column.os)
+            unit = f"{column.heading} {traits.get('currency', '')} {traits.get('period', '')}"
+            yield key, PriceCell(f"{name}:{line}: {kind}", text, unit)
 
 
-def _layout(rows: Sequence[_Row], name: str) -> tuple[_Row, int, int]:
-    """Return the header and the columns of the type and the price. Two columns need no header."""
+def _layout(rows: Sequence[_Row], columns: Sequence[str], name: str) -> tuple[_Row, Layout]:
+    """Return the header and what it says. Two columns need no header."""
     for row in rows:
-        kinds = _columns(row, _TYPE_HEADINGS)
-        prices = [column for column in _columns(row, _PRICE_HEADINGS) if column not in kinds[:1]]
-        if kinds and len(prices) > 1:
-            found = " or ".join(repr(row.cells[column]) for column in prices)
-            raise InputError(f"{name}:{row.line}: the price may be {found}; keep one of them")
-        if kinds and prices:
-            return row, kinds[0], prices[0]
+        if layout := layout_of(row.cells, columns, f"{name}:{row.line}"):
+            return row, layout
+    if columns:
+        wanted = " and ".join(map(repr, columns))
+        raise InputError(f"{name}: has no header with the instance type and {wanted}")
     for row in rows:
         if len(row.cells) > 1 and re.search(r"\d", "".join(row.cells)):
-            return _Row(row.line - 1, ()), 0, 1
-    return _Row(0, ()), 0, 1
-
-
-def _columns(row: _Row, headings: Sequence[str]) -> list[int]:
-    """Return the columns that match a heading pattern, trying the patterns in order."""
-    cells = [cell.lower().replace("_", " ") for cell in row.cells]
-    found = ([n for n, cell in enumerate(cells) if re.search(each, cell)] for each in headings)
-    return next(filter(None, found), [])
+            return _Row(row.line - 1, ()), Layout()
+    return _Row(0, ()), Layout()

@@ -5,17 +5,21 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from kuberth.admission.creation import PodCreator
 from kuberth.admission.limit_ranges import LIMIT_RANGER
 from kuberth.admission.refusals import quantity
 from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.lineage import identity
+from kuberth.objects.pod import Pod
+from kuberth.objects.workloads import Workload
 from kuberth.objects.world import World
 from kuberth.planning.allowances import Allowance, allowances
-from kuberth.planning.copies import MOST_PLACED, PlacedCopies, Stop, place_copies
+from kuberth.planning.copies import MOST_PLACED, PlacedCopies, Stop, place_copies, world_with_copies
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.members import Member
+from kuberth.planning.plan import Plan
 from kuberth.planning.templates import Copyable, Template, one_set, templates_of, with_owners
 from kuberth.pods.framework.plugin import ResourceFilter
 from kuberth.pods.scheduler import Scheduler
@@ -59,7 +63,7 @@ class QuotaLine(Struct, frozen=True, kw_only=True):
     allows: int
 
 
-class Capacity(Struct, frozen=True, kw_only=True):
+class Capacity(Plan, frozen=True, kw_only=True):
     """How many more copies of a pod, or whole sets of several, fit."""
 
     count: int
@@ -78,6 +82,31 @@ class Estimate:
     capacity: Capacity
     members: Sequence[Member]
     scheduler: Scheduler
+    start: World
+
+    def world(self) -> World:
+        """The objects with the copies placed. The templates' workloads are not among them."""
+        if (pods := self.capacity.count * sum(m.replicas for m in self.members)) > MOST_PLACED:
+            raise InputError(f"{pods} copies are too many to keep: give a limit")
+        world = world_with_copies(self.scheduler, self.members, self.capacity.count)
+        # A workload that was added only to own the copies would make pods of its own when read.
+        for obj in [obj for obj in world if isinstance(obj, Workload)]:
+            if (original := self.start.find(*identity(obj))) is None:
+                world.remove(obj)
+            else:
+                world.add(original)
+        for pod in [pod for pod in world.all(Pod) if not self.start.find(*identity(pod))]:
+            world.add(_with_own_controller(pod))
+        return world
+
+
+def _with_own_controller(copy: Pod) -> Pod:
+    """The copy under an owner that no world has, as its real one would scale it away again."""
+    owners = tuple(
+        structs.replace(each, name=f"{each.name}-more-copies", uid=f"{each.uid}-more-copies")
+        for each in copy.metadata.owner_references
+    )
+    return structs.replace(copy, metadata=structs.replace(copy.metadata, owner_references=owners))
 
 
 def estimate(
@@ -94,7 +123,12 @@ def estimate(
     scheduler = planning_scheduler(with_owners(world, templates), settings, warn)
     alone = ([replace(each, member=replace(each.member, replicas=1))] for each in templates)
     return [
-        Estimate(_capacity(scheduler, group, limit, progress), [t.member for t in group], scheduler)
+        Estimate(
+            _capacity(scheduler, group, limit, progress),
+            [t.member for t in group],
+            scheduler,
+            world,
+        )
         for group in ([one_set(templates, warn)] if together else alone)
     ]
 

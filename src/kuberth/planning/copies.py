@@ -3,7 +3,7 @@
 Nobody is evicted, and the state is left as it was.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, islice
 from typing import Literal
@@ -13,8 +13,11 @@ import numpy as np
 from kuberth.admission.binding import Binder
 from kuberth.admission.resource_claims import ClaimMaker
 from kuberth.framework.columns import Column, Mask
+from kuberth.objects.pod import Pod
+from kuberth.objects.world import World
 from kuberth.planning.headroom import ENDLESS, Headroom
 from kuberth.planning.members import Member
+from kuberth.planning.outcome import Outcome
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.diagnosis import Diagnosis
 from kuberth.pods.framework.result import Fallbacks
@@ -85,6 +88,21 @@ def place_copies(
     return _Filling(scheduler, members).run(limit, progress)
 
 
+def world_with_copies(scheduler: Scheduler, members: Sequence[Member], sets: int) -> World:
+    """The objects with this many sets placed, under names that no pod has yet."""
+    world = scheduler.cache.world
+    numbers = (
+        number
+        for number in count()
+        if not any(world.get(Pod, m.copy(number).name, m.pod.namespace) for m in members)
+    )
+    filling = _Filling(scheduler, members, numbers)
+    with scheduler.cache.trial():
+        for _ in range(sets):
+            filling.place_set()
+        return Outcome(scheduler.cache).world()
+
+
 def _headroom(scheduler: Scheduler, members: Sequence[Member]) -> Headroom | None:
     if len(members) != 1 or members[0].has_own_claims or members[0].pod.spec.resource_claims:
         return None
@@ -98,12 +116,14 @@ def _stop(member: int, diagnosis: Diagnosis) -> Stop:
 class _Filling:
     """Places the copies one by one, and then takes them all back."""
 
-    def __init__(self, scheduler: Scheduler, members: Sequence[Member]) -> None:
+    def __init__(
+        self, scheduler: Scheduler, members: Sequence[Member], numbers: Iterator[int] | None = None
+    ) -> None:
         self._scheduler = scheduler
         self._members = members
         self._models = [scheduler.cache.pod_info(member.copy(0)) for member in members]
         self._order = sorted(range(len(members)), key=lambda n: -self._models[n].signature.priority)
-        self._numbers = count()
+        self._numbers = numbers or count()
         self._claims = ClaimMaker(scheduler.cache.world)
         self._placed: list[tuple[int, int]] = []
         has_claims = any(member.has_own_claims for member in members)
@@ -115,7 +135,7 @@ class _Filling:
         most = most if limit is None else min(limit, most)
         sets, stop = 0, None
         with self._scheduler.cache.trial():
-            while sets < most and (stop := self._place_set()) is None:
+            while sets < most and (stop := self.place_set()) is None:
                 sets += 1
                 if progress:
                     progress(len(self._placed))
@@ -124,7 +144,8 @@ class _Filling:
             on_nodes[member, row] += 1
         return PlacedCopies(sets, list(on_nodes), stop)
 
-    def _place_set(self) -> Stop | None:
+    def place_set(self) -> Stop | None:
+        """Place one more set, or else return what stops it."""
         members, scheduler = self._members, self._scheduler
         pods = {self._new_pod(n): n for n in self._order for _ in range(members[n].replicas)}
         found = place_together(scheduler, list(pods), len(pods), _NO_EVICTIONS)

@@ -69,7 +69,7 @@ class Batch:
         for info, decision in self.decisions.items():
             pod = info.pod
             if decision.node:
-                world.add(naming_its_claims(_bound(pod, decision.node), world))
+                world.add(naming_its_claims(bound_to(pod, decision.node), world))
             elif pod.source.refusal:
                 world.remove(pod)
             elif info.signature.pinned_to:
@@ -95,7 +95,7 @@ def naming_its_claims(pod: Pod, world: World) -> Pod:
     return replace(pod, status=replace(pod.status, extended_resource_claim_status=named))
 
 
-def _bound(pod: Pod, node: str) -> Pod:
+def bound_to(pod: Pod, node: str) -> Pod:
     """The pod as running on the node. A pod from a dump would still say that it is pending."""
     status = replace(pod.status, nominated_node_name="")
     if status.phase or status.conditions:

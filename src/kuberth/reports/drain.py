@@ -11,6 +11,7 @@ from kuberth.planning.moving.resilience import BY_NODE
 from kuberth.pods.cache.usage import Usage
 from kuberth.reports.nodes import node_map
 from kuberth.reports.page import Map, Mark, Page, Table
+from kuberth.reports.plans import blockers_table
 from kuberth.reports.text import counted, some
 
 
@@ -18,7 +19,7 @@ def drain_data(drain: Drain) -> dict[str, Any]:
     return {"feasible": drain.feasible, **asdict(drain)}
 
 
-def drain_page(drain: Drain, before: Usage, after: Usage) -> Page:
+def drain_page(drain: Drain, before: Usage, after: Usage, wide: bool) -> Page:
     subject, moves = some(drain.nodes, False), drain.moves
     if drain.blockers:
         answer = f"Draining {subject} is blocked by {counted(len(drain.blockers), 'pod')}."
@@ -30,11 +31,10 @@ def drain_page(drain: Drain, before: Usage, after: Usage) -> Page:
     blocked = Counter(each.node for each in drain.blockers)
     marks: dict[str, Mark] = {n: "blocked" if n in blocked else "removed" for n in drain.nodes}
     notes = arrivals(moves) | {n: f"Blocked by {counted(k, 'pod')}" for n, k in blocked.items()}
-    blockers = [(each.pod, each.node, each.reason) for each in drain.blockers]
     tables = [
         moves_table(moves),
         Table("Deleted for good", ["DELETED"], [[pod] for pod in drain.deleted], "pod"),
-        Table("Blockers", ["BLOCKER", "NODE", "REASON"], blockers, "blocker"),
+        blockers_table(drain.blockers, wide),
     ]
     return Page("Drain", [answer], drain.feasible, tables, [node_map(before, after, marks, notes)])
 

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from kuberth.planning.sizing.answers import Misfit, Sizing
 from kuberth.planning.sizing.size import Sized
 from kuberth.reports.data import decision_entries
+from kuberth.reports.drain import moves_table, moving
 from kuberth.reports.nodes import node_map, usage_table
 from kuberth.reports.page import Lines, Mark, Page, Table
+from kuberth.reports.plans import blockers_table, money, safety_data, safety_lines
 from kuberth.reports.text import counted, some
 
 _WIDE_GAP, _VAST_GAP = 1.1, 1.5
@@ -28,6 +28,12 @@ def sizing_data(answer: Sizing) -> dict[str, Any]:
         "additions": answer.additions,
         "unplaced": answer.unplaced,
         "decisions": decision_entries(answer.placed),
+        "unit": answer.unit,
+        "feasible": answer.feasible,
+        "replaced": answer.replaced,
+        "moves": answer.moves,
+        "blockers": answer.blockers,
+        "safety": safety_data(answer.safety),
     }
 
 
@@ -41,25 +47,24 @@ def sizing_page(sized: Sized, reordered: Sizing | None, every_pod: bool) -> Page
     """`reordered` is the answer with the largest pods first, if it has been worked out."""
     answer = sized.answer
     marks: dict[str, Mark] = {name: "added" for each in answer.additions for name in each.nodes}
+    marks |= dict.fromkeys(answer.replaced, "removed")
+    marks |= dict.fromkeys((each.node for each in answer.blockers), "blocked")
     arrivals: defaultdict[str, list[str]] = defaultdict(list)
     for each in answer.placed:
         arrivals[each.node or ""].append(f"{each.namespace}/{each.name}")
     notes = {node: f"Receives {some(pods, False)}" for node, pods in arrivals.items()}
     tables = [_additions(answer), _misfits(answer, every_pod), usage_table(sized.after, every_pod)]
+    tables += [moves_table(answer.moves), blockers_table(answer.blockers, every_pod)]
     if every_pod:
         rows = sorted((each.namespace, each.name, each.node) for each in answer.placed)
         tables.append(Table("Placed pods", ["NAMESPACE", "POD", "NODE"], rows, "pod"))
     return Page(
         "Size",
-        list(_sentences(answer, reordered, every_pod)),
-        is_good=not answer.unplaced,
+        [*_sentences(answer, reordered, every_pod), *_consequences(answer)],
+        is_good=answer.feasible,
         tables=tables,
         maps=[node_map(sized.before, sized.after, marks, notes)],
     )
-
-
-def _money(amount: float) -> str:
-    return np.format_float_positional(amount, 6, trim="-")
 
 
 def _additions(answer: Sizing) -> Table:
@@ -72,7 +77,7 @@ def _additions(answer: Sizing) -> Table:
     ]
     rows = [
         [each.count, each.shape, each.instance_type or "-", each.zone or "-"]
-        + ([] if each.price is None else [_money(each.price), _money(each.price * each.count)])
+        + ([] if each.price is None else [money(each.price), money(each.price * each.count)])
         for each in answer.additions
     ]
     return Table("Nodes to add", header, rows, "row")
@@ -118,10 +123,16 @@ def _sentences(answer: Sizing, reordered: Sizing | None, listed: bool) -> Iterat
         fit = {0: "no pod is waiting for one", 1: "the pending pod fits"}.get(
             placed, f"all {pods} fit"
         )
+    if answer.replaced:
+        old = counted(len(answer.replaced), "old node")
+        emptying = f"{old} can go: {moving(answer.moves)}"
+        if answer.blockers:
+            emptying = f"emptying {old} is blocked by {counted(len(answer.blockers), 'pod')}"
+        fit = f"{fit}, and {emptying}" if placed or left else emptying
     if not answer.additions:
         yield f"No new node helps: {fit}." if left else f"Add no node: {fit}."
         return
-    yield f"Add {_bill(answer)}, and {fit}."
+    yield f"Add {_bill(answer)}, {'but' if answer.blockers else 'and'} {fit}."
     if listed:  # The table of them is then far from the answer.
         shapes = Counter[str]()
         for each in answer.additions:
@@ -131,10 +142,12 @@ def _sentences(answer: Sizing, reordered: Sizing | None, listed: bool) -> Iterat
         yield "That holds if the largest pods are created first."
     if _spent(answer) <= answer.lower_bound * (1 + 1e-6):
         yield f"No {'fewer' if answer.cost is None else 'cheaper'} nodes can hold them."
+    elif answer.replaced or _has_margins(answer):
+        return  # The bound knows of neither the waves nor the margins.
     elif answer.cost is None:
         yield f"A perfect packing would need at least {counted(int(answer.lower_bound), 'node')}."
     else:
-        yield f"A perfect packing would cost at least {_money(answer.lower_bound)}."
+        yield f"A perfect packing would cost at least {money(answer.lower_bound)}."
     if reordered is None:
         if _spent(answer) > _WIDE_GAP * answer.lower_bound:
             yield f"{_CROWDING} Try --largest-first."
@@ -143,6 +156,17 @@ def _sentences(answer: Sizing, reordered: Sizing | None, listed: bool) -> Iterat
         yield f"If you create the largest first, {_bill(reordered)} will do: see --largest-first."
 
 
+def _has_margins(answer: Sizing) -> bool:
+    return answer.safety is not None and bool(answer.safety.survive or answer.safety.headroom)
+
+
+def _consequences(answer: Sizing) -> Iterator[str]:
+    if answer.additions or answer.replaced or _has_margins(answer):
+        yield from safety_lines(answer.safety)
+    if answer.replaced and not answer.blockers:
+        yield "Cordon the old nodes, add the new, evict wave by wave, and delete the old last."
+
+
 def _bill(answer: Sizing) -> str:
     nodes = counted(answer.count, "node")
-    return nodes if answer.cost is None else f"{nodes} for {_money(answer.cost)}"
+    return nodes if answer.cost is None else f"{nodes} for {money(answer.cost, answer.unit)}"

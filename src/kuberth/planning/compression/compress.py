@@ -1,64 +1,84 @@
 """The nodes that can go, as a plan, and how far that plan may be from the best."""
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
-from kuberth.framework.columns import count
+from kuberth.framework.columns import Column, Mask, count
 from kuberth.objects.errors import InputError
+from kuberth.planning.compression.answers import Compression, Cost, GroupSaving, KeptNode
 from kuberth.planning.compression.covering import Constraints, cover
 from kuberth.planning.compression.dry_run import DryRun
 from kuberth.planning.compression.movable import MovablePods
 from kuberth.planning.compression.protection import Protections, protected
-from kuberth.planning.compression.search import RemovalSearch
-from kuberth.planning.moving.answers import Compression, Cost, KeptNode
+from kuberth.planning.compression.search import RESERVED, RemovalPlan, RemovalSearch
+from kuberth.planning.margins import Margins, allocations
 from kuberth.planning.moving.eviction import is_uncontrolled
 from kuberth.planning.moving.mover import Mover
+from kuberth.planning.moving.resilience import failure_domains
 from kuberth.planning.moving.waves import DisruptionBudgets
-from kuberth.planning.prices import node_prices
+from kuberth.planning.outcome import Outcome
+from kuberth.planning.prices import Prices, capacity_type, instance_type, node_group, node_prices
+from kuberth.planning.safety import Safety, compared, is_judged, safety_of
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.usage import Usage
+from kuberth.pods.settings import Settings
 
 _DISCOUNT = 0.01
 """Off the cost of the best node to keep: enough to break ties, and little more."""
 _UPKEEP = 1e-4
 """Added to every cost, as a share of the highest, so that free nodes are not kept idly."""
+_FEW_DOMAINS = 8
+"""The solver is told of each loss if there are no more than this many."""
 _UNPROVEN = "Unproven", "its pods may fit elsewhere: run compress again after this plan"
 
 
 def compress(
-    mover: Mover, keep: Protections, prices: Mapping[str, float] | None, limit: int
-) -> tuple[Compression, Usage]:
+    mover: Mover,
+    keep: Protections,
+    prices: Prices | None,
+    limit: int,
+    margins: Margins,
+    settings: Settings,
+) -> tuple[Compression, Usage, Outcome]:
     """Plan the removal of as many nodes as can go, or with `prices` of the dearest ones.
 
-    A `limit` of 0 means no limit. It also returns the usage after the plan, and leaves the cache as
-    it was.
+    A `limit` of 0 means no limit. It also returns the usage and the state after the plan, and
+    leaves the cache as it was. `settings` are those that the mover was made with.
     """
     if not isinstance(limit, int) or limit < 0:
         raise InputError(f"the limit on nodes must be a whole number, and not negative: {limit}")
     nodes, budgets = mover.cache.nodes, DisruptionBudgets(mover.cache.world)
+    if keep.selector and not nodes.labels.passing(keep.selector.requirements).any():
+        raise InputError(f"no node has the labels {keep.selector}")
     ones = np.ones(len(nodes))
-    costs = ones if prices is None else node_prices(nodes.objects, prices)
+    costs = ones if prices is None else node_prices(nodes.objects, prices, mover.warn)
     limit = min(limit or len(nodes), len(nodes))
     reasons = protected(mover, budgets, keep)
     candidates, movable = ~nodes.mask(reasons), MovablePods(mover)
     forced, scores = ~candidates | movable.anchored, movable.scores()
 
+    necessary, cost = movable.placement_constraints(), None
     constraints = movable.plan_constraints()
-    constraints = Constraints(
-        np.vstack([constraints.supply, ones]), np.append(constraints.wanted, len(nodes) - limit)
-    )
+    constraints &= Constraints(ones[None], np.array([len(nodes) - limit]))
+    for each in _for_margins(mover, margins, necessary):
+        constraints &= each
     weights = costs + _UPKEEP * (costs.max() or 1)
     proposed = cover(weights * (1 - _DISCOUNT * scores), constraints, forced).chosen
-    search = RemovalSearch(DryRun(mover, movable, budgets), candidates, costs, scores, limit)
+    search = RemovalSearch(
+        DryRun(mover, movable, budgets), candidates, costs, scores, limit, margins
+    )
     plan = search.refined(search.workable(~proposed))
-    necessary, cost = movable.placement_constraints(), None
     if prices is not None:
         plan = search.cheapened(plan, necessary)
+    safety = None
+    if is_judged(mover.cache.world, margins):
+        plan, safety = _proved(plan, search, mover, settings, margins)
 
     reasons |= plan.reasons
-    otherwise = _UNPROVEN
+    otherwise = RESERVED if margins else _UNPROVEN
     if count(plan.closed) >= limit:
         otherwise = "LimitReached", f"the plan may remove only {limit}"
     kept = (
@@ -73,20 +93,74 @@ def compress(
             before=round(before, 6),
             after=round(after, 6),
             saving=round(before - after, 6),
-            lower_bound=round(least, 6),
+            lower_bound=round(float(least), 6),
+            unit=prices.unit,
         )
-    _warn_of_losses(mover, [step.pod for _, step in plan.steps])
+    warn_of_losses(mover, [step.pod for _, step in plan.steps])
     answer = Compression(
         removed=tuple(sorted(nodes.names[row] for row in np.flatnonzero(plan.closed))),
         moves=tuple(mover.move(step, wave) for wave, step in plan.steps),
         kept=tuple(sorted(kept, key=lambda each: each.node)),
         lower_bound=math.ceil(cover(ones, necessary, forced).bound - 1e-4),
         cost=cost,
+        groups=_groups(mover, plan.closed, None if prices is None else costs),
+        safety=safety,
     )
-    return answer, plan.after
+    return answer, plan.after, plan.outcome
 
 
-def _warn_of_losses(mover: Mover, moved: list[PodInfo]) -> None:
+def _for_margins(mover: Mover, margins: Margins, needs: Constraints) -> Iterator[Constraints]:
+    """Sums that steer the solver towards a set of nodes that keeps the margins."""
+    nodes = mover.cache.nodes
+    if margins.survive:
+        domains = failure_domains(nodes, margins.survive, mover.warn).values()
+        if len(domains) <= _FEW_DOMAINS:
+            yield from (needs.without(nodes.mask(rows)) for rows in domains)
+        else:
+            usual = np.median([needs.supply[:, rows].sum(axis=1) for rows in domains], axis=0)
+            wanted = np.minimum(needs.wanted + usual * (needs.wanted > 0), needs.supply.sum(axis=1))
+            yield Constraints(needs.supply, wanted)
+    for resource, pool, size, requested in allocations(mover.cache) if margins.headroom else ():
+        moving = np.array(
+            [sum(p.requests.held.get(resource, 0) for p in pods) for pods in mover.residents], float
+        )
+        room = np.maximum((1 - margins.headroom / 100) * size - requested + moving, 0) * pool
+        yield Constraints(room[None], np.array([min(moving[pool].sum(), room.sum())]))
+
+
+def _proved(
+    plan: RemovalPlan, search: RemovalSearch, mover: Mover, settings: Settings, margins: Margins
+) -> tuple[RemovalPlan, Safety]:
+    """Judge a plan, and remove less for as long as it loses a resilience that the cluster has."""
+    while True:
+        safety = compared(safety_of(plan.outcome.world(), settings, margins), mover)
+        is_worse = margins.survive and safety.before and not safety.before.harmful
+        if not (is_worse and len(rows := np.flatnonzero(plan.closed))):
+            return plan, safety
+        plan = search.workable(mover.cache.nodes.mask(rows[: len(rows) // 2].tolist()))
+
+
+def _groups(mover: Mover, closed: Mask, costs: Column | None) -> tuple[GroupSaving, ...]:
+    members = defaultdict[tuple[str, str, str], list[int]](list)
+    for row, node in enumerate(mover.cache.nodes.objects):
+        members[node_group(node), instance_type(node), capacity_type(node)].append(row)
+    groups = (
+        GroupSaving(
+            group=group or None,
+            instance_type=kind or None,
+            capacity_type=capacity,
+            before=len(rows),
+            after=int(count(~closed[rows])),
+            saving=None if costs is None else round(float(costs[rows] @ closed[rows]), 6),
+        )
+        for (group, kind, capacity), rows in sorted(members.items())
+        if closed[rows].any()
+    )
+    return tuple(sorted(groups, key=lambda each: (-(each.saving or 0), each.after - each.before)))
+
+
+def warn_of_losses(mover: Mover, moved: list[PodInfo]) -> None:
+    """Warn of what these pods lose by moving."""
     mover.warn_of_returns(moved)
     pods = [each.pod for each in moved]
     local = [pod for pod in pods if any(v.empty_dir or v.host_path for v in pod.spec.volumes)]

@@ -27,6 +27,15 @@ class Constraints:
         enough: Mask = np.all(self.supply >= lacking[:, None], axis=0)
         return enough & ~chosen
 
+    def __and__(self, other: "Constraints") -> "Constraints":
+        supply = np.vstack([self.supply, other.supply])
+        return Constraints(supply, np.append(self.wanted, other.wanted))
+
+    def without(self, lost: Mask) -> "Constraints":
+        """The same needs with these nodes lost, as far as all the others can meet them."""
+        supply = self.supply * ~lost
+        return Constraints(supply, np.minimum(self.wanted, supply.sum(axis=1)))
+
 
 @dataclass(frozen=True)
 class Cover:

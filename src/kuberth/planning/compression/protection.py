@@ -7,6 +7,7 @@ from kuberth.objects.lineage import owner_of
 from kuberth.objects.node import CONTROL_PLANE_ROLES, CORDON, Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.roles import is_daemon, is_static
+from kuberth.objects.selectors import Selector
 from kuberth.planning.moving.eviction import SAFE_TO_EVICT, Overrides, annotated, objections
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.waves import DisruptionBudgets
@@ -32,6 +33,8 @@ class Protections:
     volume_pods: bool = False
     clone_sets: bool = False
     bare_pods: bool = True
+    selector: Selector | None = None
+    """Only the nodes that it selects may go."""
 
 
 def protected(mover: Mover, budgets: DisruptionBudgets, keep: Protections) -> dict[int, Reason]:
@@ -60,6 +63,8 @@ def _reasons(
 
 def _of_node(node: Node, keep: Protections) -> Iterator[Reason]:
     labels = node.metadata.labels
+    if keep.selector and not keep.selector.matches(labels):
+        yield "NotSelected", f"does not have the labels {keep.selector}"
     for role in (role for role in CONTROL_PLANE_ROLES if role in labels):
         yield "ControlPlane", f"has the label {role}"
     if labels.get(_DISABLED_LABEL) == "true":

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +14,9 @@ from kuberth.planning.compression.covering import Constraints
 from kuberth.planning.compression.dry_run import DryRun
 from kuberth.planning.compression.protection import Reason
 from kuberth.planning.compression.spare import no_room, spare_nodes
+from kuberth.planning.margins import Margins, Reserve
 from kuberth.planning.moving.mover import Relocation
+from kuberth.planning.outcome import Outcome
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.usage import Usage, usage_of
 
@@ -24,7 +28,10 @@ _LARGE = _REFINING // 2
 """A plan with more moves than this is played again only to save `_WORTHWHILE` of its nodes."""
 _WORTHWHILE = 0.02
 _SUBSTITUTES = 20
+_PER_CHECK = 20
+"""What a check of the margins takes beside its moves, in decisions."""
 _PATIENCE = 3
+RESERVED = "Reserve", "is kept as room for failure or growth"
 
 
 @dataclass
@@ -34,6 +41,7 @@ class RemovalPlan:
     closed: Mask
     steps: list[tuple[int, Relocation]]
     after: Usage
+    outcome: Outcome
     spare: list[int]
     """Further nodes that look as if they could go."""
     reasons: dict[int, Reason]
@@ -42,11 +50,18 @@ class RemovalPlan:
 class RemovalSearch:
     """Turns a proposed set of nodes into a plan that works, and then improves that plan.
 
-    Only `candidates` are removed, and at most `limit`. Every method leaves the cache as it was.
+    Only `candidates` are removed, at most `limit`, and none that the `margins` need. Every method
+    leaves the cache as it was.
     """
 
     def __init__(
-        self, dry_run: DryRun, candidates: Mask, costs: Column, scores: Column, limit: int
+        self,
+        dry_run: DryRun,
+        candidates: Mask,
+        costs: Column,
+        scores: Column,
+        limit: int,
+        margins: Margins,
     ) -> None:
         self._dry_run = dry_run
         self._mover = dry_run.mover
@@ -58,6 +73,7 @@ class RemovalSearch:
         worth = (scores[rows] + 1e-3) / np.maximum(costs[rows], 1e-9)
         self._candidates: Rows = rows[np.argsort(worth, kind="stable")]
         self._ruled_out: dict[int, Reason] = {}
+        self._reserve = Reserve(self._mover, margins, self._candidates[::-1]) if margins else None
 
     def workable(self, closed: Mask) -> RemovalPlan:
         """A plan that removes the `closed` nodes, less those that the moves turn out to need."""
@@ -74,7 +90,9 @@ class RemovalSearch:
                     steps.append((wave, step))
                     is_doomed |= step.result.row is None
                 if not is_doomed:
-                    return self._plan(steps)
+                    if not (needed := self._reserved(None)):
+                        return self._plan(steps)
+                    cache.close(cache.closed & ~cache.nodes.mask(needed))
                 reopened, moves = count(closed & ~cache.closed), max(moves, len(steps))
                 closed = cache.closed.copy()
             if len(steps) < moves // 3 and moves > _LARGE:
@@ -86,6 +104,16 @@ class RemovalSearch:
                 margin = max(margin, 1 + reopened // 4)
             margin = min(margin, count(closed) // 20)
             closed[self._best(closed)[:margin]] = False
+
+    def _reserved(self, most: int | None) -> list[int]:
+        """Up to `most` of the closed nodes that the margins need, once the moves are made."""
+        if self._reserve is None or not self._cache.closed.any():
+            return []
+        before = self._reserve.decisions
+        with closing(self._reserve.needed()) as needed:
+            rows = list(islice(needed, most))
+        self._dry_run.decisions += self._reserve.decisions - before + _PER_CHECK
+        return rows
 
     def _reopen_for(self, step: Relocation, failures: Counter[PodInfo]) -> None:
         """Reopen the best node that takes a stranded pod, or its own after repeated failures."""
@@ -120,6 +148,8 @@ class RemovalSearch:
                 case Relocation() as failed if len(rows) == 1:
                     self._ruled_out[rows[0]] = no_room(failed, rows[0])
                     plan.spare = [row for row in plan.spare if row not in rows]
+                case None if len(rows) == 1:
+                    self._ruled_out[rows[0]] = RESERVED
                 case _:
                     at_once = len(rows) // 2
         plan.reasons = self._ruled_out | plan.reasons
@@ -158,19 +188,22 @@ class RemovalSearch:
     def _open(self, closed: Mask) -> Iterable[int]:
         return map(int, self._candidates[~closed[self._candidates]])
 
-    def _attempt(self, closed: Mask) -> RemovalPlan | Relocation:
-        """The plan, or the first step that fails."""
+    def _attempt(self, closed: Mask) -> RemovalPlan | Relocation | None:
+        """The plan, the first step that fails, or None if the margins are not kept."""
         steps = []
         with self._cache.trial():
             for wave, step in self._dry_run.steps(closed):
                 if step.result.row is None:
                     return step
                 steps.append((wave, step))
-            return self._plan(steps)
+            return None if self._reserved(1) else self._plan(steps)
 
     def _plan(self, steps: list[tuple[int, Relocation]]) -> RemovalPlan:
         closed, after = self._cache.closed, usage_of(self._cache)
+        outcome = Outcome(self._cache)
+        if self._reserve:  # Its nodes would all look spare.
+            return RemovalPlan(closed, steps, after, outcome, [], {})
         spare, reasons = spare_nodes(self._dry_run, self._open(closed), self._limit)
         return RemovalPlan(
-            closed, steps, after, [r for r in spare if r not in self._ruled_out], reasons
+            closed, steps, after, outcome, [r for r in spare if r not in self._ruled_out], reasons
         )

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from kuberth.planning.plan import Plan
+
 Cause = Literal[
     "NoRoom", "DisruptionBudget", "NoController", "LocalStorage", "Annotation", "Pinned"
 ]
@@ -28,9 +30,11 @@ class Blocker(Struct, frozen=True, kw_only=True, gc=False):
     node: str
     cause: Cause
     reason: str
+    workload: str = ""
+    """The pod's top owner, as `Kind namespace/name`, or "" if it has none."""
 
 
-class Drain(Struct, frozen=True, kw_only=True):
+class Drain(Plan, frozen=True, kw_only=True):
     """The result of draining some nodes. It is feasible if nothing blocks it."""
 
     nodes: tuple[str, ...]
@@ -69,32 +73,3 @@ class Resilience(Struct, frozen=True, kw_only=True):
     @property
     def resilient(self) -> bool:
         return not any(loss.stranded for loss in self.losses)
-
-
-class KeptNode(Struct, frozen=True, kw_only=True):
-    """A node that a compression does not remove, and why."""
-
-    node: str
-    cause: str
-    reason: str
-
-
-class Cost(Struct, frozen=True, kw_only=True, rename="camel"):
-    """The cost of all the nodes, in the unit of the prices."""
-
-    before: float
-    after: float
-    saving: float
-    lower_bound: float
-
-
-class Compression(Struct, frozen=True, kw_only=True):
-    """A plan that removes nodes, with the moves that empty them."""
-
-    removed: tuple[str, ...]
-    """Cordon all of these first, and delete them only after the last wave."""
-    moves: tuple[Move, ...]
-    kept: tuple[KeptNode, ...]
-    lower_bound: int
-    """No placement of these pods needs fewer nodes, counting those that may not go."""
-    cost: Cost | None = None

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from kuberth.admission.resource_claims import ClaimMaker
 from kuberth.framework.columns import Mask
 from kuberth.objects.errors import Warn
+from kuberth.objects.lineage import ancestors
 from kuberth.objects.node import CORDON
 from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.storage import (
@@ -134,7 +135,10 @@ class Mover:
         return Move(pod=step.pod.pod.key, source=source, target=target, wave=wave)
 
     def blocker(self, pod: PodInfo, row: int, cause: Cause, reason: str) -> Blocker:
-        return Blocker(pod=pod.pod.key, node=self.names[row], cause=cause, reason=reason)
+        owners = ancestors(self.cache.world, pod.pod)[-1:]
+        workload = "".join(f"{kind.kind} {namespace}/{name}" for kind, name, namespace in owners)
+        node = self.names[row]
+        return Blocker(pod=pod.pod.key, node=node, cause=cause, reason=reason, workload=workload)
 
     def stranded(self, step: Relocation) -> Blocker:
         """The public form of a relocation that found no node."""

@@ -5,6 +5,9 @@ from typing import Any
 from msgspec import Struct
 
 from kuberth.framework.answers import Decision
+from kuberth.planning.moving.answers import Blocker, Move
+from kuberth.planning.plan import Plan
+from kuberth.planning.safety import Safety
 
 
 class Addition(Struct, frozen=True, kw_only=True, rename="camel"):
@@ -31,7 +34,7 @@ class Misfit(Struct, frozen=True, kw_only=True):
     """What keeps it off one more node of each shape. Empty if that alone is not the trouble."""
 
 
-class Sizing(Struct, frozen=True, kw_only=True):
+class Sizing(Plan, frozen=True, kw_only=True):
     """The nodes to add, and where the pending pods then go."""
 
     additions: tuple[Addition, ...]
@@ -43,6 +46,20 @@ class Sizing(Struct, frozen=True, kw_only=True):
     unplaced: tuple[Misfit, ...]
     manifests: tuple[dict[str, Any], ...]
     """The new nodes, with their CSINodes and the pods that they start with."""
+    unit: str = ""
+    """Of the cost, as far as the file of prices tells it."""
+    replaced: tuple[str, ...] = ()
+    """The old nodes. Cordon them all before the new ones join, and delete them last."""
+    moves: tuple[Move, ...] = ()
+    blockers: tuple[Blocker, ...] = ()
+    """The pods that keep an old node from being emptied."""
+    safety: Safety | None = None
+    """None if no margin was asked for and the world is very large."""
+
+    @property
+    def feasible(self) -> bool:
+        """Whether every pod is placed, every old node emptied, and every margin kept."""
+        return not (self.unplaced or self.blockers) and (self.safety is None or self.safety.holds)
 
     @property
     def count(self) -> int:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,14 +11,22 @@ from kuberth.framework.columns import Column, Rows
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.manifest import manifest
 from kuberth.objects.meta import Object
-from kuberth.objects.node import HOSTNAME, Node
+from kuberth.objects.node import CONTROL_PLANE_ROLES, HOSTNAME, Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.roles import is_daemon
+from kuberth.objects.selectors import Selector
 from kuberth.objects.world import World
+from kuberth.planning.compression.compress import warn_of_losses
 from kuberth.planning.engine import planning_scheduler
-from kuberth.planning.prices import instance_type, node_prices
+from kuberth.planning.margins import Margins
+from kuberth.planning.moving.drain import chosen_nodes
+from kuberth.planning.moving.resilience import failure_domains
+from kuberth.planning.outcome import Outcome
+from kuberth.planning.prices import Prices, instance_type, node_prices
+from kuberth.planning.safety import compared, is_judged, quiet_mover, safety_of
 from kuberth.planning.sizing.answers import Addition, Misfit, Sizing
 from kuberth.planning.sizing.catalog import OfferCatalog
+from kuberth.planning.sizing.growth import Growth, running_only, with_pending
 from kuberth.planning.sizing.model import PackingModel
 from kuberth.planning.sizing.new_nodes import new_nodes_of
 from kuberth.planning.sizing.problem import PackingProblem, packing_problem
@@ -41,6 +49,17 @@ class Sized:
     objects: Sequence[Object]
     before: Usage
     after: Usage
+    world: Callable[[], World]
+    """Makes the objects after the plan."""
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What the new nodes are for, beside the pending pods."""
+
+    margins: Margins = dataclasses.field(default_factory=Margins)
+    replace: Selector | None = None
+    """The nodes that are to be emptied."""
 
 
 def size(
@@ -48,7 +67,8 @@ def size(
     settings: Settings,
     warn: Warn,
     choice: Choice,
-    prices: Mapping[str, float] | None = None,
+    goal: Goal,
+    prices: Prices | None = None,
     largest_first: bool = False,
     progress: Callable[[int], None] | None = None,
 ) -> Sized:
@@ -58,17 +78,55 @@ def size(
     """
     if not world.all(Node) and not world.all(Pod):
         raise InputError("the input has no nodes and no pods")
+    start, old = _vacated(world, settings, goal.replace) if goal.replace else (world, [])
+    if old and not (choice.shapes or choice.like):
+        others = (n for n in start.all(Node) if not n.metadata.labels.keys() & CONTROL_PLANE_ROLES)
+        choice = dataclasses.replace(choice, like=[node.name for node in others] or old)
     offers = offers_of(world, choice)
-    costs = None if prices is None else node_prices([each.priced for each in offers], prices)
-    scheduler = planning_scheduler(world, settings, warn, may_be_empty=True)
+    costs = None if prices is None else node_prices([each.priced for each in offers], prices, warn)
+    scheduler = planning_scheduler(start, settings, warn, may_be_empty=True)
     order = _largest_first(offers) if largest_first else None
     new_nodes = new_nodes_of(offers, world, scheduler.cache.pod_info, warn)
-    trials = Trials(scheduler, new_nodes, order, progress)
+    # A drain moves the largest pods first.
+    trials = Trials(scheduler, new_nodes, _largest_first(offers) if old else order, progress)
     before = usage_of(scheduler.cache)
     best, bound = _search(trials, offers, costs)
 
-    cost = None if costs is None else round(float(best.counts @ costs), 6)
-    objects = trials.objects(best.counts)
+    expected, margins = {pod.pod.key for pod in best.placed}, goal.margins
+    growth = Growth(world, settings, trials, order, set(old), expected, margins)
+    counts, after, played = best.counts, best.usage, None
+    placed, unplaced = tuple(best.placed.values()), _misfits(trials, best, offers)
+    if old or margins:
+        played = growth.grown(counts, offers, costs)
+        counts, after = played.counts, usage_of(played.mover.cache)
+        after = after.only(np.flatnonzero(~played.mover.cache.closed).tolist())
+        placed = tuple(each for each in played.decisions.values() if each.node)
+        shapes = {each.pod: each.shapes for each in unplaced}
+        unplaced = tuple(
+            Misfit(pod=p.pod.key, message=each.message or "", shapes=shapes.get(p.pod.key, {}))
+            for p, each in played.decisions.items()
+            if not each.node
+        )
+        if margins.survive:  # For its error and its warning about the label.
+            failure_domains(played.mover.cache.nodes, margins.survive, warn)
+    moves, blockers = (
+        (played.drain.moves, played.drain.blockers) if played and played.drain else ((), ())
+    )
+    if played and old:
+        mover = quiet_mover(running_only(world), settings)
+        mover.warn, before, moved = warn, usage_of(mover.cache), {move.pod for move in moves}
+        warn_of_losses(mover, [pod for pod in mover.cache.row_of if pod.pod.key in moved])
+
+    def world_after() -> World:
+        return (played or growth.play(counts)).world() if counts.any() or world.all(Node) else world
+
+    safety = None
+    if is_judged(world, margins):
+        safety = safety_of(world_after(), settings, margins)
+        if safety.after.harmful and world.all(Node):
+            safety = compared(safety, quiet_mover(running_only(world), settings))
+    cost = None if costs is None else round(float(counts @ costs), 6)
+    objects = trials.objects(counts)
     answer = Sizing(
         additions=tuple(
             Addition(
@@ -79,16 +137,34 @@ def size(
                 price=None if costs is None else float(costs[number]),
                 nodes=tuple(each.node.name for each in trials.copies(number, count)),
             )
-            for number, (offer, count) in enumerate(zip(offers, best.counts.tolist(), strict=True))
+            for number, (offer, count) in enumerate(zip(offers, counts.tolist(), strict=True))
             if count
         ),
         cost=cost,
-        lower_bound=math.ceil(bound - 1e-4) if cost is None else min(round(bound, 6), cost),
-        placed=tuple(best.placed.values()),
-        unplaced=_misfits(trials, best, offers),
+        lower_bound=min(math.ceil(bound - 1e-4), int(counts.sum()))
+        if cost is None
+        else min(round(float(bound), 6), cost),
+        placed=placed,
+        unplaced=unplaced,
         manifests=tuple(map(manifest, objects)),
+        unit=prices.unit if prices else "",
+        replaced=tuple(old),
+        moves=moves,
+        blockers=blockers,
+        safety=safety,
     )
-    return Sized(answer, objects, before, best.usage)
+    return Sized(answer, objects, before, after, world_after)
+
+
+def _vacated(world: World, settings: Settings, selector: Selector) -> tuple[World, list[str]]:
+    """The world without the selected nodes and with their pods pending, and the nodes' names."""
+    mover = quiet_mover(running_only(world), settings)
+    mover.cache.close(old := chosen_nodes(mover.cache.nodes, (), selector))
+    rows = np.flatnonzero(old).tolist()
+    for pod in (pod for row in rows for pod in mover.residents[row]):
+        mover.evict(pod)
+    names = sorted(mover.names[row] for row in rows)
+    return with_pending(Outcome(mover.cache).world(), world, set(names)), names
 
 
 def _search(trials: Trials, offers: Sequence[Offer], prices: Column | None) -> tuple[Trial, float]:
