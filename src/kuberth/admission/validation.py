@@ -50,8 +50,10 @@ def validate_pod_spec(obj: Object, spec: PodSpec, path: str, warn: Warn) -> None
     """
     if not spec.containers:
         raise obj.error(f"{path}.containers", "needs at least one container")
-    _validate_container_names(obj, spec, path)
-    for container in spec.containers + spec.init_containers:
+    containers = spec.containers + spec.init_containers
+    if len(containers) > 1 or not DNS_LABEL.fullmatch(containers[0].name):
+        _validate_container_names(obj, spec, path)
+    for container in containers:
         resources = container.resources
         if resources.limits or not _STANDARD.issuperset(resources.requests):
             where = f"{path}.{_position(spec, container)}.resources"

@@ -11,7 +11,7 @@ from msgspec.structs import astuple, replace
 
 from kuberth.objects.affinity import Affinity
 from kuberth.objects.meta import Metadata, fingerprint
-from kuberth.objects.pod import DEFAULT_SCHEDULER, Pod, PodSpec, Resources, Volume
+from kuberth.objects.pod import DEFAULT_SCHEDULER, Container, Pod, PodSpec, Resources, Volume
 from kuberth.objects.roles import STATIC_ANNOTATIONS, is_daemon, is_static
 from kuberth.objects.teams import POOL_ANNOTATION
 from kuberth.pods.cache.requests import FRACTION, PodRequests, fraction_of, requests_of
@@ -35,6 +35,7 @@ _constraints = attrgetter(
         if f not in (*_AMOUNTS, "affinity", "node_name", "volumes")
     )
 )
+_unsized = attrgetter(*(f for f in Container.__struct_fields__ if f != "resources"))
 _no_resources = partial(replace, resources=Resources())
 
 
@@ -84,6 +85,7 @@ class PodInfos:
         self._is_live = live
         self._signed = signed
         self._signatures: dict[bytes, PodSignature] = {}
+        self._last: tuple[object, bytes] = None, b""
         # These three only save time, so they are emptied when they are full.
         self._specs: dict[PodSpec, _Spec] = {}
         self._containers: dict[int, _Containers] = {}
@@ -103,9 +105,11 @@ class PodInfos:
         terminating = meta.deletion_timestamp is not None
         read = meta.namespace, meta.labels, meta.owner_references, notes, name, uid
         refusal = pod.source.refusal
-        # Each pod of a StatefulSet has a signature of its own, so the key must be small.
-        key = sha256(spec.key + fingerprint((read, terminating, refusal or pinned_to))).digest()
-        signature = self._signatures.get(key)
+        # A workload's pods mostly come in a run, and comparing costs less than making a key.
+        if (looks := (spec.key, read, terminating, refusal or pinned_to)) != self._last[0]:
+            # Each pod of a StatefulSet has a signature of its own, so the key must be small.
+            self._last = looks, sha256(fingerprint(looks)).digest()
+        signature = self._signatures.get(key := self._last[1])
         if signature is None:
             signature = self._signatures[key] = PodSignature(
                 Metadata(**dict(zip(_METADATA, read, strict=True))),  # type: ignore[arg-type]
@@ -147,7 +151,7 @@ class PodInfos:
         if containers is None or containers.written != amounts:
             containers = _remember(self._containers, id(spec.containers), self._sum(spec, amounts))
         # Every pod has a token volume with a name of its own, which must not set it apart.
-        volumes = [each for each in spec.volumes if astuple(each).count(None) < _UNREAD_VOLUME]
+        volumes = [*filter(_is_read, spec.volumes)]
         affinity = spec.affinity
         if is_bound_daemon:
             affinity = replace(affinity, node_affinity=_NO_NODE_AFFINITY)
@@ -163,11 +167,7 @@ class PodInfos:
         requests = self._requests.get(key) or _remember(
             self._requests, key, requests_of(spec, self._features)
         )
-        rest = [
-            *map(_no_resources, spec.containers),
-            None,
-            *map(_no_resources, spec.init_containers),
-        ]
+        rest = [*map(_unsized, spec.containers)], [*map(_unsized, spec.init_containers)]
         extended: tuple[str, ...] = ()
         if self._features.dra_extended_resource:
             extended = tuple([name for name in requests.amounts if "/" in name])
@@ -188,6 +188,10 @@ class PodInfos:
 
 _METADATA = "namespace", "labels", "owner_references", "annotations", "name", "uid"
 _NO_NODE_AFFINITY = PodSpec().affinity.node_affinity
+
+
+def _is_read(volume: Volume) -> bool:
+    return astuple(volume).count(None) < _UNREAD_VOLUME
 
 
 def _stripped(written: PodSpec, spec: _Spec, pinned_to: str) -> PodSpec:
