@@ -123,3 +123,11 @@ def test_no_device_is_free_beside_a_running_pod_without_its_claim():
         world = kuberth.load(*cluster(a=2, b=1), pod("p", on="a", **using("absent")), app(2))
     with pytest.warns(kuberth.InputWarning, match="not modelled: the devices of running pods"):
         assert homes(kuberth.schedule(world).decisions) == ["-", "b"]
+
+
+def test_nor_beside_a_handwritten_pod_whose_extended_resource_has_no_claim():
+    asks = {"asks": {"example.com/gpu": "1"}}
+    served = node("a"), gpus("a", 1), gpu_class(extendedResourceName="example.com/gpu")
+    world = kuberth.load(*served, b.new(pod("old", on="a", **asks)), pod("new", **asks))
+    with pytest.warns(kuberth.InputWarning, match="not modelled: the devices of running pods"):
+        assert homes(kuberth.schedule(world, kubernetes_version="1.36").decisions) == ["-"]

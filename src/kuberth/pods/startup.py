@@ -2,6 +2,7 @@
 
 from kuberth.admission.resource_claims import lacking_their_claims
 from kuberth.objects.device_pools import local_slices
+from kuberth.objects.devices import DeviceClass
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.pod import Pod
 from kuberth.pods.cache.cache import Cache
@@ -41,9 +42,9 @@ def add_pods(cache: Cache, warn: Warn) -> list[PodInfo]:
         row = row_of[info.pod.spec.node_name]
         cache.bind(info, row, _named_gpus(info.pod, int(cache.nodes.allocatable(GPU)[row])))
     cache.mix.update([pod.requests for pod in (*cache.row_of, *pending)])
-    slices = local_slices(cache.world)
-    unaccounted = lacking_their_claims(cache.world) if slices else ()
-    cache.with_unknown_devices = slices.keys() & {pod.spec.node_name for pod in unaccounted}
+    if slices := local_slices(cache.world):
+        unaccounted = [*lacking_their_claims(cache.world), *_served_without_a_claim(cache)]
+        cache.with_unknown_devices = slices.keys() & {pod.spec.node_name for pod in unaccounted}
     if strays:
         warn(
             f"{len(strays)} pod(s) are on nodes that are not in the input, and hold no room: "
@@ -51,6 +52,18 @@ def add_pods(cache: Cache, warn: Warn) -> list[PodInfo]:
         )
     _check_pools_and_gangs(cache, pending, warn)
     return pending
+
+
+def _served_without_a_claim(cache: Cache) -> list[Pod]:
+    """The running pods, as written by hand, whose extended resources only DRA can have served."""
+    served = {each.spec.extended_resource_name for each in cache.world.all(DeviceClass)}
+    return [
+        info.pod
+        for info, row in cache.row_of.items()
+        if info.pod.is_new and not info.pod.status.extended_resource_claim_status
+        for resource in served.intersection(info.signature.extended)
+        if not cache.nodes.allocatable(resource)[row]
+    ]
 
 
 def _names_gpus(pod: PodInfo) -> bool:
