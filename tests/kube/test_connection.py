@@ -202,6 +202,21 @@ async def test_a_zero_expiry_means_none(shared_plane, config, tmp_path):
     assert len((tmp_path / "calls").read_text().splitlines()) == 1
 
 
+async def test_a_credential_in_yaml(shared_plane, config):
+    grant = f"apiVersion: {BETA}\nstatus:\n  token: {shared_plane.tokens['bob']}\n"
+    user = {"exec": {"apiVersion": BETA, "command": "printf", "args": [grant]}}
+    assert await whoami(config(user)) == "bob"
+
+
+async def test_only_the_first_document_of_a_kubeconfig_counts(shared_plane, config, tmp_path):
+    path = config({"token": shared_plane.tokens["bob"]})
+    (tmp_path / "config").write_text((tmp_path / "config").read_text() + "\n---\nusers: 5\n")
+    assert await whoami(path) == "bob"
+    (tmp_path / "config").write_text("\n# Nothing yet.\n")
+    with pytest.raises(InputError, match="current-context: is not set"):
+        await whoami(path)
+
+
 async def test_a_beta_exec_plugin(shared_plane, config, tmp_path):
     user = plugin(tmp_path, BETA, {"token": shared_plane.tokens["bob"]})
     assert await whoami(config(user)) == "bob"

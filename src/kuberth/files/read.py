@@ -69,9 +69,19 @@ def only_mapping(text: bytes, name: str) -> dict[str, Any]:
     found = documents(text, name, _refuse)
     if len(found) != 1:
         raise InputError(f"{name}: expected one document, found {len(found)}")
-    if not isinstance(found[0].outline, Header):
-        raise InputError(f"{found[0].where}: expected a mapping")
-    return dict(plain(found[0].raw, found[0].where))
+    return _mapping(found[0])
+
+
+def first_mapping(text: bytes, name: str) -> dict[str, Any]:
+    """Return the first mapping in a text, as client-go reads one. A blank text has an empty one."""
+    found = documents(text, name, _refuse)
+    return _mapping(found[0]) if found else {}
+
+
+def _mapping(document: Document) -> dict[str, Any]:
+    if not isinstance(document.outline, Header):
+        raise InputError(f"{document.where}: expected a mapping")
+    return dict(plain(document.raw, document.where))
 
 
 def _refuse(doubt: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from kuberth.files.read import first_mapping
 from kuberth.kube.kubeconfig import ClusterEntry, ExecPlugin
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
@@ -62,7 +63,7 @@ def run_plugin(
             env=os.environ | variables,
             timeout=None if interactive else _PATIENCE,
         )
-        answer = msgspec.json.decode(output)
+        answer = first_mapping(output, origin)
     except OSError as error:
         problem = f"cannot be run: {error.strerror}. {plugin.install_hint}"
         raise InputError(f"{origin}: {problem.strip()}") from None
@@ -70,10 +71,10 @@ def run_plugin(
         raise InputError(f"{origin}: failed with exit status {error.returncode}") from None
     except subprocess.TimeoutExpired:
         raise InputError(f"{origin}: did not finish within {_PATIENCE}s") from None
-    except ValueError:
-        answer = None
-    if not isinstance(answer, dict):  # It is not shown, since it may hold a secret.
-        raise InputError(f"{origin}: did not print an ExecCredential as JSON")
+    except (InputError, ValueError):
+        answer = {}
+    if not answer:  # It is not shown, since it may hold a secret.
+        raise InputError(f"{origin}: did not print an ExecCredential as JSON or YAML")
     credential = convert(answer, _ExecCredential, origin)
     if credential.api_version != plugin.api_version:
         raise InputError(f"{origin}: printed {credential.api_version}, not {plugin.api_version}")

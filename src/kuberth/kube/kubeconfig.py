@@ -11,7 +11,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from kuberth.files.read import read_document
+from kuberth.files.content import read_text
+from kuberth.files.read import first_mapping
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Fields, Name
@@ -155,8 +156,8 @@ def _default_paths() -> list[str]:
 
 
 def _read(path: str) -> _File:
-    is_empty = path == os.devnull or (os.path.isfile(path) and not os.path.getsize(path))
-    return _File() if is_empty else convert(read_document(path), _File, path)
+    text = b"" if path == os.devnull else read_text(path)
+    return convert(first_mapping(text, path), _File, path)
 
 
 def _in_context(files: Mapping[str, _File], name: str, needs_cluster: bool) -> ResolvedContext:
