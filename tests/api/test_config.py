@@ -90,8 +90,8 @@ def test_every_node_is_scored_whatever_the_percentage():
 
 
 def test_a_profile_with_an_unknown_plugin_places_nothing():
-    both = config(profile("default-scheduler"), profile("gang", permit=enable("Coscheduling")))
-    with pytest.warns(kuberth.InputWarning, match="Coscheduling"):
+    both = config(profile("default-scheduler"), profile("gang", permit=enable("Trimaran")))
+    with pytest.warns(kuberth.InputWarning, match="Trimaran"):
         assert places(both, node("a"), pod("p"), pod("q", schedulerName="gang")) == ["a", None]
 
 

@@ -11,7 +11,7 @@ from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
-from kuberth.objects.teams import POOL, TEAM_VIEWS
+from kuberth.objects.teams import POOL, TEAM_KINDS
 from kuberth.objects.world import World
 
 
@@ -43,7 +43,7 @@ class Intake:
                 # Pods are many, so they are checked later, once for each distinct spec.
                 if view is not Pod and not meta.uid:
                     check_spelling(obj, self._warn)
-            elif (kind := obj.group_kind) in TEAM_VIEWS:
+            elif (kind := obj.group_kind) in TEAM_KINDS:
                 obj = self.sequence[index] = self._with_full_name(obj, kind != POOL)
             earlier = add(obj)
             if earlier is not None and view is not Object:

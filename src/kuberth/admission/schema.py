@@ -30,7 +30,7 @@ _ROLLOUT = "minReadySeconds revisionHistoryLimit"
 _UNREAD: dict[type, str] = {
     Metadata: "clusterName deletionGracePeriodSeconds finalizers generation managedFields "
     "resourceVersion selfLink",
-    pod.PodSpec: f"{pod.IDLE_SPEC_KEYS} schedulingGroup workloadRef",
+    pod.PodSpec: pod.IDLE_SPEC_KEYS,
     pod.Container: "args command env envFrom imagePullPolicy lifecycle livenessProbe "
     "readinessProbe resizePolicy securityContext startupProbe stdin stdinOnce "
     "terminationMessagePath terminationMessagePolicy tty volumeDevices volumeMounts workingDir",

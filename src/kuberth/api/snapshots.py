@@ -13,9 +13,10 @@ from kuberth.api.saving import SECRET
 from kuberth.api.setup import Setup
 from kuberth.files.snapshots import stamp
 from kuberth.files.write import write_objects
+from kuberth.objects.gangs import GANG_ANNOTATIONS
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.meta import GroupKind, Object
-from kuberth.objects.teams import TEAM_VIEWS
+from kuberth.objects.teams import TEAM_KINDS
 from kuberth.planning.fleets.table import FLEET_ANNOTATIONS, FLEET_OF
 
 
@@ -39,8 +40,8 @@ def save_snapshot(
             fleet.load().check(obj, warnings.append)
         elif obj.is_new and obj.group_kind not in setup.kinds and makes_pods(obj):
             warnings.append(f"{obj.describe()}: is not in the snapshot, so give it with -f again")
-    kinds = (VIEWS.keys() | TEAM_VIEWS.keys() | FLEET_OF.keys() | setup.kinds) - {SECRET}
-    annotations = FLEET_ANNOTATIONS | setup.annotations
+    kinds = (VIEWS.keys() | TEAM_KINDS | FLEET_OF.keys() | setup.kinds) - {SECRET}
+    annotations = FLEET_ANNOTATIONS.union(GANG_ANNOTATIONS, setup.annotations)
     left_out, slim_one = Counter[GroupKind](), _slimmer(objects, annotations)
 
     def kept() -> Iterator[Object]:

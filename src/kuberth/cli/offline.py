@@ -25,7 +25,7 @@ from kuberth.objects.meta import Time
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.release import Clue, Release, Versions
-from kuberth.objects.teams import TEAM_VIEWS
+from kuberth.objects.teams import TEAM_KINDS
 from kuberth.planning.fleets.hub import admit_with_fleets, own_pods_only, templates_of_fleets
 from kuberth.planning.fleets.table import FLEET_OF, fleets_in
 from kuberth.pods.features import DEFAULT_RELEASE
@@ -115,7 +115,7 @@ class CommandQuestion(Question):
             )
         if any(kind.kind == "KubeSchedulerConfiguration" for kind in self.world.kinds()):
             self.warn("a KubeSchedulerConfiguration has no effect with -f: give it to --config")
-        unread = set(self.world.kinds()) - VIEWS.keys() - TEAM_VIEWS.keys() - kinds
+        unread = set(self.world.kinds()) - VIEWS.keys() - TEAM_KINDS - kinds
         unread -= {WORKLOAD_KIND, *described_kinds(self.world.of_kind(WORKLOAD_KIND))}
         if with_fleets and (unread := unread - FLEET_OF.keys()):
             unread -= {obj.group_kind for obj in templates_of_fleets(self.world)}

@@ -80,6 +80,15 @@ class PoolTrial(Struct, frozen=True, kw_only=True):
     result: str
 
 
+class DomainTrial(Struct, frozen=True, kw_only=True):
+    """How many of the pods that a gang still needs fit in one topology domain."""
+
+    domain: str
+    fits: int
+    needed: int
+    result: str
+
+
 class Explanation(Struct, frozen=True, kw_only=True):
     """One pod, judged alone against the world."""
 
@@ -92,6 +101,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
     """Where the pod already runs. It is judged as if it did not."""
     pools: tuple[PoolTrial, ...] = ()
     """Its own first. Empty if pools do not govern it."""
+    domains: tuple[DomainTrial, ...] = ()
+    """For a pod of a gang that keeps to a topology domain: each domain, the best first."""
 
 
 Quantities = dict[str, str]

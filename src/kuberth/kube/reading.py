@@ -19,7 +19,7 @@ from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.release import Versions
 from kuberth.objects.resource_claims import ResourceClaim
-from kuberth.objects.teams import TEAM_VIEWS
+from kuberth.objects.teams import TEAM_KINDS
 
 FORBIDDEN = "may not be listed with these credentials"
 _ESSENTIAL = (Node.GROUP_KIND, Pod.GROUP_KIND)
@@ -78,7 +78,7 @@ def read_cluster(
     number of objects read so far. `versions` is told the server's. Nothing is ever written.
     """
     expected = dict.fromkeys([*VIEWS, *sorted(further_kinds)])
-    kinds = list(expected | dict.fromkeys([*TEAM_VIEWS, *optional_kinds]))
+    kinds = list(expected | dict.fromkeys([*sorted(TEAM_KINDS), *optional_kinds]))
     reader = _Reader(connection, advance, versions)
     try:
         listed = reader.read(kinds)

@@ -1,23 +1,21 @@
-"""Views of two custom kinds for sharing a cluster: ai-scheduler's Pool, and PodGroup.
+"""The view of ai-scheduler's Pool, and the list of the kinds by which teams share a cluster.
 
 A World holds them as plain Objects, and `viewed` decodes them on demand. An invalid one can thus
 stay in the world, and have its fault reported in its status.
 """
 
 import re
-from typing import TypeVar
 
 import msgspec
 from msgspec import Raw
 
 from kuberth.objects.decode import convert, plain
-from kuberth.objects.meta import Count, Fields, GroupKind, Object
+from kuberth.objects.gangs import GROUP_KINDS
+from kuberth.objects.meta import Fields, GroupKind, Object
 from kuberth.objects.selectors import LabelSelector, selector_of
 
 POOL = GroupKind("resource.aibee.cn", "Pool")
 POOL_ANNOTATION = "resource.aibee.cn/pool"
-POD_GROUP = GroupKind("scheduling.x-k8s.io", "PodGroup")
-POD_GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
 
 _VALUE = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 _LABEL_VALUE = re.compile(f"({_VALUE})?", re.ASCII)
@@ -46,20 +44,10 @@ class PoolSpec(Fields, frozen=True):
                     raise ValueError(f"nodeSelector: {value!r} is not a label's value")
 
 
-class PodGroupSpec(Fields, frozen=True):
-    min_member: Count = 1
-
-
 class Pool(Fields, frozen=True):
     """A Pool: a set of nodes that is set aside for one team's pods."""
 
     spec: PoolSpec = PoolSpec()
-
-
-class PodGroup(Fields, frozen=True):
-    """A PodGroup: pods that start only if at least `minMember` of them can."""
-
-    spec: PodGroupSpec = PodGroupSpec()
 
 
 class _SpecOutline(Fields, frozen=True):
@@ -68,13 +56,11 @@ class _SpecOutline(Fields, frozen=True):
 
 _outline = msgspec.json.Decoder(_SpecOutline).decode
 
-View = TypeVar("View", Pool, PodGroup)
-
-TEAM_VIEWS: dict[GroupKind, type[Pool | PodGroup]] = {POOL: Pool, POD_GROUP: PodGroup}
+TEAM_KINDS = frozenset([POOL, *GROUP_KINDS])
 
 
-def viewed(obj: Object, view: type[View]) -> View:
-    """Decode a plain Object as a Pool or a PodGroup, or raise InputError if it is invalid."""
+def viewed(obj: Object, view: type[Pool]) -> Pool:
+    """Decode a plain Object as a Pool, or raise InputError if it is invalid."""
     written = plain(obj.source.raw, obj.describe())
     match written:
         case {"spec": {"nodeSelector": dict(selector)}}:

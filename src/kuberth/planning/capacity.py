@@ -1,7 +1,9 @@
 """How many more copies fit, and what stops the next one: the nodes, a quota or a LimitRange."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from dataclasses import replace as replace_field
 from typing import Literal
 
 import numpy as np
@@ -11,6 +13,7 @@ from kuberth.admission.creation import PodCreator
 from kuberth.admission.limit_ranges import LIMIT_RANGER
 from kuberth.admission.refusals import quantity
 from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.gangs import Gang
 from kuberth.objects.lineage import identity
 from kuberth.objects.pod import Pod
 from kuberth.objects.workloads import Workload
@@ -154,7 +157,11 @@ def _capacity(
         _check_bounded(scheduler, members)
     copies = place_copies(scheduler, members, bound[0] if bound else None, progress)
     stop: StopType
-    if copies.stop:
+    if copies.stop and (short := _short_gang(scheduler, members, copies.sets)):
+        none = [0 * each for each in copies.on_nodes]
+        copies = replace_field(copies, sets=0, on_nodes=none)
+        stop, message = "Unschedulable", short
+    elif copies.stop:
         stop, message = copies.stop.cause, copies.stop.message
     elif bound and copies.sets == bound[0]:
         _, stop, message = bound
@@ -164,6 +171,21 @@ def _capacity(
     pods = tuple(_copied(templates, copies, scheduler.cache.nodes.names))
     lines = tuple(map(_line, quotas))
     return Capacity(count=copies.sets, stop=stop, message=message, pods=pods, quotas=lines)
+
+
+def _short_gang(scheduler: Scheduler, members: Sequence[Member], sets: int) -> str | None:
+    """Why none of the copies would start, if they are too few for their gang."""
+    copies = Counter[Gang]()
+    for each in members:
+        if sets and (gang := scheduler.cache.pod_info(each.copy(0)).signature.gang):
+            copies[gang] += sets * each.replicas
+    for gang, pods in copies.items():
+        scheduler.warn_once(f"the copies are counted as more pods of the one gang {gang}")
+        if (least := scheduler.gangs.needed(gang, pods) or 0) > pods + scheduler.gangs.running(
+            gang
+        ):
+            return f"only {pods} more pods of the gang {gang} fit, and it needs {least}"
+    return None
 
 
 def _check_bounded(scheduler: Scheduler, members: Sequence[Member]) -> None:

@@ -27,6 +27,7 @@ from kuberth.pods.framework.rules import Prepared, RuleCache, Rules
 from kuberth.pods.framework.status import DecisionError, NotModelled
 from kuberth.pods.gangs.table import Gangs
 from kuberth.pods.plugins.admission import Admission
+from kuberth.pods.plugins.gang_topology import OUTSIDE
 from kuberth.pods.pools.lending import idlest
 from kuberth.pods.pools.table import Pools
 from kuberth.pods.preemption.preemptor import NoPreemption, Preemptor
@@ -41,6 +42,9 @@ class Evaluation(Protocol):
 
     def best(self, pool: int | None) -> int | None:
         """The row of the best feasible node in one pool, or with None in the whole cluster."""
+
+    def confine(self, nodes: Mask) -> None:
+        """Leave only these nodes feasible."""
 
     def feasible(self) -> Mask:
         """The nodes that pass every filter, in any pool."""
@@ -63,8 +67,15 @@ class PlainPass:
             self.scores = found.scores(self._scheduler.extenders_of(found.pod))
         return found.best(self.scores)
 
+    def confine(self, nodes: Mask) -> None:
+        self.whole = self.confined = _in_domain(self.whole, nodes)
+
     def feasible(self) -> Mask:
         return self.whole.feasible
+
+
+def _in_domain(whole: Diagnosis, nodes: Mask) -> Diagnosis:
+    return whole.confined(nodes, "GangTopology", OUTSIDE, "is outside the gang's domain")
 
 
 class Scheduler:
@@ -111,6 +122,8 @@ class Scheduler:
 
     def choose(self, pod: PodInfo, nodes: Evaluation, fallbacks: Fallbacks) -> ScheduleResult:
         """The policy: a pod tries its own pool, then preempts there, and only then borrows."""
+        if fallbacks.within:
+            nodes.confine(fallbacks.within.nodes)
         pools = self.cache.index(Pools)
         home = pools.home(pod.signature)
         if (row := nodes.best(home)) is not None:
@@ -142,9 +155,18 @@ class Scheduler:
         # A refusal changes nothing, so the next pod with the same filters and rank gets the same.
         its = pod.signature
         rank = its.priority, its.spec.preemption_policy, its.pool, its.gang, fallbacks.evicts
-        key = self.rules(pod).filters, pod.requests, rank, pod in self.cache.nominated and pod
+        within = fallbacks.within
+        key = (
+            self.rules(pod).filters,
+            pod.requests,
+            rank,
+            within,
+            pod in self.cache.nominated and pod,
+        )
         if key not in self._refusals or self.profile(its).reads_whole_pod:
-            self._refusals[key] = self._post_filter(self.run_filters(pod), fallbacks)
+            whole = self.run_filters(pod)
+            whole = _in_domain(whole, within.nodes) if within else whole
+            self._refusals[key] = self._post_filter(whole, fallbacks)
         return self._refusals[key]
 
     def _post_filter(self, whole: Diagnosis, fallbacks: Fallbacks) -> ScheduleResult:

@@ -82,6 +82,9 @@ def _check_pools_and_gangs(cache: Cache, pending: list[PodInfo], warn: Warn) -> 
     for fault in (*pools.faults, *cache.index(Gangs).faults.values()):
         if fault.is_fatal:
             raise InputError(fault.message)
+    for each in (each for each in pending if each.signature.gang and cache.nodes):
+        if why := cache.index(Gangs).unknown_key(each.signature, cache.nodes.labels):
+            raise InputError(f"{each.pod.describe()}: {why}")
     if pools.faults:
         more = f", and so are {len(pools.faults) - 1} more" if pools.faults[1:] else ""
         warn(pools.faults[0].message + more)

@@ -77,6 +77,8 @@ def explanation_entry(explanation: Explanation) -> dict[str, Any]:
         entry["currentNode"] = explanation.current_node
     if explanation.pools:
         entry["pools"] = explanation.pools
+    if explanation.domains:
+        entry["domains"] = explanation.domains
     return entry | {
         "candidates": {name: _candidate(each) for name, each in explanation.candidates.items()},
         "rejected": explanation.rejected,

@@ -17,6 +17,9 @@ def _blocks(explanation: Explanation, wide: bool) -> Iterator[list[str]]:
     yield list(_answer(explanation))
     if explanation.pools:
         yield table(["POOL", "RESULT"], [(each.pool, each.result) for each in explanation.pools])
+    if explanation.domains:
+        rows = [(each.domain, each.result) for each in explanation.domains]
+        yield table(["DOMAIN", "RESULT"], rows)
     yield _ranking(explanation, wide)
     if explanation.rejected:
         yield ["Rejected:", *_rejected(explanation.rejected, wide)]

@@ -10,11 +10,12 @@ PRIORITIES = 0, 0, 10, 100
 
 
 def random_world(seed, running=True):
-    """Manifests with pools, gangs, priorities, budgets, affinity and volumes.
+    """Manifests with pools, gangs, racks, priorities, budgets, affinity and volumes.
 
     Some pods are `running` already, among them parts of gangs. No node is overcommitted.
     """
     dice = random.Random(seed)
+    racks = random.Random(f"racks {seed}")
     teams = dice.choice(["", "ab", "ab", "abc"])
     free = {f"n{number}": dice.choice([4, 4, 8]) for number in range(dice.randint(2, 6))}
     world = [b.storage_class(), b.storage_class("local", "kubernetes.io/no-provisioner")]
@@ -22,7 +23,7 @@ def random_world(seed, running=True):
         switches = "disablePreemption", "disableBorrowing", "disableSharing"
         world.append(pool(team, **{name: True for name in switches if dice.random() < 0.1}))
     for name, cpu in free.items():
-        labels = {"team": dice.choice([*teams, *teams, "none"])}
+        labels = {"team": dice.choice([*teams, *teams, "none"]), "rack": racks.choice("rs")}
         world.append(b.node(name, str(cpu), zone=dice.choice("xy"), labels=labels))
         if dice.random() < 0.5:
             world.append(b.volume(f"disk-{name}", on=name, storageClassName="local"))
@@ -35,6 +36,8 @@ def random_world(seed, running=True):
         if 1 < size < 10 and dice.random() < 0.7:
             labels[GROUP] = f"w{number}"
             world.append(group(f"w{number}", dice.randint(1, size)))
+        level = racks.choice(["required", "preferred", None]) if GROUP in labels else None
+        notes = {f"kueue.x-k8s.io/podset-{level}-topology": "rack"} if level else {}
         cpu, spec = dice.choice([1, 2, 2, 3, 4]) if size < 10 else 1, _rules(dice, labels["app"])
         started = dice.choice([0, 0, size, dice.randint(0, size)]) if running else 0
         storage = dice.choice([None, None, None, None, "disk", "local"])
@@ -50,7 +53,7 @@ def random_world(seed, running=True):
                 own = {"claims": [f"w{number}" if shares_claim else name]}
                 if (claim := b.claim(*own["claims"], storageClassName=storage)) not in world:
                     world.append(claim)
-            meta = {"annotations": {POOL: team} if team else {}}
+            meta = {"annotations": notes | ({POOL: team} if team else {})}
             meta["creationTimestamp"] = f"2025-01-01T00:{number:02}:00Z"
             if size < 10 and dice.random() < 0.3:
                 meta["creationTimestamp"] = f"2025-01-01T00:{dice.randrange(12):02}:00Z"

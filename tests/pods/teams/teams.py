@@ -29,3 +29,11 @@ def gang(name, size, home=None, cpu="4", least=None, on=(), **spec):
     nodes = [*on, *[None] * size]
     pods = [pod(f"{name}{n}", home, cpu, gang=name, on=nodes[n], **spec) for n in range(size)]
     return group(name, least or size), *pods
+
+
+def native_group(name, least, key):
+    spec = {
+        "schedulingPolicy": {"gang": {"minCount": least}},
+        "schedulingConstraints": {"topology": [{"key": key}]},
+    }
+    return b.resource("scheduling.k8s.io/v1alpha2", "PodGroup", name, "default", spec=spec)

@@ -10,6 +10,7 @@ import yaml
 from tests import builders as b
 from tests.controlplane.processes import free_ports
 from tests.pods.teams.teams import gang, node, pod, pool
+from tests.pods.teams.test_topology import REQUIRED
 from tests.serve.pods.test_faults import BINDING, ELECTED
 from tests.serve.running import call
 
@@ -80,3 +81,20 @@ def test_mistakes_raise_events(live):
     assert "spec.nodeSelector" in live.event("c", "InvalidPool")["note"]
     assert "no pool named nobody" in live.event("d", "UnknownLender")["note"]
     assert "the pools a and d select it" in live.event("a1", "PoolConflict")["note"]
+
+
+def test_forbidden_kinds_hold_back_only_their_pods_and_a_gang_keeps_to_a_rack(live, proxy):
+    define(live)
+    members = gang("g", 2, notes={REQUIRED: "team"})
+    lost = gang("lost", 1, notes={REQUIRED: "nowhere"})
+    live.create(*map(node, ["a1", "b1", "b2"]), *members, *lost, pod("plain", None, "0"))
+    live.create(pod("pooled", "a", "0"))
+    forbidden = proxy.fail("GET", "/(podgroups|pools)$", 403, times=1000)
+    live.start(kubeconfig=proxy.kubeconfig())
+    live.node_of("plain")
+    live.condition("g0", saying="may not list PodGroup")
+    live.condition("pooled", saying="may not list Pool")
+    assert list(live.bound()) == ["plain"]
+    forbidden.release()
+    assert {live.node_of("g0"), live.node_of("g1")} == {"b1", "b2"}
+    assert "'nowhere', which no node has" in live.event("lost0", "UnknownTopologyKey")["note"]

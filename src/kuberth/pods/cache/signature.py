@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from kuberth.objects.affinity import PodAffinity, PodAffinityTerm
 from kuberth.objects.disks import Disk
+from kuberth.objects.gangs import gang_of
 from kuberth.objects.meta import Metadata
 from kuberth.objects.pod import DEFAULT_SCHEDULER, PodSpec, Volume
 from kuberth.objects.selectors import EVERYTHING, Selector, selector_of
-from kuberth.objects.teams import POD_GROUP_LABEL
 
 IndexKey = Hashable
 """A key under which pods are indexed: a label as `(key, value)`, a namespace, a host port...
@@ -26,16 +26,6 @@ class HostPort(NamedTuple):
     protocol: str
     number: int
     address: str
-
-
-class Gang(NamedTuple):
-    """Identifies a PodGroup."""
-
-    namespace: str
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.namespace}/{self.name}"
 
 
 class Term(Struct, frozen=True, cache_hash=True, gc=False):
@@ -79,6 +69,7 @@ class PodSignature:
         "spec",
         "terminating",
         "terms",
+        "unmodelled",
     )
 
     def __init__(
@@ -95,7 +86,7 @@ class PodSignature:
         annotations that some plugin declares."""
         self.spec = spec
         self.namespace = namespace = metadata.namespace
-        self.labels = labels = metadata.labels
+        self.labels = metadata.labels
         self.terminating = terminating
         self.priority = spec.priority or 0
         self.scheduler_name = spec.scheduler_name or DEFAULT_SCHEDULER
@@ -107,8 +98,8 @@ class PodSignature:
         """Why the API server would not create the pod, which then no scheduler sees."""
         self.extended = extended
         """The resources that it requests and that a DeviceClass could serve in this release."""
-        group = labels.get(POD_GROUP_LABEL)
-        self.gang = Gang(namespace, group) if group and not (self.pinned_to or refusal) else None
+        gang, self.unmodelled = gang_of(metadata, spec)
+        self.gang = None if self.pinned_to or refusal else gang
         self.host_ports = _host_ports(spec)
         self.claims: dict[str, Volume] = {}
         """The volumes that have a PersistentVolumeClaim, by the claim's name."""
@@ -126,6 +117,8 @@ class PodSignature:
     def index_keys(self) -> list[IndexKey]:
         """The keys under which a matcher can find this signature."""
         keys: list[IndexKey] = [ANY_POD, self.namespace, *self.labels.items(), *self.terms]
+        if self.gang:
+            keys.append(self.gang)
         if self.host_ports:
             keys += [("port", port.protocol, port.number) for port in self.host_ports]
         if self.spec.volumes:

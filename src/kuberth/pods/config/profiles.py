@@ -22,6 +22,7 @@ from kuberth.pods.framework.plugin import (
     ScorePlugin,
 )
 from kuberth.pods.framework.profile import Profile
+from kuberth.pods.plugins.gang_topology import GangTopology
 from kuberth.pods.plugins.gpu.sharing import GpuSharing
 from kuberth.pods.plugins.registry import DEFAULT_PLUGINS, OPTIONAL_PLUGINS, Entry
 from kuberth.pods.plugins.resource_pools import ResourcePools
@@ -100,6 +101,7 @@ class Profiles:
             [
                 Unmodelled(missing, self.features),
                 ResourcePools(None, self.features),
+                GangTopology(None, self.features),
                 *(plugin for plugin, _ in filters),
                 GpuSharing(None, self.features),
             ],

@@ -11,11 +11,13 @@ from kuberth.objects.pod import Pod
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.decisions import decision_of, refusal_of
 from kuberth.pods.explain.advice import suggestions
+from kuberth.pods.explain.domains import domain_trials
 from kuberth.pods.explain.obstacles import Obstacles
 from kuberth.pods.explain.pools import pool_trials
 from kuberth.pods.framework.diagnosis import Diagnosis
 from kuberth.pods.framework.result import ALL_FALLBACKS, ScheduleResult
 from kuberth.pods.framework.status import DecisionError
+from kuberth.pods.gangs.domains import Domains
 from kuberth.pods.gangs.placing import place_gang
 from kuberth.pods.scheduler import PlainPass, Scheduler
 
@@ -57,12 +59,14 @@ def _explain(scheduler: Scheduler, pod: PodInfo, fellows: Sequence[PodInfo]) -> 
     cache, nodes = scheduler.cache, PlainPass(scheduler, pod, explaining=True)
     result = _with_its_gang(scheduler, pod, scheduler.choose(pod, nodes, ALL_FALLBACKS), fellows)
     obstacles = Obstacles(nodes.confined)
+    gang, members = pod.signature.gang, [pod, *(p for p in fellows if p.pod is not pod.pod)]
     return Explanation(
         decision=_decision(scheduler, pod, result),
         candidates=_candidates(nodes.confined, nodes.scores, cache.nodes.names),
         rejected=obstacles.described(),
         suggestions=() if nodes.feasible().any() else suggestions(scheduler, obstacles),
         pools=tuple(pool_trials(cache, pod, nodes.feasible(), result)),
+        domains=tuple(domain_trials(scheduler, gang, members)) if gang else (),
     )
 
 
@@ -76,7 +80,8 @@ def _with_its_gang(
     found = place_gang(scheduler, gang, [pod, *(p for p in fellows if p.pod is not pod.pod)])
     if isinstance(found, ScheduleResult):
         return found
-    return dict(found).get(pod, alone) if alone.victims else alone
+    has_domain = Domains(scheduler, gang, [pod], 1).keys
+    return dict(found).get(pod, alone) if alone.victims or has_domain else alone
 
 
 def _decision(scheduler: Scheduler, pod: PodInfo, result: ScheduleResult) -> Decision:

@@ -152,6 +152,10 @@ class Ranking:
         shared.total = total
         return self
 
+    def confine(self, nodes: Mask) -> None:
+        """Leave only these nodes feasible, until the next `evaluate`."""
+        self._shared.total[~nodes] = OUT
+
     def feasible(self) -> Mask:
         return self._shared.total > OUT
 

@@ -6,9 +6,17 @@ from typing import Literal
 
 from msgspec import Struct
 
+from kuberth.framework.columns import Mask
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.matchers import PodMatcher
 from kuberth.pods.cache.pod_info import PodInfo
+
+
+class Domain(Struct, frozen=True, eq=False, gc=False):
+    """The nodes that a gang is tried on, such as those of one rack."""
+
+    name: str
+    nodes: Mask
 
 
 class Fallbacks(Struct, frozen=True, gc=False):
@@ -18,6 +26,8 @@ class Fallbacks(Struct, frozen=True, gc=False):
     borrows: bool = True
     busy: frozenset[str] = frozenset()
     """The pools whose own pods are yet to be tried. No pod borrows from those before then."""
+    within: Domain | None = None
+    """The only nodes that the pod may take, or evict from."""
 
 
 ALL_FALLBACKS = Fallbacks()

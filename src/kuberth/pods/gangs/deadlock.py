@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from kuberth.objects.gangs import Gang
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.signature import Gang
 from kuberth.pods.framework.result import ALL_FALLBACKS, ScheduleResult
 from kuberth.pods.gangs.placing import place_gang
 from kuberth.pods.gangs.together import Placement

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from kuberth.objects.gangs import Gang
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.signature import Gang
 from kuberth.pods.framework.result import Fallbacks, ScheduleResult
+from kuberth.pods.gangs.domains import Domains
 from kuberth.pods.gangs.table import InGang
 from kuberth.pods.gangs.together import Incomplete, Placement, place_together
 from kuberth.pods.scheduler import Scheduler
@@ -20,19 +21,19 @@ _AS_IT_IS = Fallbacks(evicts=False, borrows=False)
 def too_few(scheduler: Scheduler, gang: Gang, pending: int) -> ScheduleResult | None:
     """The refusal for a gang that lacks its PodGroup or some pods, and so cannot be tried yet."""
     gangs = scheduler.gangs
-    least, pods = gangs.min_member(gang), gangs.running(gang) + pending
-    if gang in gangs.faults:
-        message = gangs.faults[gang].message
+    least, pods = gangs.needed(gang, pending), gangs.running(gang) + pending
+    if fault := gangs.faults.get(gang.whole_object):
+        message = fault.message
     elif least is None:
-        message = f"there is no PodGroup {gang}, which the pod's label names"
+        message = f"there is no {gang.kind.kind} {gang}, which the pod names"
     elif pods < least:
-        message = f"the PodGroup {gang} needs {least} pods, and has only {pods}"
+        message = f"the {gang.kind.kind} {gang} needs {least} pods, and has only {pods}"
     else:
         return None
     return ScheduleResult(
         message=message,
         awaits=frozenset([InGang(gang)]),
-        events=frozenset([gang]),
+        events=frozenset([gang.whole_object]),
         rejected_by=frozenset([RULE]),
     )
 
@@ -51,25 +52,29 @@ def place_gang(
     if refusal := too_few(scheduler, gang, len(pending)):
         return refusal
     cache, gangs, pools = scheduler.cache, scheduler.gangs, scheduler.pools
-    least = gangs.min_member(gang) or 0
+    least = gangs.needed(gang, len(pending)) or 0
     lacking = least - gangs.running(gang)
     is_waiting = any(map(scheduler.preemptor.awaits_victims, pending))
     failures = list[Incomplete]()
+    domains = Domains(scheduler, gang, pending, lacking)
 
-    def search(fallbacks: Fallbacks) -> Placement:
-        for members in _orders(pending, lacking):
-            with cache.trial():
-                for pod in members if fallbacks is not _AS_IT_IS else ():
-                    cache.nominate(pod, None)
-                found = place_together(scheduler, members, lacking, fallbacks)
-            if not isinstance(found, Incomplete):
-                return found
-            failures.append(found)
+    def search(way: Fallbacks) -> Placement:
+        for domain in domains.to_try(way):
+            for members in _orders(pending, lacking):
+                with cache.trial():
+                    for pod in members if way is not _AS_IT_IS else ():
+                        cache.nominate(pod, None)
+                    found = place_together(scheduler, members, lacking, replace(way, within=domain))
+                if not isinstance(found, Incomplete):
+                    return found
+                failures.append(found)
         return []
 
     ways = [_AS_IT_IS]
     if not is_waiting:
-        ways.append(Fallbacks(borrows=False))
+        # Without victims, trying every domain again would only cost time.
+        if not domains.keys or any(map(scheduler.preemptor.has_candidates, pending)):
+            ways.append(Fallbacks(borrows=False))
         if pools:
             busy = frozenset() if gangs.is_half_placed(gang) else busy
             ways.append(Fallbacks(evicts=False, busy=busy))
@@ -99,11 +104,11 @@ def _refusal(gang: Gang, least: int, lacking: int, failures: list[Incomplete]) -
     best = max(reversed(failures), key=lambda failure: failure.placed)
     first = next(iter(best.refused.values()))
     return ScheduleResult(
-        message=f"only {least - lacking + best.placed} of the {least} pods that the PodGroup "
-        f"{gang} needs would fit. For the next: {first.message}",
+        message=f"only {least - lacking + best.placed} of the {least} pods that the "
+        f"{gang.kind.kind} {gang} needs would fit. For the next: {first.message}",
         awaits=frozenset().union(*(each.awaits for each in results)),
         awaits_room=True,
-        events=frozenset([gang]).union(*(each.events for each in results)),
+        events=frozenset([gang.whole_object]).union(*(each.events for each in results)),
         rejected_by=frozenset([RULE]).union(*(each.rejected_by for each in results)),
         cause="SchedulerError" if first.cause == "SchedulerError" else "Unschedulable",
     )

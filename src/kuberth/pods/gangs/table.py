@@ -5,12 +5,21 @@ from collections import Counter
 from collections.abc import Sequence
 
 from kuberth.objects.errors import InputError
+from kuberth.objects.gangs import (
+    GROUP_KINDS,
+    POD_SET,
+    PREFERRED_TOPOLOGY,
+    REQUIRED_TOPOLOGY,
+    Gang,
+    GangSpec,
+    gang_specs,
+)
 from kuberth.objects.meta import Object
-from kuberth.objects.teams import POD_GROUP, POD_GROUP_LABEL, PodGroup, viewed
+from kuberth.pods.cache.labels import NodeLabels
 from kuberth.pods.cache.lister import Index, Lister
 from kuberth.pods.cache.matchers import Lookups, PodMatcher
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.signature import Gang, PodSignature
+from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.pools.table import Fault
 
 
@@ -18,46 +27,72 @@ class InGang(PodMatcher, frozen=True):
     """The pods of a gang that are not terminating."""
 
     gang: Gang
+    key: str = ""
+    """If given, only the pods whose own annotation requires this topology key count."""
 
     def count(self, pod: PodSignature) -> int:
+        if self.key and pod.metadata.annotations.get(REQUIRED_TOPOLOGY) != self.key:
+            return 0
         return pod.gang == self.gang and not pod.terminating
 
     def lookups(self) -> Lookups:
-        return [[(POD_GROUP_LABEL, self.gang.name)]]
+        return [[self.gang]]
 
 
 class Gangs(Index):
     """The PodGroups. A gang is short until `minMember` of its pods are on nodes, and then whole."""
 
-    KINDS = (POD_GROUP,)
+    KINDS = GROUP_KINDS
     BY_ROW = False
 
     def __init__(self, lister: Lister) -> None:
         self._counts = lister.counts
-        self._min_member: dict[Gang, int] = {}
+        self._specs: dict[Gang, dict[str, GangSpec]] = {}
         self.faults: dict[Gang, Fault] = {}
-        """The PodGroups that cannot be read."""
-        for group in lister.of_kind(POD_GROUP):
-            self.absorb(None, group)
+        """The objects that cannot be read, by `Gang.whole_object`."""
+        for kind in GROUP_KINDS:
+            for group in lister.of_kind(kind):
+                self.absorb(None, group)
 
     def __bool__(self) -> bool:
-        return bool(self._min_member)
+        return bool(self._specs)
 
     def absorb(self, old: Object | None, new: Object | None) -> bool:
         if old:
-            self._min_member.pop(Gang(old.namespace, old.name), None)
-            self.faults.pop(Gang(old.namespace, old.name), None)
+            gang = Gang(old.namespace, old.name, old.group_kind)
+            self._specs.pop(gang, None)
+            self.faults.pop(gang, None)
         if new:
-            gang = Gang(new.namespace, new.name)
+            gang = Gang(new.namespace, new.name, new.group_kind)
             try:
-                self._min_member[gang] = viewed(new, PodGroup).spec.min_member
+                self._specs[gang] = gang_specs(new)
             except InputError as error:
                 self.faults[gang] = Fault(new, "InvalidPodGroup", str(error), is_fatal=True)
         return True
 
     def min_member(self, gang: Gang | None) -> int | None:
-        """How many pods the gang needs, or None if it has no valid PodGroup."""
-        return self._min_member.get(gang) if gang else None
+        """How many pods the gang needs, or None if no valid object says so."""
+        spec = self._spec(gang)
+        return spec.min_member if spec else None
+
+    def needed(self, gang: Gang, pending: int) -> int | None:
+        """As `min_member`, but a pod set, which has no object, needs all the pods that it has."""
+        if gang.kind != POD_SET:
+            return self.min_member(gang)
+        running = self.running(gang)
+        return running + pending if running else max(pending, gang.size)
+
+    def required_keys(self, pod: PodSignature) -> tuple[str, ...]:
+        """The node labels in which the pod's node must agree with those of its gang."""
+        spec, own = self._spec(pod.gang), pod.metadata.annotations.get(REQUIRED_TOPOLOGY)
+        return (*(spec.topology_keys if spec else ()), *([own] if own else ()))
+
+    def unknown_key(self, pod: PodSignature, labels: NodeLabels) -> str | None:
+        """A message, if the pod's gang requires or prefers a topology key that no node has."""
+        for key in (*self.required_keys(pod), pod.metadata.annotations.get(PREFERRED_TOPOLOGY)):
+            if key and not labels[key].values:
+                return f"the gang {pod.gang} has the topology key {key!r}, which no node has"
+        return None
 
     def running(self, gang: Gang) -> int:
         """How many of the gang's pods are on nodes and not terminating."""
@@ -69,18 +104,20 @@ class Gangs(Index):
 
     def is_short(self, gang: Gang | None) -> bool:
         """Whether the gang's pending pods have to be placed together."""
-        return gang is not None and self.running(gang) < self._min_member.get(gang, 2**31)
+        least = self.min_member(gang)
+        return gang is not None and (least is None or self.running(gang) < least)
 
     def is_half_placed(self, gang: Gang) -> bool:
         """Whether the gang holds room, but has too few pods to use it."""
-        return 0 < self.running(gang) < self._min_member.get(gang, 0)
+        return 0 < self.running(gang) < (self.min_member(gang) or 0)
 
     def half_placed(self) -> list[Gang]:
-        return sorted(filter(self.is_half_placed, self._min_member))
+        known = {each.gang for each in self._counts.signatures() if each.gang}
+        return sorted(filter(self.is_half_placed, known))
 
     def top_priority(self, gang: Gang) -> float:
         """A gang ranks as its highest running pod, since evicting one pod can take all with it."""
-        running = self._signatures(gang) if gang in self._min_member else ()
+        running = self._signatures(gang) if self._spec(gang) else ()
         return max((each.priority for each in running), default=-math.inf)
 
     def may_evict_fellow(self, pod: PodSignature) -> bool:
@@ -90,7 +127,7 @@ class Gangs(Index):
 
     def spare(self, gang: Gang) -> int:
         """How many pods a whole gang can lose and stay whole. It is -1 if it cannot be broken."""
-        least = self._min_member.get(gang, 0)
+        least = self.min_member(gang) or 0
         return max(self.running(gang) - least, -1) if least > 1 else -1
 
     def breakers(self, victims: Sequence[PodInfo]) -> list[bool]:
@@ -110,6 +147,9 @@ class Gangs(Index):
         broken = [pod.signature.gang for pod, breaks in pairs if breaks and pod.signature.gang]
         rest = (pod for gang in dict.fromkeys(broken) for pod in self.placed(gang))
         return list(dict.fromkeys([*victims, *sorted(rest, key=lambda pod: pod.pod.key)]))
+
+    def _spec(self, gang: Gang | None) -> GangSpec | None:
+        return self._specs.get(gang.whole_object, {}).get(gang.part) if gang else None
 
     def _signatures(self, gang: Gang) -> list[PodSignature]:
         counts = self._counts

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from kuberth.objects.gangs import Gang
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.signature import Gang
 from kuberth.pods.framework.result import ScheduleResult
 from kuberth.pods.gangs.deadlock import PendingPods
 from kuberth.pods.gangs.placing import too_few
@@ -62,7 +62,8 @@ class PendingGangs:
             found = [(pod, found) for pod in self.members(gang)]
         elif any(result.victims for _, result in found):
             # None is bound until the victims have gone, but all have their room kept.
-            message, events = f"the PodGroup {gang} waits for evictions", frozenset([gang])
+            message = f"the {gang.kind.kind} {gang} waits for evictions"
+            events = frozenset([gang.whole_object])
             waiting = ScheduleResult(message=message, awaits_room=True, events=events)
             found = [(pod, replace(waiting, row=r.row, victims=r.victims)) for pod, r in found]
         else:

@@ -3,12 +3,12 @@
 A refusal lists the events that it waits for, from the declarations of the plugins that made it.
 """
 
+from kuberth.objects.gangs import GROUP_KINDS, Gang
 from kuberth.objects.meta import Object, fingerprint
 from kuberth.objects.node import Node
-from kuberth.objects.teams import POD_GROUP, POOL
+from kuberth.objects.teams import POOL
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.signature import Gang
 from kuberth.pods.framework.result import PodEvent
 from kuberth.pods.loop.queue import QueuedPod, SchedulingQueue
 
@@ -17,8 +17,8 @@ def helped_by(change: ObjectChange, queue: SchedulingQueue) -> list[QueuedPod]:
     """The unschedulable pods that a change to a node, or to any object but a pod, could help."""
     old, new = change
     obj, kind = change.either, change.either.group_kind
-    if kind == POD_GROUP:
-        return queue.waiting_for(Gang(obj.namespace, obj.name))
+    if kind in GROUP_KINDS:
+        return queue.waiting_for(Gang(obj.namespace, obj.name, kind)) + queue.waiting_for(kind)
     if isinstance(obj, Node) and new is None:
         return queue.waiting_for(PodEvent.LEFT)
     if kind == POOL or (isinstance(new, Node) and _offer(old) != _offer(new)):

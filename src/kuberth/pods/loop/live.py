@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from kuberth.objects.errors import Warn
+from kuberth.objects.gangs import GROUP_KINDS
 from kuberth.objects.meta import GroupKind, Object, Source, fingerprint
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Condition, Pod
 from kuberth.objects.policy import PodDisruptionBudget
 from kuberth.objects.resource_claims import ResourceClaim
-from kuberth.objects.teams import POD_GROUP, POOL, TEAM_VIEWS, written_spec
+from kuberth.objects.teams import POOL, TEAM_KINDS, written_spec
 from kuberth.objects.world import World
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.pod_info import PodInfo
@@ -60,7 +61,7 @@ class LiveScheduler:
     @property
     def kinds(self) -> list[GroupKind]:
         """The kinds to watch, beside pods."""
-        always = Node.GROUP_KIND, POOL, POD_GROUP, PodDisruptionBudget.GROUP_KIND
+        always = Node.GROUP_KIND, POOL, *GROUP_KINDS, PodDisruptionBudget.GROUP_KIND
         declared = sorted(self.scheduler.settings.kinds - {Pod.GROUP_KIND})
         return list(dict.fromkeys([*always, *declared]))
 
@@ -196,7 +197,7 @@ def _as_preempted(pod: Pod) -> Pod:
 
 def _substance(obj: Object | None) -> object:
     """What a rule can read of an object. Most updates only move heartbeats and counters."""
-    if obj and obj.group_kind in TEAM_VIEWS:
+    if obj and obj.group_kind in TEAM_KINDS:
         return obj.metadata.uid, written_spec(obj)
     if obj is None or type(obj) is Object:
         return obj and obj.metadata

@@ -42,8 +42,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from kuberth.objects.errors import InputError
-from kuberth.objects.meta import Object
+from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.resource_claims import ResourceClaim
+from kuberth.objects.teams import POOL
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import FRACTION, fraction_of
@@ -110,6 +111,8 @@ class SchedulingLoop:
         self.actions: list[Action] = []
         """What the driver is to do, in order. It takes them with `take_actions`."""
         self._places_gangs = placer is not None
+        self.forbidden = frozenset[GroupKind]()
+        """The kinds that we may not list. The pods that name such a pool or gang wait."""
         self._waiting: dict[QueuedPod, _Waiting] = {}
         self._preemptor_of: dict[PodInfo, QueuedPod] = {}
         self._victims: dict[QueuedPod, int] = {}
@@ -265,6 +268,11 @@ class SchedulingLoop:
             raise DecisionError(f"the pod cannot be read: {pod.pod.source.problem}")
         if FRACTION in its.metadata.annotations and FRACTION not in pod.requests.held:
             fraction_of(pod.pod)  # An amount that is wrong is the first thing to hear of.
+        for kind in self.forbidden:
+            if (its.gang and its.gang.kind == kind) or (its.pool and kind == POOL):
+                raise DecisionError(f"the scheduler may not list {kind}, which the pod uses")
+        if its.gang and (why := scheduler.gangs.unknown_key(its, self._cache.nodes.labels)):
+            self.actions.append(Caution(pod, "UnknownTopologyKey", why))
         if its.pool and not pools.knows(its.pool):
             self.actions.append(Caution(pod, "UnknownPool", unknown_pool(its.pool)))
         fallbacks = Fallbacks(busy=self.queue.busy()) if pools.objects else ALL_FALLBACKS

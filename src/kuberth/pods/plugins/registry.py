@@ -87,5 +87,13 @@ DEFAULT_PLUGINS = dict(
     ]
 )
 
-OPTIONAL_PLUGINS = dict([_built_in(GpuPacking, "score")])
+OPTIONAL_PLUGINS = dict(
+    [
+        _built_in(GpuPacking, "score"),
+        # Gangs are always placed whole, so a profile that asks for that needs nothing more.
+        _name_only(
+            "Coscheduling", "queue_sort pre_enqueue pre_filter post_filter reserve permit post_bind"
+        ),
+    ]
+)
 """Ours, which run only in the profiles that enable them."""

@@ -33,6 +33,7 @@ class Unmodelled(FilterPlugin[list[str]]):
         if notes.get("gpu-fraction-num-devices", "1") != "1":
             found.append("the annotation gpu-fraction-num-devices")
         found += [f"the field spec.{key[:100]}" for key in spec.unknown_keys]
+        found += pod.unmodelled
         found += [f"the plugin {name} in its scheduler profile" for name in self.args]
         return found or None
 

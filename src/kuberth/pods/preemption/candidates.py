@@ -12,10 +12,10 @@ from numpy.typing import DTypeLike
 
 from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.framework.recent import Recent
+from kuberth.objects.gangs import Gang
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.matchers import PodMatcher
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.signature import Gang
 from kuberth.pods.cache.view import Shift, Sum, share
 from kuberth.pods.gangs.table import Gangs
 from kuberth.pods.pools.table import Pools

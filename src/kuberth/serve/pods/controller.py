@@ -15,7 +15,7 @@ from kuberth.objects.kinds import DEVICE_KINDS
 from kuberth.objects.meta import GroupKind, Object
 from kuberth.objects.pod import Pod
 from kuberth.objects.resource_claims import ResourceClaim
-from kuberth.objects.teams import POOL
+from kuberth.objects.teams import POOL, TEAM_KINDS
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.config.v1 import SchedulerConfig
 from kuberth.pods.explain.explain import explain_known
@@ -125,8 +125,9 @@ class PodController:
         log.info(f"deciding as Kubernetes {features.release}, by {origin}")
 
     def _watcher(self, kind: GroupKind) -> Watcher:
-        # A role from before DRA must not stop the pods that need no devices.
-        return Watcher(self._api, kind, self._changed, may_be_forbidden=kind in DEVICE_KINDS)
+        # A role without these rights must not stop the pods that use no device, pool or gang.
+        is_optional = kind in DEVICE_KINDS or kind in TEAM_KINDS
+        return Watcher(self._api, kind, self._changed, may_be_forbidden=is_optional)
 
     def _unsynced(self) -> list[GroupKind]:
         return [kind for kind, watcher in self._watchers.items() if not watcher.is_synced]
@@ -156,6 +157,8 @@ class PodController:
         changes, self._changes = list(self._changes.values()), {}
         failures, self._failures = self._failures, []
         written, self._written = self._written, []
+        forbidden = (kind for kind, watcher in self._watchers.items() if watcher.is_forbidden)
+        self._live.loop.forbidden = frozenset(forbidden)
         is_stale = bool(self._unsynced())
         room = self._writer.room if self._is_leading and not is_stale else 0
         actions, due = await self._on_thread(lambda: self._turn(changes, failures, written, room))
