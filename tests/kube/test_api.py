@@ -20,7 +20,8 @@ def statuses(proxy, method):
 
 
 def test_built_in_kinds_are_where_the_server_says(plane):
-    for view in (each for kind, each in VIEWS.items() if kind.kind != "DeviceTaintRule"):
+    not_served = "DeviceTaintRule", "ScaledObject"
+    for view in (each for kind, each in VIEWS.items() if kind.kind not in not_served):
         resource = resource_of(view)
         namespace = "default" if view.NAMESPACED else None
         expected = plane.api.collection(resource.api_version, resource.kind, namespace)
