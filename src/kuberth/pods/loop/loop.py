@@ -64,6 +64,7 @@ from kuberth.pods.loop.actions import (
     Refuse,
     Unreserve,
 )
+from kuberth.pods.loop.evictions import PendingEvictions
 from kuberth.pods.loop.gangs import GroupPlacer, PendingGangs
 from kuberth.pods.loop.hints import event_name, footprint, helped_by, wishes
 from kuberth.pods.loop.order import QueueSort, priority_sort
@@ -114,9 +115,7 @@ class SchedulingLoop:
         self.forbidden = frozenset[GroupKind]()
         """The kinds that we may not list. The pods that name such a pool or gang wait."""
         self._waiting: dict[QueuedPod, _Waiting] = {}
-        self._preemptor_of: dict[PodInfo, QueuedPod] = {}
-        self._victims: dict[QueuedPod, int] = {}
-        """For each preemptor, how many of its victims are still there."""
+        self._evictions = PendingEvictions()
         self._objects_changed = False
 
     def take_actions(self) -> list[Action]:
@@ -164,8 +163,7 @@ class SchedulingLoop:
         is_tried = queued is not None and queued.attempts > 0
         nominated = was_nominated if is_tried else new.pod.status.nominated_node_name
         cache.nominate(new, None if node else cache.nodes.row.get(nominated))
-        if preemptor := self._preemptor_of.pop(old, None):
-            self._preemptor_of[new] = preemptor
+        self._evictions.replace(old, new)
 
         differs, held = footprint(new) != footprint(old), was_on or was_nominated
         if held and (differs or held != (node or cache.nomination(new))):
@@ -180,10 +178,8 @@ class SchedulingLoop:
     def remove_pod(self, pod: PodInfo, now: float) -> None:
         """A pod is gone, whether it was queued, running or someone else's."""
         cache = self._cache
-        if preemptor := self._preemptor_of.pop(pod, None):
-            self._victims[preemptor] -= 1
-            if not self._victims[preemptor] and not preemptor.node:
-                self.queue.hurry(preemptor)
+        if (preemptor := self._evictions.gone(pod)) and not preemptor.node:
+            self.queue.hurry(preemptor)
         if cache.node_of(pod) or pod in cache.nominated:
             self._room_freed("assignedPodDelete", now)
         if queued := self.queue.pods.get(pod):
@@ -379,7 +375,6 @@ class SchedulingLoop:
             if lesser in queue.pods:
                 self.actions.append(ClearNomination(lesser))
                 queue.wake([queue.pods[lesser]], "UnschedulablePodUpdate", now)
-        self._forget_victims(queued)
         running = []
         for victim in victims:
             if (waiting := queue.pods.get(victim)) and waiting in self._waiting:
@@ -388,9 +383,7 @@ class SchedulingLoop:
             else:
                 draw_on_budgets(self._cache, victim)
                 running.append(victim)
-        if ours := [victim for victim in running if victim not in self._preemptor_of]:
-            self._preemptor_of.update(dict.fromkeys(ours, queued))
-            self._victims[queued] = len(ours)
+        self._evictions.add(queued, running)
         self.actions.append(Evict(pod, self._cache.nodes.names[row], running))
 
     # Failing and forgetting
@@ -424,7 +417,7 @@ class SchedulingLoop:
 
     def _dequeue(self, queued: QueuedPod) -> None:
         self.queue.remove(queued)
-        self._forget_victims(queued)
+        self._evictions.forget(queued)
         if self._places_gangs:
             self.gangs.leave(queued)
 
@@ -457,10 +450,6 @@ class SchedulingLoop:
         except InputError as error:
             self.scheduler.warn_once(self._problem(error))
         self._room_freed("assignedPodDelete", now)
-
-    def _forget_victims(self, queued: QueuedPod) -> None:
-        if self._victims.pop(queued, 0):
-            self._preemptor_of = {v: p for v, p in self._preemptor_of.items() if p is not queued}
 
     def _room_freed(self, event: str, now: float) -> None:
         self.queue.wake(self.queue.waiting_for(PodEvent.LEFT), event, now)
