@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from dataclasses import replace as replace_field
 from typing import Literal
 
 import numpy as np
@@ -159,7 +158,7 @@ def _capacity(
     stop: StopType
     if copies.stop and (short := _short_gang(scheduler, members, copies.sets)):
         none = [0 * each for each in copies.on_nodes]
-        copies = replace_field(copies, sets=0, on_nodes=none)
+        copies = replace(copies, sets=0, on_nodes=none)
         stop, message = "Unschedulable", short
     elif copies.stop:
         stop, message = copies.stop.cause, copies.stop.message

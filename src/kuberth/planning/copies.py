@@ -20,7 +20,8 @@ from kuberth.planning.members import Member
 from kuberth.planning.outcome import Outcome
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.diagnosis import Diagnosis
-from kuberth.pods.framework.result import Fallbacks
+from kuberth.pods.framework.result import Domain, Fallbacks
+from kuberth.pods.gangs.domains import Domains
 from kuberth.pods.gangs.together import Incomplete, place_together
 from kuberth.pods.scheduler import Scheduler
 
@@ -29,7 +30,6 @@ MOST_PLACED = 1_000_000
 
 # A run keeps a column of scores for each number of copies on a node.
 _DEEPEST_RUN = 1024
-_NO_EVICTIONS = Fallbacks(evicts=False)
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,14 @@ class PlacedCopies:
     """For each member, how many of its pods in those sets each node takes."""
     stop: Stop | None
     """None if the limit, or MOST_PLACED, came first."""
+    within: Domain | None = None
+    """The domain that was chosen for the copies of a gang's pod."""
 
 
 def count_copies(scheduler: Scheduler, members: Sequence[Member], limit: int | None = None) -> int:
     """Count the whole sets that fit, which is often quicker than telling where they go."""
     if (headroom := _headroom(scheduler, members)) is None:
-        return _Filling(scheduler, members).run(limit).sets
+        return _fill(scheduler, members, limit).sets
     sets = int(headroom.on_nodes.sum()) // members[0].replicas
     return sets if limit is None else min(sets, limit)
 
@@ -85,7 +87,7 @@ def place_copies(
                 return PlacedCopies(
                     sets, [np.bincount(rows, minlength=len(headroom.on_nodes))], None
                 )
-    return _Filling(scheduler, members).run(limit, progress)
+    return _fill(scheduler, members, limit, progress)
 
 
 def world_with_copies(scheduler: Scheduler, members: Sequence[Member], sets: int) -> World:
@@ -96,11 +98,31 @@ def world_with_copies(scheduler: Scheduler, members: Sequence[Member], sets: int
         for number in count()
         if not any(world.get(Pod, m.copy(number).name, m.pod.namespace) for m in members)
     )
-    filling = _Filling(scheduler, members, numbers)
+    is_gang = scheduler.cache.pod_info(members[0].copy(0)).signature.gang
+    within = _fill(scheduler, members, sets).within if is_gang else None
+    filling = _Filling(scheduler, members, numbers, within)
     with scheduler.cache.trial():
         for _ in range(sets):
             filling.place_set()
         return Outcome(scheduler.cache).world()
+
+
+def _fill(
+    scheduler: Scheduler,
+    members: Sequence[Member],
+    limit: int | None,
+    progress: Callable[[int], None] | None = None,
+) -> PlacedCopies:
+    """A gang's first copy chooses the domain for all, so each of its domains is tried too."""
+    best = _Filling(scheduler, members).run(limit, progress)
+    model = scheduler.cache.pod_info(members[0].copy(0))
+    if (gang := model.signature.gang) and best.stop and scheduler.cache.nodes:
+        domains = Domains(scheduler, gang, [model], 1)
+        for domain, room in domains.with_bounds() if domains.keys else ():
+            if room and best.stop:
+                found = _Filling(scheduler, members, within=domain).run(limit)
+                best = found if found.sets > best.sets else best
+    return best
 
 
 def _headroom(scheduler: Scheduler, members: Sequence[Member]) -> Headroom | None:
@@ -117,9 +139,14 @@ class _Filling:
     """Places the copies one by one, and then takes them all back."""
 
     def __init__(
-        self, scheduler: Scheduler, members: Sequence[Member], numbers: Iterator[int] | None = None
+        self,
+        scheduler: Scheduler,
+        members: Sequence[Member],
+        numbers: Iterator[int] | None = None,
+        within: Domain | None = None,
     ) -> None:
         self._scheduler = scheduler
+        self._fallbacks = Fallbacks(evicts=False, within=within)
         self._members = members
         self._models = [scheduler.cache.pod_info(member.copy(0)) for member in members]
         self._order = sorted(range(len(members)), key=lambda n: -self._models[n].signature.priority)
@@ -142,13 +169,13 @@ class _Filling:
         on_nodes = np.zeros((len(self._members), len(self._scheduler.cache.nodes)), np.int64)
         for member, row in self._placed:
             on_nodes[member, row] += 1
-        return PlacedCopies(sets, list(on_nodes), stop)
+        return PlacedCopies(sets, list(on_nodes), stop, self._fallbacks.within)
 
     def place_set(self) -> Stop | None:
         """Place one more set, or else return what stops it."""
         members, scheduler = self._members, self._scheduler
         pods = {self._new_pod(n): n for n in self._order for _ in range(members[n].replicas)}
-        found = place_together(scheduler, list(pods), len(pods), _NO_EVICTIONS)
+        found = place_together(scheduler, list(pods), len(pods), self._fallbacks)
         if not isinstance(found, Incomplete):
             self._placed += [(pods[pod], scheduler.cache.row_of[pod]) for pod, _ in found]
             return None

@@ -21,4 +21,4 @@ def planning_scheduler(
         raise InputError("the input has no nodes: add the output of `kubectl get nodes -o json`")
     first = [Closed(None, settings.features)] if closing else []
     profiles = [replace(p, filters=[*first, *p.filters], preempts=False) for p in settings.profiles]
-    return Scheduler(world, replace(settings, profiles=profiles), warn)
+    return Scheduler(world, replace(settings, profiles=profiles, adds_nodes=may_be_empty), warn)

@@ -31,6 +31,8 @@ class Settings:
     """Without it every pod takes the plain pass, and must land on the same node."""
     live: bool = False
     """A live scheduler shares no GPU, and its pools govern only the pods of its own profiles."""
+    adds_nodes: bool = False
+    """Whether a plan will add nodes, which may have a topology key that none has yet."""
     rule_bytes: int = 200_000_000
     """Bounds the memory of prepared rules, of which the largest have a few masks each."""
 

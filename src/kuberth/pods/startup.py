@@ -82,7 +82,8 @@ def _check_pools_and_gangs(cache: Cache, pending: list[PodInfo], warn: Warn) -> 
     for fault in (*pools.faults, *cache.index(Gangs).faults.values()):
         if fault.is_fatal:
             raise InputError(fault.message)
-    for each in (each for each in pending if each.signature.gang and cache.nodes):
+    has_all_nodes = cache.nodes and not cache.settings.adds_nodes
+    for each in (each for each in pending if each.signature.gang and has_all_nodes):
         if why := cache.index(Gangs).unknown_key(each.signature, cache.nodes.labels):
             raise InputError(f"{each.pod.describe()}: {why}")
     if pools.faults:

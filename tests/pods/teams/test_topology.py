@@ -147,3 +147,9 @@ def test_capacity_counts_no_part_of_a_gang(size, count):
     with pytest.warns(kuberth.InputWarning, match="the one gang"):
         [found] = kuberth.capacity(world, b.pod("g", "4", **IN_NATIVE))
     assert found.count == count
+
+
+def test_new_nodes_may_bring_the_topology_key():
+    world = kuberth.load(b.node("old"), *written_as("native", 3))
+    answer = kuberth.size(world, shapes=racks(a=1))
+    assert (answer.count, list(answer.unplaced)) == (3, [])
