@@ -49,16 +49,17 @@ def admit(
     autoscale(world, intake.originals, options.hpa, warn)
     run_operators(intake, warn)
     added = run_controllers(world, intake.originals, warn, change=change)
-    pods = _in_order(intake, added) if added else world.all(Pod)
+    pods = _in_order(intake, dict(added)) if added else world.all(Pod)
     admission = PodAdmission(world, warn, intake.sequence, intake.originals)
     world.replace_all(Pod, list(admission.admit(pods)))
     add_ephemeral_claims(world)
     validate_devices(world)
     settle_resource_claims(world, intake.sequence, warn)
-    release_from_statuses(world, _deleted(intake))
+    deleted = list(_deleted(intake))
+    release_from_statuses(world, deleted)
     enforce(world, admission, warn)
     bind_claims(world, warn)
-    compute_budgets(world, intake.originals)
+    compute_budgets(world, intake.originals, _changed_pods(intake, added, deleted))
     taint_unready_nodes(world)
     _label_namespaces(world)
     return world
@@ -70,6 +71,16 @@ def _in_order(intake: Intake, added: dict[Identity, list[Pod]]) -> Iterator[Pod]
             yield from added.pop(identity(obj), ())
         elif (pod := intake.world.get(Pod, obj.name, obj.namespace)) and not pod.source.generated:
             yield pod
+
+
+def _changed_pods(
+    intake: Intake, added: dict[Identity, list[Pod]], deleted: list[Object]
+) -> Iterator[Pod]:
+    """Yield the pods that manifests have deleted, edited or added."""
+    yield from (obj for obj in (*deleted, *intake.originals.values()) if isinstance(obj, Pod))
+    for key, pods in added.items():
+        if key in intake.originals or ((owner := intake.world.find(*key)) and owner.is_new):
+            yield from pods
 
 
 def _label_namespaces(world: World) -> None:

@@ -42,6 +42,8 @@ ANNOTATIONS = frozenset(
         PAUSED,
         PAUSED_REPLICAS,
         "batch.kubernetes.io/job-completion-index",
+        "batch.kubernetes.io/job-index-failure-count",
+        "cluster-autoscaler.kubernetes.io/daemonset-pod",
         "cluster-autoscaler.kubernetes.io/enable-ds-eviction",
         "cluster-autoscaler.kubernetes.io/safe-to-evict",
         "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",

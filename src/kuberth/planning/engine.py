@@ -4,8 +4,11 @@ from dataclasses import replace
 
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.node import Node
+from kuberth.objects.roles import is_virtual
 from kuberth.objects.world import World
+from kuberth.pods.framework.plugin import FilterPlugin
 from kuberth.pods.plugins.closed import Closed
+from kuberth.pods.plugins.virtual import NotVirtual
 from kuberth.pods.scheduler import Scheduler
 from kuberth.pods.settings import Settings
 
@@ -15,10 +18,13 @@ def planning_scheduler(
 ) -> Scheduler:
     """Make a scheduler that never preempts. With `closing`, it heeds `Cache.close`.
 
-    A world without nodes is an InputError, unless it `may_be_empty`.
+    It then uses no virtual node either. A world without nodes is an InputError, unless it
+    `may_be_empty`.
     """
     if not (may_be_empty or world.all(Node)):
         raise InputError("the input has no nodes: add the output of `kubectl get nodes -o json`")
-    first = [Closed(None, settings.features)] if closing else []
+    first: list[FilterPlugin[bool]] = [Closed(None, settings.features)] if closing else []
+    if closing and (virtual := [node.name for node in world.all(Node) if is_virtual(node)]):
+        first.append(NotVirtual(virtual, settings.features))
     profiles = [replace(p, filters=[*first, *p.filters], preempts=False) for p in settings.profiles]
     return Scheduler(world, replace(settings, profiles=profiles, adds_nodes=may_be_empty), warn)

@@ -28,6 +28,8 @@ def drain_page(drain: Drain, before: Usage, after: Usage, wide: bool) -> Page:
         answer = f"{subject} can be drained: {moving(moves)}."
     if drain.deleted:
         answer += f" {counted(len(drain.deleted), 'pod')} would be deleted for good."
+    if drain.restarted:
+        answer += f" Jobs lose the progress of {counted(len(drain.restarted), 'pod')}."
     blocked = Counter(each.node for each in drain.blockers)
     marks: dict[str, Mark] = {n: "blocked" if n in blocked else "removed" for n in drain.nodes}
     notes = arrivals(moves) | {n: f"Blocked by {counted(k, 'pod')}" for n, k in blocked.items()}
@@ -69,8 +71,14 @@ def resilience_page(resilience: Resilience, usage: Usage, wide: bool) -> Page:
         worst = f"{harmful[0].name}, which strands {counted(len(harmful[0].stranded), 'pod')}"
         answer = [f"Losing {len(harmful):,} of {counted(len(losses), noun)} would strand pods."]
         answer[0] += f" The worst is {worst}."
+    elif resilience.unplaced:
+        answer = [f"Losing any one {noun} of {len(losses):,} strands no pod that has a node."]
+    elif any(loss.waiting for loss in losses):
+        answer = [f"Any one {noun} of {len(losses):,} can be lost, though some pods would wait."]
     else:
         answer = [f"Any one {noun} of {len(losses):,} can be lost: every pod finds another node."]
+    if resilience.unplaced:
+        answer.insert(0, f"New pods have no node even now: {some(resilience.unplaced, wide)}.")
     if bare := [pod for loss in losses for pod in loss.uncontrolled]:
         answer.append(f"No controller would make these again: {some(bare, wide)}.")
     ranking = [
@@ -78,11 +86,30 @@ def resilience_page(resilience: Resilience, usage: Usage, wide: bool) -> Page:
         for loss in (losses if wide or len(losses) <= 20 else harmful)
     ]
     stranded = [(loss.name, each.pod, each.reason) for loss in harmful for each in loss.stranded]
+    workloads = [
+        (
+            loss.name,
+            f"{each.kind} {each.namespace}/{each.name}",
+            f"{each.running:,} of {each.replicas:,}",
+            each.stranded,
+            each.nodes_needed or "-",
+            each.reason,
+        )
+        for loss in losses
+        for each in loss.workloads
+    ]
+    columns = ["LOSS", "WORKLOAD", "RUNNING", "STRANDED", "NODES TO ADD", "REASON"]
+    victims = [(loss.name, pod) for loss in losses for pod in loss.preempted]
     tables = [
         Table("Losses", ["LOSS", "NODES", "DISPLACED", "STRANDED"], ranking, noun),
-        Table("Stranded pods", ["LOSS", "STRANDED POD", "REASON"], stranded, "stranded pod"),
+        Table("Workloads", columns, workloads, "workload"),
+        Table("Preempted pods", ["LOSS", "PREEMPTED POD"], victims, "preempted pod"),
     ]
-    return Page("Resilience", answer, not harmful, tables, [_risk_map(resilience, harmful, usage)])
+    if wide:
+        columns = ["LOSS", "STRANDED POD", "REASON"]
+        tables.append(Table("Stranded pods", columns, stranded, "stranded pod"))
+    maps = [_risk_map(resilience, harmful, usage)]
+    return Page("Resilience", answer, resilience.resilient, tables, maps)
 
 
 def _risk_map(resilience: Resilience, harmful: Sequence[Loss], usage: Usage) -> Map:

@@ -18,7 +18,6 @@ from kuberth.planning.margins import Margins, allocations
 from kuberth.planning.moving.eviction import is_uncontrolled
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.resilience import failure_domains
-from kuberth.planning.moving.waves import DisruptionBudgets
 from kuberth.planning.outcome import Outcome
 from kuberth.planning.prices import Prices, capacity_type, instance_type, node_group, node_prices
 from kuberth.planning.safety import Safety, compared, is_judged, safety_of
@@ -50,7 +49,7 @@ def compress(
     """
     if not isinstance(limit, int) or limit < 0:
         raise InputError(f"the limit on nodes must be a whole number, and not negative: {limit}")
-    nodes, budgets = mover.cache.nodes, DisruptionBudgets(mover.cache.world)
+    nodes, budgets = mover.cache.nodes, mover.budgets()
     if keep.selector and not nodes.labels.passing(keep.selector.requirements).any():
         raise InputError(f"no node has the labels {keep.selector}")
     ones = np.ones(len(nodes))

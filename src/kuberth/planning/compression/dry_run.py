@@ -52,7 +52,11 @@ class DryRun:
         narrow = _NARROW * max(choices.values(), default=0)
         rank = {
             signature: (
-                0 if choices[signature] < narrow else 1 if movable.is_constrained(pod) else 2,
+                0
+                if choices[signature] < narrow or signature.gang
+                else 1
+                if movable.is_constrained(pod)
+                else 2,
                 -signature.priority,
                 choices[signature],
                 place,

@@ -6,9 +6,15 @@ from dataclasses import dataclass
 from kuberth.objects.lineage import owner_of
 from kuberth.objects.node import CONTROL_PLANE_ROLES, CORDON, Node
 from kuberth.objects.pod import Pod
-from kuberth.objects.roles import is_daemon, is_static
+from kuberth.objects.roles import is_daemon, is_static, is_virtual
 from kuberth.objects.selectors import Selector
-from kuberth.planning.moving.eviction import SAFE_TO_EVICT, Overrides, annotated, objections
+from kuberth.planning.moving.eviction import (
+    SAFE_TO_EVICT,
+    Overrides,
+    annotated,
+    objections,
+    why_marked,
+)
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.waves import DisruptionBudgets
 
@@ -40,7 +46,13 @@ class Protections:
 def protected(mover: Mover, budgets: DisruptionBudgets, keep: Protections) -> dict[int, Reason]:
     """The row of each node that may not be removed, with the first reason that applies."""
     found = (next(_reasons(mover, row, budgets, keep), None) for row in range(len(mover.names)))
-    return {row: reason for row, reason in enumerate(found) if reason}
+    reasons = {row: reason for row, reason in enumerate(found) if reason}
+    # A Job's retries and a quota's room are given to the emptiest nodes, which are likeliest to go.
+    rows = sorted(range(len(mover.names)), key=lambda row: len(mover.residents[row]))
+    pods = [pod for row in rows if row not in reasons for pod in mover.residents[row]]
+    for pod, (cause, reason) in mover.irreplaceable(pods).items():
+        reasons.setdefault(mover.cache.row_of[pod], (cause, f"{pod.pod.key}: {reason}"))
+    return reasons
 
 
 def _reasons(
@@ -51,13 +63,20 @@ def _reasons(
     if keep.static_pods or keep.volume_pods or keep.clone_sets:
         for pod in (each.pod for each in cache.pods_on[row] if not is_daemon(each.pod)):
             yield from _of_pod(pod, keep)
-    strict = Overrides(uncontrolled=not keep.bare_pods, empty_dirs=True)
+    now = cache.settings.now
+    for info in cache.pods_on[row]:
+        if mark := why_marked(info.pod, now):
+            yield "Annotation", f"{info.pod.key} {mark}"
+    unready = [info for info in mover.residents[row] if not info.pod.is_healthy]
+    strict = Overrides(uncontrolled=not keep.bare_pods, empty_dirs=True, annotated=True)
     for info in mover.residents[row]:
         pod = info.pod
-        for cause, reason in objections(pod, cache.world, strict):
+        for cause, reason in objections(pod, cache.world, strict, now):
             if cause != "NoController" or not annotated(pod, {SAFE_TO_EVICT: "true"}):
                 yield cause, f"{pod.key} {reason}"
-        if refusal := budgets.refusal(info):
+        # Only its like are sure to be in the same series of waves.
+        alike = unready and [each for each in unready if each.signature is info.signature]
+        if refusal := budgets.refusal(info, alike):
             yield "DisruptionBudget", f"{pod.key}: {refusal}"
 
 
@@ -67,6 +86,8 @@ def _of_node(node: Node, keep: Protections) -> Iterator[Reason]:
         yield "NotSelected", f"does not have the labels {keep.selector}"
     for role in (role for role in CONTROL_PLANE_ROLES if role in labels):
         yield "ControlPlane", f"has the label {role}"
+    if is_virtual(node):
+        yield "Virtual", "is a virtual node, which is billed by the pod"
     if labels.get(_DISABLED_LABEL) == "true":
         yield "ScaleDownDisabled", f"has the label {_DISABLED_LABEL}=true"
     if annotation := annotated(node, _DISABLED):

@@ -7,7 +7,16 @@ from msgspec import Struct, field
 from kuberth.planning.plan import Plan
 
 Cause = Literal[
-    "NoRoom", "DisruptionBudget", "NoController", "LocalStorage", "Annotation", "Pinned"
+    "NoRoom",
+    "DisruptionBudget",
+    "NoController",
+    "LocalStorage",
+    "Annotation",
+    "Pinned",
+    "JobFailure",
+    "Admission",
+    "Preempted",
+    "Volume",
 ]
 
 
@@ -44,10 +53,28 @@ class Drain(Plan, frozen=True, kw_only=True):
     """The pods that are evicted by force, and that no controller makes again."""
     staying: tuple[str, ...]
     """DaemonSet, static and terminating pods, and those that the pod selector leaves."""
+    restarted: tuple[str, ...] = ()
+    """The moved pods of Jobs, which lose their progress."""
 
     @property
     def feasible(self) -> bool:
         return not self.blockers
+
+
+class Shortfall(Struct, frozen=True, kw_only=True, rename="camel"):
+    """A workload that a failure leaves with fewer pods."""
+
+    kind: str
+    namespace: str
+    name: str
+    running: int
+    replicas: int
+    """How many pods it had on nodes before."""
+    stranded: int
+    """How many of its missing pods fail the check."""
+    reason: str
+    nodes_needed: int | None
+    """The fewest copies of a surviving node that hold those, or None if nodes would not help."""
 
 
 class Loss(Struct, frozen=True, kw_only=True):
@@ -60,6 +87,11 @@ class Loss(Struct, frozen=True, kw_only=True):
     stranded: tuple[Blocker, ...]
     uncontrolled: tuple[str, ...]
     """The displaced pods that somebody has to make again, as no controller does."""
+    waiting: tuple[Blocker, ...] = ()
+    """The pods that stay down and fail no check: see `stranded` for those that do."""
+    preempted: tuple[str, ...] = ()
+    """The pods on other nodes that the replacements evict."""
+    workloads: tuple[Shortfall, ...] = ()
 
 
 class Resilience(Struct, frozen=True, kw_only=True):
@@ -69,7 +101,9 @@ class Resilience(Struct, frozen=True, kw_only=True):
     """`node`, or the key of a label."""
     losses: tuple[Loss, ...]
     """Those that strand the most pods come first."""
+    unplaced: tuple[str, ...] = ()
+    """The new pods that find no node even before any loss."""
 
     @property
     def resilient(self) -> bool:
-        return not any(loss.stranded for loss in self.losses)
+        return not self.unplaced and not any(loss.stranded for loss in self.losses)

@@ -5,10 +5,19 @@ from dataclasses import dataclass
 
 from kuberth.framework.columns import Mask
 from kuberth.objects.errors import InputError
-from kuberth.objects.roles import is_daemon
+from kuberth.objects.lineage import owner_of
+from kuberth.objects.roles import is_daemon, is_per_node, is_virtual
 from kuberth.objects.selectors import EVERYTHING, Selector
-from kuberth.planning.moving.answers import Blocker, Drain, Move
-from kuberth.planning.moving.eviction import Overrides, goes_with_node, is_uncontrolled, objections
+from kuberth.objects.workloads import DaemonSet
+from kuberth.planning.moving.answers import Blocker, Cause, Drain, Move
+from kuberth.planning.moving.eviction import (
+    Overrides,
+    goes_with_node,
+    is_uncontrolled,
+    objections,
+    why_marked,
+)
+from kuberth.planning.moving.jobs import is_of_job
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.waves import DisruptionBudgets, Waves
 from kuberth.pods.cache.nodes import NodeTable
@@ -53,20 +62,28 @@ def _without_kind(name: str) -> str:
 def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
     """Cordon the nodes and move their pods in waves. The cache keeps the result."""
     cache, rows = mover.cache, nodes.nonzero()[0].tolist()
-    budgets = DisruptionBudgets(cache.world, rules.budgets)
+    budgets = mover.budgets(rules.budgets)
     cache.close(nodes)
-    blockers, staying, leaving = list[Blocker](), list[PodInfo](), list[PodInfo]()
+    blockers, staying, asked = list[Blocker](), list[PodInfo](), list[PodInfo]()
     for row in rows:
         for pod in cache.pods_on[row]:
-            selected = (rules.pods or EVERYTHING).matches(pod.signature.labels)
-            if selected and is_daemon(pod.pod) and not rules.ignore_daemonsets:
-                blockers.append(mover.blocker(pod, row, "Pinned", "belongs to a DaemonSet"))
-            elif not selected or goes_with_node(pod.pod):
+            if not (rules.pods or EVERYTHING).matches(pod.signature.labels):
                 staying.append(pod)
-            elif blocker := _blocker(mover, pod, rules.overrides, budgets):
-                blockers.append(blocker)
+            elif not goes_with_node(pod.pod):
+                asked.append(pod)
+            elif is_daemon(pod.pod) and not rules.ignore_daemonsets:
+                blockers.append(mover.blocker(pod, row, "Pinned", "belongs to a DaemonSet"))
+            elif not rules.overrides.annotated and (
+                mark := why_marked(pod.pod, cache.settings.now)
+            ):
+                blockers.append(mover.blocker(pod, row, "Annotation", mark))
             else:
-                leaving.append(pod)
+                staying.append(pod)
+    _warn_of_custom_daemons(mover, staying)
+    refused = _refused(mover, asked, rules, budgets)
+    blockers += refused.values()
+    leaving = [pod for pod in asked if pod not in refused]
+    evicted = {pod.pod.key: pod for pod in leaving}
 
     waves, moves, deleted = Waves(mover.in_order(leaving), budgets), list[Move](), []
     for number, wave in enumerate(waves, 1):
@@ -76,7 +93,7 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
             deleted.append(pod.pod.key)
         for step in mover.relocate([pod for pod in wave if pod in cache.row_of]):
             if step.result.row is None:
-                waves.lost(step.pod)
+                waves.lost(evicted[step.pod.pod.key])
                 blockers.append(mover.stranded(step))
             else:
                 moves.append(mover.move(step, number))
@@ -90,17 +107,43 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
         blockers=tuple(sorted(blockers, key=lambda each: (each.node, each.pod))),
         deleted=tuple(deleted),
         staying=tuple(pod.pod.key for pod in staying),
+        restarted=tuple(move.pod for move in moves if is_of_job(evicted[move.pod].pod)),
     )
 
 
-def _blocker(
-    mover: Mover, pod: PodInfo, overrides: Overrides, budgets: DisruptionBudgets
-) -> Blocker | None:
-    """Why the pod may not be evicted. It lists every reason, so lifting one reveals no other."""
-    found = list(objections(pod.pod, mover.cache.world, overrides))
-    if refusal := budgets.refusal(pod):
-        found.append(("DisruptionBudget", refusal))
-    if not found:
-        return None
-    reason = "; ".join(reason for _, reason in found)
-    return mover.blocker(pod, mover.cache.row_of[pod], found[0][0], reason)
+def _refused(
+    mover: Mover, pods: list[PodInfo], rules: DrainRules, budgets: DisruptionBudgets
+) -> dict[PodInfo, Blocker]:
+    """The pods that may not be evicted. Each has every reason, so lifting one reveals no other."""
+    cache, found = mover.cache, dict[PodInfo, list[tuple[Cause, str]]]()
+    irreplaceable = mover.irreplaceable(pods, disrupted=rules.budgets)
+    for pod in pods:
+        found[pod] = list(objections(pod.pod, cache.world, rules.overrides, cache.settings.now))
+        if is_virtual(cache.nodes.objects[cache.row_of[pod]]):
+            found[pod].append(("Pinned", "is on a virtual node, whose provider is not modelled"))
+        if pod in irreplaceable:
+            found[pod].append(irreplaceable[pod])
+    unready = [pod for pod in pods if not (found[pod] or pod.pod.is_healthy)]
+    for pod in pods:
+        if refusal := budgets.refusal(pod, unready):
+            found[pod].append(("DisruptionBudget", refusal))
+    held = {budgets.gang_of(pod): pod for pod in pods if found[pod]}
+    for pod in pods:
+        if not found[pod] and (gang := budgets.gang_of(pod)) and gang in held:
+            reason = f"the PodGroup {gang} moves whole, and {held[gang].pod.key} is blocked"
+            found[pod].append((found[held[gang]][0][0], reason))
+    return {
+        pod: mover.blocker(pod, cache.row_of[pod], why[0][0], "; ".join(text for _, text in why))
+        for pod, why in found.items()
+        if why
+    }
+
+
+def _warn_of_custom_daemons(mover: Mover, staying: list[PodInfo]) -> None:
+    for pod in (each.pod for each in staying if is_per_node(each.pod)):
+        if (owner := owner_of(pod)) and owner[0] != DaemonSet.GROUP_KIND:
+            mover.warn(
+                f"kubectl would evict pods such as {pod.key}, since {owner[0]} is not an apps/v1 "
+                "DaemonSet; the plan leaves them on their nodes"
+            )
+            return

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 from kuberth.objects.lineage import owner_of
 from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
-from kuberth.objects.roles import is_daemon, is_static
+from kuberth.objects.roles import is_per_node, is_static
 from kuberth.objects.workloads import Job, ReplicaSet, ReplicationController, StatefulSet
 from kuberth.objects.world import World
 from kuberth.planning.moving.answers import Cause
+from kuberth.pods.config.v1 import seconds
 
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-_KEEPING = {
-    SAFE_TO_EVICT: "false",
-    "karpenter.sh/do-not-disrupt": "true",
-    "karpenter.sh/do-not-evict": "true",
-}
+_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_KEEPING_NODE = {_DO_NOT_DISRUPT: "true", "karpenter.sh/do-not-evict": "true"}
+_KEEPING = {SAFE_TO_EVICT: "false", **_KEEPING_NODE}
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Overrides:
 
 def goes_with_node(pod: Pod) -> bool:
     """Whether the pod ends with its node, and so needs no other."""
-    return pod.terminating or is_daemon(pod) or is_static(pod)
+    return pod.terminating or is_per_node(pod) or is_static(pod)
 
 
 def is_uncontrolled(pod: Pod) -> bool:
@@ -41,16 +41,38 @@ def is_uncontrolled(pod: Pod) -> bool:
     return owner_of(pod) is None or not (pod.metadata.controller or pod.is_new)
 
 
-def objections(pod: Pod, world: World, overrides: Overrides) -> Iterator[tuple[Cause, str]]:
+def objections(
+    pod: Pod, world: World, overrides: Overrides, now: datetime
+) -> Iterator[tuple[Cause, str]]:
     """Every reason not to evict the pod that is not overridden, apart from disruption budgets."""
-    if not overrides.annotated and (annotation := annotated(pod, _KEEPING)):
-        yield "Annotation", f"has the annotation {annotation}"
+    if not overrides.annotated and (mark := why_marked(pod, now)):
+        yield "Annotation", mark
     if not overrides.uncontrolled and is_uncontrolled(pod):
         yield "NoController", "has no controller to make it again"
     if not overrides.empty_dirs and (names := [v.name for v in pod.spec.volumes if v.empty_dir]):
         yield "LocalStorage", f"has local storage (emptyDir {', '.join(names)})"
     if pinning := why_pinned(pod, world):
         yield "Pinned", pinning
+
+
+def why_marked(pod: Pod, now: datetime) -> str:
+    """Which autoscaler's annotation protects the pod at this time, or "" if none does.
+
+    Karpenter heeds its marks on DaemonSet and static pods too, and cluster-autoscaler does not.
+    """
+    if not pod.metadata.annotations or pod.terminating:
+        return ""
+    if annotation := annotated(pod, _KEEPING_NODE if goes_with_node(pod) else _KEEPING):
+        return f"has the annotation {annotation}"
+    if not (value := pod.metadata.annotations.get(_DO_NOT_DISRUPT)):
+        return ""
+    try:
+        length = seconds(value)
+    except ValueError:
+        return ""
+    if length > 0 and (now - (pod.status.start_time or now)).total_seconds() < length:
+        return f"has the annotation {_DO_NOT_DISRUPT}={value}, and has not run for that long"
+    return ""
 
 
 def annotated(obj: Object, marks: dict[str, str]) -> str:

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from kuberth.admission.resource_claims import ClaimMaker
 from kuberth.framework.columns import Mask
 from kuberth.objects.errors import Warn
-from kuberth.objects.lineage import ancestors
-from kuberth.objects.node import CORDON
+from kuberth.objects.lineage import ancestors, owner_of
+from kuberth.objects.node import CORDON, Node
+from kuberth.objects.pod import Pod
 from kuberth.objects.resource_claims import ResourceClaim
+from kuberth.objects.roles import is_virtual
 from kuberth.objects.storage import (
     BIND_COMPLETED,
     SELECTED_NODE,
@@ -22,18 +24,27 @@ from kuberth.objects.world import World
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.moving.answers import Blocker, Cause, Move
 from kuberth.planning.moving.eviction import goes_with_node
+from kuberth.planning.moving.jobs import is_of_job, job_failures
+from kuberth.planning.moving.kubelets import OperatingSystems
+from kuberth.planning.moving.replacements import Replacements
+from kuberth.planning.moving.waves import DisruptionBudgets
+from kuberth.pods.batch import Batch
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.result import ALL_FALLBACKS, ScheduleResult
+from kuberth.pods.framework.status import DecisionError
 from kuberth.pods.gangs.together import Incomplete, place_together
 from kuberth.pods.loop.actions import Bind, Refuse
 from kuberth.pods.loop.offline import OfflineDriver
 from kuberth.pods.loop.order import arrival_order
 from kuberth.pods.plugins.devices.claims import claims_of
+from kuberth.pods.preemption.budgets import draw_on_budgets
+from kuberth.pods.preemption.preemptor import NoPreemption
+from kuberth.pods.scheduler import Scheduler
 from kuberth.pods.settings import Settings
 
 
 class Relocation(NamedTuple):
-    """An evicted pod, the row that it left, and the scheduler's result for its replacement."""
+    """An evicted pod's replacement, the row that was left, and the scheduler's result."""
 
     pod: PodInfo
     source: int
@@ -43,25 +54,56 @@ class Relocation(NamedTuple):
 class Mover:
     """Moves running pods in a scheduler's cache, for drains, failures and compression.
 
-    A replacement is taken to equal the pod that it replaces, so one PodInfo serves both. Changes
-    stay in the cache unless they are made inside a trial.
+    The world's new pods are placed first. One PodInfo serves for a pod and its replacement unless
+    they differ. Changes stay in the cache unless they are made inside a trial.
     """
 
     def __init__(self, world: World, settings: Settings, warn: Warn) -> None:
+        self.world = world = _with_new_pods_placed(world, settings, warn)
+        """The world that the plan starts from."""
         self.scheduler = scheduler = planning_scheduler(world, settings, warn, closing=True)
         self.cache = cache = scheduler.cache
         self.names = cache.nodes.names
         self.warn = warn
         self._claims = ClaimMaker(cache.world)
+        self.replacements = Replacements(world, cache.pod_info)
+        self._systems = OperatingSystems(cache)
+        self._preempting = {profile.name: profile.preempts for profile in settings.profiles}
+        self.running = dict(cache.row_of)
+        """The row of each pod at the start."""
         self.residents = [
-            [pod for pod in pods if not goes_with_node(pod.pod)] for pods in cache.pods_on
+            [] if is_virtual(node) else [pod for pod in pods if not goes_with_node(pod.pod)]
+            for node, pods in zip(cache.nodes.objects, cache.pods_on, strict=True)
         ]
         """For each node, the pods that were on it at the start and would need another."""
         if waiting := [pod for pod in scheduler.pending if pod not in cache.nominated]:
             warn(
                 f"{len(waiting)} pending pod(s) get no room in this plan, such as "
-                f"{waiting[0].pod.key}; to count them, first run `kuberth schedule --save`"
+                f"{waiting[0].pod.key}"
+                + (
+                    ""
+                    if waiting[0].pod.is_new
+                    else "; to count them, first run `kuberth schedule --save`"
+                )
             )
+
+    def budgets(self, enforced: bool = True) -> DisruptionBudgets:
+        """The disruption budgets as they are at the start."""
+        return DisruptionBudgets(self.world, enforced, self.scheduler.gangs)
+
+    def irreplaceable(
+        self, pods: Sequence[PodInfo], disrupted: bool = True
+    ) -> dict[PodInfo, tuple[Cause, str]]:
+        """Those of the pods that would get no replacement if all of them went, in this order.
+
+        Pods are `disrupted` unless they are simply deleted.
+        """
+        found: dict[PodInfo, tuple[Cause, str]] = {
+            pod: ("Admission", why) for pod, why in self.replacements.refusals(pods)
+        }
+        for pod, why in job_failures(pods, self.world, disrupted):
+            found[pod] = "JobFailure", why
+        return found
 
     def in_order(self, pods: Iterable[PodInfo]) -> list[PodInfo]:
         """Sort pods by priority, and then the largest first, as those are the hardest to fit."""
@@ -72,17 +114,17 @@ class Mover:
 
         The caller may reopen nodes between results, or stop early.
         """
-        sources = {pod: self.cache.row_of[pod] for pod in pods}
+        sources = {self.replacements.of(pod): self.cache.row_of[pod] for pod in pods}
         for pod in pods:
             self.evict(pod)
         driver = OfflineDriver(self.scheduler, arrival_order, placer=None)
         refused: dict[PodInfo, ScheduleResult] = {}
-        for action in driver.run(pods):
+        for action in driver.run(sources):
             pod = action.pod
             if type(action) is Bind:
                 refused.pop(pod, None)
                 yield Relocation(
-                    pod, sources[pod], ScheduleResult(self.cache.nodes.row[action.node])
+                    pod, sources[pod], self._run(pod, self.cache.nodes.row[action.node])
                 )
             elif type(action) is Refuse:
                 refused[pod] = action.result
@@ -90,6 +132,38 @@ class Mover:
                     driver.loop.drop(pod)
                     yield Relocation(pod, sources[pod], refused.pop(pod))
         yield from (Relocation(pod, sources[pod], result) for pod, result in refused.items())
+
+    def _run(self, pod: PodInfo, row: int) -> ScheduleResult:
+        """Let the kubelet judge a pod that was just placed, and take it off again if it refuses."""
+        if why := self._systems.refusal(pod, row):
+            self.cache.unbind(pod)
+            return ScheduleResult(message=why)
+        return ScheduleResult(row)
+
+    def preempt(self, pod: PodInfo) -> Sequence[PodInfo]:
+        """Place a refused pod by preemption, if the scheduler would, and return its victims."""
+        scheduler, pools = self.scheduler, self.scheduler.pools
+        home = pools.home(pod.signature)
+        if (
+            not self._preempting.get(scheduler.profile(pod.signature).name)
+            or (home is not None and pools.rules[home].disable_preemption)
+            or not scheduler.preemptor.has_candidates(pod)
+        ):
+            return ()
+        try:
+            at_home = pools.confine(scheduler.run_filters(pod), home)
+            if at_home.feasible.any() or at_home.refused().cause != "Unschedulable":
+                return ()
+            found = scheduler.preemptor.attempt(at_home, scheduler.extenders_of(pod))
+        except DecisionError:
+            return ()
+        if isinstance(found, NoPreemption) or self._systems.refusal(pod, found.row):
+            return ()
+        for victim in found.victims:
+            draw_on_budgets(self.cache, victim)
+            self.evict(victim)
+        scheduler.assume(pod, found.row)
+        return found.victims
 
     def evict(self, pod: PodInfo) -> None:
         """Take a pod off its node, and release its ephemeral volumes and its devices."""
@@ -100,10 +174,13 @@ class Mover:
 
     def place(self, pod: PodInfo) -> bool:
         """Give an evicted pod a node, and return whether there was one."""
-        return not isinstance(place_together(self.scheduler, [pod], 1, ALL_FALLBACKS), Incomplete)
+        if isinstance(place_together(self.scheduler, [pod], 1, ALL_FALLBACKS), Incomplete):
+            return False
+        return self._run(pod, self.cache.row_of[pod]).row is not None
 
     def allowed(self, pod: PodInfo) -> Mask:
         """The nodes that would take the pod's replacement if they had no other pods."""
+        pod = self.replacements.of(pod)
         with self.cache.trial():
             self._renew_claims(pod)
             self._renew_devices(pod)
@@ -145,12 +222,48 @@ class Mover:
         return self.blocker(step.pod, step.source, "NoRoom", f"no room: {step.result.message}")
 
     def warn_of_returns(self, moved: Collection[PodInfo]) -> None:
-        """Warn if a moved pod tolerates a cordon, since the plan assumes that none comes back."""
-        kinds = {pod.signature: pod for pod in moved}
-        for signature, pod in kinds.items():
-            if any(each.tolerates(CORDON) for each in signature.spec.tolerations):
-                self.warn(
-                    f"pods such as {pod.pod.key} tolerate a cordon, so the scheduler may put "
-                    "them back on a node that is being emptied"
-                )
-                return
+        """Warn of how these pods come back: on a cordoned node, resized, or without their work."""
+        kinds = {(pod.signature, pod.requests): pod for pod in moved}.values()
+        for applies, fate in (
+            (
+                lambda pod: any(each.tolerates(CORDON) for each in pod.signature.spec.tolerations),
+                "tolerate a cordon, so the scheduler may put them back on a node that is being "
+                "emptied",
+            ),
+            (
+                self.replacements.is_resized,
+                "request other amounts than their template, so the plan takes the larger",
+            ),
+            (lambda pod: is_of_job(pod.pod), "belong to Jobs, and lose their progress"),
+            (self._lacks_job, "belong to Jobs that are not in the input, and may fail them"),
+            (
+                lambda pod: self.scheduler.gangs.min_member(pod.signature.gang),
+                "are in gangs, whose other pods wait for them or start over",
+            ),
+            (
+                self._may_meet_other_os,
+                "set spec.os but no nodeSelector for it, so the scheduler may pick a node whose "
+                "kubelet refuses them",
+            ),
+        ):
+            if found := next((pod for pod in kinds if applies(pod)), None):
+                self.warn(f"pods such as {found.pod.key} {fate}")
+
+    def _lacks_job(self, pod: PodInfo) -> bool:
+        owner = owner_of(pod.pod) if is_of_job(pod.pod) else None
+        return owner is not None and self.world.find(*owner) is None
+
+    def _may_meet_other_os(self, pod: PodInfo) -> bool:
+        return self._systems.are_mixed and self._systems.may_refuse(pod, self.allowed(pod))
+
+
+def _with_new_pods_placed(world: World, settings: Settings, warn: Warn) -> World:
+    """The world once the scheduler has decided for the pods that manifests add."""
+    if not world.all(Node) or all(pod.metadata.uid or pod.is_bound for pod in world.all(Pod)):
+        return world
+    scheduler = Scheduler(world, settings, warn)
+    batch = Batch(scheduler)
+    decisions = batch.run([pod for pod in scheduler.pending if pod.pod.is_new])
+    if victims := [victim for each in decisions for victim in each.victims]:
+        warn(f"new pods preempt {len(victims)} pod(s) before the plan starts, such as {victims[0]}")
+    return batch.world()

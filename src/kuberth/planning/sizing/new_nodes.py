@@ -19,10 +19,11 @@ from kuberth.objects.meta import Metadata, Object
 from kuberth.objects.node import HOSTNAME, Node
 from kuberth.objects.pod import Pod, PodStatus
 from kuberth.objects.policy import Namespace
-from kuberth.objects.roles import is_daemon, is_static
+from kuberth.objects.roles import is_per_node, is_static
 from kuberth.objects.storage import CSINode
 from kuberth.objects.workloads import DaemonSet
 from kuberth.objects.world import World
+from kuberth.planning.sizing.attachments import attach_limits
 from kuberth.planning.sizing.shapes import Offer
 from kuberth.pods.cache.pod_info import PodInfo, PodInfos
 
@@ -63,7 +64,7 @@ def new_nodes_of(
     return [
         NewNode(
             offer.template,
-            world.get(CSINode, offer.model.name) if offer.is_existing else None,
+            attach_limits(offer, world),
             [pod_info(_unpinned(pod)) for pod in pods[offer.template.name]],
             _published_by(offer.template.name, slices.get(offer.model.name, ())),
         )
@@ -112,7 +113,7 @@ def _unexplained(offers: Sequence[Offer], world: World, warn: Warn) -> Iterator[
             continue
         if is_static(pod):
             on_node[pod.spec.node_name][pod.key] = pod
-        elif is_daemon(pod) and not _is_known(owner := owner_of(pod), world):
+        elif is_per_node(pod) and not _is_known(owner := owner_of(pod), world):
             on_node[node_of(pod)][owner] = samples[owner] = pod
     if samples:
         names = sorted(f"{owner[2]}/{owner[1]}" for owner in samples if owner)

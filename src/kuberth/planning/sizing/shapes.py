@@ -23,6 +23,7 @@ from kuberth.objects.node import (
     NodeStatus,
 )
 from kuberth.objects.quantity import milli, scheduler_units
+from kuberth.objects.roles import is_virtual
 from kuberth.objects.world import World
 from kuberth.planning.prices import INSTANCE_TYPE, instance_type
 
@@ -37,6 +38,9 @@ _PASSING_TAINTS = (
     "DeletionCandidateOfClusterAutoscaler",
     "karpenter.sh/disrupt",
     "karpenter.sh/unregistered",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
 )
 _MANY_VALUES = 8
 
@@ -153,6 +157,7 @@ def _from_cluster(
     if unknown := set(like) - {node.name for node in nodes}:
         raise InputError(f"cannot copy the node {min(unknown)}: the input has no such node")
     personal, named = _personal_keys(nodes), set(like)
+    nodes = [node for node in nodes if node.name in named or not is_virtual(node)]
     families: defaultdict[bytes, list[tuple[Node, Labels]]] = defaultdict(list)
     for node in nodes:
         labels = {k: v for k, v in node.metadata.labels.items() if k not in personal}
