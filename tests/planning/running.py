@@ -2,7 +2,19 @@
 
 import random
 
-from tests.builders import HOSTNAME, ZONE, apart, budget, node, pod, pod_term, spread
+from tests.builders import (
+    HOSTNAME,
+    ZONE,
+    apart,
+    budget,
+    node,
+    pod,
+    pod_spec,
+    pod_term,
+    resource,
+    selector,
+    spread,
+)
 
 
 def owned(name, on, cpu="1", *, app=None, kind="ReplicaSet", notes=None, **spec):
@@ -10,6 +22,13 @@ def owned(name, on, cpu="1", *, app=None, kind="ReplicaSet", notes=None, **spec)
     owner = {"apiVersion": "apps/v1", "kind": kind, "name": app, "uid": app, "controller": True}
     meta = {"ownerReferences": [owner], "annotations": notes or {}} | spec.pop("meta", {})
     return pod(name, cpu, on=on, labels={"app": app}, meta=meta, **spec)
+
+
+def controller(app, replicas, cpu, **spec):
+    """The stored ReplicaSet of the pods that `owned` gives for this app."""
+    template = {"metadata": {"labels": {"app": app}}, "spec": pod_spec(cpu, **spec)}
+    spec = {"replicas": replicas, "selector": selector(app=app), "template": template}
+    return resource("apps/v1", "ReplicaSet", app, "default", meta={"uid": app}, spec=spec)
 
 
 def routes(plan):
