@@ -46,13 +46,30 @@ def replay(objects, cordoned, moves):
     return {each["spec"]["nodeName"] for (kind, _), each in named.items() if kind == "Pod"}
 
 
+def assert_settled(plan, objects):
+    """The world that the plan saves has every pod on a node, and no node overcommitted."""
+    saved = plan.world.manifests()
+    assert not kuberth.schedule(kuberth.load(*saved)).decisions
+    pods = [each["spec"] for each in saved if each["kind"] == "Pod"]
+    assert len(pods) == sum(each["kind"] == "Pod" for each in objects)
+    free = Counter()
+    for each in saved:
+        if each["kind"] == "Node":
+            free[each["metadata"]["name"]] = int(each["status"]["allocatable"]["cpu"])
+    for spec in pods:
+        free[spec["nodeName"]] -= int(spec["containers"][0]["resources"]["requests"]["cpu"])
+    assert min(free.values()) >= 0
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_the_moves_of_a_plan_hold(seed):
     objects = with_templates(random_cluster(seed, 8, 10), random.Random(seed))
     world = kuberth.load(*objects)
     if (drained := kuberth.drain(world, "n0")).feasible:
         assert "n0" not in replay(objects, ["n0"], drained.moves)
+        assert_settled(drained, objects)
     plan = kuberth.compress(world)
+    assert_settled(plan, objects)
     assert replay(objects, plan.removed, plan.moves).isdisjoint(plan.removed)
 
 

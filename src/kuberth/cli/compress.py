@@ -63,7 +63,7 @@ def run(args: Namespace) -> int:
     refusal = (
         "" if plan.safety is None or plan.safety.holds else "it misses --survive or --headroom"
     )
-    stored = question.world, plan.removed, plan.moves, (), "", refusal
+    stored = question.world, question.settings.now, plan.removed, plan.moves, (), "", refusal
     question.answer(
         lambda: compress_page(plan, before, after),
         lambda: compress_data(plan, question.settings.now) | execution_data(*stored),

@@ -62,11 +62,11 @@ def run(args: Namespace) -> int:
     refusal = "" if plan.feasible else "the drain is blocked"
     if args.disable_eviction:
         refusal = "--disable-eviction bypasses disruption budgets"
-    stored = question.world, plan.nodes, plan.moves, plan.deleted, args.pod_selector or "", refusal
+    stored = plan.nodes, plan.moves, plan.deleted, args.pod_selector or "", refusal
     stream, wide = save_as_asked(args, question, outcome.world), args.output != "table"
     question.answer(
         lambda: drain_page(plan, before, after, wide),
-        lambda: drain_data(plan) | execution_data(*stored),
+        lambda: drain_data(plan) | execution_data(question.world, question.settings.now, *stored),
         stream,
     )
     return question.status(is_no=not plan.feasible)

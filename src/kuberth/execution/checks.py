@@ -56,7 +56,7 @@ def check_rest(plan: StoredPlan, question: Question, cordoned: bool) -> set[str]
         pod = pod_named(world, key)
         if pod is None or pod.metadata.uid not in planned:
             raise StopError(f"the plan no longer holds: it does not know the pod {key}")
-        for cause, reason in causes_against(pod, world).items():
+        for cause, reason in causes_against(pod, world, question.settings.now).items():
             if cause not in planned[pod.metadata.uid].despite:
                 raise StopError(f"the plan no longer holds: {key}: {reason}")
         left.add(pod.metadata.uid)

@@ -5,6 +5,7 @@ This is a stored format. A change that an older release would misread needs a ne
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, field
@@ -64,9 +65,9 @@ def cluster_uid(world: World) -> str:
     return _uid(world.get(Namespace, "kube-system"))
 
 
-def causes_against(pod: Pod, world: World) -> dict[str, str]:
+def causes_against(pod: Pod, world: World, now: datetime) -> dict[str, str]:
     """Return each cause not to evict the pod when nothing is overridden, with its reason."""
-    return dict(objections(pod, world, Overrides()))
+    return dict(objections(pod, world, Overrides(), now))
 
 
 def pod_named(world: World, key: str) -> Pod | None:
@@ -77,6 +78,7 @@ def pod_named(world: World, key: str) -> Pod | None:
 
 def execution_data(
     world: World,
+    now: datetime,
     nodes: Iterable[str],
     moves: Sequence[Move],
     deleted: Sequence[str] = (),
@@ -92,11 +94,13 @@ def execution_data(
         numbered[move.wave].append(move.pod)
     keys = [*(numbered[number] for number in sorted(numbered)), deleted]
     waves = [[pod for key in wave if (pod := pod_named(world, key))] for wave in keys if wave]
+    if unborn := [pod for wave in waves for pod in wave if not pod.is_bound]:
+        refusal, waves = refusal or f"it moves {unborn[0].key}, which is not on a node yet", []
     plan = StoredPlan(
         VERSION,
         cluster_uid(world),
         tuple(PlannedNode(name, _uid(world.get(Node, name))) for name in nodes),
-        tuple(tuple(_eviction(pod, world) for pod in wave) for wave in waves),
+        tuple(tuple(_eviction(pod, world, now) for pod in wave) for wave in waves),
         tuple(owners_of((pod for wave in waves for pod in wave), world)),
         pod_selector,
         refusal,
@@ -104,8 +108,8 @@ def execution_data(
     return {KEY: plan}
 
 
-def _eviction(pod: Pod, world: World) -> Eviction:
-    owner, causes = pod.metadata.controller, tuple(causes_against(pod, world))
+def _eviction(pod: Pod, world: World, now: datetime) -> Eviction:
+    owner, causes = pod.metadata.controller, tuple(causes_against(pod, world, now))
     return Eviction(pod.key, _uid(pod), pod.spec.node_name, owner.uid if owner else "", causes)
 
 

@@ -106,7 +106,8 @@ class Growth:
         if self.old:
             plan = drain(mover, closed, DrainRules(Overrides(empty_dirs=True)))
             stranded = {each.pod for each in plan.blockers if each.cause == "NoRoom"}
-            homeless += [p for pods in mover.residents for p in pods if p.pod.key in stranded]
+            evicted = (p for pods in mover.residents for p in pods if p.pod.key in stranded)
+            homeless += map(mover.replacements.of, evicted)
         return Played(counts, world, self.old, mover, decisions, plan, homeless)
 
     def grown(self, counts: Counts, offers: Sequence[Offer], prices: Column | None) -> Played:
