@@ -1,5 +1,6 @@
 """Whatever a plan says, `schedule` agrees when it is given the plan's objects afresh."""
 
+import json
 import random
 from collections import Counter
 from copy import deepcopy
@@ -46,10 +47,11 @@ def replay(objects, cordoned, moves):
     return {each["spec"]["nodeName"] for (kind, _), each in named.items() if kind == "Pod"}
 
 
-def assert_settled(plan, objects):
+def assert_settled(plan, objects, path):
     """The world that the plan saves has every pod on a node, and no node overcommitted."""
-    saved = plan.world.manifests()
-    assert not kuberth.schedule(kuberth.load(*saved)).decisions
+    plan.world.save(path)
+    saved = json.loads(path.read_text())["items"]
+    assert not kuberth.schedule(kuberth.load(path)).decisions
     pods = [each["spec"] for each in saved if each["kind"] == "Pod"]
     assert len(pods) == sum(each["kind"] == "Pod" for each in objects)
     free = Counter()
@@ -62,14 +64,14 @@ def assert_settled(plan, objects):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_moves_of_a_plan_hold(seed):
+def test_the_moves_of_a_plan_hold(seed, tmp_path):
     objects = with_templates(random_cluster(seed, 8, 10), random.Random(seed))
     world = kuberth.load(*objects)
     if (drained := kuberth.drain(world, "n0")).feasible:
         assert "n0" not in replay(objects, ["n0"], drained.moves)
-        assert_settled(drained, objects)
+        assert_settled(drained, objects, tmp_path / "after.json")
     plan = kuberth.compress(world)
-    assert_settled(plan, objects)
+    assert_settled(plan, objects, tmp_path / "after.json")
     assert replay(objects, plan.removed, plan.moves).isdisjoint(plan.removed)
 
 
