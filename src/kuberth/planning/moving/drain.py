@@ -130,7 +130,7 @@ def _refused(
     held = {budgets.gang_of(pod): pod for pod in pods if found[pod]}
     for pod in pods:
         if not found[pod] and (gang := budgets.gang_of(pod)) and gang in held:
-            reason = f"the PodGroup {gang} moves whole, and {held[gang].pod.key} is blocked"
+            reason = f"the gang {gang} moves whole, and {held[gang].pod.key} is blocked"
             found[pod].append((found[held[gang]][0][0], reason))
     return {
         pod: mover.blocker(pod, cache.row_of[pod], why[0][0], "; ".join(text for _, text in why))

@@ -237,7 +237,7 @@ class Mover:
             (lambda pod: is_of_job(pod.pod), "belong to Jobs, and lose their progress"),
             (self._lacks_job, "belong to Jobs that are not in the input, and may fail them"),
             (
-                lambda pod: self.scheduler.gangs.min_member(pod.signature.gang),
+                lambda pod: pod.signature.gang,
                 "are in gangs, whose other pods wait for them or start over",
             ),
             (

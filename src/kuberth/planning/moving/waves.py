@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 
+from kuberth.objects.gangs import Gang
 from kuberth.objects.policy import PodDisruptionBudget
 from kuberth.objects.selectors import Selector, selector_of
 from kuberth.objects.world import World
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.signature import Gang, PodSignature
+from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.gangs.table import Gangs
 
 
@@ -39,7 +40,7 @@ class DisruptionBudgets:
             size = sum(self.drawn_on(each) is budget for each in self._gangs.placed(gang))
             if size > budget.status.disruptions_allowed:
                 return (
-                    f"the PodGroup {gang} moves whole, and the disruption budget {budget.key} "
+                    f"the gang {gang} moves whole, and the disruption budget {budget.key} "
                     f"does not allow {size} evictions at once"
                 )
         return ""
@@ -47,7 +48,7 @@ class DisruptionBudgets:
     def gang_of(self, pod: PodInfo) -> Gang | None:
         """The pod's gang, if that needs more than one pod to run."""
         gang = pod.signature.gang
-        return gang if gang and self._gangs and (self._gangs.min_member(gang) or 0) > 1 else None
+        return gang if gang and self._gangs and (self._gangs.needed(gang, 0) or 0) > 1 else None
 
     def mended_by(self, pod: PodInfo) -> PodDisruptionBudget | None:
         """The budget that gains a healthy pod when this one is replaced."""
