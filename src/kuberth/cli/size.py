@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from kuberth.api.prices import prices_of
 from kuberth.api.size import plan_nodes, read_shapes, replaced_by
@@ -13,6 +14,7 @@ from kuberth.objects.errors import InputError
 from kuberth.planning.margins import Margins
 from kuberth.planning.sizing.shapes import Choice
 from kuberth.planning.sizing.size import Goal
+from kuberth.planning.stored_plan import execution_data
 from kuberth.reports.page import Page
 from kuberth.reports.size import is_worth_reordering, sizing_data, sizing_page
 
@@ -73,7 +75,17 @@ def run(args: Namespace) -> int:
             reordered = plan_nodes(question, choice, goal, prices, largest_first=True).answer
         return sizing_page(sized, reordered, every_pod=args.output != "table")
 
+    def data() -> dict[str, Any]:
+        plan = sized.answer
+        if not plan.replaced:
+            return sizing_data(plan)
+        refusal = "the drain is blocked" if plan.blockers else ""
+        if plan.safety and not plan.safety.holds:
+            refusal = refusal or "it misses --survive or --headroom"
+        stored = execution_data(question.world, plan.replaced, plan.moves, refusal=refusal)
+        return sizing_data(plan) | stored
+
     stream = save_as_asked(args, question, sized.world)
     stream = sys.stderr if args.save_nodes == "-" else stream
-    question.answer(page, lambda: sizing_data(sized.answer), stream)
+    question.answer(page, data, stream)
     return question.status(is_no=not sized.answer.feasible)
