@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from tests.builders import deployment, node, pod, write
+from tests.planning.running import owned
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SHOP = "-f", EXAMPLES / "cluster.yaml", "-f", EXAMPLES / "app"
-from tests.planning.running import owned
 
 
 def test_json(run, tmp_path):
@@ -95,7 +95,7 @@ def test_every_flag_is_documented(run):
 def test_a_replacement_can_be_executed_unless_it_is_blocked(run):
     world = node("a", labels={"pool": "old"}), owned("p", "a")
     stored = run("size", "--replace", "pool=old", "-ojson", *world).data["execution"]
-    assert ([each["name"] for each in stored["nodes"]], stored["refusal"]) == (["a"], "")
+    assert ([each["name"] for each in stored["nodes"]], stored.get("refusal")) == (["a"], None)
     assert [[each["pod"] for each in wave] for wave in stored["waves"]] == [["default/p"]]
     blocked = run("size", "--replace", "pool=old", "--check", "-ojson", *world, pod("bare", on="a"))
     assert (blocked.status, blocked.data["execution"]["refusal"]) == (1, "the drain is blocked")

@@ -82,7 +82,9 @@ def run(args: Namespace) -> int:
         refusal = "the drain is blocked" if plan.blockers else ""
         if plan.safety and not plan.safety.holds:
             refusal = refusal or "it misses --survive or --headroom"
-        stored = execution_data(question.world, plan.replaced, plan.moves, refusal=refusal)
+        stored = execution_data(
+            question.world, question.settings.now, plan.replaced, plan.moves, refusal=refusal
+        )
         return sizing_data(plan) | stored
 
     stream = save_as_asked(args, question, sized.world)

@@ -1,5 +1,7 @@
 """What a plan leaves for failure and growth, as `resilience` finds it on the world afterwards."""
 
+from collections import Counter
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -27,6 +29,8 @@ class Losses(Struct, frozen=True, kw_only=True):
     """The nodes that are in no domain, and whose loss is not tried."""
     example: str = ""
     """A stranded pod, and why."""
+    workloads: dict[str, int] = {}
+    """The stranded pods by workload."""
 
 
 class Safety(Struct, frozen=True, kw_only=True):
@@ -98,4 +102,5 @@ def _losses(mover: Mover, survive: str | None) -> Losses:
         stranded=sum(len(loss.stranded) for loss in harmful),
         unlabelled=len(nodes) - sum(map(len, domains.values())),
         example=next(examples, ""),
+        workloads=dict(Counter(b.workload or b.pod for loss in harmful for b in loss.stranded)),
     )

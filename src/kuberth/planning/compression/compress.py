@@ -1,10 +1,11 @@
 """The nodes that can go, as a plan, and how far that plan may be from the best."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from kuberth.framework.columns import Column, Mask, count
 from kuberth.objects.errors import InputError
@@ -31,6 +32,8 @@ _UPKEEP = 1e-4
 """Added to every cost, as a share of the highest, so that free nodes are not kept idly."""
 _FEW_DOMAINS = 8
 """The solver is told of each loss if there are no more than this many."""
+_RETRIES, _MOST_RETRIED = 3, 10_000
+"""How often a plan that strands more pods is mended, and the most moves that it may have."""
 _UNPROVEN = "Unproven", "its pods may fit elsewhere: run compress again after this plan"
 
 
@@ -130,13 +133,29 @@ def _for_margins(mover: Mover, margins: Margins, needs: Constraints) -> Iterator
 def _proved(
     plan: RemovalPlan, search: RemovalSearch, mover: Mover, settings: Settings, margins: Margins
 ) -> tuple[RemovalPlan, Safety]:
-    """Judge a plan, and remove less for as long as it loses a resilience that the cluster has."""
+    """Judge a plan, and remove less if its losses strand more pods than the same ones do now.
+
+    A cluster that survives always ends with a plan that does. For others the tries are limited.
+    """
+    before, retries = None, 0
     while True:
-        safety = compared(safety_of(plan.outcome.world(), settings, margins), mover)
-        is_worse = margins.survive and safety.before and not safety.before.harmful
-        if not (is_worse and len(rows := np.flatnonzero(plan.closed))):
+        safety = safety_of(plan.outcome.world(), settings, margins)
+        if safety.survives:
             return plan, safety
-        plan = search.workable(mover.cache.nodes.mask(rows[: len(rows) // 2].tolist()))
+        before = before or compared(safety, mover).before
+        safety, rows = replace(safety, before=before), np.flatnonzero(plan.closed).tolist()
+        if not (margins.survive and before and rows):
+            return plan, safety
+        # Moves can skew a workload's spread, so that its pods no longer fit after a loss.
+        worse = Counter(safety.after.workloads) - Counter(before.workloads)
+        sources = {step.source for _, step in plan.steps if mover.stranded(step).workload in worse}
+        if sources and retries < _RETRIES and len(plan.steps) <= _MOST_RETRIED:
+            rows, retries = [row for row in rows if row not in sources], retries + 1
+        elif before.harmful:
+            return plan, safety
+        else:
+            rows = rows[: len(rows) // 2]
+        plan = search.workable(mover.cache.nodes.mask(rows))
 
 
 def _groups(mover: Mover, closed: Mask, costs: Column | None) -> tuple[GroupSaving, ...]:
