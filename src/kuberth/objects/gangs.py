@@ -93,11 +93,10 @@ def gang_of(meta: Metadata, spec: PodSpec) -> tuple[Gang | None, tuple[str, ...]
     return gangs[0] if gangs else None, tuple(unmodelled)
 
 
-def _strings(written: dict[str, Any], *keys: str) -> list[str] | None:
+def _strings(written: dict[str, str | None], *keys: str) -> list[str] | None:
     """The keys' values, unless there are other keys, or one of the first two is missing."""
     values = [written.get(key) or "" for key in keys]
-    are_strings = all(isinstance(each, str) for each in values)
-    return values if written.keys() <= set(keys) and are_strings and all(values[:2]) else None
+    return values if written.keys() <= set(keys) and all(values[:2]) else None
 
 
 def _pod_set(meta: Metadata) -> Gang | None:

@@ -148,9 +148,9 @@ class PodSpec(Fields, frozen=True, eq=False):
     scheduling_gates: tuple[NameOnly, ...] = ()
     resource_claims: tuple[PodResourceClaim, ...] = ()
     host_users: bool | None = None
-    scheduling_group: dict[str, Any] | None = None
+    scheduling_group: dict[str, str | None] | None = None
     """Plain data, like `workload_ref`, so that a key which is not modelled can be told."""
-    workload_ref: dict[str, Any] | None = None
+    workload_ref: dict[str, str | None] | None = None
     unknown_keys: tuple[str, ...] = field(default=(), name="<unknown>")
     """The keys that a pod's spec has beside `SPEC_KEYS`. Any of them might bear on placement."""
 

@@ -153,3 +153,8 @@ def test_new_nodes_may_bring_the_topology_key():
     world = kuberth.load(b.node("old"), *written_as("native", 3))
     answer = kuberth.size(world, shapes=racks(a=1))
     assert (answer.count, list(answer.unplaced)) == (3, [])
+
+
+def test_a_group_name_that_is_no_string_is_an_error():
+    with pytest.raises(kuberth.InputError, match="schedulingGroup"):
+        used(b.node("a"), b.pod("p", schedulingGroup={"podGroupName": 10**30}))
