@@ -168,3 +168,18 @@ def test_it_stops_and_uncordons_when_a_replacement_stays_pending(run, plane, pla
     assert err.count(": evicted ") == 1
     assert cordoned(api) == {"c"}
     assert not any(MARK in n["metadata"].get("annotations", {}) for n in api.list("v1", "Node"))
+
+
+def test_a_replacement_waits_for_its_new_nodes(run, plane, planned):
+    api = plane.api
+    api.create(node("a"))
+    owner = api.create(workload("ReplicaSet", "web", 1))
+    reference = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "controller": True}
+    pod = bare_pod("p")
+    pod["metadata"]["ownerReferences"] = [reference | {"uid": owner["metadata"]["uid"]}]
+    api.create(pod)
+    command = planned("size", "--replace", "kubernetes.io/hostname=a")
+    status, _, err = run(*command, "--yes")
+    assert (status, "no room" in err, cordoned(api)) == (1, True, set())
+    api.create(node("new"))
+    assert run(*command, "--dry-run").status == 0

@@ -51,8 +51,9 @@ def cluster(dice):
         workload("StatefulSet", "db", db, volumeClaimTemplates=claims),
         budget("db", minAvailable=db - 1),
         workload("Job", "batch", batch, backoffLimit=6),
+        workload("Job", "training", 1, backoffLimit=0),  # An eviction would fail it.
     ]
-    return objects, web + api + db + batch
+    return objects, web + api + db + batch + 1
 
 
 def _zonal_volume(name, zone, claim):

@@ -45,10 +45,13 @@ def test_a_plan_is_carried_out_whole_despite_a_kill(plane, seed, capfd):
 
 
 def _questions(dice, seed):
-    if seed % 2:
+    if seed % 3 == 1:
         yield ["compress", "--max-limit=2"]
-    for count in (2, 2, 2, 1, 1, 1, 1, 1, 1):
-        yield ["drain", *(f"n{number}" for number in dice.sample(range(6), count))]
+    for number in dice.sample(range(6), 6 * (seed % 3 == 2)):
+        yield ["size", f"--replace=kubernetes.io/hostname=n{number}"]
+    for _ in range(3):
+        yield ["drain", *(f"n{number}" for number in dice.sample(range(6), 2))]
+    yield from (["drain", f"n{number}"] for number in dice.sample(range(6), 6))
 
 
 def _uids(pods):

@@ -23,6 +23,7 @@ from kuberth.kube.connection import Connection, connect
 from kuberth.kube.reading import FORBIDDEN, read_cluster
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.release import Versions
+from kuberth.objects.workloads import Job
 from kuberth.planning.fleets.hub import admit_with_fleets
 from kuberth.planning.stored_plan import Eviction, StoredPlan
 from kuberth.reports.text import counted, paragraphs, some, table
@@ -116,8 +117,9 @@ class _Reader:
 
 def _plan_text(plan: StoredPlan, gone: Sequence[Eviction], server: str) -> str:
     done = {each.uid for each in gone}
+    jobs = {owner.uid for owner in plan.owners if owner.kind == str(Job.GROUP_KIND)}
     rows = [
-        (number, each.pod, each.source, ", ".join(_LOSSES.get(c, c) for c in each.despite))
+        (number, each.pod, each.source, _losses(each, jobs))
         for number, wave in enumerate(plan.waves, 1)
         for each in wave
         if each.uid not in done
@@ -129,6 +131,11 @@ def _plan_text(plan: StoredPlan, gone: Sequence[Eviction], server: str) -> str:
         f"Evict: {counted(len(rows), 'pod')} in {waves}",
     ]
     return paragraphs([table(["WAVE", "POD", "FROM", "NOTE"], rows) if rows else [], summary])
+
+
+def _losses(eviction: Eviction, jobs: set[str]) -> str:
+    losses = [_LOSSES.get(cause, cause) for cause in eviction.despite]
+    return ", ".join(losses + ["loses its Job's progress"] * (eviction.owner in jobs))
 
 
 def _is_confirmed() -> bool:

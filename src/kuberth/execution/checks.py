@@ -45,10 +45,8 @@ def check_rest(plan: StoredPlan, question: Question, cordoned: bool) -> set[str]
     if question.unknown:
         raise StopError("the cluster has workloads whose pods cannot be predicted")
     planned = {each.uid: each for each in plan.evictions}
-    lifted = {cause for each in planned.values() for cause in each.despite}
-    overrides = Overrides(
-        "NoController" in lifted, "LocalStorage" in lifted, "Annotation" in lifted
-    )
+    # The plan's overrides hold for single pods, so those objections are judged below.
+    overrides = Overrides(uncontrolled=True, empty_dirs=True, annotated=True)
     rules = DrainRules(overrides, pods=parse_selector(plan.pod_selector or None, "podSelector"))
     drain = plan_drain(question, names, None, rules)[0]
     left = set()
