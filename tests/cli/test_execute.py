@@ -183,3 +183,12 @@ def test_a_replacement_waits_for_its_new_nodes(run, plane, planned):
     assert (status, "no room" in err, cordoned(api)) == (1, True, set())
     api.create(node("new"))
     assert run(*command, "--dry-run").status == 0
+
+
+def test_a_pod_that_is_yet_to_be_made_is_no_obstacle(run, plane, planned):
+    api, job = plane.api, {"spec": workload("Job", "report", 1)["spec"]}
+    nightly = manifest("batch/v1", "CronJob", "r", spec={"schedule": "@daily", "jobTemplate": job})
+    for obj in (node("a"), node("b"), nightly):
+        api.create(obj)
+    assert run(*planned("drain", "a"), "--yes").status == 0
+    assert cordoned(api) == {"a"}

@@ -8,7 +8,7 @@ from kuberth.objects.selector_text import parse_selector
 from kuberth.objects.world import World
 from kuberth.planning.moving.drain import DrainRules
 from kuberth.planning.moving.eviction import Overrides
-from kuberth.planning.stored_plan import StoredPlan, causes_against, cluster_uid, pod_named
+from kuberth.planning.stored_plan import StoredPlan, bound_pods, causes_against, cluster_uid
 from kuberth.reports.text import some
 
 
@@ -50,13 +50,12 @@ def check_rest(plan: StoredPlan, question: Question, cordoned: bool) -> set[str]
     rules = DrainRules(overrides, pods=parse_selector(plan.pod_selector or None, "podSelector"))
     drain = plan_drain(question, names, None, rules)[0]
     left = set()
-    for key in (*(each.pod for each in drain.moves), *drain.deleted):
-        pod = pod_named(world, key)
-        if pod is None or pod.metadata.uid not in planned:
-            raise StopError(f"the plan no longer holds: it does not know the pod {key}")
+    for pod in bound_pods(world, (*(each.pod for each in drain.moves), *drain.deleted)):
+        if pod.metadata.uid not in planned:
+            raise StopError(f"the plan no longer holds: it does not know the pod {pod.key}")
         for cause, reason in causes_against(pod, world, question.settings.now).items():
             if cause not in planned[pod.metadata.uid].despite:
-                raise StopError(f"the plan no longer holds: {key}: {reason}")
+                raise StopError(f"the plan no longer holds: {pod.key}: {reason}")
         left.add(pod.metadata.uid)
     if not drain.feasible:
         reasons = some([f"{each.pod}: {each.reason}" for each in drain.blockers], False)

@@ -16,7 +16,7 @@ from kuberth.objects.meta import fingerprint
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
 from kuberth.planning.replacements import Owner, has_failed, owners_of, unrecovered
-from kuberth.planning.stored_plan import Eviction, StoredPlan, pod_named
+from kuberth.planning.stored_plan import Eviction, StoredPlan, bound_pods
 from kuberth.reports.text import counted, some
 
 _BUDGET_LAG_SECONDS = 30
@@ -84,7 +84,7 @@ class Execution:
         for number, wave in enumerate(plan.waves, 1):
             label, deadline = f"wave {number} of {len(plan.waves)}", self._deadline()
             while due := [each for each in wave if each.uid in left]:
-                pods = [pod for each in due if (pod := pod_named(world, each.pod))]
+                pods = bound_pods(world, (each.pod for each in due))
                 evicted, refusal = self._evict(due, label)
                 if evicted:
                     uids = {each.owner for each in evicted}

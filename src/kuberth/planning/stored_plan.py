@@ -70,10 +70,14 @@ def causes_against(pod: Pod, world: World, now: datetime) -> dict[str, str]:
     return dict(objections(pod, world, Overrides(), now))
 
 
-def pod_named(world: World, key: str) -> Pod | None:
-    """Return the pod of this `namespace/name`."""
-    namespace, _, name = key.partition("/")
-    return world.get(Pod, name, namespace)
+def bound_pods(world: World, keys: Iterable[str]) -> list[Pod]:
+    """Return those of the pods, each as `namespace/name`, that really are on a node.
+
+    A plan also moves pods that are yet to be made, such as a new CronJob's. They need no eviction.
+    """
+    names = (key.partition("/") for key in keys)
+    pods = (world.get(Pod, name, namespace) for namespace, _, name in names)
+    return [pod for pod in pods if pod and pod.is_bound]
 
 
 def execution_data(
@@ -93,9 +97,7 @@ def execution_data(
     for move in moves:
         numbered[move.wave].append(move.pod)
     keys = [*(numbered[number] for number in sorted(numbered)), deleted]
-    waves = [[pod for key in wave if (pod := pod_named(world, key))] for wave in keys if wave]
-    if unborn := [pod for wave in waves for pod in wave if not pod.is_bound]:
-        refusal, waves = refusal or f"it moves {unborn[0].key}, which is not on a node yet", []
+    waves = [found for wave in keys if (found := bound_pods(world, wave))]
     plan = StoredPlan(
         VERSION,
         cluster_uid(world),
