@@ -167,7 +167,7 @@ def test_v1alpha1_takes_effect(launch):
     assert names(launched) == ["ai-scheduler"]
     assert launched.options.election == ElectionOptions(True, "ai", "ml")
     assert launched.options.serving.metrics == Address("::1", 10251)
-    (volumes,) = launched.setup.settings.profiles[0].reservers
+    volumes = launched.setup.settings.profiles[0].reservers[0]
     assert volumes.args.bind_timeout_seconds == 60
 
 

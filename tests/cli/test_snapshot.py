@@ -17,6 +17,7 @@ from tests.builders import (
     write,
 )
 from tests.differential.worlds import world
+from tests.planning.running import owned
 
 SAMPLE = Path(__file__).with_name("snapshot-v1.json")
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -155,6 +156,12 @@ def test_what_plugins_declare_is_kept_except_secrets(run, tmp_path):
 def test_other_formats(snapshot, answer, name):
     objects = *CLUSTER, manifest_of("StatefulSet"), new(pod("web", "1"))
     assert answer("-f", snapshot(*objects, name=name)) == answer(*objects)
+
+
+def test_a_drain_of_a_snapshot_sees_the_pods_os(run, snapshot):
+    nodes = [node(name, labels={"kubernetes.io/os": name}) for name in ("linux", "windows")]
+    saved = snapshot(*nodes, owned("p", "linux", os={"name": "linux"}))
+    assert run("drain", "linux", "--check", "-f", saved).status == 1
 
 
 def test_version_1_stays_readable(answer):

@@ -134,7 +134,7 @@ def _beyond(view: type) -> dict[str, Shape]:
 
 _EXTRAS: dict[type, dict[str, Shape]] = {
     Metadata: {"annotations": _ALLOWED_ANNOTATIONS},
-    PodSpec: _keys("restartPolicy", "activeDeadlineSeconds"),
+    PodSpec: _keys("restartPolicy", "activeDeadlineSeconds", "os"),
     EmptyDirSource: _keys("sizeLimit"),
     NodeCondition: _keys("reason"),
     BudgetStatus: _keys("expectedPods"),

@@ -152,6 +152,8 @@ def covers(stored: Plain, wanted: Plain) -> bool:
     """
     if mark_of(stored) is not None:
         wanted = essentials(wanted, PodTemplate)
+        if "os" not in part(stored, "spec"):  # Older snapshots do not keep it.
+            part(wanted, "spec").pop("os", None)
     return _within(_normalized(wanted), _normalized(stored))
 
 
