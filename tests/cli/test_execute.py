@@ -192,3 +192,21 @@ def test_a_pod_that_is_yet_to_be_made_is_no_obstacle(run, plane, planned):
         api.create(obj)
     assert run(*planned("drain", "a"), "--yes").status == 0
     assert cordoned(api) == {"a"}
+
+
+@pytest.mark.parametrize(("order", "status"), [("picky any", 0), ("any picky", 1)])
+def test_the_check_plays_the_waves_in_the_plans_order(run, plane, planned, order, status):
+    api, uids = plane.api, {}
+    for obj in (node("a"), node("b", "z1"), node("c")):
+        api.create(obj)
+    for name in ("any", "picky"):
+        pod = bare_pod(name)
+        pod["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "5"}}
+        pod["spec"]["nodeSelector"] = (
+            {"topology.kubernetes.io/zone": "z1"} if name == "picky" else {}
+        )
+        owner = {"apiVersion": "example.com/v1", "kind": "App", "name": name, "uid": name}
+        pod["metadata"]["ownerReferences"] = [owner | {"controller": True}]
+        uids[name] = api.create(pod)["metadata"]["uid"]
+    waves = [[{"pod": f"default/{name}", "uid": uids[name], "from": "a"}] for name in order.split()]
+    assert run(*planned("drain", "a", waves=waves, refusal=""), "--dry-run").status == status

@@ -47,7 +47,9 @@ def check_rest(plan: StoredPlan, question: Question, cordoned: bool) -> set[str]
     planned = {each.uid: each for each in plan.evictions}
     # The plan's overrides hold for single pods, so those objections are judged below.
     overrides = Overrides(uncontrolled=True, empty_dirs=True, annotated=True)
-    rules = DrainRules(overrides, pods=parse_selector(plan.pod_selector or None, "podSelector"))
+    selector = parse_selector(plan.pod_selector or None, "podSelector")
+    waves = [[each.pod for each in wave] for wave in plan.waves]
+    rules = DrainRules(overrides, pods=selector, waves=waves)
     drain = plan_drain(question, names, None, rules)[0]
     left = set()
     for pod in bound_pods(world, (*(each.pod for each in drain.moves), *drain.deleted)):

@@ -1,6 +1,6 @@
 """What `kubectl drain` would do, and where the pods would land."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from kuberth.framework.columns import Mask
@@ -32,6 +32,8 @@ class DrainRules:
     ignore_daemonsets: bool = True
     budgets: bool = True
     pods: Selector | None = None
+    waves: Sequence[Sequence[str]] = ()
+    """An earlier plan's pods, as `namespace/name`, whose order is kept. Any others come last."""
 
 
 def chosen_nodes(nodes: NodeTable, names: Collection[str], selector: Selector | None) -> Mask:
@@ -85,7 +87,7 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
     leaving = [pod for pod in asked if pod not in refused]
     evicted = {pod.pod.key: pod for pod in leaving}
 
-    waves, moves, deleted = Waves(mover.in_order(leaving), budgets), list[Move](), []
+    waves, moves, deleted = _waves(mover.in_order(leaving), budgets, rules), list[Move](), []
     for number, wave in enumerate(waves, 1):
         for pod in (pod for pod in wave if is_uncontrolled(pod.pod)):
             mover.evict(pod)
@@ -109,6 +111,15 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
         staying=tuple(pod.pod.key for pod in staying),
         restarted=tuple(move.pod for move in moves if is_of_job(evicted[move.pod].pod)),
     )
+
+
+def _waves(pods: list[PodInfo], budgets: DisruptionBudgets, rules: DrainRules) -> Waves:
+    if not rules.waves:
+        return Waves(pods, budgets)
+    rank = {key: (n, i) for n, wave in enumerate(rules.waves) for i, key in enumerate(wave)}
+    last = len(rules.waves), 0
+    pods = sorted(pods, key=lambda pod: rank.get(pod.pod.key, last))
+    return Waves(pods, budgets, [rank.get(pod.pod.key, last)[0] for pod in pods])
 
 
 def _refused(

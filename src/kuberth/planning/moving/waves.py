@@ -1,5 +1,6 @@
 """Disruption budgets as the eviction API applies them, and the waves that follow from them."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 
@@ -94,8 +95,12 @@ class Waves:
     pods that are reported as `lost`. The pods of a gang are all in one wave.
     """
 
-    def __init__(self, pods: Sequence[PodInfo], budgets: DisruptionBudgets) -> None:
+    def __init__(
+        self, pods: Sequence[PodInfo], budgets: DisruptionBudgets, stages: Sequence[int] = ()
+    ) -> None:
+        """`stages` has a rising number for each pod. No wave then holds pods of two stages."""
         self._pods = pods
+        self._stages = stages
         self._budgets = budgets
         self._free: list[int] = []
         self._queues = defaultdict[str, deque[int]](deque)
@@ -111,21 +116,28 @@ class Waves:
                 (self._queues[budget.key] if budget else self._free).append(place)
 
     def __iter__(self) -> Iterator[list[PodInfo]]:
-        while wave := [self._pods[place] for place in sorted(self._next_places())]:
+        for wave in self._waves():
             if self._drawn:
                 mended = (self._budgets.mended_by(p) for p in wave if not p.pod.is_healthy)
                 self._gained.update(budget.key for budget in mended if budget)
             yield wave
 
-    def _next_places(self) -> list[int]:
+    def _waves(self) -> Iterator[list[PodInfo]]:
+        for stage in sorted(set(self._stages)) or [0]:
+            end = bisect_right(self._stages, stage) if self._stages else len(self._pods)
+            while places := sorted(self._next_places(end)):
+                yield [self._pods[place] for place in places]
+
+    def _next_places(self, end: int) -> list[int]:
         left = Counter({key: _width(b, self._gained[key]) for key, b in self._drawn.items()})
-        places, self._free = self._free, []
+        due = bisect_left(self._free, end)
+        places, self._free = self._free[:due], self._free[due:]
         for gang, members in list(self._gangs.items()):
-            if (needs := Counter(self._keys(members))) <= left:
+            if members[0] < end and (needs := Counter(self._keys(members))) <= left:
                 left.subtract(needs)
                 places += self._gangs.pop(gang)
         for key, queue in self._queues.items():
-            places += [queue.popleft() for _ in range(min(len(queue), left[key]))]
+            places += [queue.popleft() for _ in range(min(bisect_left(queue, end), left[key]))]
         return places
 
     def _keys(self, places: list[int]) -> list[str]:
