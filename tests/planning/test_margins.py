@@ -4,6 +4,7 @@ import pytest
 
 import kuberth
 from kuberth import capacity, compress, drain, load, resilience, schedule, size
+from kuberth.cli.main import main
 from tests.builders import HOSTNAME, ZONE, apart, budget, deployment, node, pod, pod_term, spread
 from tests.planning.running import owned, random_cluster
 
@@ -59,6 +60,14 @@ def test_margins_that_cannot_be_had_do_not_hold():
 def test_senseless_margins_are_refused(ask, wrong):
     with pytest.raises(kuberth.InputError):
         ask(load(*six_nodes()), **wrong)
+
+
+def test_nobody_is_told_to_carry_out_a_plan_that_misses_its_margin(tmp_path, capfd):
+    tied = owned("tied", "n0", nodeSelector={ZONE: "a"})
+    load(*six_nodes(), tied).save(path := tmp_path / "world.json")
+    for flags, is_told in ([], True), (["--survive", "zone"], False):
+        main(["compress", "-f", str(path), *flags])
+        assert ("kubectl cordon" in capfd.readouterr().out) == is_told
 
 
 def test_only_selected_nodes_go():

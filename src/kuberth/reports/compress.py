@@ -95,6 +95,8 @@ def _answer(plan: Compression, emptied_zones: list[str]) -> list[str]:
         lines.append(f"No node would be left in {some(emptied_zones, False)}.")
     if gone or has_margins:
         lines += safety_lines(safety)
+    if safety and not safety.holds:
+        return lines  # `execute` refuses such a plan, so nobody is told to carry it out by hand.
     if gone:
         lines.append("Cordon them all, evict wave by wave, and delete the nodes last.")
     if 0 < gone <= _NAMES_IN_A_COMMAND:
