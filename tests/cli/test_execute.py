@@ -4,6 +4,7 @@ import io
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -149,6 +150,28 @@ def test_a_later_run_undoes_only_the_cordons_of_its_plan(run, api, planned, monk
     api.create(bare_pod("q"))
     assert run(*command, "--yes").status == 1
     assert cordoned(api) == {"b", "c"}
+
+
+def test_a_later_run_waits_two_minutes_for_a_budget(run, api, planned, monkeypatch):
+    command, clock = planned("drain", "a", "--force"), [0]
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def sleep(_):
+        clock[0] += 40
+        if clock[0] == 120:
+            api.delete(budget("p"))
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patched.setattr("kuberth.execution.cluster.Cluster.evict", interrupt)
+        run(*command, "--yes")
+    api.patch(bare_pod("p"), {"metadata": {"labels": {"app": "p"}}})
+    api.create(budget("p", minAvailable=1))
+    fake = SimpleNamespace(monotonic=lambda: clock[0], sleep=sleep)
+    monkeypatch.setattr("kuberth.execution.run.time", fake)
+    status, _, err = run(*command, "--yes")
+    assert (status, "allows no eviction yet" in err, api.list("v1", "Pod")) == (0, True, [])
 
 
 def test_it_stops_and_uncordons_when_a_replacement_stays_pending(run, plane, planned):

@@ -26,7 +26,7 @@ def test_a_plan_is_carried_out_whole_despite_a_kill(plane, seed, capfd):
                 break
         else:
             raise AssertionError("no plan moves a pod")
-        command = ["execute", str(plane.write("plan.json", text)), *live, "--yes", "--timeout=2m"]
+        command = ["execute", str(plane.write("plan.json", text)), *live, "--yes", "--timeout=3m"]
         first = plane.spawn(sys.executable, "-m", "kuberth", *command)
         steps = dice.randint(1, len(evicted))
         first.until(lambda: first.output().count(": evicted ") >= steps, "it evicted", seconds=180)

@@ -9,17 +9,20 @@ from hashlib import sha256
 
 from kuberth.api.question import Question
 from kuberth.execution.checks import BudgetError, StopError, check_rest
-from kuberth.execution.cluster import Cluster, is_transient
+from kuberth.execution.cluster import CORDONED_BY, Cluster, is_transient
 from kuberth.kube.errors import KubeError
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import fingerprint
+from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
 from kuberth.planning.replacements import Owner, has_failed, owners_of, unrecovered
 from kuberth.planning.stored_plan import Eviction, StoredPlan, bound_pods
 from kuberth.reports.text import counted, some
 
-_BUDGET_LAG_SECONDS = 30
+_BUDGET_LAG_SECONDS = 150
+"""A budget counts a pod as disrupted for two minutes if the controller does not see it go: when a
+kill cuts an eviction short, or when a StatefulSet is quick to make a pod of the same name."""
 _LONGEST_PAUSE = 5
 
 
@@ -104,15 +107,23 @@ class Execution:
 
     def _check(self, cordoned: bool, patient: bool) -> tuple[World, set[str]]:
         """Check the rest of the plan. If `patient`, budgets get time to count the replacements."""
-        deadline = time.monotonic() + patient * min(_BUDGET_LAG_SECONDS, self._timeout)
+        deadline, told = time.monotonic() + min(_BUDGET_LAG_SECONDS, self._timeout), False
         while True:
             question = self._read()
             try:
                 return question.world, check_rest(self._plan, question, cordoned)
             except BudgetError:
-                if time.monotonic() >= deadline:
+                if not (patient or self._has_begun(question.world)) or time.monotonic() >= deadline:
                     raise
+            if not told:
+                self._tell("waiting: a disruption budget allows no eviction yet")
+                told = True
             time.sleep(1)
+
+    def _has_begun(self, world: World) -> bool:
+        """Whether this plan has cordoned a node, and so may have asked for an eviction."""
+        mark = mark_of(self._plan)
+        return any(node.metadata.annotations.get(CORDONED_BY) == mark for node in world.all(Node))
 
     def _evict(self, due: Sequence[Eviction], label: str) -> tuple[list[Eviction], str]:
         """Return the pods that were evicted, and why any other was not."""
