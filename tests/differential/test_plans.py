@@ -29,7 +29,8 @@ def test_a_plan_is_carried_out_whole_despite_a_kill(plane, seed, capfd):
         command = ["execute", str(plane.write("plan.json", text)), *live, "--yes", "--timeout=3m"]
         first = plane.spawn(sys.executable, "-m", "kuberth", *command)
         steps = dice.randint(1, len(evicted))
-        first.until(lambda: first.output().count(": evicted ") >= steps, "it evicted", seconds=180)
+        # Each eviction from the StatefulSet can block its budget for two minutes.
+        first.until(lambda: first.output().count(": evicted ") >= steps, "it evicted", seconds=420)
         first.stop()
         assert "Done" not in first.output()
 
