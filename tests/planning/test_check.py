@@ -324,3 +324,88 @@ def test_a_strategy_or_a_size_that_is_offered_works_when_written_into_the_manife
             fields = {"replicas": int(fix.split()[-1])}
         if fields:
             assert kuberth.check(*dump, after | {"spec": after["spec"] | fields}).ok
+
+
+def with_template(manifest, restarted=None, **container):
+    manifest = copy.deepcopy(manifest)
+    template = manifest["spec"]["template"]
+    template["spec"]["containers"][0] |= container
+    if restarted:
+        template["metadata"]["annotations"] = {"kubectl.kubernetes.io/restartedAt": restarted}
+    return manifest
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "restarts"),
+    [
+        ({}, {"restarted": "noon"}, True),
+        ({"restarted": "noon"}, {"restarted": "night"}, True),
+        ({"restarted": "noon"}, {"restarted": "noon"}, False),
+        ({"restarted": "noon"}, {}, False),  # kubectl stamped it, and an apply keeps it.
+        ({"imagePullPolicy": "IfNotPresent"}, {"imagePullPolicy": "Always"}, True),
+        ({"imagePullPolicy": "Always"}, {}, False),
+        ({}, {"imagePullPolicy": "IfNotPresent"}, False),  # That is the default for a tag.
+        ({}, {"imagePullPolicy": "Never"}, True),
+    ],
+)
+def test_a_restart_is_a_rollout(before, after, restarts):
+    web = with_template(workload("Deployment", 3), image="web:1")
+    dump = running(*nodes(3, "1"), with_template(web, **before))
+    outcomes = [
+        each.outcome for each in kuberth.check(*dump, with_template(web, **after)).workloads
+    ]
+    assert outcomes == ["stalls"] * restarts
+
+
+def test_another_file_system_is_a_rollout():
+    def mounting(fs):
+        volume = {"name": "v", "csi": {"driver": "d", "fsType": fs}}
+        return workload("Deployment", 3, pod={"volumes": [volume]})
+
+    assert ending(*running(*nodes(3, "1"), mounting("ext4")), mounting("xfs")) == ("stalls", 0)
+
+
+@pytest.mark.parametrize(("cpu", "expected"), [("1", ("ready", 1)), ("2", ("stalls", 0))])
+def test_a_new_pod_that_names_its_node_is_judged_by_the_kubelet(cpu, expected):
+    dump = running(*nodes(1, "4"), workload("Deployment", 3))
+    debug = b.new(b.pod("debug", cpu))
+    debug["spec"]["nodeName"] = "n0"
+    assert ending(*dump, debug) == expected
+
+
+@pytest.mark.parametrize(
+    ("resource", "hard", "manifest", "fits"),
+    [
+        ("services", 2, ("v1", "Service", {}), True),
+        ("services", 1, ("v1", "Service", {}), False),
+        ("services.loadbalancers", 1, ("v1", "Service", {}), True),
+        ("services.loadbalancers", 1, ("v1", "Service", {"type": "LoadBalancer"}), False),
+        (
+            "services.nodeports",
+            2,
+            ("v1", "Service", {"type": "NodePort", "ports": [{}] * 2}),
+            False,
+        ),
+        ("secrets", 1, ("v1", "Secret", {}), False),
+        ("count/ingresses.networking.k8s.io", 1, ("networking.k8s.io/v1", "Ingress", {}), False),
+    ],
+)
+def test_a_quota_on_the_number_of_other_kinds(resource, hard, manifest, fits):
+    full = quota(**{resource: hard}) | {"status": {"used": {resource: 1}}}
+    version, kind, spec = manifest
+    stored = b.resource(version, kind, "web", "default", spec=spec)
+    new = b.new(stored)
+    answer = kuberth.check(*running(*nodes(1), full), new)
+    assert answer.ok == fits
+    assert all(f"allows {hard} of {resource}" in each.reason for each in answer.workloads)
+    assert kuberth.check(*running(*nodes(1), full), stored, new).ok
+
+
+def test_a_cluster_resource_quota_makes_its_namespaces_unknown():
+    def shared(namespace):
+        status = {"namespaces": [{"namespace": namespace}]}
+        return b.resource("quota.openshift.io/v1", "ClusterResourceQuota", "team", status=status)
+
+    web = workload("Deployment", 1)
+    assert ending(*nodes(1), shared("default"), web) == ("unknown", 1)
+    assert ending(*nodes(1), shared("other"), web) == ("ready", 1)

@@ -20,9 +20,11 @@ from kuberth.admission.pods import PodAdmission
 from kuberth.admission.quotas import COUNTED, release_from_statuses
 from kuberth.admission.resource_claims import settle_resource_claims
 from kuberth.admission.rollouts.change import Change
+from kuberth.admission.unevaluated_quotas import beyond_object_counts
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
+from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.policy import Namespace
 from kuberth.objects.world import World
@@ -50,6 +52,9 @@ def admit(
     run_operators(intake, warn)
     added = run_controllers(world, intake.originals, warn, change=change)
     pods = _in_order(intake, dict(added)) if added else world.all(Pod)
+    if change is not None:
+        change.over_quota = list(beyond_object_counts(intake.sequence, world))
+        pods = [_not_yet_started(pod, world) if pod.is_new else pod for pod in pods]
     admission = PodAdmission(world, warn, intake.sequence, intake.originals)
     world.replace_all(Pod, list(admission.admit(pods)))
     add_ephemeral_claims(world)
@@ -71,6 +76,14 @@ def _in_order(intake: Intake, added: dict[Identity, list[Pod]]) -> Iterator[Pod]
             yield from added.pop(identity(obj), ())
         elif (pod := intake.world.get(Pod, obj.name, obj.namespace)) and not pod.source.generated:
             yield pod
+
+
+def _not_yet_started(pod: Pod, world: World) -> Pod:
+    """Mark a manifest of a pod that names a stored node as one that its kubelet has to let in."""
+    node = world.get(Node, pod.spec.node_name)
+    if node is None or node.is_new or pod.status.phase or pod.metadata.owner_references:
+        return pod
+    return replace(pod, source=replace(pod.source, generated=True))
 
 
 def _changed_pods(

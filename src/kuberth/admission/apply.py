@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from kuberth.admission.essentials import OUTLINE
 from kuberth.admission.plain import Plain, items, part, written
+from kuberth.admission.restarts import restarts
 from kuberth.admission.templates import covers, digest, mark_of, template_path
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.errors import Warn
@@ -92,6 +93,9 @@ def _merge(stored: Plain, manifest: Plain, last: Plain, nested: Plain) -> Plain:
 
 def _leaves_alone(stored: Plain, manifest: Plain, last: Plain) -> bool:
     """Return whether the template is as before, so that what others added to it stays."""
+    # A field that the manifest omits returns to its default only if the last one stated it.
+    if restarts(stored, manifest, defaults=restarts(last, manifest)):
+        return False
     new = digest(manifest)
     return new == digest(stored) or (new == digest(last) and covers(stored, manifest))
 

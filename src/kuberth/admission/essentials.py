@@ -1,6 +1,6 @@
 """The allow-list for snapshots: the fields that placement, drains and pools read."""
 
-from collections.abc import Container
+from collections.abc import Set
 from functools import cache
 from typing import Any
 
@@ -10,7 +10,14 @@ from kuberth.objects.autoscalers import PAUSED, PAUSED_REPLICAS
 from kuberth.objects.devices import OpaqueConfiguration
 from kuberth.objects.meta import Metadata, Object
 from kuberth.objects.node import NodeCondition
-from kuberth.objects.pod import SPEC_KEYS, Condition, EmptyDirSource, EphemeralSource, PodSpec
+from kuberth.objects.pod import (
+    SPEC_KEYS,
+    Condition,
+    Container,
+    EmptyDirSource,
+    EphemeralSource,
+    PodSpec,
+)
 from kuberth.objects.policy import (
     ALLOWED_TOLERATIONS,
     DEFAULT_TOLERATIONS,
@@ -26,11 +33,13 @@ DIGEST = "kuberth/digest"
 """On a pod or a template in a snapshot: stands for the fields that were left out."""
 OUTLINE = "kuberth/outline"
 """On an object in a snapshot: the keys of the manifest that was applied last, without values."""
+RESTARTED = "kubectl.kubernetes.io/restartedAt"
 
 ANNOTATIONS = frozenset(
     {
         DIGEST,
         OUTLINE,
+        RESTARTED,
         BIND_COMPLETED,
         EXTENDED_RESOURCE_CLAIM,
         POD_CLAIM_NAME,
@@ -77,12 +86,12 @@ def _keys(*names: str) -> dict[str, Shape]:
     return dict.fromkeys(names)
 
 
-def essentials(data: Any, view: type, annotations: Container[str] = ANNOTATIONS) -> Any:
+def essentials(data: Any, view: type, annotations: Set[str] = ANNOTATIONS) -> Any:
     """Return a copy of a view's plain data with only the allowed fields and annotations."""
     return _pick(data, _shape_of(view), annotations)
 
 
-def _pick(value: Any, shape: Shape, annotations: Container[str]) -> Any:
+def _pick(value: Any, shape: Shape, annotations: Set[str]) -> Any:
     if shape is None:
         return value
     if isinstance(value, list):
@@ -135,6 +144,7 @@ def _beyond(view: type) -> dict[str, Shape]:
 _EXTRAS: dict[type, dict[str, Shape]] = {
     Metadata: {"annotations": _ALLOWED_ANNOTATIONS},
     PodSpec: _keys("restartPolicy", "activeDeadlineSeconds", "os"),
+    Container: _keys("imagePullPolicy"),
     EmptyDirSource: _keys("sizeLimit"),
     NodeCondition: _keys("reason"),
     BudgetStatus: _keys("expectedPods"),

@@ -93,11 +93,11 @@ class Quota:
         self.object = obj
         self.hard = {key: milli(q) for key, q in (read.spec.hard or read.status.hard).items()}
         self.reported = {key: milli(q) for key, q in read.status.used.items()}
-        self._scopes = [*map(_Scope, read.spec.scopes), *read.spec.scope_selector.match_expressions]
+        self.scopes = [*map(_Scope, read.spec.scopes), *read.spec.scope_selector.match_expressions]
 
     def covers(self, obj: Object) -> bool:
         """Return whether an object of the quota's namespace is in all its scopes."""
-        return not self._scopes or all(scope.holds(obj) for scope in self._scopes)
+        return not self.scopes or all(scope.holds(obj) for scope in self.scopes)
 
     def reports(self, obj: Object) -> bool:
         """Return whether its status can know of the object: a stored one knows of no new one."""
@@ -184,10 +184,18 @@ class QuotaLedger:
         namespace = obj.metadata.namespace
         if namespace not in self._written:
             return []
+        return [quota for quota in self._of(namespace) if quota.covers(obj)]
+
+    def unscoped(self, namespace: str) -> list[Quota]:
+        """Return the namespace's quotas that count objects of any kind."""
+        quotas = self._of(namespace) if namespace in self._written else ()
+        return [quota for quota in quotas if not quota.scopes]
+
+    def _of(self, namespace: str) -> list[Quota]:
         if namespace not in self._quotas:
             by_name = sorted(self._written[namespace], key=lambda each: each.name)
             self._quotas[namespace] = list(map(Quota, by_name))
-        return [quota for quota in self._quotas[namespace] if quota.covers(obj)]
+        return self._quotas[namespace]
 
     def used(self, quota: Quota, resource: str) -> int:
         """Return how much of one of the quota's resources is in use, in thousandths."""

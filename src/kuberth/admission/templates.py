@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 
-from kuberth.admission.essentials import DIGEST, essentials
+from kuberth.admission.essentials import DIGEST, RESTARTED, essentials
 from kuberth.admission.names import short_hash
 from kuberth.admission.plain import Plain, items, part, written
+from kuberth.admission.restarts import restarts
 from kuberth.objects.quantity import milli
 from kuberth.objects.selectors import Selector, selector_of
 from kuberth.objects.workloads import (
@@ -27,8 +28,7 @@ NODE_FAILURES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 # Labels and annotations that controllers, kubectl and snapshots put into a stored template.
-_RESTARTED = "kubectl.kubernetes.io/restartedAt"
-_STAMPS = {TEMPLATE_HASH, *JOB_NAME_LABELS, *JOB_UID_LABELS, _RESTARTED, DIGEST}
+_STAMPS = {TEMPLATE_HASH, *JOB_NAME_LABELS, *JOB_UID_LABELS, RESTARTED, DIGEST}
 # What the API server fills in, wherever in a pod's spec these keys occur.
 _DEFAULTS = {
     "apiVersion": "v1",
@@ -57,7 +57,7 @@ _DEFAULTS = {
     "user": "admin",
     "volumeMode": "Filesystem",
 }
-# Their defaults depend on the rest of the object, or on its past.
+# Their defaults depend on the rest of the object, or on its past. `restarts` compares them.
 _IGNORED = {"imagePullPolicy", "pullPolicy", "fsType", "serviceAccount"}
 # Elsewhere, false, 0 and an empty value mean the same as no value.
 _EMPTY_MATTERS = {
@@ -118,9 +118,10 @@ def pod_selector(workload: Workload) -> Selector | None:
     return selector_of(spec.selector) if spec.selector else None
 
 
-def same_template(one: Workload, other: Workload) -> bool:
-    """Return whether the two workloads' pod templates mean the same."""
-    return digest(written_template(one)) == digest(written_template(other))
+def same_template(earlier: Workload, later: Workload) -> bool:
+    """Return whether the pods of the earlier workload's template serve the later one."""
+    old, new = written_template(earlier), written_template(later)
+    return digest(old) == digest(new) and not restarts(old, new)
 
 
 def template_hash(workload: Workload, collisions: int = 0) -> str:

@@ -19,6 +19,7 @@ from kuberth.admission.operators.paths import Scope
 from kuberth.admission.operators.translation import NoTemplateError, StandIn, filled, stand_ins
 from kuberth.admission.operators.undescribed import judged, makes_pods, may_make_pods
 from kuberth.admission.plain import Plain, part, written
+from kuberth.admission.restarts import restarts
 from kuberth.admission.spelling import check_spelling
 from kuberth.admission.templates import template_hash
 from kuberth.objects.decode import convert
@@ -118,9 +119,7 @@ class _Operators:
         scope = Scope(data)
         prefixes = [filled(each, scope, name=obj.name) for each in description.generates]
         family = self._descendants.of(obj, [*parts, *before], prefixes)
-        if (original is None and obj.is_new) or (
-            original and _meanings(before) != _meanings(parts)
-        ):
+        if _differ(before, parts) if original else obj.is_new:
             self._mark_gaps(obj, scope, description, parts, before, family)
             self._replace(obj, parts, before, family)
             return
@@ -238,6 +237,12 @@ def _borrow(data: Plain, lender: Object) -> None:
 
 def _meanings(parts: list[StandIn]) -> dict[tuple[str, str], tuple[str, Plain]]:
     return {(each.kind, each.name): each.meaning() for each in parts}
+
+
+def _differ(before: list[StandIn], after: list[StandIn]) -> bool:
+    pairs = zip(before, after, strict=False)
+    restarted = any(restarts(old.template, new.template) for old, new in pairs)
+    return restarted or _meanings(before) != _meanings(after)
 
 
 def _is_in_mid_rollout(pods: list[Pod]) -> bool:

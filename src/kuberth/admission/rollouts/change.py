@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from kuberth.admission.controllers.daemonsets import daemon_spec
-from kuberth.admission.operators.marks import STANDS_FOR
+from kuberth.admission.operators.marks import STANDS_FOR, UnknownWorkload
 from kuberth.admission.owners import Owners
 from kuberth.admission.rollouts.counts import CountRollout, JobRollout
 from kuberth.admission.rollouts.daemonsets import DaemonSetRollout
@@ -38,6 +38,8 @@ class Change:
         """The ownership before any controller ran."""
         self.propagated: list[Workload] = []
         """The new and changed workloads that a fleet sends to member clusters."""
+        self.over_quota: list[UnknownWorkload] = []
+        """The manifests of other kinds that a quota on their number may refuse."""
 
     def take(
         self, workloads: Iterable[Workload], originals: dict[Identity, Object], owners: Owners

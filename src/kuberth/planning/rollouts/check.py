@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from kuberth.admission.classes import missing_class
 from kuberth.admission.operators.marks import UnknownWorkload, operator_of, unknown_workloads
 from kuberth.admission.rollouts.change import Change
+from kuberth.admission.unevaluated_quotas import cluster_quotas
 from kuberth.objects.autoscalers import HorizontalPodAutoscaler
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import Identity
@@ -42,15 +43,16 @@ def check(
     unread = next((gap for gap in gaps if gap.startswith(_DECISIVE_GAPS)), "")
     rehearsal, world = Rehearsal(scheduler, change, warn), scheduler.cache.world
     result = rehearsal.play(advises=True)
-    fixes = find_fixes(rehearsal, result)
+    fixes, shared_quotas = find_fixes(rehearsal, result), cluster_quotas(world)
     parts = defaultdict[tuple[str, str, str], list[WorkloadCheck]](list)
     for key, ending in result.endings.items():
         own = replace(ending.check, fixes=tuple(fixes.get(key, ())))
         if own.outcome == "ready" and own.updated:
-            lacks = _missing_class(world, change, key)
-            doubt = (
-                f"the input has no {lacks}, without which no pod is created" if lacks else unread
-            )
+            doubt = unread
+            if lacks := _missing_class(world, change, key):
+                doubt = f"the input has no {lacks}, without which no pod is created"
+            elif quota := shared_quotas.get(own.namespace):
+                doubt = f"the ClusterResourceQuota {quota} is not evaluated"
             own = replace(own, outcome="unknown", reason=doubt) if doubt else own
         if key in change.workloads and (custom := operator_of(world, change.workloads[key])):
             own = replace(own, kind=custom.kind, name=custom.name)
@@ -96,6 +98,7 @@ def _joined(parts: Sequence[WorkloadCheck]) -> WorkloadCheck:
 
 
 def _not_modelled(world: World, change: Change) -> Iterator[UnknownWorkload]:
+    yield from change.over_quota
     yield from unknown_workloads(world)
     for each in change.propagated:
         yield UnknownWorkload(each.kind, each.namespace, each.name, _IN_MEMBERS)

@@ -114,7 +114,7 @@ class Rehearsal:
 
 
 def _is_new_and_bare(pod: Pod) -> bool:
-    return pod.is_new and not (pod.source.generated or pod.metadata.owner_references)
+    return pod.is_new and not pod.metadata.owner_references
 
 
 def _ending(play: Play, progress: Progress, advises: bool) -> Ending:
