@@ -89,5 +89,5 @@ def test_a_program_says_what_it_reads():
 def test_a_missing_engine_is_not_the_expressions_fault(monkeypatch):
     monkeypatch.setitem(sys.modules, "cel_expr_python", None)
     monkeypatch.delitem(sys.modules, "kuberth.cel.program", raising=False)
-    with pytest.raises(NotInstalledError, match="cel_expr_python"):
+    with pytest.raises(NotInstalledError, match="cel-expr-python"):
         ENVIRONMENT.compile("true")

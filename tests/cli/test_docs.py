@@ -11,6 +11,7 @@ import yaml
 import kuberth
 from kuberth.objects.autoscalers import ScaledObject
 from kuberth.objects.kinds import DEVICE_KINDS, VIEWS
+from scripts import flag_reference
 
 ROOT = Path(__file__).parents[2]
 # Their commands need a cluster or other programs.
@@ -75,10 +76,10 @@ def test_the_dump_command_names_every_kind_that_is_read():
     assert set(asked) == {re.sub("y$", "ie", k).replace("class", "classe") + "s" for k in kinds}
 
 
-@pytest.mark.parametrize("command", ["schedule", "explain"])
-def test_every_flag_is_documented(run, command):
-    flags = set(re.findall(r"--[a-z-]+", run(command, "--help").out)) - {"--help"}
-    assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/commands.md").read_text()))
+def test_the_flag_reference_is_what_the_parsers_say():
+    assert flag_reference.PAGE.read_text() == flag_reference.reference(), (
+        "run `uv run python scripts/flag_reference.py`"
+    )
 
 
 @pytest.mark.parametrize(

@@ -109,5 +109,5 @@ def test_without_the_engine_only_cel_is_refused(monkeypatch):
     monkeypatch.setitem(sys.modules, "cel_expr_python", None)
     monkeypatch.delitem(sys.modules, "kuberth.cel.program")
     assert chosen(CLUSTER, predicates=[hubs.predicate({"env": "prod"})]) == "edge-12"
-    with pytest.raises(InputError, match=r"Placement default/app: .* install 'PATH\[ocm\]'"):
+    with pytest.raises(InputError, match=r"Placement default/app: .* cel-expr-python"):
         refusal("true")

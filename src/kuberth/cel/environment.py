@@ -14,6 +14,8 @@ COST_LIMIT = 1_000_000
 TOO_COSTLY = "it is too costly"
 """The error of an evaluation that passed its limit."""
 
+WHERE_IT_RUNS = "which has builds only up to Python 3.14, and none for Alpine"
+
 Path = tuple[str, ...]
 """The keys that lead to a part of some nested maps."""
 
@@ -23,7 +25,7 @@ class CompileError(ValueError):
 
 
 class NotInstalledError(Exception):
-    """cel-expr-python cannot be imported, so no expression can be compiled."""
+    """cel-expr-python cannot be imported, so nothing compiles. The message names the package."""
 
 
 class Lookup(NamedTuple):
@@ -60,5 +62,7 @@ class Environment:
         try:
             from kuberth.cel.program import Program
         except ImportError as error:
-            raise NotInstalledError(str(error)) from None
+            is_absent = isinstance(error, ModuleNotFoundError)
+            why = WHERE_IT_RUNS if is_absent else f"which cannot be loaded: {error}"
+            raise NotInstalledError(f"the package cel-expr-python, {why}") from None
         return Program(self, expression)

@@ -2,8 +2,9 @@
 
 import argparse
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
+from types import ModuleType
 
 
 def dispatch(
@@ -17,28 +18,64 @@ def dispatch(
 
     A module has either `add_arguments` and `run`, or `COMMANDS` of its own.
     """
-    listing = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
     aliases = aliases or {}
-    parsers = {
-        name: listing.add_parser(
-            name, help=text, aliases=[a for a in aliases if aliases[a] == name]
-        )
-        for name, text in commands.items()
-    }
+    parsers = _listed(parser, commands, aliases)
     name = aliases.get(argv[0], argv[0]) if argv else ""
     if name not in commands:
         parser.parse_args(argv)
         parser.print_help(sys.stderr)
         return 2
 
-    command = import_module(prefix + name.replace("-", "_"))
     own = parsers[name]
+    command = _imported(own, prefix, name)
     own.set_defaults(called=argv[0])
-    own.description, own.allow_abbrev = command.__doc__, False
     if hasattr(command, "COMMANDS"):
         return dispatch(own, command.COMMANDS, argv[1:], f"{command.__name__}_")
     command.add_arguments(own)
     return int(command.run(own.parse_intermixed_args(_spelt_out(argv[1:], own))))
+
+
+def add_all(
+    parser: argparse.ArgumentParser,
+    commands: Mapping[str, str],
+    prefix: str,
+    aliases: Mapping[str, str] | None = None,
+) -> None:
+    """Give the parser every command with its flags. This is slow, since it imports them all."""
+    for name, own in _listed(parser, commands, aliases or {}).items():
+        command = _imported(own, prefix, name)
+        if hasattr(command, "COMMANDS"):
+            add_all(own, command.COMMANDS, f"{command.__name__}_")
+        else:
+            command.add_arguments(own)
+
+
+def leaves(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
+    """Yield the parser of each command that has no commands of its own."""
+    listings = [each for each in parser._actions if isinstance(each, argparse._SubParsersAction)]
+    if not listings:
+        yield parser
+    for listing in listings:
+        for own in dict.fromkeys(listing.choices.values()):  # An alias repeats its parser.
+            yield from leaves(own)
+
+
+def _listed(
+    parser: argparse.ArgumentParser, commands: Mapping[str, str], aliases: Mapping[str, str]
+) -> dict[str, argparse.ArgumentParser]:
+    listing = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
+    return {
+        name: listing.add_parser(
+            name, help=text, aliases=[a for a in aliases if aliases[a] == name]
+        )
+        for name, text in commands.items()
+    }
+
+
+def _imported(parser: argparse.ArgumentParser, prefix: str, name: str) -> ModuleType:
+    command = import_module(prefix + name.replace("-", "_"))
+    parser.description, parser.allow_abbrev = command.__doc__, False
+    return command
 
 
 def _spelt_out(argv: Sequence[str], parser: argparse.ArgumentParser) -> list[str]:

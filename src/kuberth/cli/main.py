@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from kuberth import __version__
-from kuberth.cli.commands import dispatch
+from kuberth.cli.commands import add_all, dispatch
 from kuberth.cli.console import say
 from kuberth.objects.errors import InputError
 from kuberth.reports.text import printable
@@ -29,6 +29,7 @@ _COMMANDS = {
     "pools": "show what each resource pool has, lends and borrows",
     "snapshot": "save what placement needs of a cluster, without secrets",
     "serve": "run as a controller on a live API server",
+    "completion": "print a script for completion in bash, zsh or fish",
     "version": "print the version",
 }
 
@@ -40,16 +41,26 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"error: {printable(message)}\nSee '{self.prog} --help'.\n")
 
 
-def main(argv: Sequence[str], program: str = "kuberth") -> int:
-    """Exit status: 0 answered, 1 a no from `check`, `execute` or --check, 2 bad input."""
+def _parser(program: str) -> Parser:
     parser = Parser(
         prog=program,
         description="Will it fit, where, and why not? Decides as kube-scheduler does.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"kuberth {__version__}")
+    return parser
+
+
+def whole_parser() -> Parser:
+    """Return a parser that knows every command and flag, for completion and for the manual."""
+    add_all(parser := _parser("kuberth"), _COMMANDS, "kuberth.cli.", _ALIASES)
+    return parser
+
+
+def main(argv: Sequence[str], program: str = "kuberth") -> int:
+    """Exit status: 0 answered, 1 a no from `check`, `execute` or --check, 2 bad input."""
     try:
-        return dispatch(parser, _COMMANDS, argv, "kuberth.cli.", _ALIASES)
+        return dispatch(_parser(program), _COMMANDS, argv, "kuberth.cli.", _ALIASES)
     except InputError as error:
         say("error", str(error))
         return 2

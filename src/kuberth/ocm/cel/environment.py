@@ -53,10 +53,7 @@ def compile_selector(text: str, placement: Placement) -> "Program":
     try:
         return _ENVIRONMENT.compile(text)
     except NotInstalledError as error:
-        raise InputError(
-            f"{placement.describe()}: celSelector needs the extra 'ocm' ({error}); "
-            "install it with `pip install 'PATH[ocm]'`, where PATH is kuberth's checkout"
-        ) from None
+        raise InputError(f"{placement.describe()}: celSelector needs {error}") from None
 
 
 def paths_read(program: "Program") -> frozenset[Path]:

@@ -93,7 +93,7 @@ class DeviceRule:
             until = ResourceClaim.GROUP_KIND, f"{self._pod.namespace}/{error.claim}"
             return [Hold(everywhere, str(error), unresolvable=True, until=until)]
         except NotInstalledError as error:
-            missing = f"device selectors, which need the package cel-expr-python ({error})"
+            missing = f"device selectors, which need {error}"
             return [NotModelled(everywhere, f"not modelled: {missing}", unresolvable=True)]
         if self._supply and (own := self._own_extended()):
             usable = np.any([self._lister.nodes.none, *(g.nodes for g in groups)], axis=0)
