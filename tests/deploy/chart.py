@@ -16,8 +16,8 @@ MEMBERS = [{"name": "far"}, {"name": "here", "inCluster": True}]
 EVERYTHING = {"karmada": ON, "estimator": {"members": MEMBERS}, "ocm": ON, "ocmDebug": ON}
 
 
-def run_helm(*arguments, **values):
-    argv = [helm(), *arguments, CHART, f"--namespace={NAMESPACE}", "--values=-"]
+def run_helm(*arguments, namespace=NAMESPACE, **values):
+    argv = [helm(), *arguments, CHART, f"--namespace={namespace}", "--values=-"]
     environment = os.environ | {"KUBECONFIG": os.devnull}
     return subprocess.run(
         argv, input=json.dumps(values), capture_output=True, text=True, env=environment

@@ -35,6 +35,21 @@ def test_it_passes_helms_lint_and_has_the_packages_version():
 
 
 @pytest.mark.parametrize(
+    ("namespace", "values", "expected"),
+    [
+        ("kube-system", {}, {"system-cluster-critical"}),
+        ("other", {}, {None}),
+        ("kube-system", {"priorityClassName": ""}, {""}),
+        ("other", {"priorityClassName": "system-cluster-critical"}, {"system-cluster-critical"}),
+        ("other", {"karmada": ON | {"priorityClassName": "high"}}, {None, "high"}),
+    ],
+)
+def test_a_system_class_is_the_default_only_in_kube_system(namespace, values, expected):
+    made = templates(render(namespace=namespace, **EVERYTHING | values)).values()
+    assert {each["spec"].get("priorityClassName") for each in made} == expected
+
+
+@pytest.mark.parametrize(
     ("values", "problem"),
     [
         ({"replica": 3}, "replica"),

@@ -17,7 +17,8 @@ resources:
   requests:
     cpu: 500m
     memory: 512Mi
-priorityClassName: system-cluster-critical
+# If unset, system-cluster-critical in kube-system and none elsewhere, where GKE refuses that class.
+# priorityClassName: ""
 nodeSelector:
   kubernetes.io/os: linux
 tolerations: []

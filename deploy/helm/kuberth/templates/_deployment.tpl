@@ -26,7 +26,11 @@ spec:
       {{- else }}
       serviceAccountName: {{ include "kuberth.name" . | quote }}
       {{- end }}
+      {{- if kindIs "string" .values.priorityClassName }}
       priorityClassName: {{ quote .values.priorityClassName }}
+      {{- else if eq .root.Release.Namespace "kube-system" }}
+      priorityClassName: system-cluster-critical
+      {{- end }}
       imagePullSecrets: {{ toJson .root.Values.imagePullSecrets }}
       nodeSelector: {{ toJson .values.nodeSelector }}
       tolerations: {{ toJson .values.tolerations }}
