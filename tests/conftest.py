@@ -1,6 +1,6 @@
 import pytest
 
-pytest_plugins = ["tests.controlplane.fixtures"]
+pytest_plugins = ["tests.controlplane.fixtures", "tests.http_servers"]
 
 
 def pytest_addoption(parser):

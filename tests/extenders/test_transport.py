@@ -7,7 +7,11 @@ import pytest
 import trustme
 
 import kuberth
+from kuberth.api.mappings import read_mapping
+from kuberth.api.setup import set_up
+from kuberth.pods.framework.status import DecisionError
 from tests.builders import config, node, pod
+from tests.kube import test_redirects as redirects
 
 ONLY_B = {"NodeNames": ["b"]}
 
@@ -50,6 +54,66 @@ def trickling(handler):
 @pytest.mark.parametrize("reply", [silent, trickling])
 def test_timeout(serve, reply):
     fails(serve(filter=reply).config | {"httpTimeout": "100ms"}, "no answer within 0.1s")
+
+
+@pytest.mark.parametrize(("ignorable", "placed"), [(False, False), (True, True)])
+def test_a_dead_extender_costs_one_timeout(serve, ignorable, placed):
+    server = serve(filter=silent, prioritize=silent)
+    with pytest.warns(kuberth.InputWarning, match="within 0.1s, so it is not asked again"):
+        nodes = places(server.config | {"httpTimeout": "100ms", "ignorable": ignorable}, 5)
+    assert list(map(bool, nodes)) == [placed] * 5
+    assert len(server.calls) == 1
+
+
+def test_a_filter_that_works_keeps_its_say_after_timeouts(serve):
+    def slow_once(handler):
+        is_slow = [verb for verb, *_ in handler.server.calls].count("filter") == 2
+        return silent(handler) if is_slow else handler.answer(b'{"NodeNames": ["a", "b"]}')
+
+    server = serve(filter=slow_once, prioritize=silent)
+    with pytest.warns(kuberth.InputWarning, match="no answer"):
+        nodes = places(server.config | {"httpTimeout": "500ms"}, 4)
+    assert list(map(bool, nodes)) == [True, False, True, True]
+    assert [verb for verb, *_ in server.calls].count("prioritize") == 1
+
+
+def test_a_live_scheduler_never_gives_an_extender_up(serve):
+    server = serve(filter=silent)
+    written = config(extenders=[server.config | {"httpTimeout": "100ms"}])
+    (extender,) = set_up(written, (), {}, None, None, print, is_live=True).settings.extenders
+    (waiting,) = read_mapping(pod("p"), "test", print)
+    for _ in range(2):
+        with pytest.raises(DecisionError, match=r"within 0.1s$"):
+            extender.filter(waiting, [])
+    assert len(server.calls) == 2
+
+
+@pytest.mark.parametrize("where", ["home", "https", "http"])
+def test_a_redirect_is_followed_and_credentials_stay_at_home(serve, where):
+    shown = []
+
+    def moved(handler):
+        shown.extend(redirects.credentials_of(handler))
+        handler.answer(b'{"NodeNames": ["b"]}')
+
+    tls = redirects.asking_for_certificates()
+    home = serve(tls, filter=None)
+    target = home if where == "home" else serve(tls if where == "https" else None)
+    target.replies["moved"] = moved
+    home.replies["filter"] = redirects.to(redirects.url(target, "moved"), 308)
+    own = {
+        "caData": encoded(redirects.AUTHORITY.cert_pem),
+        "certData": encoded(redirects.CLIENT.cert_chain_pems[0]),
+        "keyData": encoded(redirects.CLIENT.private_key_pem),
+    }
+    url = home.config["urlPrefix"].replace("//", "//me:secret@")
+    assert places(home.config | {"urlPrefix": url, "tlsConfig": own}) == ["b"]
+    assert target.calls[-1][1] == home.calls[0][1]
+    assert shown == (["Authorization", "certificate"] if where == "home" else [])
+
+
+def test_redirects_are_bounded(serve):
+    fails(serve(filter=redirects.to("filter")).config, "stopped after 10 redirects")
 
 
 def test_a_password_is_sent_and_never_shown(serve):

@@ -73,11 +73,13 @@ def set_up(
     warn: Warn,
     with_fleets: bool = False,
     release: Release | None = None,
+    is_live: bool = False,
 ) -> Setup:
     """Load the configuration and the plugins, and build the settings from them.
 
     The gates and plugins of fleet schedulers are accepted only if `with_fleets` is true. Without
-    a `release` it is the default one, until `Setup.at` is told another.
+    a `release` it is the default one, until `Setup.at` is told another. With `is_live`, an
+    extender is asked again however often it has timed out.
     """
     if now is not None and not (isinstance(now, datetime) and now.tzinfo):
         raise InputError("now: the time needs a zone, as in 2026-01-31T12:00:00Z")
@@ -96,7 +98,7 @@ def set_up(
     # A plugin that the configuration lists runs where it says. Any other runs everywhere.
     everywhere = [name for name in given if name not in listed]
     profiles = Profiles(written, where, features, entries, everywhere, warn).build()
-    extenders = _connect(written, where, warn) if written.extenders else ()
+    extenders = _connect(written, where, warn, is_live) if written.extenders else ()
     backoff = written.pod_initial_backoff_seconds, written.pod_max_backoff_seconds
     settings = Settings(profiles, now or datetime.now(UTC), features, extenders, seed, backoff)
     kinds = kinds.union(*(rule.kinds for rule in rules))
@@ -154,14 +156,14 @@ def _register(
     return entries, frozenset(kinds), frozenset(annotations)
 
 
-def _connect(config: SchedulerConfig, where: str, warn: Warn) -> Sequence[Extender]:
+def _connect(config: SchedulerConfig, where: str, warn: Warn, is_live: bool) -> Sequence[Extender]:
     from kuberth.extenders.protocol import HttpExtender
 
     extenders = []
     # kube-scheduler asks the ignorable ones last.
     for index, each in sorted(enumerate(config.extenders), key=lambda pair: pair[1].ignorable):
         try:
-            extenders.append(HttpExtender(each, warn))
+            extenders.append(HttpExtender(each, warn, is_live))
         except ValueError as error:
             raise InputError(f"{where}: extenders[{index}].{error}") from None
     return extenders

@@ -108,6 +108,7 @@ def configure(args: Namespace, warn: Warn) -> Launch:
         None,
         warn,
         release=release,
+        is_live=True,
     )
     _check_plugins(setup, where)
     return Launch(options, config, setup)

@@ -22,6 +22,8 @@ T = TypeVar("T")
 _SCALE = 10
 # Totals are summed as floats.
 _LARGEST_EXACT = 2**53
+# One slow answer does not show that an extender is dead.
+_CHANCES = 2
 
 
 class _Name(Struct):
@@ -71,9 +73,17 @@ _MAPS_BY_NODE = ("failednodes", "failedandunresolvablenodes", "nodenametometavic
 
 
 class HttpExtender:
-    """One entry of a configuration's `extenders`, called as kube-scheduler calls it."""
+    """One entry of a configuration's `extenders`, called as kube-scheduler calls it.
 
-    def __init__(self, config: ExtenderConfig, warn: Warn) -> None:
+    Unless `is_live`, one that does not answer is given up: later calls fail as that one did,
+    without the wait.
+    """
+
+    def __init__(self, config: ExtenderConfig, warn: Warn, is_live: bool = False) -> None:
+        self._is_live = is_live
+        self._chances: dict[str, int] = {}
+        """For each verb that has answered, the time-outs in a row that it may still have."""
+        self._given_up: dict[str, str] = {}
         self._config = config
         self._transport = Transport(config)
         self.name = self._transport.url
@@ -81,7 +91,7 @@ class HttpExtender:
         self._of_thread = threading.local()
         self._managed = {resource.name for resource in config.managed_resources}
         self._warn = warn
-        self._failures: set[str] = set()
+        self._failures: set[tuple[str, bool]] = set()
         self._encoded: dict[str, tuple[Node, Raw]] = {}
 
     def is_interested(self, pod: Pod) -> bool:
@@ -187,15 +197,34 @@ class HttpExtender:
         if not verb:
             return otherwise
         try:
-            return read(_lower_keys(self._transport.post(verb, request())))
+            return read(_lower_keys(self._post(verb, request)))
         except _FAILURES as error:
             problem = f"extender {self.name}: {verb} failed: {error}"
             if not ignorable:
                 raise DecisionError(problem) from error
-            if verb not in self._failures:
-                self._failures.add(verb)
+            if (failure := (verb, verb in self._given_up)) not in self._failures:
+                self._failures.add(failure)
                 self._warn(f"{problem}; deciding without it")
             return otherwise
+
+    def _post(self, verb: str, request: Callable[[], Any]) -> Any:
+        if verb in self._given_up:
+            raise TimeoutError(self._given_up[verb])
+        try:
+            reply = self._transport.post(verb, request())
+        except TimeoutError as error:
+            if self._is_live:
+                raise
+            if self._chances.get(verb):
+                self._chances[verb] -= 1
+                raise
+            # Where one verb is slow and another works, the other must still have its say.
+            config, problem = self._config, f"{error}, so it is not asked again"
+            every = config.filter_verb, config.prioritize_verb, config.preempt_verb
+            self._given_up |= dict.fromkeys([verb] if self._chances else every, problem)
+            raise TimeoutError(problem) from None
+        self._chances[verb] = _CHANCES
+        return reply
 
     def _candidates(self, pod: Pod, nodes: Sequence[Node]) -> dict[str, Any]:
         if self._config.node_cache_capable:

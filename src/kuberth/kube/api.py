@@ -7,15 +7,23 @@ import time
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import suppress
 from typing import Any, Self
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import aiohttp
 from yarl import URL
 
+from kuberth.framework.redirects import REDIRECTS, Hop
 from kuberth.kube.backoff import TokenBucket, backoff
 from kuberth.kube.connection import Connection
 from kuberth.kube.errors import StatusError, status_error
-from kuberth.kube.transport import TRANSPORT_ERRORS, AbortableConnector, FencedBody, failure
+from kuberth.kube.transport import (
+    TRANSPORT_ERRORS,
+    AbortableConnector,
+    FencedBody,
+    failure,
+    is_reset,
+)
+from kuberth.objects.errors import InputError
 
 Fence = Callable[[], float]
 """Gives the seconds for which writing is still allowed."""
@@ -32,7 +40,7 @@ class Api:
 
     Use it as an async context manager, on one event loop. A call returns the body of the answer, or
     raises a KubeError. Its `timeout` starts when the rate limit lets it through, and covers its
-    retries.
+    retries and redirects. A GET is retried after a connection reset, and a write never is.
 
     A write is sent only while `fence` allows it. `observe` is called after each attempt with the
     method, the status code or `<error>`, and the seconds that it took.
@@ -75,8 +83,13 @@ class Api:
     ) -> bytes:
         return await self._call("GET", _with_query(path, params), None, timeout)
 
-    async def create(self, path: str, body: Any, *, timeout: float = TIMEOUT) -> bytes:
-        return await self._call("POST", path, FencedBody(body, _JSON, self._fence), timeout)
+    async def create(
+        self, path: str, body: Any, *, is_secret: bool = False, timeout: float = TIMEOUT
+    ) -> bytes:
+        """Create an object. One that `is_secret` follows no redirect to another host."""
+        return await self._call(
+            "POST", path, FencedBody(body, _JSON, self._fence, is_secret), timeout
+        )
 
     async def update(self, path: str, body: Any, *, timeout: float = TIMEOUT) -> bytes:
         return await self._call("PUT", path, FencedBody(body, _JSON, self._fence), timeout)
@@ -101,7 +114,9 @@ class Api:
         end = asyncio.get_running_loop().time() + timeout
         try:
             async with asyncio.timeout_at(end) as deadline:
-                response = await self._open("GET", _with_query(path, params), None, deadline)
+                response = await self._open(
+                    "GET", _with_query(path, params), None, deadline, is_stream=True
+                )
             async with response:
                 rest = b""
                 while True:
@@ -135,52 +150,91 @@ class Api:
                 raise
 
     async def _open(
-        self, method: str, path: str, write: FencedBody | None, deadline: asyncio.Timeout
+        self,
+        method: str,
+        path: str,
+        write: FencedBody | None,
+        deadline: asyncio.Timeout,
+        is_stream: bool = False,
     ) -> aiohttp.ClientResponse:
-        """Return a successful response, after the retries that are safe, or raise StatusError."""
+        """Return a successful response, after the retries that are safe, or raise StatusError.
+
+        Its body has been read, unless `is_stream`.
+        """
         connection, is_renewed = self.connection, False
         for attempt in itertools.count(1):
             if connection.credentials.expires <= time.time():
                 await asyncio.to_thread(connection.renew, connection.credentials)
             credentials = connection.credentials
-            if write:
-                write.begin(deadline)
-            response = await self._send(method, path, write)
-            if response.status < 300:
-                break
-            error = status_error(await response.read(), response.status, _retry_after(response))
-            if error.status == 401 and not is_renewed:
-                await asyncio.to_thread(connection.renew, credentials)
-                is_renewed = True
-                continue
-            wait = error.retry_after or backoff(attempt, 0.1, 5)
-            is_late = asyncio.get_running_loop().time() + wait >= (deadline.when() or math.inf)
-            if is_late or attempt >= _MOST_ATTEMPTS or not _invites_retry(error, response):
-                raise error
+            try:
+                response = await self._follow(method, path, write, deadline)
+                body = b"" if is_stream and response.status < 300 else await response.read()
+            except TRANSPORT_ERRORS as broken:
+                wait = backoff(attempt, 0.05, 1)
+                if write or not is_reset(broken) or not _may_retry(attempt, wait, deadline):
+                    raise
+            else:
+                if response.status < 300:
+                    break
+                error = status_error(body, response.status, _retry_after(response))
+                if error.status == 401 and not is_renewed:
+                    await asyncio.to_thread(connection.renew, credentials)
+                    is_renewed = True
+                    continue
+                wait = error.retry_after or backoff(attempt, 0.1, 5)
+                if not (_may_retry(attempt, wait, deadline) and _invites_retry(error, response)):
+                    raise error
             await asyncio.sleep(wait)
             await self._turn()
         return response
 
+    async def _follow(
+        self, method: str, path: str, write: FencedBody | None, deadline: asyncio.Timeout
+    ) -> aiohttp.ClientResponse:
+        """Send the request, and again wherever a 307 or 308 leads. Each hop passes the fence."""
+        hop, proxy = Hop(urlsplit(self.connection.server + path)), self.connection.proxy
+        while True:
+            if write:
+                write.begin(deadline)
+            response = await self._send(method, hop, proxy, write)
+            if response.status not in REDIRECTS:
+                return response
+            response.close()
+            try:
+                hop = hop.toward(response.headers.get("Location", ""))
+                if write and write.is_secret and not hop.is_home:
+                    raise ValueError("a token is not sent on to another host")
+                proxy = self.connection.proxy_to(hop.url)
+            except (ValueError, InputError) as error:
+                raise StatusError(response.status, "", str(error)) from None
+
     async def _send(
-        self, method: str, path: str, write: FencedBody | None
+        self, method: str, hop: Hop, proxy: str | None, write: FencedBody | None
     ) -> aiohttp.ClientResponse:
         connection, start, outcome = self.connection, time.monotonic(), "<error>"
-        headers, tls, _ = connection.credentials
+        headers, tls, _, anonymous_tls = connection.credentials
+        if not hop.is_home:
+            headers, tls = (), anonymous_tls() if anonymous_tls else None
         try:
             response = await self._session.request(
                 method,
-                URL(connection.server + path, encoded=True),
+                URL(hop.url.geturl(), encoded=True),
                 data=write,
                 headers=headers,
                 ssl=tls or True,
-                server_hostname=connection.tls_server_name if tls else None,
-                proxy=connection.proxy,
+                server_hostname=connection.tls_server_name if tls and hop.is_home else None,
+                proxy=proxy,
                 allow_redirects=False,
             )
             outcome = str(response.status)
             return response
         finally:
             self._observe(method, outcome, time.monotonic() - start)
+
+
+def _may_retry(attempt: int, wait: float, deadline: asyncio.Timeout) -> bool:
+    is_late = asyncio.get_running_loop().time() + wait >= (deadline.when() or math.inf)
+    return attempt < _MOST_ATTEMPTS and not is_late
 
 
 def _with_query(path: str, params: Params | None) -> str:

@@ -23,15 +23,19 @@ class Connection:
         url = _server_url(target)
         self.server = url.geturl()
         self.namespace = target.namespace
-        self.proxy = proxy_for(url, target.cluster.proxy_url, target.cluster_origin)
+        self._target = target
+        self.proxy = self.proxy_to(url)
         self.tls_server_name = target.cluster.tls_server_name or None
         self.compresses = not target.cluster.disable_compression
-        self._target = target
         self._lock = threading.Lock()
         # Like kubectl, we send no credentials in the clear.
         self._is_secure = url.scheme == "https"
         self.credentials = load_credentials(target) if self._is_secure else Credentials()
         """The latest credentials, which may have expired."""
+
+    def proxy_to(self, url: SplitResult) -> str | None:
+        """Return the proxy that leads to a URL, or None to go direct. Raises InputError."""
+        return proxy_for(url, self._target.cluster.proxy_url, self._target.cluster_origin)
 
     def renew(self, stale: Credentials) -> None:
         """Replace credentials that expired or were refused, unless another caller has. Blocks."""

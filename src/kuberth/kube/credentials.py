@@ -6,8 +6,8 @@ import re
 import ssl
 import time
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -27,6 +27,8 @@ class Credentials(NamedTuple):
     tls: ssl.SSLContext | None = None
     expires: float = math.inf
     """When to load them again, as `time.time` counts."""
+    anonymous_tls: Callable[[], ssl.SSLContext] | None = None
+    """Gives a context that trusts what `tls` does, and has no client certificate."""
 
 
 def load_credentials(target: ResolvedContext) -> Credentials:
@@ -55,7 +57,8 @@ def load_credentials(target: ResolvedContext) -> Credentials:
             raise InputError(f"{origin}: the value for {name} holds a control character")
     verify = not cluster.insecure_skip_tls_verify
     tls = _tls(authority, verify, identity, cluster_origin, origin)
-    return Credentials(headers_sent, tls, expires)
+    anonymous = partial(_tls, authority, verify, b"", cluster_origin, origin)
+    return Credentials(headers_sent, tls, expires, anonymous)
 
 
 def _authorization(user: UserEntry, origin: str) -> str:

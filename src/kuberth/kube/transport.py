@@ -4,6 +4,7 @@ import asyncio
 import math
 import os
 from collections.abc import Callable
+from errno import ECONNRESET, EPIPE
 from typing import Any
 from weakref import WeakSet
 
@@ -24,10 +25,13 @@ class FencedBody(aiohttp.Payload):
     request's deadline is also cut to the time that the fence has left.
     """
 
-    def __init__(self, body: Any, content_type: str, fence: Callable[[], float]) -> None:
+    def __init__(
+        self, body: Any, content_type: str, fence: Callable[[], float], is_secret: bool = False
+    ) -> None:
         super().__init__(msgspec.json.encode(body), content_type=content_type)
         self._size = len(self._value)
         self._fence = fence
+        self.is_secret = is_secret
 
     def begin(self, deadline: asyncio.Timeout) -> None:
         """Prepare for one attempt to send it. Raises FencedError."""
@@ -72,6 +76,14 @@ class AbortableConnector(aiohttp.TCPConnector):
     def abort(self) -> None:
         for transport in list(self._opened):
             transport.abort()
+
+
+def is_reset(error: Exception) -> bool:
+    """Whether one of TRANSPORT_ERRORS says that the peer hung up, and not that it is absent."""
+    if isinstance(error, aiohttp.ClientConnectorError):
+        error = error.os_error
+    cut_short = ConnectionResetError, aiohttp.ServerDisconnectedError, aiohttp.ClientPayloadError
+    return isinstance(error, cut_short) or getattr(error, "errno", 0) in (ECONNRESET, EPIPE)
 
 
 def failure(method: str, path: str, error: Exception) -> KubeError:

@@ -59,7 +59,9 @@ class _Reviews:
             return known[1]
         try:
             async with asyncio.timeout(_REVIEW_SECONDS):
-                reply = await self._api.create(self._path, self._head | {"spec": spec})
+                reply = await self._api.create(
+                    self._path, self._head | {"spec": spec}, is_secret="token" in spec
+                )
             verdict = msgspec.json.decode(reply, type=_Review).status
         except (KubeError, TimeoutError, msgspec.DecodeError) as error:
             raise ReviewError(str(error) or "no reply in time") from None

@@ -1,3 +1,5 @@
+"""The pytest plugin for scripted HTTP servers on loopback."""
+
 import json
 import threading
 from contextlib import ExitStack, suppress
@@ -15,7 +17,7 @@ class Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
         verb = self.path.removeprefix("/api/")
         self.server.calls.append((verb, request, self.headers))
         reply = self.server.replies[verb]
@@ -24,8 +26,12 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.answer(json.dumps(reply).encode())
 
-    def answer(self, body, status=200):
+    do_GET = do_PUT = do_PATCH = do_POST  # noqa: N815
+
+    def answer(self, body, status=200, **headers):
         self.send_response_only(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -33,7 +39,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def serve():
-    """Starts an extender on loopback. Each verb's reply is data, or a function of the handler."""
+    """Starts a server, as an extender. Each verb's reply is data, or a function of the handler."""
     with ExitStack() as stack:
 
         def serve(tls=None, **replies):
