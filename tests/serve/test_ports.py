@@ -23,6 +23,17 @@ def running(shared_plane):
         yield logged(process, "Starting"), plain, secure
 
 
+def test_slis_record_what_the_probes_found(running):
+    _, port, _ = running
+    assert [call(port, "/readyz").status for _ in range(2)] == [500, 500]
+    lines = dict(line.rsplit(" ", 1) for line in call(port, "/metrics/slis").text.splitlines())
+    assert lines['kubernetes_healthcheck{name="ping",type="readyz"}'] == "1.0"
+    assert lines['kubernetes_healthcheck{name="informer-sync",type="readyz"}'] == "0.0"
+    failed = 'kubernetes_healthchecks_total{name="informer-sync",status="error",type="readyz"}'
+    assert float(lines[failed]) >= 2
+    assert not any("workqueue" in name for name in lines)
+
+
 def test_the_plain_port_has_health_and_metrics_alone(running):
     _, port, _ = running
     assert call(port, "/healthz") == call(port, "/readyz?exclude=informer-sync") == (200, "ok")

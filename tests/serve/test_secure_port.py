@@ -27,7 +27,7 @@ def serving(plane, *flags, **options):
     return logged(process, "Starting"), port
 
 
-def allow_developers(plane):
+def allow_developers(plane, group="developers"):
     rules = [
         {"verbs": ["get"], "nonResourceURLs": ["/metrics"]},
         {"verbs": ["get"], "apiGroups": [""], "resources": ["configmaps"]}
@@ -35,7 +35,7 @@ def allow_developers(plane):
     ]
     head = {"apiVersion": f"{RBAC}/v1", "metadata": {"name": "reader"}}
     plane.api.create(head | {"kind": "ClusterRole", "rules": rules})
-    subjects = [{"kind": "Group", "name": "developers"}]
+    subjects = [{"kind": "Group", "name": group}]
     role = {"apiGroup": RBAC, "kind": "ClusterRole", "name": "reader"}
     plane.api.create(head | {"kind": "ClusterRoleBinding", "subjects": subjects, "roleRef": role})
 
@@ -80,6 +80,22 @@ def test_callers_need_credentials_and_permission(plane, proxy):
         pair = plane.authority.issue("carol", groups)
         assert call(port, "/metrics", unverified(pair)).status == status
     assert not any(token in process.output() for token in plane.tokens.values())
+
+
+def test_rbac_decides_on_anonymous_callers_only_when_asked_to(plane):
+    allow_developers(plane, "system:unauthenticated")
+    (_, closed), (_, port) = serving(plane), serving(plane, "--anonymous-auth", *NO_CACHE)
+    tls = unverified()
+    eventually(lambda: call(port, "/metrics", tls).status == 200, "the role")
+    assert call(closed, "/metrics", tls).status == 401
+    assert call(port, "/metrics", tls, "unknown").status == 401
+    assert call(port, "/metrics/slis", tls).status == 403
+    assert call(port, "/configz", tls) == (
+        403,
+        "Forbidden: 'system:anonymous' may not get '/configz'\n",
+    )
+    slis = call(port, "/metrics/slis", tls, plane.tokens["admin"])
+    assert "process_start_time_seconds" in slis.text
 
 
 def test_reviews_fail_closed_and_follow_their_own_kubeconfig(plane, proxy):

@@ -91,6 +91,8 @@ _GROUPS = {
               "do not ask the cluster for the authorities that no flag gives"),
         _Flag("--authentication-tolerate-lookup-failure", SWITCH, "tolerate_lookup_failure",
               "start even if the cluster does not give them"),
+        _Flag("--anonymous-auth", SWITCH, "anonymous",
+              "let RBAC decide on callers without credentials, as system:anonymous"),
         _Flag("--client-ca-file", _FILE, "client_ca_file", "who signs client certificates"),
     ],
     ("authentication by a front proxy", "serving.authentication.front_proxy."): [

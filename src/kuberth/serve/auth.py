@@ -32,7 +32,9 @@ class DelegatedAuth:
         trust: ClientAuthorities,
         tokens: TokenReviews,
         rights: AccessReviews,
+        anonymous: bool,
     ) -> None:
+        self._anonymous = anonymous
         self._open_paths = ["/" + path.removeprefix("/") for path in open_paths]
         self._trust, self._tokens, self._rights = trust, tokens, rights
         self._chains: Recent[bytes, list[bytes]] = Recent(_REMEMBERED_CHAINS)
@@ -56,9 +58,13 @@ class DelegatedAuth:
     async def caller(self, request: web.Request) -> UserInfo:
         """Return who sent the request, or raise RefusalError with status 401."""
         user = self._by_certificate(request, self._chain(request)) or await self._by_token(request)
-        if user is None:
-            raise RefusalError(401, "Unauthorized")
-        return user
+        if user:
+            return user
+        # Credentials that are offered and refused never fall back to the anonymous user.
+        is_bare = not (request.headers.get("Authorization") or request.get_extra_info("peercert"))
+        if self._anonymous and is_bare:
+            return UserInfo("system:anonymous", groups=["system:unauthenticated"])
+        raise RefusalError(401, "Unauthorized")
 
     async def require(self, user: UserInfo, wanted: Access | tuple[str, str]) -> None:
         """Raise RefusalError unless the user may act on a resource, or use a (method, path)."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 from aiohttp import web
 
+from kuberth.serve.metrics import HealthMetrics
 from kuberth.serve.routes import Route
 
 Checks = Mapping[str, Callable[[], bool]]
@@ -22,20 +23,22 @@ class Site(NamedTuple):
     routes: Sequence[Route]
 
 
-def health(site: Site) -> list[web.RouteDef]:
+def health(site: Site, slis: HealthMetrics) -> list[web.RouteDef]:
     """Return /healthz, /livez and /readyz, which answer as Kubernetes' own components do."""
     live = {"ping": lambda: True, **site.live}
     probes = {"healthz": live, "livez": live, "readyz": {**live, **site.ready}}
-    routes = [_probe(name, checks) for name, checks in probes.items()]
+    routes = [_probe(name, checks, slis) for name, checks in probes.items()]
     for name, checks in probes.items():
         routes += [_probe(f"{name}/{each}", {each: check}) for each, check in checks.items()]
     return routes
 
 
-def _probe(name: str, checks: Checks) -> web.RouteDef:
+def _probe(name: str, checks: Checks, slis: HealthMetrics | None = None) -> web.RouteDef:
     async def handle(request: web.Request) -> web.Response:
         excluded = request.query.getall("exclude", [])
         passed = {each: check() for each, check in checks.items() if each not in excluded}
+        if slis:
+            slis.record(name, passed)
         is_ok = all(passed.values())
         if is_ok and "verbose" not in request.query:
             return web.Response(text="ok")
@@ -46,12 +49,16 @@ def _probe(name: str, checks: Checks) -> web.RouteDef:
     return web.get(f"/{name}", handle)
 
 
-def metrics(site: Site) -> list[web.RouteDef]:
+def metrics(site: Site, slis: HealthMetrics) -> list[web.RouteDef]:
+    return [_exposition("/metrics", site.metrics), _exposition("/metrics/slis", slis.text)]
+
+
+def _exposition(path: str, text: Callable[[], bytes]) -> web.RouteDef:
     async def handle(_: web.Request) -> web.Response:
         kind = "text/plain; version=0.0.4; charset=utf-8"
-        return web.Response(body=site.metrics(), headers={"Content-Type": kind})
+        return web.Response(body=text(), headers={"Content-Type": kind})
 
-    return [web.get("/metrics", handle)]
+    return web.get(path, handle)
 
 
 def private(site: Site) -> list[web.RouteDef]:

@@ -1,6 +1,6 @@
 """The metrics that all controllers share, under the names that Kubernetes' own use."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -70,11 +70,7 @@ class ProcessMetrics(Collector):
         ).labels(name).set_function(is_leading)
 
     def collect(self) -> Iterator[Metric]:
-        for metric in (*self.registry.collect(), *self._of_queues()):
-            name = f"{metric.name}_total" if metric.type == "counter" else metric.name
-            if name not in self._disabled:
-                metric.samples = [*map(_with_go_bound, metric.samples)]
-                yield metric
+        return _exported((*self.registry.collect(), *self._of_queues()), self._disabled)
 
     def text(self) -> bytes:
         """Render the body of /metrics."""
@@ -89,6 +85,41 @@ class ProcessMetrics(Collector):
             adds.add_metric([queue.name], queue.adds)
             retries.add_metric([queue.name], queue.retries)
         return [depth, adds, retries]
+
+
+class HealthMetrics(Collector):
+    """What /metrics/slis shows: the results of the health checks that probes have asked for."""
+
+    def __init__(self, disabled: Collection[str]) -> None:
+        self._disabled = disabled
+        self._process = ProcessCollector(registry=None)
+        labels = "name", "type"
+        self._latest = Gauge(
+            "kubernetes_healthcheck", "1 if the check last passed.", labels, registry=None
+        )
+        self._counts = Counter(
+            "kubernetes_healthchecks", "Checks made.", (*labels, "status"), registry=None
+        )
+
+    def record(self, probe: str, passed: Mapping[str, bool]) -> None:
+        for check, is_ok in passed.items():
+            self._latest.labels(check, probe).set(is_ok)
+            self._counts.labels(check, probe, "success" if is_ok else "error").inc()
+
+    def collect(self) -> Iterator[Metric]:
+        start = (m for m in self._process.collect() if m.name == "process_start_time_seconds")
+        return _exported((*self._latest.collect(), *self._counts.collect(), *start), self._disabled)
+
+    def text(self) -> bytes:
+        return generate_latest(self)
+
+
+def _exported(metrics: Iterable[Metric], disabled: Collection[str]) -> Iterator[Metric]:
+    for metric in metrics:
+        name = f"{metric.name}_total" if metric.type == "counter" else metric.name
+        if name not in disabled:
+            metric.samples = [*map(_with_go_bound, metric.samples)]
+            yield metric
 
 
 def _with_go_bound(sample: Sample) -> Sample:

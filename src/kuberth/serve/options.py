@@ -144,6 +144,8 @@ class AuthenticationOptions:
     skip_lookup: bool = False
     tolerate_lookup_failure: bool = True
     token_ttl: float = 10
+    anonymous: bool = False
+    """Whether a caller without credentials is system:anonymous, and not refused outright."""
 
 
 @dataclass(frozen=True)

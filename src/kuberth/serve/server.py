@@ -19,6 +19,7 @@ from kuberth.kube.api import Api
 from kuberth.objects.errors import InputError
 from kuberth.serve import endpoints
 from kuberth.serve.endpoints import Site
+from kuberth.serve.metrics import HealthMetrics
 from kuberth.serve.options import Address, ServingOptions
 from kuberth.serve.routes import Call, RefusalError, Subtree
 
@@ -46,15 +47,16 @@ async def listening(
     Raises InputError if a port or a certificate cannot be used.
     """
     plain: dict[Address, list[web.RouteDef]] = defaultdict(list)
-    plain[options.health] += endpoints.health(site)
-    plain[options.metrics] += endpoints.metrics(site)
+    slis = HealthMetrics(options.disabled_metrics)
+    plain[options.health] += endpoints.health(site, slis)
+    plain[options.metrics] += endpoints.metrics(site, slis)
     if options.profiles.port:
         from kuberth.serve.profiling import profiling
 
         plain[options.profiles] += profiling()
     async with AsyncExitStack() as stack:
         if options.secure.port:
-            await _listen_securely(stack, name, options, site, api_for, subtrees)
+            await _listen_securely(stack, name, options, site, slis, api_for, subtrees)
         for address, routes in plain.items():
             if address.port:
                 await _Port(options).listen(stack, address, routes)
@@ -66,6 +68,7 @@ async def _listen_securely(
     name: str,
     options: ServingOptions,
     site: Site,
+    slis: HealthMetrics,
     api_for: ApiFor,
     subtrees: Sequence[Subtree],
 ) -> None:
@@ -88,6 +91,7 @@ async def _listen_securely(
         trust,
         TokenReviews(who_api, who.token_ttl),
         AccessReviews(what_api, what.allowed_ttl, what.denied_ttl),
+        who.anonymous,
     )
     access_of = {web.DynamicResource(each.path).canonical: each.access for each in site.routes}
 
@@ -96,7 +100,11 @@ async def _listen_securely(
         access = access_of.get(resource.canonical) if resource else None
         await auth.admit(request, access(request.match_info) if access else None)
 
-    routes = [*endpoints.health(site), *endpoints.metrics(site), *endpoints.private(site)]
+    routes = [
+        *endpoints.health(site, slis),
+        *endpoints.metrics(site, slis),
+        *endpoints.private(site),
+    ]
     if options.profiling:
         routes += profiling()
     own = {each.prefix: partial(_answer, each, auth, options.body_limit) for each in subtrees}

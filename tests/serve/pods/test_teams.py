@@ -83,6 +83,21 @@ def test_mistakes_raise_events(live):
     assert "the pools a and d select it" in live.event("a1", "PoolConflict")["note"]
 
 
+def test_kube_schedulers_own_identity_schedules_all_but_the_gangs(live):
+    define(live)
+    live.create(node("a1"), node("a2"), *gang("g", 2), pod("plain", None, "0"))
+    identity = live.plane.authority.issue("system:kube-scheduler")
+    lease = "--leader-elect", "--leader-elect-resource-name=kube-scheduler"
+    live.start(*lease, kubeconfig=live.plane.kubeconfig(identity))
+    live.node_of("plain")
+    for name in ("g0", "g1"):
+        assert live.condition(name, saying="may not list PodGroup")["status"] == "False"
+    assert "may not list PodGroup" in live.event("g0", "FailedScheduling")["note"]
+    live.create(pod("later", None, "0"))
+    live.node_of("later")
+    assert live.bound().keys() == {"plain", "later"}
+
+
 def test_forbidden_kinds_hold_back_only_their_pods_and_a_gang_keeps_to_a_rack(live, proxy):
     define(live)
     members = gang("g", 2, notes={REQUIRED: "team"})
