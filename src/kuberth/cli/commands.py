@@ -2,7 +2,8 @@
 
 import argparse
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from types import ModuleType
 
@@ -13,10 +14,12 @@ def dispatch(
     argv: Sequence[str],
     prefix: str,
     aliases: Mapping[str, str] | None = None,
+    around: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> int:
     """Run the command that `argv` starts with, which is the module `prefix` and its name.
 
-    A module has either `add_arguments` and `run`, or `COMMANDS` of its own.
+    A module has either `add_arguments` and `run`, or `COMMANDS` of its own. The `run` of the
+    first kind is called inside `around()`.
     """
     aliases = aliases or {}
     parsers = _listed(parser, commands, aliases)
@@ -32,7 +35,9 @@ def dispatch(
     if hasattr(command, "COMMANDS"):
         return dispatch(own, command.COMMANDS, argv[1:], f"{command.__name__}_")
     command.add_arguments(own)
-    return int(command.run(own.parse_intermixed_args(_spelt_out(argv[1:], own))))
+    args = own.parse_intermixed_args(_spelt_out(argv[1:], own))
+    with around():
+        return int(command.run(args))
 
 
 def add_all(

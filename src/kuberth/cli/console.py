@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
+from kuberth.files.stdout import answering
 from kuberth.objects.errors import InputError
 from kuberth.reports.text import printable
 
@@ -25,15 +26,16 @@ def show(result: str | bytes, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     if isinstance(result, str):
         result = result.encode(stream.encoding, "backslashreplace")
-    try:
-        stream.flush()
-        stream.buffer.write(result)
-        stream.flush()
-    except OSError as error:
-        # Python flushes once more at exit, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if not isinstance(error, BrokenPipeError):  # That one is only `| head`.
-            raise InputError(f"cannot write the answer: {error.strerror}") from None
+    with answering():
+        try:
+            stream.flush()
+            stream.buffer.write(result)
+            stream.flush()
+        except OSError as error:
+            # Python flushes once more at exit, which would fail again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            if not isinstance(error, BrokenPipeError):  # That one is only `| head`.
+                raise InputError(f"cannot write the answer: {error.strerror}") from None
 
 
 @contextmanager

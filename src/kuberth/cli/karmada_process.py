@@ -4,7 +4,8 @@ import ssl
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from contextlib import suppress
 
-from kuberth.cli.console import say
+from kuberth import __version__
+from kuberth.cli.console import say, show
 from kuberth.cli.go_flags import SWITCH, comma_separated
 from kuberth.estimators.options import Pems
 from kuberth.objects.errors import InputError
@@ -34,6 +35,15 @@ def listen_address(text: str) -> Address:
     if not colon and text != "0":
         raise ArgumentTypeError(f"{text!r} is not IP:PORT, :PORT or 0")
     return Address(ip_address(host.removeprefix("[").removesuffix("]")), port_number(port))
+
+
+def add_version_command(parser: ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=["version"], help="print the version and exit")
+
+
+def show_version(program: str) -> int:
+    show(f"kuberth {__version__} (stands in for {program} 1.18)\n")
+    return 0
 
 
 def add_port_arguments(parser: ArgumentParser) -> _ArgumentGroup:

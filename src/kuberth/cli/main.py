@@ -11,6 +11,7 @@ from typing import NoReturn
 from kuberth import __version__
 from kuberth.cli.commands import add_all, dispatch
 from kuberth.cli.console import say
+from kuberth.files import stdout
 from kuberth.objects.errors import InputError
 from kuberth.reports.text import printable
 
@@ -60,7 +61,9 @@ def whole_parser() -> Parser:
 def main(argv: Sequence[str], program: str = "kuberth") -> int:
     """Exit status: 0 answered, 1 a no from `check`, `execute` or --check, 2 bad input."""
     try:
-        return dispatch(_parser(program), _COMMANDS, argv, "kuberth.cli.", _ALIASES)
+        return dispatch(
+            _parser(program), _COMMANDS, argv, "kuberth.cli.", _ALIASES, stdout.reserved
+        )
     except InputError as error:
         say("error", str(error))
         return 2
@@ -75,13 +78,15 @@ def run() -> NoReturn:
     gc.disable()
     # We use no linear algebra, and starting a thread for each core slows NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for name in ("stdout", "stderr"):
+    for number, name in enumerate(("stdout", "stderr"), 1):
         if getattr(sys, name) is None:  # The shell closed it.
             setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
+            os.dup2(getattr(sys, name).fileno(), number)
     as_plugin = Path(sys.argv[0]).stem == "kubectl-kuberth"
     try:
         status = main(sys.argv[1:], "kubectl kuberth" if as_plugin else "kuberth")
     except KeyboardInterrupt:
         status = 130
+    stdout.divert()  # A plugin may still print as the process exits.
     gc.freeze()  # Spares the collection at exit too.
     sys.exit(status)

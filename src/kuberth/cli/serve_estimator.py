@@ -8,10 +8,12 @@ from kuberth.cli.console import say
 from kuberth.cli.go_flags import SWITCH
 from kuberth.cli.karmada_process import (
     add_port_arguments,
+    add_version_command,
     ip_address,
     port_number,
     read_pems,
     serving_options,
+    show_version,
 )
 from kuberth.cli.serve import prepare_process
 from kuberth.cli.serving import add_runtime_arguments, runtime_options
@@ -31,7 +33,8 @@ _PEMS = "--grpc-client-ca-file", "--grpc-auth-cert-file", "--grpc-auth-key-file"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s --cluster-name NAME [FLAG ...]"
+    parser.usage = "%(prog)s --cluster-name NAME [FLAG ...] | version"
+    add_version_command(parser)
     add = parser.add_argument_group("estimator").add_argument
     add("--cluster-name", default="", metavar="NAME", help="the member's name in Karmada")
     add(
@@ -54,6 +57,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.action:
+        return show_version("karmada-scheduler-estimator")
     prepare_process("karmada")
     options, server = configure(args)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # Its own lines would break the log's format.

@@ -10,10 +10,12 @@ from kuberth.cli.console import say
 from kuberth.cli.go_flags import SWITCH, comma_separated, duration
 from kuberth.cli.karmada_process import (
     add_port_arguments,
+    add_version_command,
     listen_address,
     port_number,
     read_pems,
     serving_options,
+    show_version,
 )
 from kuberth.cli.serve import prepare_process
 from kuberth.cli.serving import add_runtime_arguments, runtime_options
@@ -68,7 +70,8 @@ _ESTIMATOR_FLAGS: dict[str, tuple[dict[str, Any], str, str]] = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s [FLAG ...]"
+    parser.usage = "%(prog)s [FLAG ...] | version"
+    add_version_command(parser)
     add = parser.add_argument_group("scheduler").add_argument
     add(
         "--scheduler-name",
@@ -124,6 +127,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.action:
+        return show_version("karmada-scheduler")
     prepare_process("karmada")
     settings, retries, estimators = _settings(args), _retries(args), _estimators(args)
     base = replace(_DEFAULTS, serving=serving_options(args, args.debug_bind_address))

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from kuberth.files.stdout import answering
 from kuberth.objects.errors import InputError
 from kuberth.objects.manifest import manifests_as_json
 from kuberth.objects.meta import Object
@@ -90,7 +91,7 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
         mode = None
     if (descriptor := _descriptor(path)) is not None:
         sys.stdout.flush()
-        with open(descriptor, "wb", _BUFFER, closefd=False) as file:
+        with answering(), open(descriptor, "wb", _BUFFER, closefd=False) as file:
             yield file
     elif (mode is not None and not stat.S_ISREG(mode)) or not os.path.basename(path):
         with open(path, "wb", _BUFFER) as file:  # A pipe or a device cannot be replaced.
