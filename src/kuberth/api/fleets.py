@@ -21,12 +21,13 @@ def read_with_fleets(
     advance: Callable[[int], None] | None = None,
     optional_kinds: Iterable[GroupKind] = (),
     versions: Versions | None = None,
+    with_pods: bool = True,
 ) -> list[Object]:
     """Read a live cluster, with the objects of any fleet whose control plane it is."""
     from kuberth.kube.reading import read_cluster
 
     objects = read_cluster(
-        connection, further_kinds, warn, advance, [*FLEET_OF, *optional_kinds], versions
+        connection, further_kinds, warn, advance, [*FLEET_OF, *optional_kinds], versions, with_pods
     )
     return [obj for obj in objects if _is_readable(obj, warn)]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import msgspec
 
@@ -17,6 +17,7 @@ from kuberth.api.setup import release_clue, set_up
 from kuberth.cli.admission_flags import add_admission_arguments, admission_options
 from kuberth.cli.console import progress_bar, say, show
 from kuberth.cli.fleet_flags import with_flags
+from kuberth.cli.hub_access import HubAccess, require_fleet_kinds
 from kuberth.cli.scheduler_flags import add_scheduler_arguments
 from kuberth.cli.sources import add_source_arguments, read_sources
 from kuberth.framework.gates import parse_gates
@@ -33,6 +34,9 @@ from kuberth.reports.data import render
 from kuberth.reports.page import Page, page_text
 from kuberth.reports.text import paragraphs, printable
 from kuberth.reports.unknown import unknown_lines, with_unknown
+
+if TYPE_CHECKING:
+    from kuberth.planning.fleets.baseline import Baseline
 
 
 def add_shared_arguments(
@@ -96,7 +100,8 @@ class CommandQuestion(Question):
         kinds, versions = setup.kinds, Versions()
         self.versions = versions
         options = admission_options(args)
-        objects = read_sources(args, kinds, warn, versions, with_fleets, change is None)
+        hub = HubAccess() if with_fleets else None
+        objects = read_sources(args, kinds, warn, versions, with_fleets, change is None, hub)
         world = admit_with_fleets(objects, warn, options, change)
         asked: Release | None = args.kubernetes_version
         self._clue = Clue(asked, "--kubernetes-version") if asked else release_clue(world, versions)
@@ -104,6 +109,8 @@ class CommandQuestion(Question):
         """The cluster's release. The settings have the nearest one that is modelled."""
         setup = setup.at(self.release, warn)
         settings = with_flags(setup.fleet, args, kinds, warn) if with_fleets else setup.fleet
+        if hub:
+            hub.confine(world, args, settings, versions.gaps)
         super().__init__(world, settings, warn)
         self._check: bool = getattr(args, "check", False)
         is_about_pods = not (with_fleets and fleets_in(self.world)) or bool(
@@ -132,6 +139,10 @@ class CommandQuestion(Question):
         if message not in self._warnings:
             self._warnings[message] = None
             say("warning", message)
+
+    def baseline(self) -> "Baseline":
+        require_fleet_kinds(self.world, self.versions.gaps)
+        return super().baseline()
 
     def progress(
         self, label: str, unit: str, total: int | None = None

@@ -8,6 +8,7 @@ from kuberth.admission.namespacing import in_namespace
 from kuberth.admission.operators.kinds import kinds_to_read
 from kuberth.api.fleets import read_with_fleets
 from kuberth.cli.console import progress_bar, say
+from kuberth.cli.hub_access import HubAccess
 from kuberth.files.read import read_objects
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.kinds import VIEWS
@@ -49,10 +50,12 @@ def read_sources(
     versions: Versions,
     with_fleets: bool = False,
     may_be_empty: bool = True,
+    hub: HubAccess | None = None,
 ) -> list[Object]:
     """Return the objects of the cluster, if one is to be read, followed by those of the files.
 
-    `versions` is told what they say of the cluster's version.
+    `versions` is told what they say of the cluster's version. A cluster is read through `hub`, if
+    that is given.
     """
     # Files come first, so that a mistake in one is reported without waiting for the cluster.
     written = list(_counting(read_objects(args.filename, warn, versions, may_be_empty)))
@@ -78,8 +81,12 @@ def read_sources(
     from kuberth.kube.reading import read_cluster
 
     with progress_bar("reading the cluster", "objects") as advance:
-        read = read_with_fleets if with_fleets else read_cluster
-        stored = read(connection, further_kinds, warn, advance, kinds_to_read(written), versions)
+        if hub:
+            stored = hub.read(connection, [*further_kinds], warn, advance, written, versions)
+        else:
+            read = read_with_fleets if with_fleets else read_cluster
+            optional = kinds_to_read(written)
+            stored = read(connection, further_kinds, warn, advance, optional, versions)
     return stored + in_namespace(written, args.namespace, warn, stored)
 
 

@@ -63,6 +63,10 @@ _IGNORED_WITHOUT = {
 }
 
 
+class PodsForbiddenError(InputError):
+    """The credentials may not list nodes, or may not list pods."""
+
+
 def read_cluster(
     connection: Connection,
     further_kinds: Iterable[GroupKind],
@@ -70,22 +74,26 @@ def read_cluster(
     advance: Callable[[int], None] | None = None,
     optional_kinds: Iterable[GroupKind] = (),
     versions: Versions | None = None,
+    with_pods: bool = True,
 ) -> list[Object]:
     """List the objects of every kind that has a view, and of the further and optional kinds.
 
     A kind that is forbidden or not served gets a warning, except an optional one that is not
     served. Any other failure, or one for nodes or pods, raises InputError. `advance` is given the
     number of objects read so far. `versions` is told the server's. Nothing is ever written.
+    Nodes and pods are left out unless `with_pods`.
     """
     expected = dict.fromkeys([*VIEWS, *sorted(further_kinds)])
     kinds = list(expected | dict.fromkeys([*sorted(TEAM_KINDS), *optional_kinds]))
+    kinds = [kind for kind in kinds if with_pods or kind not in _ESSENTIAL]
     reader = _Reader(connection, advance, versions)
     try:
         listed = reader.read(kinds)
     except KubeError as error:
-        is_refusal = isinstance(error, StatusError) and error.status == 401
-        problem = "the server refused the credentials; log in again" if is_refusal else error
-        raise InputError(f"cannot read the cluster at {connection.server}: {problem}") from None
+        status = error.status if isinstance(error, StatusError) else 0
+        problem = "the server refused the credentials; log in again" if status == 401 else error
+        failure = PodsForbiddenError if status == 403 else InputError
+        raise failure(f"cannot read the cluster at {connection.server}: {problem}") from None
     results = dict(zip(kinds, listed, strict=True))
     claims, slices = results[ResourceClaim.GROUP_KIND], results[ResourceSlice.GROUP_KIND]
     lacks_claims = isinstance(claims, str) or any(type(each) is Undecodable for each in claims)
