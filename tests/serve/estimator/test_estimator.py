@@ -93,10 +93,13 @@ def test_answers_follow_nodes_pods_and_quotas(plane, estimator):
     quota = builders.resource("v1", "ResourceQuota", "q", "default", spec={"hard": {"cpu": "3"}})
     quota = api.create(new(quota) | {"status": status})
     estimator.comes_to(2, namespace="default")
-    assert estimator.fit(namespace="other") == 5
+    assert estimator.fit(namespace="other") == estimator.fit() == 5
     assert estimator.ask(wire.SETS, components=[component(2, "1")], namespace="default") == 1
     api.delete(quota)
     estimator.comes_to(5, namespace="default")
+    sidecar = builders.container("1") | {"name": "sidecar", "restartPolicy": "Always"}
+    api.create(new(pod("meshed", "1", on="b", initContainers=[sidecar])))
+    estimator.comes_to(3)
 
     wrong = estimator.refusal(wire.REPLICAS, cluster="x")
     assert wrong == "INVALID_ARGUMENT: cluster: this is the estimator of 'm', not of 'x'"
