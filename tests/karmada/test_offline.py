@@ -45,6 +45,30 @@ def test_each_decision_uses_up_room_and_a_saved_world_keeps_that(run, tmp_path, 
     assert run("explain", "--check", "--after-schedule", "deploy/z", member, *bindings).status == 1
 
 
+def test_the_reason_and_the_explanation_cover_each_affinity(run):
+    names = {"old": "b", "main": "a", "spare": "gone", "last": "b"}
+    terms = [only(where) | {"affinityName": name} for name, where in names.items()]
+    status = {"schedulerObservingAffinityName": "main"}
+    stuck = binding(50, clusterAffinities=terms, status=status)
+    [entry] = run("explain", "-o=json", "deploy/web", *FLEET, stuck).data["explanations"]
+    refused = entry["refusedAffinities"]
+    assert list(refused) == list(names)
+    assert refused["main"] == entry["message"]
+    for name, words in {"old": "not tried", "spare": "0/2 clusters", "last": "replicas 8 "}.items():
+        assert words in refused[name]
+    feasible = {t: [n for n in c if c[n]["feasible"]] for t, c in entry["affinities"].items()}
+    assert feasible == {"main": ["a"], "spare": [], "last": ["b"]}
+    text = run("explain", "deploy/web", *FLEET, stuck).out
+    assert "The affinity old is not tried" in text
+    assert "Rejected under the affinity spare:" in text
+    assert "Affinity spare: 0/2" in run("schedule", *FLEET, stuck).out
+
+    running = binding(4, on={"a": 4}, clusterAffinities=terms[1:3])
+    [blocker] = run("drain", "-o=json", "a", *FLEET, running).data["blockers"]
+    assert "Affinity main: " in blocker["reason"]
+    assert "Affinity spare: " in blocker["reason"]
+
+
 def test_retrying_when_room_frees(run):
     full = cluster("a", 4, summary={"allocated": {"cpu": "4"}})
     manifests = full, binding(2, name="waits"), binding(1, name="shrinks", on={"a": 4})

@@ -1,6 +1,7 @@
 """Turns the scheduler's results into the public FleetDecision and FleetExplanation."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from kuberth.karmada.scheduler import KarmadaScheduler
 from kuberth.karmada.spread import spreads
 
 _TERMINATING = Obstacle(plugin="Cluster", reason="cluster is deleting", detail="is being deleted")
+_PASSED = "it is not tried, as Karmada never goes back to an earlier affinity"
 
 
 def decision_of(
@@ -48,7 +50,20 @@ def decision_of(
         message=None if placed else message or None,
         node_counts=node_counts,
         details={"scheduled": placed, "reason": reason, "clusters": targets, "affinityName": term},
+        refused_affinities=_refusals(binding, outcome) if outcome and not placed else {},
     )
+
+
+def _refusals(binding: Binding, outcome: ScheduleResult) -> dict[str, str]:
+    """Say why each affinity fails or is passed over, in their order, if there are several."""
+    terms = binding.spec.placement.cluster_affinities if binding.spec.placement else ()
+    if len(terms) < 2:
+        return {}
+    tried = {term: refusal.message for term, refusal in outcome.refused_terms}
+    if tried:
+        tried[next(iter(tried))] = outcome.message  # It may add what the binding keeps.
+    names = (each.affinity_name for each in terms)
+    return {name: tried.get(name, _PASSED) for name in names}
 
 
 def replicas_by_cluster(spec: BindingSpec, targets: Targets) -> dict[str, int | None]:
@@ -76,6 +91,7 @@ def explain(
     """Decide a binding without carrying it out, and say how each cluster fared.
 
     The candidates are those of the affinity term that won, or else of the first that was tried.
+    If several were tried, `affinities` has those of each.
     """
     ignored = scheduler.why_ignored(binding)
     trigger = None if ignored else scheduler.trigger(binding)
@@ -88,15 +104,21 @@ def explain(
         notes = [f"It is left as it is: {ignored or 'nothing that Karmada reacts to has changed'}."]
     if outcome and attempts:
         notes += _notes(attempts[won], outcome)
+    tried = attempts[: won + 1] if not outcome or outcome.succeeded else attempts
+    judged = {each.term: _candidates(scheduler, each, estimates) for each in tried}
     return FleetExplanation(
         decision=decision_of(binding, outcome, node_counts(scheduler, binding, estimates)),
-        candidates=_candidates(scheduler, attempts[won], estimates) if attempts else {},
+        candidates=judged[attempts[won].term] if attempts else {},
+        affinities=judged if len(judged) > 1 else {},
         notes=tuple(notes),
     )
 
 
 def _notes(attempt: BindingAttempt, outcome: ScheduleResult) -> Iterator[str]:
     placement = attempt.placement
+    first = outcome.refused_terms[0][0] if outcome.refused_terms else attempt.term
+    for term in takewhile(first.__ne__, (t.affinity_name for t in placement.cluster_affinities)):
+        yield f"The affinity {term} is not tried, as Karmada never goes back to an earlier one."
     for term, refusal in outcome.refused_terms:
         yield f"The affinity {term} fails: {refusal.message}"
     if placement.cluster_affinities and outcome.succeeded:

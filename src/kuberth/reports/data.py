@@ -95,6 +95,8 @@ def fleet_entry(decision: FleetDecision) -> dict[str, Any]:
     }
     if decision.message:
         entry["message"] = decision.message
+    if decision.refused_affinities:
+        entry["refusedAffinities"] = decision.refused_affinities
     if decision.node_counts:
         entry["nodeCounts"] = decision.node_counts
     return entry
@@ -102,8 +104,13 @@ def fleet_entry(decision: FleetDecision) -> dict[str, Any]:
 
 def fleet_explanation_entry(explanation: FleetExplanation) -> dict[str, Any]:
     candidates = {name: _cluster(each) for name, each in explanation.candidates.items()}
+    affinities = {
+        term: {name: _cluster(each) for name, each in judged.items()}
+        for term, judged in explanation.affinities.items()
+    }
     return fleet_entry(explanation.decision) | {
         "candidates": candidates,
+        **({"affinities": affinities} if affinities else {}),
         "notes": explanation.notes,
     }
 

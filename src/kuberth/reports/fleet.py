@@ -37,7 +37,7 @@ class FleetReport:
         return paragraphs([*lines, *self._refusal_paragraphs(), self._answer()])
 
     def page(self) -> Page:
-        rows = [(each.subject, Lines([each.message or ""])) for each in self._refused]
+        rows = [(each.subject, Lines([each.why])) for each in self._refused]
         refusals = Table("Not placed on clusters", ["SUBJECT", "WHY"], rows, "subject")
         counts, loads = node_count_table(self._decisions), load_table(self._after)
         return Page(
@@ -68,7 +68,7 @@ class FleetReport:
     def _refusal_paragraphs(self) -> Iterator[list[str]]:
         alike = defaultdict[str, list[str]](list)
         for each in self._refused:
-            alike[each.message or ""].append(each.subject)
+            alike[each.why].append(each.subject)
         shown = list(alike.items())[: None if self._wide else _REFUSALS_SHOWN]
         for message, subjects in shown:
             yield [f"Not placed: {some(subjects, self._wide, 2)}", f"  {message}"]

@@ -1,10 +1,10 @@
 """`explain` for a binding or a placement, for a person."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from kuberth.framework.answers import Obstacle
-from kuberth.framework.fleet.answers import FleetExplanation
+from kuberth.framework.fleet.answers import ClusterCandidate, FleetExplanation
 from kuberth.reports.fleet import node_count_table, spread_text
 from kuberth.reports.page import Table, table_lines
 from kuberth.reports.text import counted, left_out, paragraphs, some
@@ -14,12 +14,16 @@ _GROUPS_SHOWN = 12
 
 def fleet_explanation_text(explanation: FleetExplanation, wide: bool) -> str:
     tables = _feasible(explanation), node_count_table([explanation.decision])
-    rejected = list(_rejected(explanation, wide))
+    judged = {f" under the affinity {term}": each for term, each in explanation.affinities.items()}
+    rejected = {
+        f"Rejected{by}:": list(_rejected(candidates, wide))
+        for by, candidates in (judged or {"": explanation.candidates}).items()
+    }
     return paragraphs(
         [
             list(_answer(explanation, wide)),
             *(table_lines(each, wide) for each in tables),
-            ["Rejected:", *rejected] if rejected else [],
+            *([title, *lines] for title, lines in rejected.items() if lines),
         ]
     )
 
@@ -62,9 +66,9 @@ def _feasible(explanation: FleetExplanation) -> Table:
     return Table("Feasible", list(shown), list(zip(*shown.values(), strict=True)), "cluster")
 
 
-def _rejected(explanation: FleetExplanation, wide: bool) -> Iterator[str]:
+def _rejected(candidates: Mapping[str, ClusterCandidate], wide: bool) -> Iterator[str]:
     alike = defaultdict[tuple[Obstacle, ...], list[str]](list)
-    for name, each in explanation.candidates.items():
+    for name, each in candidates.items():
         if not each.feasible:
             alike[each.obstacles].append(name)
     groups = sorted(alike.items(), key=lambda pair: len(pair[0]))

@@ -37,6 +37,15 @@ class FleetDecision(Struct, frozen=True, kw_only=True):
     """For each feasible cluster whose nodes are known."""
     details: dict[str, Any] = {}
     """The `decision` in JSON, whose keys depend on the kind."""
+    refused_affinities: dict[str, str] = {}
+    """Why each affinity fails, for a binding that has several and is not placed."""
+
+    @property
+    def why(self) -> str:
+        """Why it is not placed: `message`, or else the reason for each of its affinities."""
+        refused = self.refused_affinities.items()
+        each = (f"Affinity {name}: {text.removesuffix('.')}." for name, text in refused)
+        return " ".join(each) or self.message or ""
 
     @property
     def subject(self) -> str:
@@ -64,3 +73,5 @@ class FleetExplanation(Struct, frozen=True, kw_only=True):
     candidates: dict[str, ClusterCandidate] = {}
     notes: tuple[str, ...] = ()
     """Sentences on how the decision came about."""
+    affinities: dict[str, dict[str, ClusterCandidate]] = {}
+    """The candidates of each affinity that was tried, if there were several."""

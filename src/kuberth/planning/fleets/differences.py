@@ -37,7 +37,7 @@ class Differences:
         ended = [each for each in moves if not each.target]
         if refusal and (ended or is_news):
             short = {each.source or "": each.replicas for each in ended}
-            cause, reason = refusal.reason, refusal.message or ""
+            cause, reason = refusal.reason, refusal.why
             self.blockers.append(
                 FleetBlocker(subject=subject, clusters=short, cause=cause, reason=reason)
             )
