@@ -1,4 +1,4 @@
-"""Show what each resource pool has and uses, and who borrows from whom."""
+"""Show what each resource pool has and uses, who borrows from whom, and with what share."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -21,6 +21,7 @@ def run(args: Namespace) -> int:
     question = CommandQuestion(args)
     pools, cache, pending = account_for_pools(question, args.after_schedule)
     question.answer(
-        lambda: pools_page(pools, usage_of(cache), question.wide), lambda: pools_data(pools)
+        lambda: pools_page(pools, usage_of(cache), question.wide, pending, args.after_schedule),
+        lambda: pools_data(pools),
     )
     return question.status(is_no=bool(pending))

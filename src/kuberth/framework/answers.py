@@ -114,6 +114,18 @@ class Loan(Struct, frozen=True, kw_only=True):
     requests: Quantities
 
 
+class Share(Struct, frozen=True, kw_only=True):
+    """How much of a lender one pool has."""
+
+    borrower: str
+    resource: str | None
+    """The dominant resource: the one of which it holds the largest part. None if it holds none."""
+    dominant: float
+    """That part of the lender's allocatable amount, from 0 to 1."""
+    weighted: float
+    """`dominant` divided by the borrower's weight. The pool with the least borrows next."""
+
+
 class PoolStatus(Struct, frozen=True, kw_only=True):
     name: str
     nodes: tuple[str, ...]
@@ -133,3 +145,6 @@ class PoolStatus(Struct, frozen=True, kw_only=True):
     pending: Quantities
     loans: tuple[Loan, ...]
     """Who has what is `shared`."""
+    weight: float = 1
+    shares: tuple[Share, ...] = ()
+    """If it lends: of each pool that borrows from it, or may and has pending pods."""

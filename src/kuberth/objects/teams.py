@@ -34,6 +34,8 @@ class PoolSpec(Fields, frozen=True):
     disable_borrowing: bool = False
     disable_sharing: bool = False
     borrowing_pools: tuple[str, ...] = ()
+    weight: float = 1
+    reclaim_fair_share: bool = False
 
     def __post_init__(self) -> None:
         for each in selector_of(self.node_selector).requirements if self.node_selector else ():

@@ -29,8 +29,10 @@ from kuberth.pods.gangs.table import Gangs
 from kuberth.pods.plugins.admission import Admission
 from kuberth.pods.plugins.gang_topology import OUTSIDE
 from kuberth.pods.pools.lending import idlest
+from kuberth.pods.pools.shares import Shares
 from kuberth.pods.pools.table import Pools
 from kuberth.pods.preemption.preemptor import NoPreemption, Preemptor
+from kuberth.pods.preemption.reclaim import Reclaim
 from kuberth.pods.settings import Settings
 from kuberth.pods.startup import add_pods
 
@@ -78,6 +80,10 @@ def _in_domain(whole: Diagnosis, nodes: Mask) -> Diagnosis:
     return whole.confined(nodes, "GangTopology", OUTSIDE, "is outside the gang's domain")
 
 
+def _awaiting(lenders: Iterable[str]) -> ScheduleResult:
+    return ScheduleResult(awaits_lenders=frozenset(lenders), keeps_nomination=True)
+
+
 class Scheduler:
     """Decides for one pod at a time, on a cache of its own. `loop` says whose turn it is."""
 
@@ -97,12 +103,20 @@ class Scheduler:
         self._rankings: dict[PodSignature | PodInfo, Ranking] = {}
         self._refusals: dict[object, ScheduleResult] = {}
         self._refusals_clock = -1
+        self._shares: Shares | None = None
         self.pending: Sequence[PodInfo] = add_pods(cache, warn)
         """The pods of `world` that had no node."""
 
     @property
     def pools(self) -> Pools:
         return self.cache.index(Pools)
+
+    @property
+    def shares(self) -> Shares:
+        """The pools' shares of their lenders. Ask again after any change."""
+        if not (self._shares and self._shares.is_current()):
+            self._shares = Shares(self.cache)
+        return self._shares.catch_up()
 
     @property
     def gangs(self) -> Gangs:
@@ -121,7 +135,7 @@ class Scheduler:
             return ScheduleResult(message=str(error), keeps_nomination=True, cause="SchedulerError")
 
     def choose(self, pod: PodInfo, nodes: Evaluation, fallbacks: Fallbacks) -> ScheduleResult:
-        """The policy: a pod tries its own pool, then preempts there, and only then borrows."""
+        """The policy: a pod tries its own pool, preempts there, borrows, and last reclaims."""
         if fallbacks.within:
             nodes.confine(fallbacks.within.nodes)
         pools = self.cache.index(Pools)
@@ -132,6 +146,9 @@ class Scheduler:
             return self._refuse_or_preempt(pod, nodes, fallbacks)
 
         refusal, is_waiting = None, self.preemptor.awaits_victims(pod)
+        if is_waiting and pools.is_borrower(pod.signature, self.cache.nominated[pod]):
+            refusal = self._refuse_or_preempt(pod, nodes, replace(fallbacks, evicts=False))
+            return replace(refusal, keeps_nomination=True)
         if is_waiting or (self.may_preempt(pod, fallbacks) and self.preemptor.has_candidates(pod)):
             refusal = self._refuse_or_preempt(pod, nodes, fallbacks)
             if is_waiting or refusal.victims:
@@ -141,15 +158,18 @@ class Scheduler:
         if ready := [pool for pool in lenders if pools.names[pool] not in fallbacks.busy]:
             return ScheduleResult(nodes.best(idlest(self.cache, pod, ready)))
         if lenders:
-            return ScheduleResult(awaits_lender=pools.names[lenders[0]], keeps_nomination=True)
+            return _awaiting(pools.names[pool] for pool in lenders)
+        if fallbacks.reclaims and self.may_reclaim(pod):
+            return self._refuse_or_preempt(pod, nodes, fallbacks, reclaims=True)
         return refusal or self._refuse_or_preempt(pod, nodes, fallbacks)
 
     def _refuse_or_preempt(
-        self, pod: PodInfo, nodes: Evaluation, fallbacks: Fallbacks
+        self, pod: PodInfo, nodes: Evaluation, fallbacks: Fallbacks, reclaims: bool = False
     ) -> ScheduleResult:
         """For a pod that fits on no node of its own pool."""
+        post_filter = self._reclaim if reclaims else self._post_filter
         if isinstance(nodes, PlainPass):
-            return self._post_filter(nodes.whole, fallbacks)
+            return post_filter(nodes.whole, fallbacks)
         if self._refusals_clock != self.cache.clock:
             self._refusals, self._refusals_clock = {}, self.cache.clock
         # A refusal changes nothing, so the next pod with the same filters and rank gets the same.
@@ -161,12 +181,13 @@ class Scheduler:
             pod.requests,
             rank,
             within,
+            reclaims and fallbacks.busy,
             pod in self.cache.nominated and pod,
         )
         if key not in self._refusals or self.profile(its).reads_whole_pod:
             whole = self.run_filters(pod)
             whole = _in_domain(whole, within.nodes) if within else whole
-            self._refusals[key] = self._post_filter(whole, fallbacks)
+            self._refusals[key] = post_filter(whole, fallbacks)
         return self._refusals[key]
 
     def _post_filter(self, whole: Diagnosis, fallbacks: Fallbacks) -> ScheduleResult:
@@ -187,6 +208,27 @@ class Scheduler:
             message = f"{refused.message} preemption: {found.reason}"
             return replace(refused, message=message, keeps_nomination=found.keeps_nomination)
         return replace(refused, row=found.row, victims=found.victims)
+
+    def _reclaim(self, whole: Diagnosis, fallbacks: Fallbacks) -> ScheduleResult:
+        """Evict other pools' borrowers, at the lender of which the pod's pool has the least."""
+        pod, pools, refused = whole.pod, self.pools, self._post_filter(whole, fallbacks)
+        home, busy = pools.number(pod.signature.pool or ""), []
+        lenders = pools.among(whole.resolvable) if refused.cause == "Unschedulable" else []
+        for lender in sorted(set(lenders) - {home}, key=lambda n: (self.shares.table[home, n], n)):
+            if (claim := Reclaim(self.cache, self.shares, pod, lender)).over:
+                there = pools.confine(whole, lender)
+                found = self.preemptor.attempt(there, self.extenders_of(pod), claim)
+                if isinstance(found, NoPreemption):
+                    continue
+                if pools.names[lender] not in fallbacks.busy:
+                    return replace(refused, row=found.row, victims=found.victims)
+                busy.append(pools.names[lender])
+        return _awaiting(busy) if busy else refused
+
+    def may_reclaim(self, pod: PodInfo) -> bool:
+        """Whether the pod may evict the borrowers of pools that are over their share."""
+        rules = self.pools.rules[self.pools.number(pod.signature.pool or "")]
+        return rules.reclaim_fair_share and self.may_preempt(pod, ALL_FALLBACKS)
 
     def may_preempt(self, pod: PodInfo, fallbacks: Fallbacks) -> bool:
         """Whether the caller, the pod's profile and its pool all allow preemption."""

@@ -27,6 +27,8 @@ class Table:
     """What one row is, for "and 12 more nodes"."""
     has_total: bool = False
     """Whether the last row sums up the others. HTML keeps that one in view."""
+    legend: Mapping[str, str] = field(default_factory=dict)
+    """What some of the columns mean, by heading. Only HTML shows it."""
 
 
 @dataclass(frozen=True)

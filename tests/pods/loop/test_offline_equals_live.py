@@ -106,6 +106,12 @@ def test_the_same_pods_run_on_the_same_nodes(seed):
     assert live(world) == offline(world)
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_pools_that_compete_for_a_lender_get_and_reclaim_the_same_room(seed):
+    world = random_world(seed, lending=True)
+    assert live(world) == offline(world)
+
+
 def test_pods_beyond_min_member_keep_their_own_place_in_the_queue():
     world = [b.node("n", "4"), *gang("g", 2, cpu="2", least=1), pod("x", None, "2")]
     assert live(world) == offline(world) == ({"g0": "n", "g1": "n"}, set())

@@ -9,21 +9,27 @@ from tests.pods.teams.teams import GROUP, POOL, group, pool
 PRIORITIES = 0, 0, 10, 100
 
 
-def random_world(seed, running=True):
-    """Manifests with pools, gangs, racks, priorities, budgets, affinity and volumes.
+def random_world(seed, running=True, lending=False):
+    """Manifests with pools, shares, gangs, racks, priorities, budgets, affinity and volumes.
 
-    Some pods are `running` already, among them parts of gangs. No node is overcommitted.
+    Some pods are `running` already, among them parts of gangs. No node is overcommitted. With
+    `lending`, most nodes are the default pool's, so that the pools compete for them.
     """
     dice = random.Random(seed)
     racks = random.Random(f"racks {seed}")
-    teams = dice.choice(["", "ab", "ab", "abc"])
+    shares = random.Random(f"shares {seed}")
+    teams = dice.choice(["ab", "abc"] if lending else ["", "ab", "ab", "abc"])
     free = {f"n{number}": dice.choice([4, 4, 8]) for number in range(dice.randint(2, 6))}
     world = [b.storage_class(), b.storage_class("local", "kubernetes.io/no-provisioner")]
     for team in teams:
         switches = "disablePreemption", "disableBorrowing", "disableSharing"
-        world.append(pool(team, **{name: True for name in switches if dice.random() < 0.1}))
+        terms = {name: True for name in switches if dice.random() < 0.1}
+        terms["reclaimFairShare"] = running and shares.random() < 0.8
+        world.append(pool(team, weight=shares.choice([1, 1, 2, 0.5]), **terms))
     for name, cpu in free.items():
         labels = {"team": dice.choice([*teams, *teams, "none"]), "rack": racks.choice("rs")}
+        if lending and shares.random() < 0.8:
+            labels["team"] = "none"
         world.append(b.node(name, str(cpu), zone=dice.choice("xy"), labels=labels))
         if dice.random() < 0.5:
             world.append(b.volume(f"disk-{name}", on=name, storageClassName="local"))

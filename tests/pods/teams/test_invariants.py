@@ -34,11 +34,14 @@ def gang_of(obj):
 
 def random_pool(rng, name):
     lenders = rng.sample([*TEAMS, ""], rng.choice([0, 0, 1, 2]))
-    return pool(name, borrowingPools=lenders, **{each: rng.random() < 0.2 for each in SWITCHES})
+    switches = {each: rng.random() < 0.2 for each in SWITCHES}
+    shares = {"weight": rng.choice([1, 1, 2, 5]), "reclaimFairShare": rng.random() < 0.6}
+    return pool(name, borrowingPools=lenders, **switches, **shares)
 
 
-def random_job(rng, name):
-    home, cpu, priority = rng.choice([*TEAMS, None]), str(rng.randint(1, 4)), rng.choice([0, 5, 9])
+def random_job(rng, name, home=None):
+    home = home or rng.choice([*TEAMS, None])
+    cpu, priority = str(rng.randint(1, 4)), rng.choice([0, 5, 9])
     if rng.random() < 0.6:
         return [pod(name, home, cpu, priority=priority)]
     size = rng.randint(2, 4)
@@ -54,15 +57,18 @@ class Story:
         self.pods, self.least, self.evictions = {}, {}, 0
         self.driver = Driver(*map(node, NODES), *self.pools.values())
 
+    def submit(self, job):
+        for obj in job:
+            self.driver.show(obj)
+            if obj["kind"] == "Pod":
+                self.pods[name_of(obj)] = obj
+            else:
+                self.least[name_of(obj)] = obj["spec"]["minMember"]
+
     def change(self, step):
         rng, driver, roll = self.rng, self.driver, self.rng.random()
         if roll < 0.6:
-            for obj in random_job(rng, f"j{step}"):
-                driver.show(obj)
-                if obj["kind"] == "Pod":
-                    self.pods[name_of(obj)] = obj
-                else:
-                    self.least[name_of(obj)] = obj["spec"]["minMember"]
+            self.submit(random_job(rng, f"j{step}"))
         elif roll < 0.8 and self.pods:
             job = rng.choice(list(self.pods)).partition("-")[0]
             driver.delete(
@@ -149,6 +155,24 @@ def test_invariants_hold_whenever_the_scheduler_has_settled(seed):
         story.change(step + 1)
         story.settle()
         story.check()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_evictions_come_to_an_end_when_every_pool_reclaims_its_share(seed):
+    story = Story(seed)
+    story.driver.show(
+        *(node(f"x{n}") for n in range(2, 8)),
+    )
+    for step, home in enumerate(TEAMS * 2):
+        story.pools[home] = pool(home, reclaimFairShare=True, weight=story.rng.choice([1, 2]))
+        story.pools[home]["spec"] |= dict.fromkeys(SWITCHES, False) | {"borrowingPools": []}
+        story.driver.show(story.pools[home])
+        for number in range(8):
+            story.submit(random_job(story.rng, f"j{step}n{number}", home))
+        story.settle()
+    assert story.evictions
+    running = Counter(gang_of(obj) for obj in story.pods.values() if "nodeName" in obj["spec"])
+    assert not any(0 < running[name] < least for name, least in story.least.items())
 
 
 @pytest.mark.parametrize("seed", range(30))

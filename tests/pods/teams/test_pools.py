@@ -185,3 +185,14 @@ def test_the_report_shows_an_empty_pool_and_no_change_on_its_map():
     page = pools_page(pool_status(kuberth.load(*world)), usage, wide=False)
     assert {row[0] for row in page.tables[0].rows} == {"a", "typo"}
     assert [tile.before == tile.after for tile in page.maps[0].tiles] == [True]
+
+
+def test_the_report_has_shares_explains_its_columns_and_is_not_green_while_pods_are_pending():
+    world = pool("a", weight=2), node("x1"), pod("guest", "a", "1", on="x1")
+    given = pool_status(kuberth.load(*world)), usage_of(Driver(*world).scheduler.cache), True
+    assert pools_page(*given).is_good
+    page = pools_page(*given, pending=3)
+    assert (page.is_good, "3 pods pending" in page.answer[0]) == (False, True)
+    assert page.tables[2].rows == [("default", "a", "cpu", "25.0%", "2", "0.125")]
+    unexplained = {name for t in page.tables for name in t.header if name not in t.legend}
+    assert unexplained == {"POOL", "RESOURCE", "BORROWER", "LENDER"}

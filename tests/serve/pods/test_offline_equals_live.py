@@ -1,15 +1,11 @@
 """`kuberth schedule` on a real API server predicts what `serve pods` then does there."""
 
-import json
-import subprocess
-import sys
-
 import pytest
 
 from kuberth.objects.storage import SELECTED_NODE
 from tests import builders as b
 from tests.pods.loop.worlds import PRIORITIES, random_world
-from tests.serve.pods.test_teams import define
+from tests.serve.pods.test_teams import define, prediction
 
 
 def create(live, world):
@@ -37,12 +33,10 @@ def test_serve_pods_binds_each_pod_where_schedule_said(live, seed):
     define(live)
     create(live, random_world(seed, running=False))
     live.plane.start_controllers("persistentvolume-binder")
-    command = sys.executable, "-m", "kuberth", "schedule", "-o", "json"
-    answer = subprocess.check_output([*command, f"--kubeconfig={live.plane.kubeconfig()}"])
-    decisions = {each["name"]: each["decision"] for each in json.loads(answer)["decisions"]}
-    predicted = {name: each["node"] for name, each in decisions.items() if each["node"]}
+    predicted, victims = prediction(live)
     assert predicted
-    assert not any(each["victims"] for each in decisions.values())
+    assert not victims
+    pods = {each["metadata"]["name"] for each in live.api.list("v1", "Pod")}
 
     live.start()
     made = set()
@@ -52,6 +46,6 @@ def test_serve_pods_binds_each_pod_where_schedule_said(live, seed):
         return len(live.bound()) >= len(predicted)
 
     live.until(all_are_bound, f"{len(predicted)} pods were bound")
-    for name in decisions.keys() - predicted.keys():
+    for name in pods - predicted.keys():
         assert live.condition(name)["status"] == "False"
     assert live.bound() == predicted

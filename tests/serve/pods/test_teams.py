@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import yaml
@@ -70,15 +71,51 @@ def test_borrow_reclaim_gang_deletion_and_a_killed_leader(live, proxy):
     has_status(live, "b", borrowed="4")
 
 
+def prediction(live):
+    """What `kuberth schedule` says of the cluster: each pod's node, and all victims."""
+    command = sys.executable, "-m", "kuberth", "schedule", "-o", "json"
+    answer = subprocess.check_output([*command, f"--kubeconfig={live.plane.kubeconfig()}"])
+    made = {each["name"]: each["decision"] for each in json.loads(answer)["decisions"]}
+    victims = {key.partition("/")[2] for each in made.values() for key in each["victims"]}
+    return {name: each["node"] for name, each in made.items() if each["node"]}, victims
+
+
+def test_a_gang_in_a_rack_fair_shares_and_a_reclaim_go_as_predicted_offline(live):
+    define(live)
+    racks = {"a1": "small", "a2": "large", "a3": "large"}
+    live.create(*(b.node(name, labels={"team": "a", "rack": at}) for name, at in racks.items()))
+    live.create(pool("a", disableSharing=True), pool("b"), pool("c", weight=2), node("x1", "6"))
+    live.create(*gang("g", 2, "a", notes={REQUIRED: "rack"}))
+    live.create(*(pod(f"{home}{n}", home, "1") for home in "bc" for n in range(6)))
+    nodes, _ = prediction(live)
+    assert {nodes["g0"], nodes["g1"]} == {"a2", "a3"}
+    assert Counter(name[0] for name in nodes) == {"g": 2, "b": 2, "c": 4}
+    first = live.start()
+    live.until(lambda: live.bound() == nodes, "the pods were bound as predicted")
+    has_status(live, "c", borrowed="4")
+    first.kill()
+
+    live.create(pool("d", weight=2, reclaimFairShare=True), pod("d0", "d", "1"))
+    more, (victim,) = prediction(live)
+    live.start()
+    assert live.condition(victim, "DisruptionTarget")["status"] == "True"
+    live.until(lambda: "deletionTimestamp" in live.pod(victim)["metadata"], "it was evicted")
+    live.api.delete(pod(victim, None))
+    del nodes[victim]
+    assert more == {"d0": "x1"}
+    live.until(lambda: live.bound() == nodes | more, "the reclaimed room went as predicted")
+
+
 def test_mistakes_raise_events(live):
     define(live)
     broken = pool("c", nodeSelector={"team": "c"})
     greedy = pool("d", nodeSelector=b.selector(team="a"), borrowingPools=["nobody"])
-    live.create(pool("a"), broken, greedy, node("a1"), pod("p", "typo"))
+    live.create(pool("a"), broken, greedy, pool("e", weight=0), node("a1"), pod("p", "typo"))
     live.start()
     assert live.node_of("p") == "a1"
     assert "names no pool (typo)" in live.event("p", "UnknownPool")["note"]
     assert "spec.nodeSelector" in live.event("c", "InvalidPool")["note"]
+    assert "spec.weight" in live.event("e", "InvalidWeight")["note"]
     assert "no pool named nobody" in live.event("d", "UnknownLender")["note"]
     assert "the pools a and d select it" in live.event("a1", "PoolConflict")["note"]
 

@@ -47,6 +47,16 @@ spec:
                   description: The pools that it may borrow from. Empty allows all.
                   type: array
                   items: {type: string}
+                weight:
+                  description: >-
+                    A positive number, 1 by default. Pools that compete for a lender share it in
+                    proportion to their weights.
+                  type: number
+                reclaimFairShare:
+                  description: >-
+                    Its pods may evict the borrowers of pools that have more than their share of a
+                    lender.
+                  type: boolean
             status:
               description: >-
                 The number of nodes, and the resource lists capacity, allocatable, requests,

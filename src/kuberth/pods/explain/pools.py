@@ -36,6 +36,9 @@ def pool_trials(
             yield PoolTrial(pool=name, tried=False, result=barred.removeprefix("its pool "))
         elif chosen == home:
             yield PoolTrial(pool=name, tried=False, result="is not needed")
+        elif chosen == number and result.victims:
+            said = "has room after evictions from pools that are over their share"
+            yield PoolTrial(pool=name, tried=True, result=said)
         elif not (fitting & pools.members[number]).any():
             yield PoolTrial(pool=name, tried=True, result="no node fits")
         elif RULE in result.rejected_by:

@@ -25,12 +25,14 @@ class Fallbacks(Struct, frozen=True, gc=False):
     evicts: bool = True
     borrows: bool = True
     busy: frozenset[str] = frozenset()
-    """The pools whose own pods are yet to be tried. No pod borrows from those before then."""
+    """The pools that other pods have the first claim to. The pod does not borrow from them yet."""
     within: Domain | None = None
     """The only nodes that the pod may take, or evict from."""
+    reclaims: bool = False
+    """Whether it may evict the borrowers of pools that are over their share, if its pool does."""
 
 
-ALL_FALLBACKS = Fallbacks()
+ALL_FALLBACKS = Fallbacks(reclaims=True)
 
 
 class PodEvent(StrEnum):
@@ -56,8 +58,10 @@ class ScheduleResult(Struct, frozen=True, gc=False):
     """Whether another pod's leaving may free enough room."""
     events: frozenset[Hashable] = frozenset()
     """What else may help: a PodEvent, or a change to an object of some kind, or to a Gang."""
-    awaits_lender: str | None = None
-    """A busy pool that has room. This is no refusal: the pod is to queue behind that pool's own."""
+    awaits_lenders: frozenset[str] = frozenset()
+    """The busy pools that have room. This is no refusal: the pod is to wait for its turn there."""
+    needs_lenders: frozenset[str] = frozenset()
+    """For a gang that awaits lenders: the pools that it would borrow from if none were busy."""
     rejected_by: frozenset[str] = frozenset()
     """The plugins and extenders that rejected a node."""
     release: ObjectChange | None = None

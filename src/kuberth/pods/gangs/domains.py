@@ -46,7 +46,8 @@ class Domains:
             yield None
             return
         free = self._room(fallbacks.borrows, if_empty=False)
-        most = self._room(fallbacks.borrows, if_empty=True) if fallbacks.evicts else free
+        evicts = fallbacks.evicts or fallbacks.reclaims
+        most = self._room(fallbacks.borrows, if_empty=True) if evicts else free
         # A key of only some pods, or of an affinity, may be met in several domains too.
         for keys in dict.fromkeys(map(tuple, (self.keys, self._by_some, self._by_all))):
             ranked = self._ranked(keys, free, most)

@@ -10,6 +10,7 @@ from kuberth.pods.framework.result import Fallbacks, ScheduleResult
 from kuberth.pods.gangs.domains import Domains
 from kuberth.pods.gangs.table import InGang
 from kuberth.pods.gangs.together import Incomplete, Placement, place_together
+from kuberth.pods.preemption.reclaim import leaves_fair_shares
 from kuberth.pods.scheduler import Scheduler
 
 RULE = "PodGroup"
@@ -46,8 +47,8 @@ def place_gang(
     This changes nothing, unless the gang has to queue for a lender. Its room at home is then kept
     by nominations, or the pods that come after it would take that room.
 
-    A gang either evicts or borrows. If it could do both, two gangs that each need a part of the
-    other's pool would evict each other for ever.
+    A gang either evicts at home or borrows. If it could do both, two gangs that each need a part
+    of the other's pool would evict each other for ever.
     """
     if refusal := too_few(scheduler, gang, len(pending)):
         return refusal
@@ -58,36 +59,66 @@ def place_gang(
     failures = list[Incomplete]()
     domains = Domains(scheduler, gang, pending, lacking)
 
+    kept = [(pod.signature, cache.nominated[pod]) for pod in pending if pod in cache.nominated]
+    has_reclaimed = any(pools.is_borrower(*each) for each in kept)
+
     def search(way: Fallbacks) -> Placement:
+        keeps_room = way is _AS_IT_IS or (has_reclaimed and way.borrows and not way.reclaims)
         for domain in domains.to_try(way):
             for members in _orders(pending, lacking):
                 with cache.trial():
-                    for pod in members if way is not _AS_IT_IS else ():
+                    for pod in () if keeps_room else members:
                         cache.nominate(pod, None)
                     found = place_together(scheduler, members, lacking, replace(way, within=domain))
+                    if way.reclaims and not (
+                        isinstance(found, Incomplete) or _is_fair(scheduler, found)
+                    ):
+                        continue
                 if not isinstance(found, Incomplete):
                     return found
                 failures.append(found)
         return []
 
     ways = [_AS_IT_IS]
-    if not is_waiting:
-        # Without victims, trying every domain again would only cost time.
-        if not domains.keys or any(map(scheduler.preemptor.has_candidates, pending)):
-            ways.append(Fallbacks(borrows=False))
-        if pools:
-            busy = frozenset() if gangs.is_half_placed(gang) else busy
-            ways.append(Fallbacks(evicts=False, busy=busy))
+    # Without victims, trying every domain again would only cost time.
+    if not is_waiting and (
+        not domains.keys or any(map(scheduler.preemptor.has_candidates, pending))
+    ):
+        ways.append(Fallbacks(borrows=False))
     if placement := next(filter(None, map(search, ways)), None):
         return placement
-    queued = next((r for each in failures for r in each.refused.values() if r.awaits_lender), None)
-    if queued and (placement := search(Fallbacks(evicts=False))):
-        for pod, result in placement:
-            if result.row is not None and not pools.is_borrower(pod.signature, result.row):
-                cache.nominate(pod, result.row)
-        return queued
-    failures = [f for f in failures if not any(r.awaits_lender for r in f.refused.values())]
+    busy = frozenset() if gangs.is_half_placed(gang) else busy
+    borrowing = [Fallbacks(evicts=False)] if pools and not is_waiting else []
+    if borrowing and all(map(scheduler.may_reclaim, pending)):
+        borrowing.append(Fallbacks(evicts=False, reclaims=True))
+    for way in borrowing:
+        if placement := search(replace(way, busy=busy)):
+            return placement
+        awaited = {n for each in failures for r in each.refused.values() for n in r.awaits_lenders}
+        if awaited and (placement := search(way)):
+            return _wait_to_borrow(scheduler, placement, busy, frozenset(awaited))
+    failures = [f for f in failures if not any(r.awaits_lenders for r in f.refused.values())]
     return replace(_refusal(gang, least, lacking, failures), keeps_nomination=is_waiting)
+
+
+def _wait_to_borrow(
+    scheduler: Scheduler, placement: Placement, busy: frozenset[str], awaited: frozenset[str]
+) -> Placement | ScheduleResult:
+    """Keep the gang's room at home, unless the placement turns out to need no busy pool."""
+    pools, rows = scheduler.pools, {pod: result.row or 0 for pod, result in placement}
+    away = {pod: row for pod, row in rows.items() if pools.is_borrower(pod.signature, row)}
+    needed = frozenset(pools.names[pools.of_node[row]] for row in away.values())
+    if needed.isdisjoint(busy):
+        return placement
+    for pod in (pod for pod in rows if pod not in away):
+        scheduler.cache.nominate(pod, rows[pod])
+    return ScheduleResult(awaits_lenders=awaited, needs_lenders=needed, keeps_nomination=True)
+
+
+def _is_fair(scheduler: Scheduler, placed: Placement) -> bool:
+    """Each pod's victims were chosen before the gang's later pods had added to its pool's share."""
+    evictions = ((pod, r.row or 0, victim) for pod, r in placed for victim in r.victims)
+    return leaves_fair_shares(scheduler.shares, evictions)
 
 
 def _orders(pending: Sequence[PodInfo], lacking: int) -> Iterator[list[PodInfo]]:

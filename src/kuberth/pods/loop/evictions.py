@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.loop.queue import QueuedPod
+from kuberth.pods.loop.lines import QueuedPod
 
 
 class PendingEvictions:

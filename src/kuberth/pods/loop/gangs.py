@@ -10,7 +10,8 @@ from kuberth.pods.framework.result import ScheduleResult
 from kuberth.pods.gangs.deadlock import PendingPods
 from kuberth.pods.gangs.placing import too_few
 from kuberth.pods.gangs.together import Placement
-from kuberth.pods.loop.queue import QueuedPod, SchedulingQueue
+from kuberth.pods.loop.lines import QueuedPod
+from kuberth.pods.loop.queue import SchedulingQueue
 from kuberth.pods.scheduler import Scheduler
 
 GroupPlacer = Callable[[Scheduler, Gang, PendingPods, frozenset[str]], Placement | ScheduleResult]

@@ -10,7 +10,8 @@ from kuberth.objects.teams import POOL
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.result import PodEvent
-from kuberth.pods.loop.queue import QueuedPod, SchedulingQueue
+from kuberth.pods.loop.lines import QueuedPod
+from kuberth.pods.loop.queue import SchedulingQueue
 
 
 def helped_by(change: ObjectChange, queue: SchedulingQueue) -> list[QueuedPod]:

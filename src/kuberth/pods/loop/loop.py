@@ -16,7 +16,7 @@ A pod is in one of these states:
     From            When                                          To
     (new)           it is added                                   active
     active          it fits                                       assumed, or waiting
-    active          it fits only in a pool with pods to try       active, behind those
+    active          it must borrow, and other pods are active     active, among the borrowers
     active          it fits after evictions                       unschedulable, and nominated
     active          it fits nowhere                               unschedulable
     active          it has gates                                  gated
@@ -49,7 +49,7 @@ from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import FRACTION, fraction_of
 from kuberth.pods.framework.plugin import Wait
-from kuberth.pods.framework.result import ALL_FALLBACKS, Fallbacks, PodEvent, ScheduleResult
+from kuberth.pods.framework.result import ALL_FALLBACKS, PodEvent, ScheduleResult
 from kuberth.pods.framework.status import DecisionError
 from kuberth.pods.gangs.deadlock import place_or_unlock
 from kuberth.pods.gangs.together import Placement
@@ -64,11 +64,13 @@ from kuberth.pods.loop.actions import (
     Refuse,
     Unreserve,
 )
+from kuberth.pods.loop.borrowers import BorrowerOrder
 from kuberth.pods.loop.evictions import PendingEvictions
 from kuberth.pods.loop.gangs import GroupPlacer, PendingGangs
 from kuberth.pods.loop.hints import event_name, footprint, helped_by, wishes
+from kuberth.pods.loop.lines import QueuedPod
 from kuberth.pods.loop.order import QueueSort, priority_sort
-from kuberth.pods.loop.queue import QueuedPod, SchedulingQueue
+from kuberth.pods.loop.queue import SchedulingQueue
 from kuberth.pods.plugins.devices.claims import claims_of, is_reserved_for
 from kuberth.pods.pools.table import unknown_pool
 from kuberth.pods.preemption.budgets import draw_on_budgets
@@ -107,7 +109,7 @@ class SchedulingLoop:
         self._cache = scheduler.cache
         settings = scheduler.settings
         order = order or priority_sort(settings.now)
-        self.queue = SchedulingQueue(order, settings.backoff, self._home)
+        self.queue = SchedulingQueue(order, settings.backoff, BorrowerOrder(scheduler))
         self.gangs = PendingGangs(scheduler, self.queue, placer or place_or_unlock)
         self.actions: list[Action] = []
         """What the driver is to do, in order. It takes them with `take_actions`."""
@@ -271,15 +273,15 @@ class SchedulingLoop:
             self.actions.append(Caution(pod, "UnknownTopologyKey", why))
         if its.pool and not pools.knows(its.pool):
             self.actions.append(Caution(pod, "UnknownPool", unknown_pool(its.pool)))
-        fallbacks = Fallbacks(busy=self.queue.busy()) if pools.objects else ALL_FALLBACKS
+        fallbacks = self.queue.fallbacks() if pools.objects else ALL_FALLBACKS
         is_in_gang = its.gang and self._places_gangs and not its.spec.scheduling_gates
         if its.gang and is_in_gang and scheduler.gangs.is_short(its.gang):
             return self.gangs.decide(queued, its.gang, fallbacks.busy, now)
         return [(pod, scheduler.schedule_one(pod, fallbacks))]
 
     def _carry_out(self, queued: QueuedPod, result: ScheduleResult, now: float) -> ScheduleResult:
-        if result.awaits_lender:
-            self.queue.queue_behind(queued, result.awaits_lender)
+        if result.awaits_lenders:
+            self.queue.queue_behind(queued, result)
         elif result.row is None or result.message:
             self._refuse(queued, result, now)
         else:
@@ -453,7 +455,3 @@ class SchedulingLoop:
 
     def _room_freed(self, event: str, now: float) -> None:
         self.queue.wake(self.queue.waiting_for(PodEvent.LEFT), event, now)
-
-    def _home(self, pod: PodInfo) -> str:
-        pools = self.scheduler.pools
-        return pools.names[pools.number(pod.signature.pool or "")]

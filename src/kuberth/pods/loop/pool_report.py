@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kuberth.objects.teams import PoolSpec
+from kuberth.pods.loop.lines import Stage
 from kuberth.pods.loop.loop import SchedulingLoop
-from kuberth.pods.loop.queue import Stage
 from kuberth.pods.pools.accounts import Account, accounts
 from kuberth.pods.pools.table import Fault
 

@@ -1,97 +1,38 @@
 """The pending pods, each in one of the stages that `loop` describes."""
 
 import math
-from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from itertools import count, takewhile
-from operator import attrgetter
-from typing import Literal
+from typing import TypeVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from kuberth.pods.cache.matchers import MatcherIndex, PodMatcher
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.signature import PodSignature
-from kuberth.pods.framework.result import PodEvent, ScheduleResult
+from kuberth.pods.framework.result import ALL_FALLBACKS, Fallbacks, PodEvent, ScheduleResult
+from kuberth.pods.loop.borrowers import BorrowerOrder, Turn, Want
+from kuberth.pods.loop.lines import Line, QueuedPod, Stage
 from kuberth.pods.loop.order import QueueSort
-
-Stage = Literal["active", "backoff", "unschedulable", "gated", "placed"]
 
 PARKED_SECONDS = 300.0
 """Then a pod is tried again even if nothing that we watch has changed, as an extender may have."""
 
 _URGENT = None
-_rank = attrgetter("rank")
-
-
-class QueuedPod(Struct, eq=False, gc=False):
-    """A pod from its arrival until it is seen bound or gone, with the record of its attempts."""
-
-    pod: PodInfo
-    stage: Stage = "placed"
-    """A pod is "placed" during an attempt, and from then on if it got a node."""
-    pool: str | None = ""
-    """While it is active: the pool in whose line it stands, or None if it goes before all."""
-    is_borrowing: bool = False
-    rank: tuple[float, ...] = ()
-    """Its sort key in the line where it stands."""
-    attempts: int = 0
-    first_tried: float = 0.0
-    last_tried: float = 0.0
-    backoff_ends: float = 0.0
-    refusal: ScheduleResult | None = None
-    """While it is unschedulable: why."""
-    node: str = ""
-    """The node that it is assumed on."""
-
-
-class _Line:
-    """Pods sorted by `rank`, of which the first are taken off cheaply."""
-
-    __slots__ = "_pods", "_start"
-
-    def __init__(self) -> None:
-        self._pods: list[QueuedPod] = []
-        self._start = 0
-
-    def __len__(self) -> int:
-        return len(self._pods) - self._start
-
-    def __getitem__(self, place: int) -> QueuedPod:
-        return self._pods[self._start + place]
-
-    def __iter__(self) -> Iterator[QueuedPod]:
-        return map(self._pods.__getitem__, range(self._start, len(self._pods)))
-
-    def add(self, queued: QueuedPod) -> None:
-        insort(self._pods, queued, self._start, key=_rank)
-
-    def extend(self, pods: list[QueuedPod]) -> None:
-        if len(pods) * 16 < len(self):
-            for queued in pods:
-                self.add(queued)
-        else:
-            self._pods, self._start = sorted([*self, *pods], key=_rank), 0
-
-    def remove(self, queued: QueuedPod) -> None:
-        del self._pods[bisect_left(self._pods, queued.rank, self._start, key=_rank)]
-
-    def skip(self, pods: int) -> None:
-        self._start += pods
-        if 2 * self._start >= len(self._pods):
-            del self._pods[: self._start]
-            self._start = 0
+Key = TypeVar("Key")
 
 
 class SchedulingQueue:
-    """Says which pod is next. Each pool has a line of active pods, and the lines take turns."""
+    """Says which pod is next.
+
+    Each pool has a line of active pods, and the lines take turns. A pod that must borrow moves to
+    a line of borrowers. Those go when no pool has a line left, in the order that `pools` gives.
+    """
 
     def __init__(
-        self, order: QueueSort, backoff: tuple[float, float], home: Callable[[PodInfo], str]
+        self, order: QueueSort, backoff: tuple[float, float], pools: BorrowerOrder
     ) -> None:
-        """`home` names the pool in whose line a pod belongs."""
         self.pods: dict[PodInfo, QueuedPod] = {}
         self.arrivals = Counter[tuple[Stage, str]]()
         """How many pods have entered each stage, by the event that sent them."""
@@ -99,11 +40,17 @@ class SchedulingQueue:
         """How many of the unschedulable pods each profile's plugins have rejected."""
         self._order = order
         self._first_backoff, self._longest_backoff = backoff
-        self._home = home
+        self._pools, self._home = pools, pools.home
         self._cycle = 0
+        self._popped: str | None = ""
         self._serial = count()
-        self._active: dict[str | None, _Line] = {}
-        self._timed: dict[Stage, _Line] = {"backoff": _Line(), "unschedulable": _Line()}
+        self._active: dict[str | None, Line] = {}
+        self._borrowers: dict[Want, Line] = {}
+        self._turn: Turn | None = None
+        """Set while the attempt under way is that of a pod from a line of borrowers."""
+        self._woken: dict[str, set[QueuedPod]] = {}
+        """By pool, the pods that a change may have helped, and that are still backing off."""
+        self._timed: dict[Stage, Line] = {"backoff": Line(), "unschedulable": Line()}
         self._gated: set[QueuedPod] = set()
         self._waiting_for: dict[Hashable, dict[QueuedPod, None]] = {}
         self._awaited = MatcherIndex()
@@ -112,19 +59,23 @@ class SchedulingQueue:
     def size(self, stage: Stage) -> int:
         """How many pods wait in this stage."""
         if stage == "active":
-            return sum(map(len, self._active.values()))
+            return sum(map(len, (*self._active.values(), *self._borrowers.values())))
         return len(self._gated if stage == "gated" else self._timed[stage])
 
     def due(self) -> float:
         """When `pop` next gives a pod, if nothing changes."""
-        if self._active:
+        if self._active or self._borrowers:
             return -math.inf
         return min((line[0].rank[0] for line in self._timed.values() if line), default=math.inf)
 
-    def busy(self) -> frozenset[str]:
-        """The pools that have active pods of their own."""
-        lines = self._active.items()
-        return frozenset([pool for pool, line in lines if pool and not line[0].is_borrowing])
+    def fallbacks(self) -> Fallbacks:
+        """What the pod that was last popped may do. It borrows at once only if it has no rival."""
+        if self._turn:
+            return Fallbacks(busy=self._turn.busy, reclaims=True)
+        lines = (*self._active, *self._woken)
+        if self._borrowers or any(pool is _URGENT or pool != self._popped for pool in lines):
+            return Fallbacks(busy=self._pools.everyone(), reclaims=True)
+        return ALL_FALLBACKS
 
     # Arriving and leaving
 
@@ -141,11 +92,11 @@ class SchedulingQueue:
             if pod.signature is not signature:
                 signature, pool = pod.signature, self._home(pod)
                 line = lines.setdefault(pool, [])
-            rank = False, *order(pod, cycle), next(serial)
-            self.pods[pod] = queued = QueuedPod(pod, "active", pool, False, rank)
+            rank = *order(pod, cycle), next(serial)
+            self.pods[pod] = queued = QueuedPod(pod, "active", pool, None, rank)
             line.append(queued)
         for pool, line in lines.items():
-            self._active.setdefault(pool, _Line()).extend(line)
+            self._active.setdefault(pool, Line()).extend(line)
             self.arrivals["active", "UnschedulablePodAdd"] += len(line)
 
     def add_backing_off(self, pod: PodInfo, until: float, now: float) -> None:
@@ -167,15 +118,34 @@ class SchedulingQueue:
         if now >= self._next_timer:
             self._expire(now)
         active = self._active
+        if not active and self._borrowers and (queued := self._pop_borrower(now)):
+            return queued
         if not active:
             return None
-        pool = _URGENT if _URGENT in active else next(iter(active))
+        self._turn = None
+        pool = self._popped = _URGENT if _URGENT in active else next(iter(active))
         line = active.pop(pool)
         queued = line[0]
         line.skip(1)
         if line:
             active[pool] = line
         self._cycle += 1
+        _begin(queued, now)
+        return queued
+
+    def _pop_borrower(self, now: float) -> QueuedPod | None:
+        """Return None if pods with a better claim were backing off, and are now active."""
+        turn = self._pools.turn({want: line[0].rank for want, line in self._borrowers.items()})
+        for pool in self._pools.ahead_of(turn, self._woken) if self._woken else ():
+            for queued in sorted(self._woken[pool], key=lambda each: each.rank):
+                self.activate(queued, "BackoffComplete")
+        if self._active:
+            return None
+        self._turn, line = turn, self._borrowers[turn.want]
+        queued = line[0]
+        line.skip(1)
+        if not line:
+            del self._borrowers[turn.want]
         _begin(queued, now)
         return queued
 
@@ -195,20 +165,23 @@ class SchedulingQueue:
 
     def take(self, queued: QueuedPod, now: float) -> None:
         """Begin a pod's attempt out of turn, whatever its stage, as its gang is being decided."""
-        was_borrowing = queued.is_borrowing
+        want = queued.want
         self._leave(queued)
-        queued.is_borrowing = was_borrowing
+        queued.want = want
         _begin(queued, now)
 
     def put_back(self, queued: QueuedPod) -> None:
         """Undo `pop`: the pod has not been tried, and keeps its place."""
-        queued.stage, queued.is_borrowing = "active", bool(queued.rank[0])
-        queued.attempts -= not queued.is_borrowing
-        self._active.setdefault(queued.pool, _Line()).add(queued)
+        queued.attempts -= not queued.want
+        self._enter(queued)
 
-    def queue_behind(self, queued: QueuedPod, lender: str) -> None:
-        """Put a pod behind the lender's own pods. Its next turn continues the same attempt."""
-        self._stand(queued, lender, True)
+    def queue_behind(self, queued: QueuedPod, result: ScheduleResult) -> None:
+        """Have a pod wait for its turn to borrow, which continues the same attempt."""
+        want = self._pools.want(queued.pod, result, self._turn)
+        if not queued.want:
+            queued.rank = *self._order(queued.pod, self._cycle), next(self._serial)
+        queued.want = want
+        self._enter(queued)
 
     def refuse(self, queued: QueuedPod, result: ScheduleResult, now: float) -> None:
         """End a failed attempt. The pod waits for whatever the result says could help it."""
@@ -257,6 +230,9 @@ class SchedulingQueue:
         for queued in pods:
             if queued.stage in ("unschedulable", "gated"):
                 self.resume(queued, event, now)
+                if queued.backoff_ends > now and self._pools.governs(queued.pod):
+                    queued.pool = self._home(queued.pod)
+                    self._woken.setdefault(queued.pool, set()).add(queued)
 
     def resume(self, queued: QueuedPod, event: str, now: float) -> None:
         if queued.backoff_ends <= now:
@@ -267,13 +243,13 @@ class SchedulingQueue:
 
     def activate(self, queued: QueuedPod, event: str) -> None:
         """Put a pod behind its equals in its own pool's line, without any backoff."""
-        self._stand(queued, self._home(queued.pod), False)
+        self._stand(queued, self._home(queued.pod))
         self.arrivals["active", event] += 1
 
     def hurry(self, queued: QueuedPod) -> None:
         """Put a pod before every pool's line, without any backoff."""
-        if not (queued.stage == "active" and queued.pool is _URGENT):
-            self._stand(queued, _URGENT, False)
+        if not (queued.stage == "active" and queued.pool is _URGENT and not queued.want):
+            self._stand(queued, _URGENT)
 
     def _expire(self, now: float) -> None:
         events: dict[Stage, str] = {"backoff": "BackoffComplete"}
@@ -283,11 +259,18 @@ class SchedulingQueue:
         heads = (line[0].rank[0] for line in self._timed.values() if line)
         self._next_timer = min(heads, default=math.inf)
 
-    def _stand(self, queued: QueuedPod, pool: str | None, is_borrowing: bool) -> None:
+    def _stand(self, queued: QueuedPod, pool: str | None) -> None:
         self._leave(queued)
-        queued.stage, queued.pool, queued.is_borrowing = "active", pool, is_borrowing
-        queued.rank = is_borrowing, *self._order(queued.pod, self._cycle), next(self._serial)
-        self._active.setdefault(pool, _Line()).add(queued)
+        queued.pool = pool
+        queued.rank = *self._order(queued.pod, self._cycle), next(self._serial)
+        self._enter(queued)
+
+    def _enter(self, queued: QueuedPod) -> None:
+        queued.stage = "active"
+        if queued.want:
+            self._borrowers.setdefault(queued.want, Line()).add(queued)
+        else:
+            self._active.setdefault(queued.pool, Line()).add(queued)
 
     def _wait(self, queued: QueuedPod, stage: Stage, until: float, event: str) -> None:
         queued.stage, queued.rank = stage, (until, next(self._serial))
@@ -296,16 +279,18 @@ class SchedulingQueue:
         self.arrivals[stage, event] += 1
 
     def _leave(self, queued: QueuedPod) -> None:
-        if queued.stage == "active":
-            self._active[queued.pool].remove(queued)
-            if not self._active[queued.pool]:
-                del self._active[queued.pool]
+        if queued.stage == "active" and queued.want:
+            _take_out(self._borrowers, queued.want, queued)
+        elif queued.stage == "active":
+            _take_out(self._active, queued.pool, queued)
         elif queued.stage == "gated":
             self._gated.remove(queued)
         elif queued.stage != "placed":
             self._timed[queued.stage].remove(queued)
+            if queued.pool and queued in self._woken.get(queued.pool, ()):
+                _take_out(self._woken, queued.pool, queued)
         refusal, queued.refusal = queued.refusal, None
-        queued.stage, queued.is_borrowing = "placed", False
+        queued.stage, queued.want = "placed", None
         for event in _events(refusal) if refusal else ():
             del self._waiting_for[event][queued]
             if not self._waiting_for[event]:
@@ -319,8 +304,16 @@ class SchedulingQueue:
 def _begin(queued: QueuedPod, now: float) -> None:
     if not queued.attempts:
         queued.first_tried = now
-    queued.attempts += not queued.is_borrowing
-    queued.stage, queued.is_borrowing, queued.last_tried = "placed", False, now
+    queued.attempts += not queued.want
+    queued.stage, queued.last_tried = "placed", now
+
+
+def _take_out(
+    lines: dict[Key, Line] | dict[Key, set[QueuedPod]], key: Key, queued: QueuedPod
+) -> None:
+    lines[key].remove(queued)
+    if not lines[key]:
+        del lines[key]
 
 
 def _events(refusal: ScheduleResult) -> frozenset[Hashable]:

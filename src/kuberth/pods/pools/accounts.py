@@ -1,19 +1,17 @@
 """What each pool has, uses, lends and borrows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from kuberth.framework.answers import Loan, PoolStatus
+from kuberth.framework.answers import Loan, PoolStatus, Share
 from kuberth.objects.errors import InputError
 from kuberth.objects.quantity import format_amount, milli, scheduler_units
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.requests import FRACTION, GPU, PADDED, WHOLE, PodRequests
+from kuberth.pods.cache.requests import GPU, WHOLE
+from kuberth.pods.pools.shares import Shares, Sums, held_by
 from kuberth.pods.pools.table import Pools
-
-Sums = Counter[str]
-"""By resource, in scheduler units. GPUs are out of WHOLE, as pods may share them."""
 
 FIELDS = "capacity", "allocatable", "requests", "deserved", "shared", "borrowed", "system", "free"
 
@@ -87,7 +85,7 @@ def accounts(cache: Cache, pending: Iterable[PodInfo]) -> list[Account]:
         (homes[p.signature], pool_of[row], p.requests) for p, row in cache.row_of.items()
     )
     for (home, host, requests), pods in placed.items():
-        held = _held(requests, pods)
+        held = held_by(requests, pods)
         if home is None:
             found[host].system.update(held)
         elif home == host:
@@ -99,7 +97,7 @@ def accounts(cache: Cache, pending: Iterable[PodInfo]) -> list[Account]:
         (pools.home(p.signature), p.requests) for p in pending
     ).items():
         if home is not None:
-            found[home].pending.update(_held(requests, pods))
+            found[home].pending.update(held_by(requests, pods))
     return found
 
 
@@ -107,6 +105,7 @@ def pool_statuses(cache: Cache, pending: Iterable[PodInfo]) -> list[PoolStatus]:
     """The accounts as users see them. It is an InputError if there is no Pool."""
     if not cache.index(Pools):
         raise InputError("the input has no pools: add the output of `kubectl get pools -o json`")
+    found, shares = accounts(cache, pending), Shares(cache).catch_up()
     return [
         PoolStatus(
             name=each.name,
@@ -120,15 +119,24 @@ def pool_statuses(cache: Cache, pending: Iterable[PodInfo]) -> list[PoolStatus]:
                 )
                 for name, sums in sorted(each.lent.items())
             ),
+            weight=shares.pools.rules[number].weight,
+            shares=tuple(_shares(shares, found, number)),
             **each.status(),
         )
-        for each in accounts(cache, pending)
+        for number, each in enumerate(found)
     ]
 
 
-def _held(requests: PodRequests, pods: int) -> Sums:
-    held = Sums(
-        {r: amount * pods for r, amount in requests.held.items() if r not in PADDED.values()}
-    )
-    held[GPU] = held[GPU] * WHOLE + held.pop(FRACTION, 0)
-    return +held
+def _shares(shares: Shares, found: list[Account], lender: int) -> Iterator[Share]:
+    pools, lent = shares.pools, found[lender].lent
+    for pool, account in enumerate(found) if lent else ():
+        waits = account.pending and pool != lender and not pools.why_not_lend(pool, lender)
+        if waits or account.name in lent:
+            dominant, resource = shares.dominant(pool, lender)
+            weighted = shares.table.item(pool, lender)
+            yield Share(
+                borrower=account.name,
+                resource=resource or None,
+                dominant=dominant,
+                weighted=weighted,
+            )

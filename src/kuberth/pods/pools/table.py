@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from kuberth.framework.columns import Mask, Rows, frozen
 from kuberth.objects.errors import InputError
@@ -49,6 +50,7 @@ class Pools(Index):
             "(default)" if "default" in self.objects else "default",
             *sorted(self.objects),
         ]
+        self.all_names = frozenset(self.names)
         self._number = {"": DEFAULT} | {name: number for number, name in enumerate(self.names)}
         self.rules = [_DEFAULT_RULES, *(self._read(self.objects[name]) for name in self.names[1:])]
         self.of_node: Rows = frozen(self._membership(lister))
@@ -66,6 +68,10 @@ class Pools(Index):
         for name in (name for name in rules.borrowing_pools if not self.knows(name)):
             problem = pool.error("spec.borrowingPools", f"there is no pool named {name}")
             self.faults.append(Fault(pool, "UnknownLender", str(problem), is_fatal=True))
+        if not rules.weight > 0:
+            problem = pool.error("spec.weight", f"expected a number above 0, got {rules.weight:g}")
+            self.faults.append(Fault(pool, "InvalidWeight", str(problem), is_fatal=True))
+            return replace(rules, weight=1)
         return rules
 
     def _membership(self, lister: Lister) -> Rows:
@@ -101,9 +107,14 @@ class Pools(Index):
         return home is not None and home != self.of_node[row]
 
     def outranks(self, signature: PodSignature, other: PodSignature, row: int) -> bool:
-        """Whether a pod ranks above another on a node: any above a borrower, else by priority."""
-        if self.objects and self.is_borrower(signature, row) != self.is_borrower(other, row):
-            return self.is_borrower(other, row)
+        """Whether a pod ranks above another on a node: any above a borrower, else by priority.
+
+        Priority says nothing between the borrowers of different pools.
+        """
+        if self.objects:
+            borrows, other_borrows = self.is_borrower(signature, row), self.is_borrower(other, row)
+            if borrows != other_borrows or (borrows and self.home(signature) != self.home(other)):
+                return not borrows
         return signature.priority > other.priority
 
     def why_not_lend(self, home: int, lender: int) -> str:

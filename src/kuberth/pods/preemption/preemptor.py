@@ -24,6 +24,7 @@ from kuberth.pods.framework.rules import views_for
 from kuberth.pods.gangs.table import Gangs
 from kuberth.pods.pools.table import Pools
 from kuberth.pods.preemption.candidates import Evicted, Rank, VictimCandidates, Victims
+from kuberth.pods.preemption.reclaim import OverShare, Reclaim
 
 _NOT_HELPFUL = "Preemption is not helpful for scheduling"
 _NO_VICTIMS = "No preemption victims found for incoming pod"
@@ -52,10 +53,13 @@ class Preemptor:
         self._candidates = Recent[Rank, VictimCandidates](_RANKS_KEPT)
 
     def attempt(
-        self, diagnosis: Diagnosis, extenders: Sequence[Extender]
+        self, diagnosis: Diagnosis, extenders: Sequence[Extender], reclaim: Reclaim | None = None
     ) -> Preemption | NoPreemption:
-        """Choose a node and its victims for a pod that fits nowhere."""
-        found = self._search(diagnosis, extenders)
+        """Choose a node and its victims for a pod that fits nowhere.
+
+        With `reclaim`, the victims are other pools' borrowers, whatever their priority.
+        """
+        found = self._search(diagnosis, extenders, reclaim)
         gangs = self._cache.index(Gangs)
         if isinstance(found, NoPreemption) or not gangs:
             return found
@@ -76,22 +80,24 @@ class Preemptor:
         """Whether pods that were preempted are still terminating on the pod's nominated node."""
         cache = self._cache
         row = cache.nominated.get(pod)
-        return row is not None and any(
-            _is_being_preempted(other)
-            and cache.index(Pools).outranks(pod.signature, other.signature, row)
-            for other in cache.pods_on[row]
+        if row is None:
+            return False
+        pools, its = cache.index(Pools), pod.signature
+        return any(
+            pools.is_borrower(other.signature, row) or pools.outranks(its, other.signature, row)
+            for other in filter(_is_being_preempted, cache.pods_on[row])
         )
 
     def _search(
-        self, diagnosis: Diagnosis, extenders: Sequence[Extender]
+        self, diagnosis: Diagnosis, extenders: Sequence[Extender], reclaim: Reclaim | None = None
     ) -> Preemption | NoPreemption:
         cache, pod, rules = self._cache, diagnosis.pod, diagnosis.rules
         if reason := self._why_ineligible(diagnosis):
             return NoPreemption(f"not eligible due to {reason}.", keeps_nomination=True)
-        if not self.has_candidates(pod) or not count(diagnosis.resolvable):
+        if not (reclaim or self.has_candidates(pod)) or not count(diagnosis.resolvable):
             return _failure(diagnosis, cache.nodes.none, Counter())
 
-        candidates = self._candidates_for(pod)
+        candidates = OverShare(cache, reclaim, self._now) if reclaim else self._candidates_for(pod)
         tried = diagnosis.resolvable & (candidates.length > 0)
         evicted = Evicted(candidates)
         views = views_for(pod, cache, View(cache, (evicted,)))

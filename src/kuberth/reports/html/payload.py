@@ -51,6 +51,7 @@ def _table(table: Table) -> dict[str, Any]:
         "header": list(map(printable, table.header)),
         "rows": rows,
         "total": total,
+        "legend": [list(map(printable, entry)) for entry in table.legend.items()],
     }
 
 

@@ -24,7 +24,7 @@ class PagedTable {
   }
 
   section() {
-    const { title, noun, rows, total } = this.table;
+    const { title, noun, rows, total, legend } = this.table;
     const search = searchBox(`Search ${counted(rows.length, noun)}`, (matches) => {
       this.matches = matches;
       this.filter();
@@ -42,8 +42,10 @@ class PagedTable {
     );
     const pager = classed("div", "pager", sizes, this.previous, this.next);
     const content = [classed("div", "rows", grid), rows.length > this.pageSize && pager];
+    const terms = legend.map(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
+    const explained = legend.length > 0 && classed("dl", "legend-of-columns muted", terms.flat());
     this.filter();
-    return section(title, rows.length > 1 && [this.status, search], ...content);
+    return section(title, rows.length > 1 && [this.status, search], ...content, explained);
   }
 
   turn(pages) {

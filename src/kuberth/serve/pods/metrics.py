@@ -8,8 +8,8 @@ from prometheus_client.registry import Collector
 
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.loop.actions import Bind
+from kuberth.pods.loop.lines import Stage
 from kuberth.pods.loop.loop import Attempt, SchedulingLoop
-from kuberth.pods.loop.queue import Stage
 
 _QUEUES: tuple[Stage, ...] = ("active", "backoff", "unschedulable", "gated")
 _MOST_ATTEMPTS = 15
@@ -50,7 +50,7 @@ class Metrics(Collector):
 
     def decided(self, attempt: Attempt, seconds: float) -> None:
         pod, result, pods = attempt
-        if result.cause == "SchedulingGated" or result.awaits_lender:
+        if result.cause == "SchedulingGated" or result.awaits_lenders:
             return
         for _ in range(pods):
             self._algorithm_time.observe(seconds / pods)

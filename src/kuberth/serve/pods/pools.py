@@ -17,8 +17,8 @@ from kuberth.objects.decode import plain
 from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Object
 from kuberth.pods.cache.requests import GPU, WHOLE
+from kuberth.pods.loop.lines import Stage
 from kuberth.pods.loop.pool_report import PoolReport
-from kuberth.pods.loop.queue import Stage
 from kuberth.pods.pools.accounts import Account
 from kuberth.serve.runtime import Runtime
 
