@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         load_cluster,
         schedule,
     )
+    from kuberth.api.room import make_room
     from kuberth.api.simulate import Simulation, simulate
     from kuberth.api.size import size
     from kuberth.framework.answers import (
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
     from kuberth.planning.comparison import ConfigResult
     from kuberth.planning.compression.answers import Compression
     from kuberth.planning.fleets.answers import FleetPlan, FleetResilience
-    from kuberth.planning.moving.answers import Drain, Resilience
+    from kuberth.planning.moving.answers import Drain, Resilience, Room
     from kuberth.planning.rollouts.answers import Check
     from kuberth.planning.sizing.answers import Sizing
     from kuberth.pods.sdk.interface import Nodes, Pod, PodPlugin, Reject
@@ -74,6 +75,7 @@ __all__ = [
     "Reject",
     "RejectedGroup",
     "Resilience",
+    "Room",
     "Schedule",
     "Simulation",
     "Sizing",
@@ -92,6 +94,7 @@ __all__ = [
     "explain_fleet",
     "load",
     "load_cluster",
+    "make_room",
     "pool_status",
     "resilience",
     "resilience_fleet",
@@ -117,7 +120,8 @@ _HOMES = {
     "api.simulate": "Simulation simulate",
     "api.moving": "compress drain resilience",
     "planning.compression.answers": "Compression",
-    "planning.moving.answers": "Drain Resilience",
+    "planning.moving.answers": "Drain Resilience Room",
+    "api.room": "make_room",
     "api.size": "size",
     "planning.sizing.answers": "Sizing",
     "api.compare": "compare",

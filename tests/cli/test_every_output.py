@@ -19,6 +19,7 @@ LINES = [
     f"schedule {APP} --save SAVED",
     f"schedule {KARMADA}",
     f"explain {APP} deploy/web",
+    f"explain {APP} deploy/web --make-room --save SAVED",
     f"explain {OCM} placement/shop/database",
     f"capacity {CLUSTER} --pods-from-template app/web.yaml --max-limit 5 --save SAVED",
     f"ce {CLUSTER} --pods-from-template app/web.yaml,app/db.yaml --together --save SAVED",

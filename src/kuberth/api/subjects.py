@@ -71,6 +71,12 @@ def find_subject(
 
 def find_pod(world: World, subject: str) -> Pod:
     """Return the named pod, or one pod of the named workload: a refused or else a pending one."""
+    pods = find_pods(world, subject)
+    return min(pods, key=lambda p: (p.finished, p.terminating, p.is_bound, not p.source.refusal))
+
+
+def find_pods(world: World, subject: str) -> list[Pod]:
+    """Return the named pod, or all the pods of the named workload."""
     written, *path = subject.split("/")
     if len(path) not in (1, 2) or not all(path):
         raise InputError(f"{subject}: expected KIND/NAMESPACE/NAME, such as Pod/default/web-0")
@@ -92,7 +98,7 @@ def find_pod(world: World, subject: str) -> Pod:
         raise InputError(f"{subject}: {why_absent(world, kind, name)}")
     if len(namespaces := sorted({pod.namespace for pod in pods})) > 1:
         raise InputError(f"{subject}: is in {', '.join(namespaces)}; write {kind}/NAMESPACE/{name}")
-    return min(pods, key=lambda p: (p.finished, p.terminating, p.is_bound, not p.source.refusal))
+    return pods
 
 
 def why_absent(world: World, kind: str, name: str) -> str:

@@ -5,11 +5,12 @@ from typing import Any
 
 from kuberth.api.scheduling import explain_subjects
 from kuberth.cli.fleet_flags import add_fleet_arguments
+from kuberth.cli.make_room import add_room_arguments, answer_make_room, check_room_arguments
 from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.framework.answers import Explanation
 from kuberth.framework.fleet.answers import FleetExplanation
 from kuberth.reports.data import explanation_entry, fleet_explanation_entry
-from kuberth.reports.explanation import explanation_text
+from kuberth.reports.explanation import explanation_page, explanation_text
 from kuberth.reports.fleet_explanation import fleet_explanation_text
 
 
@@ -21,23 +22,31 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a pod or a binding, or a workload to stand for its binding or one of its pods; "
         "a unique name needs no namespace",
     )
-    add_shared_arguments(parser, check="any of them cannot be placed", html=False)
+    add_shared_arguments(parser, check="any of them cannot be placed")
     add_fleet_arguments(parser)
     parser.add_argument(
         "--after-schedule",
         action="store_true",
         help="first place all that is pending as `schedule` does; otherwise it holds no room",
     )
+    add_room_arguments(parser)
 
 
 def run(args: Namespace) -> int:
+    check_room_arguments(args)
     question = CommandQuestion(args)
+    if args.make_room:
+        return answer_make_room(question, args)
     explanations = explain_subjects(question, args.subjects, args.after_schedule)
+    fits = all(map(_fits, explanations))
     if question.as_table:
         question.show_text("\n".join(_text(each, question.wide) for each in explanations))
     else:
-        question.show_data({"explanations": list(map(_entry, explanations))})
-    return question.status(is_no=not all(map(_fits, explanations)))
+        entries, texts = list(map(_entry, explanations)), (_text(e, True) for e in explanations)
+        question.answer(
+            lambda: explanation_page(entries, texts, fits), lambda: {"explanations": entries}
+        )
+    return question.status(is_no=not fits)
 
 
 def _text(answer: Explanation | FleetExplanation, wide: bool) -> str:

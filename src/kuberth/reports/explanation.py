@@ -1,8 +1,12 @@
 """`explain`, for a person."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
 
 from kuberth.framework.answers import Explanation, RejectedGroup, Suggestion
+from kuberth.reports.page import Lines, Page, Table
 from kuberth.reports.text import counted, left_out, paragraphs, some, table
 
 _BEST_SHOWN = 5
@@ -11,6 +15,23 @@ _GROUPS_SHOWN = 12
 
 def explanation_text(explanations: Sequence[Explanation], wide: bool) -> str:
     return paragraphs(block for each in explanations for block in _blocks(each, wide))
+
+
+def explanation_page(entries: Sequence[dict[str, Any]], texts: Iterable[str], fits: bool) -> Page:
+    """Return a page with the verdict that opens each text, and the candidates of its entry."""
+    answer = [line.strip() for text in texts for line in text.partition("\n\n")[0].splitlines()]
+    tables = []
+    for entry in entries:
+        domains = [(each.domain, each.result) for each in entry.get("domains", ())]
+        rows = [
+            (name, each.get("total", ""), Lines(each.get("reasons", ())))
+            for name, each in msgspec.to_builtins(entry["candidates"]).items()
+        ]
+        tables += [
+            Table(f"Domains for {entry['name']}", ["DOMAIN", "RESULT"], domains, "domain"),
+            Table(f"Candidates for {entry['name']}", ["NAME", "SCORE", "REASONS"], rows, "row"),
+        ]
+    return Page("Explain", answer, fits, tables)
 
 
 def _blocks(explanation: Explanation, wide: bool) -> Iterator[list[str]]:

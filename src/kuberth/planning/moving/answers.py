@@ -61,6 +61,38 @@ class Drain(Plan, frozen=True, kw_only=True):
         return not self.blockers
 
 
+class Room(Plan, frozen=True, kw_only=True, rename="camel"):
+    """The moves after which some waiting pods fit. It is feasible if they then do."""
+
+    outcome: Literal["fits", "moves", "impossible", "notFound", "unknown"]
+    """`fits` needs no move. `impossible` is proven, and `notFound` is not."""
+    pods: tuple[str, ...]
+    """The waiting pods that the room is for, as `namespace/name`."""
+    reason: str = ""
+    """Why there is no plan."""
+    moves: tuple[Move, ...] = ()
+    at_least: int = 0
+    """No plan has fewer moves than this."""
+    domain: str = ""
+    """Where the room is made: a topology domain such as `rack=r1`, or a lone pod's node."""
+    cordoned: tuple[str, ...] = ()
+    """The nodes that take no pod until the moves are over."""
+    placements: dict[str, str] = {}
+    """The node that each of the `pods` then gets."""
+    blockers: tuple[Blocker, ...] = ()
+    """Without a plan: the pods that stand in the way of the nearest one."""
+    restarted: tuple[str, ...] = ()
+    """The moved pods of Jobs, which lose their progress."""
+
+    @property
+    def feasible(self) -> bool:
+        return self.outcome in ("fits", "moves")
+
+    @property
+    def proven_fewest(self) -> bool:
+        return self.feasible and len(self.moves) <= self.at_least
+
+
 class Shortfall(Struct, frozen=True, kw_only=True, rename="camel"):
     """A workload that a failure leaves with fewer pods."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from kuberth.framework.columns import Mask
 from kuberth.objects.errors import InputError
@@ -34,6 +35,16 @@ class DrainRules:
     pods: Selector | None = None
     waves: Sequence[Sequence[str]] = ()
     """An earlier plan's pods, as `namespace/name`, whose order is kept. Any others come last."""
+
+
+class Evictions(NamedTuple):
+    """What came of asking some pods to leave. `leaving` are those that nothing forbids to."""
+
+    leaving: list[PodInfo]
+    moves: tuple[Move, ...]
+    blockers: tuple[Blocker, ...]
+    deleted: tuple[str, ...]
+    restarted: tuple[str, ...]
 
 
 def chosen_nodes(nodes: NodeTable, names: Collection[str], selector: Selector | None) -> Mask:
@@ -82,9 +93,25 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
             else:
                 staying.append(pod)
     _warn_of_custom_daemons(mover, staying)
-    refused = _refused(mover, asked, rules, budgets)
-    blockers += refused.values()
-    leaving = [pod for pod in asked if pod not in refused]
+    done = move_in_waves(mover, asked, rules, budgets)
+    mover.warn_of_returns(done.leaving)
+    return Drain(
+        nodes=tuple(sorted(mover.names[row] for row in rows)),
+        moves=done.moves,
+        blockers=tuple(sorted([*blockers, *done.blockers], key=lambda b: (b.node, b.pod))),
+        deleted=done.deleted,
+        staying=tuple(pod.pod.key for pod in staying),
+        restarted=done.restarted,
+    )
+
+
+def move_in_waves(
+    mover: Mover, pods: list[PodInfo], rules: DrainRules, budgets: DisruptionBudgets
+) -> Evictions:
+    """Evict those of the pods that may be evicted, and schedule their replacements."""
+    cache, refused = mover.cache, refusals(mover, pods, rules, budgets)
+    blockers = list(refused.values())
+    leaving = [pod for pod in pods if pod not in refused]
     evicted = {pod.pod.key: pod for pod in leaving}
 
     waves, moves, deleted = _waves(mover.in_order(leaving), budgets, rules), list[Move](), []
@@ -102,15 +129,8 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
     for pod, budget in waves.held_back():
         reason = f"the disruption budget {budget} is spent on pods that do not come back"
         blockers.append(mover.blocker(pod, cache.row_of[pod], "DisruptionBudget", reason))
-    mover.warn_of_returns(leaving)
-    return Drain(
-        nodes=tuple(sorted(mover.names[row] for row in rows)),
-        moves=tuple(moves),
-        blockers=tuple(sorted(blockers, key=lambda each: (each.node, each.pod))),
-        deleted=tuple(deleted),
-        staying=tuple(pod.pod.key for pod in staying),
-        restarted=tuple(move.pod for move in moves if is_of_job(evicted[move.pod].pod)),
-    )
+    restarted = tuple(move.pod for move in moves if is_of_job(evicted[move.pod].pod))
+    return Evictions(leaving, tuple(moves), tuple(blockers), tuple(deleted), restarted)
 
 
 def _waves(pods: list[PodInfo], budgets: DisruptionBudgets, rules: DrainRules) -> Waves:
@@ -122,7 +142,7 @@ def _waves(pods: list[PodInfo], budgets: DisruptionBudgets, rules: DrainRules) -
     return Waves(pods, budgets, [rank.get(pod.pod.key, last)[0] for pod in pods])
 
 
-def _refused(
+def refusals(
     mover: Mover, pods: list[PodInfo], rules: DrainRules, budgets: DisruptionBudgets
 ) -> dict[PodInfo, Blocker]:
     """The pods that may not be evicted. Each has every reason, so lifting one reveals no other."""

@@ -33,7 +33,7 @@ from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.result import ALL_FALLBACKS, ScheduleResult
 from kuberth.pods.framework.status import DecisionError
 from kuberth.pods.gangs.together import Incomplete, place_together
-from kuberth.pods.loop.actions import Bind, Refuse
+from kuberth.pods.loop.actions import Bind, Evict, Refuse
 from kuberth.pods.loop.offline import OfflineDriver
 from kuberth.pods.loop.order import arrival_order
 from kuberth.pods.plugins.devices.claims import claims_of
@@ -58,8 +58,9 @@ class Mover:
     they differ. Changes stay in the cache unless they are made inside a trial.
     """
 
-    def __init__(self, world: World, settings: Settings, warn: Warn) -> None:
-        self.world = world = _with_new_pods_placed(world, settings, warn)
+    def __init__(self, world: World, settings: Settings, warn: Warn, as_is: bool = False) -> None:
+        """With `as_is`, new pods stay pending too, and what is pending is the caller's concern."""
+        self.world = world = world if as_is else _with_new_pods_placed(world, settings, warn)
         """The world that the plan starts from."""
         self.scheduler = scheduler = planning_scheduler(world, settings, warn, closing=True)
         self.cache = cache = scheduler.cache
@@ -76,7 +77,8 @@ class Mover:
             for node, pods in zip(cache.nodes.objects, cache.pods_on, strict=True)
         ]
         """For each node, the pods that were on it at the start and would need another."""
-        if waiting := [pod for pod in scheduler.pending if pod not in cache.nominated]:
+        waiting = [pod for pod in scheduler.pending if pod not in cache.nominated]
+        if waiting and not as_is:
             warn(
                 f"{len(waiting)} pending pod(s) get no room in this plan, such as "
                 f"{waiting[0].pod.key}"
@@ -132,6 +134,21 @@ class Mover:
                     driver.loop.drop(pod)
                     yield Relocation(pod, sources[pod], refused.pop(pod))
         yield from (Relocation(pod, sources[pod], result) for pod, result in refused.items())
+
+    def start(self, pods: Sequence[PodInfo]) -> ScheduleResult | None:
+        """Schedule pending pods, and return the first refusal unless all of them get a node."""
+        refused: dict[PodInfo, ScheduleResult] = {}
+        for action in OfflineDriver(self.scheduler).run(pods):
+            if type(action) is Evict:
+                return ScheduleResult(message=f"it would evict {action.victims[0].pod.key}")
+            if type(action) is Refuse:
+                refused.setdefault(action.pod, action.result)
+        for pod in pods:
+            if (row := self.cache.row_of.get(pod)) is None:
+                return refused.get(pod, ScheduleResult(message="it waits for other pods"))
+            if (result := self._run(pod, row)).row is None:
+                return result
+        return None
 
     def _run(self, pod: PodInfo, row: int) -> ScheduleResult:
         """Let the kubelet judge a pod that was just placed, and take it off again if it refuses."""

@@ -1,0 +1,116 @@
+"""The answer to `explain --make-room`."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from kuberth.objects.quantity import format_amount
+from kuberth.planning.moving.answers import Room
+from kuberth.planning.moving.drain import DrainRules
+from kuberth.planning.moving.mover import Mover
+from kuberth.planning.room.demand import Demand, by_topology
+from kuberth.planning.room.movable import Movable
+from kuberth.planning.room.play import play
+from kuberth.planning.room.search import Search
+from kuberth.pods.cache.pod_info import PodInfo
+from kuberth.pods.framework.result import ScheduleResult
+from kuberth.pods.gangs.placing import too_few
+
+
+def make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Room:
+    """Find the fewest moves after which all these pods fit. The cache keeps any plan's result."""
+    cache, budgets = mover.cache, mover.budgets(rules.budgets)
+    room = Room(outcome="fits", pods=tuple(pod.pod.key for pod in waiting))
+    for pod in waiting:
+        cache.nominate(pod, None)
+    with cache.trial():
+        refusal = mover.start(waiting)
+    if refusal is None:
+        mover.start(waiting)
+        return replace(room, placements=_placements(mover, waiting))
+    if refusal.cause == "SchedulerError":
+        return replace(room, outcome="unknown", reason=refusal.message)
+    if reason := _why_hopeless(mover, waiting, refusal):
+        return replace(room, outcome="impossible", reason=reason)
+
+    groups = by_topology(mover, waiting)
+    moving, cordoned, at_least = list[PodInfo](), cache.nodes.none, 1.0
+    with cache.trial():
+        # Each gang has a domain of its own, so they get their room one after the other.
+        for number, (pods, keys) in enumerate(groups):
+            with cache.trial():
+                fits = len(groups) > 1 and mover.start(pods) is None
+            if fits:
+                mover.start(pods)
+                cordoned = cordoned | cache.nodes.mask([cache.row_of[pod] for pod in pods])
+                continue
+            demand = Demand(mover, pods, keys)
+            search = Search(mover, rules, Movable(mover, rules, waiting), demand)
+            search.run()
+            at_least = at_least if number else search.at_least
+            if not search.best:
+                return _without_plan(room, search, at_least)
+            moving, cordoned = moving + search.best.moving, cordoned | search.best.cordoned
+            if len(groups) > 1:
+                play(mover, search.best.moving, cordoned, pods, rules, budgets)
+    if len(groups) > 1:
+        with cache.trial():
+            played = play(mover, moving, cordoned, waiting, rules, budgets)
+        if not played.holds:
+            reason = "there is room for each gang, but the search found none for all at once"
+            blockers = played.evictions.blockers
+            return replace(room, outcome="notFound", reason=reason, blockers=blockers)
+    evictions = play(mover, moving, cordoned, waiting, rules, budgets).evictions
+    mover.warn_of_returns(moving)
+    return replace(
+        room,
+        outcome="moves",
+        moves=evictions.moves,
+        at_least=int(min(at_least, len(moving))),
+        domain=_domain(mover, *groups[0]) if len(groups) == 1 else "",
+        cordoned=tuple(sorted(mover.names[row] for row in cordoned.nonzero()[0].tolist())),
+        placements=_placements(mover, waiting),
+        restarted=evictions.restarted,
+    )
+
+
+def _why_hopeless(mover: Mover, waiting: Sequence[PodInfo], refusal: ScheduleResult) -> str:
+    """The reasons that have nothing to do with where the running pods are."""
+    scheduler, gangs = mover.scheduler, Counter(pod.signature.gang for pod in waiting)
+    if refusal.cause == "SchedulingGated":
+        return refusal.message
+    for gang, pods in gangs.items():
+        if gang and scheduler.gangs.is_short(gang) and (short := too_few(scheduler, gang, pods)):
+            return short.message
+    asked = Counter[str]()
+    for pod in waiting:
+        asked.update(scheduler.rules(pod).needs(pod.requests))
+    for resource, amount in asked.items():
+        if (free := mover.cache.free[resource].clip(0).sum()) < amount:
+            has, needs = (format_amount(resource, int(each)) for each in (free, amount))
+            return f"it needs {needs} of {resource}, and all the nodes together have {has} free"
+    return ""
+
+
+def _without_plan(room: Room, search: Search, at_least: float) -> Room:
+    message, blockers = search.obstacles()
+    if message:
+        reason = f"it does not fit even without all the pods that can move: {message}"
+    else:
+        reason = "the pods in the way would not all get another node"
+    room = replace(room, reason=reason, blockers=tuple(blockers))
+    if math.isinf(at_least):
+        return replace(room, outcome="impossible")
+    return replace(room, outcome="notFound", at_least=int(at_least))
+
+
+def _placements(mover: Mover, pods: Sequence[PodInfo]) -> dict[str, str]:
+    return {pod.pod.key: mover.cache.node_of(pod) for pod in pods}
+
+
+def _domain(mover: Mover, pods: Sequence[PodInfo], keys: Sequence[str]) -> str:
+    node = mover.cache.nodes.objects[mover.cache.row_of[pods[0]]]
+    values = (f"{key}={node.metadata.labels.get(key, '')}" for key in keys)
+    return node.name if len(pods) == 1 else ", ".join(values)
