@@ -68,7 +68,7 @@ def grant_documented_rights(api, user):
     [
         ([], "expected one plan with the key execution"),
         ({"feasible": True, "moves": []}, "expected one plan with the key execution"),
-        ({"execution": STORED | {"version": 2}}, "version: expected the number 1"),
+        ({"execution": STORED | {"version": 3}}, "version: expected the number 1 or 2"),
         ({"execution": STORED | {"waves": None}}, "waves: is required"),
         ({"execution": STORED | {"nodes": []}}, "from: a is not among the nodes"),
         ({"execution": STORED | {"nodes": [{"name": "a", "uid": ""}]}}, "node a has no uid"),

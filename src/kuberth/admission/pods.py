@@ -10,7 +10,7 @@ from kuberth.admission.label_keys import label_keys, with_label_keys
 from kuberth.admission.limit_ranges import LIMIT_RANGER, claim_out_of_range, pod_out_of_range
 from kuberth.admission.namespaces import POLICY_ANNOTATIONS, TOLERATION_RESTRICTION, policy_of
 from kuberth.admission.refusals import Refusal, forbidden
-from kuberth.admission.resources import with_default_resources
+from kuberth.admission.resources import with_default_resources, with_extended_requests
 from kuberth.admission.spelling import check_spelling
 from kuberth.admission.tolerations import (
     EXTENDED_RESOURCE_TOLERATION,
@@ -74,7 +74,8 @@ class PodAdmission:
         for pod in pods:
             meta = pod.metadata
             if meta.uid:
-                yield pod
+                stored = with_extended_requests(pod.spec)
+                yield pod if stored is pod.spec else replace(pod, spec=stored)
                 continue
             key = (pod.spec, meta.namespace) if meta.namespace in particular else pod.spec
             spec = admitted.get(key)

@@ -54,6 +54,24 @@ def with_default_resources(spec: PodSpec, ranges: list[LimitRange]) -> PodSpec:
     return _with_pod_level(spec) if ranges else spec
 
 
+def with_extended_requests(spec: PodSpec) -> PodSpec:
+    """Return a stored pod's spec, in which the limit of an extended resource is also its request.
+
+    The API server stores no pod without that, but a hand-written one would otherwise hold no GPU.
+    """
+    for each in spec.containers:
+        for key in each.resources.limits:
+            if "/" in key and key not in each.resources.requests:
+                return replace(spec, containers=tuple(map(_with_extended, spec.containers)))
+    return spec
+
+
+def _with_extended(container: Container) -> Container:
+    own = container.resources
+    extended = {key: amount for key, amount in own.limits.items() if "/" in key}
+    return replace(container, resources=Resources(extended | own.requests, own.limits))
+
+
 def _with_container_defaults(
     spec: PodSpec, requests: ResourceList, limits: ResourceList
 ) -> PodSpec:

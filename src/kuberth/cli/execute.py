@@ -1,4 +1,4 @@
-"""Carry out a plan from drain, compress or size --replace. This changes the cluster.
+"""Carry out a plan from drain, compress, size or explain --make-room. This changes the cluster.
 
 It cordons the plan's nodes and evicts their pods wave by wave. It never deletes a node.
 """
@@ -14,10 +14,10 @@ from kuberth.api.setup import release_clue, set_up
 from kuberth.cli.console import say, show
 from kuberth.cli.go_flags import SWITCH, duration
 from kuberth.cli.scheduler_flags import add_scheduler_arguments
-from kuberth.execution.checks import StopError, check_cluster, check_rest
+from kuberth.execution.checks import StopError, check_cluster, check_rest, mark_of
 from kuberth.execution.cluster import Cluster
 from kuberth.execution.plan_file import read_plan
-from kuberth.execution.run import Execution, gone_from, mark_of
+from kuberth.execution.run import Execution, gone_from
 from kuberth.framework.gates import parse_gates
 from kuberth.kube.connection import Connection, connect
 from kuberth.kube.reading import FORBIDDEN, read_cluster
@@ -25,7 +25,7 @@ from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.release import Versions
 from kuberth.objects.workloads import Job
 from kuberth.planning.fleets.hub import admit_with_fleets
-from kuberth.planning.stored_plan import Eviction, StoredPlan
+from kuberth.planning.stored_plan import Eviction, RoomPlan, StoredPlan
 from kuberth.reports.text import counted, paragraphs, some, table
 
 _LOSSES = {
@@ -62,7 +62,8 @@ def run(args: Namespace) -> int:
     read = _Reader(args, plan, connection, warn)
     question = read()
     if not plan.nodes:
-        show("The plan empties no node, so there is nothing to do.\n")
+        what = "moves no pod" if isinstance(plan, RoomPlan) else "empties no node"
+        show(f"The plan {what}, so there is nothing to do.\n")
         return 0
     gone = gone_from(plan, question.world)
     show(_plan_text(plan, gone, connection.server))
@@ -85,9 +86,17 @@ def run(args: Namespace) -> int:
     except KeyboardInterrupt:
         say("note", "interrupted; any cordons stay, and the same command goes on from here")
         raise
-    nodes = some([node.name for node in plan.nodes], False)
-    show(paragraphs([[f"Done. Drained and still cordoned: {nodes}."]]))
+    show(paragraphs([[f"Done. {_result(plan)}"]]))
     return 0
+
+
+def _result(plan: StoredPlan) -> str:
+    nodes = some([node.name for node in plan.nodes], False)
+    if not isinstance(plan, RoomPlan):
+        return f"Drained and still cordoned: {nodes}."
+    if all(each.uid for each in plan.waiting):
+        return f"Scheduled: {some([each.pod for each in plan.waiting], False)}."
+    return f"There is room on {nodes}. Create the workload now, as nothing keeps the room for it."
 
 
 class _Reader:
@@ -130,6 +139,8 @@ def _plan_text(plan: StoredPlan, gone: Sequence[Eviction], server: str) -> str:
         f"Cordon: {', '.join(node.name for node in plan.nodes)}",
         f"Evict: {counted(len(rows), 'pod')} in {waves}",
     ]
+    if isinstance(plan, RoomPlan):
+        summary.append(f"Then uncordon, for: {some([each.pod for each in plan.waiting], False)}")
     return paragraphs([table(["WAVE", "POD", "FROM", "NOTE"], rows) if rows else [], summary])
 
 

@@ -53,6 +53,7 @@ def answer_make_room(question: CommandQuestion, args: Namespace) -> int:
     from kuberth.api.room import plan_room
     from kuberth.planning.moving.drain import DrainRules
     from kuberth.planning.moving.eviction import Overrides
+    from kuberth.planning.stored_plan import room_execution_data
     from kuberth.reports.room import room_data, room_page
 
     subject = args.subjects[0]
@@ -67,7 +68,11 @@ def answer_make_room(question: CommandQuestion, args: Namespace) -> int:
 
     def data() -> dict[str, Any]:
         entry = explanation_entry(explain_pod(question, subject)) | room_data(room)
-        return {"explanations": [entry]}
+        refusal = "" if room.feasible else "it makes no room"
+        if args.disable_eviction:
+            refusal = "--disable-eviction bypasses disruption budgets"
+        stored = room_execution_data(question.world, question.settings.now, room, refusal)
+        return {"explanations": [entry]} | stored
 
     stream, wide = save_as_asked(args, question, outcome.world), args.output != "table"
     question.answer(lambda: room_page(subject, room, before, after, wide), data, stream)

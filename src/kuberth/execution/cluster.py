@@ -82,9 +82,9 @@ class Cluster:
             if error.status != 404:
                 raise
 
-    def progress_of(self, evictions: Iterable[Eviction], owners: Iterable[Owner]) -> World:
-        """Read the pods in the evictions' namespaces, and the controllers of the owners' kinds."""
-        lists = {(Pod.GROUP_KIND, each.pod.partition("/")[0]) for each in evictions}
+    def progress_of(self, pods: Iterable[str], owners: Iterable[Owner]) -> World:
+        """Read the pods in the namespaces of `pods`, and the controllers of the owners' kinds."""
+        lists = {(Pod.GROUP_KIND, key.partition("/")[0]) for key in pods}
         lists |= {(GroupKind.parse(each.kind), each.namespace) for each in owners}
         views, world, decode = SIZED | {Pod.GROUP_KIND: Pod}, World(), Decoder()
         for kind, namespace in lists:

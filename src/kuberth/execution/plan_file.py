@@ -1,11 +1,11 @@
-"""Reads the plan that `drain`, `compress` or `size --replace` wrote."""
+"""Reads the plan that `drain`, `compress`, `size --replace` or `explain --make-room` wrote."""
 
 from kuberth.files.content import name_of, read_text
 from kuberth.files.documents import documents
 from kuberth.objects.decode import convert, plain
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.selector_text import parse_selector
-from kuberth.planning.stored_plan import KEY, VERSION, StoredPlan
+from kuberth.planning.stored_plan import KEY, ROOM_VERSION, VERSION, RoomPlan, StoredPlan
 
 
 def read_plan(path: str, warn: Warn) -> StoredPlan:
@@ -16,13 +16,16 @@ def read_plan(path: str, warn: Warn) -> StoredPlan:
     block = whole.get(KEY) if isinstance(whole, dict) else None
     if not isinstance(block, dict):
         raise InputError(
-            f"{name}: expected one plan with the key {KEY}, as `kuberth drain`, `compress` and "
-            "`size --replace` write for nodes with -o json"
+            f"{name}: expected one plan with the key {KEY}, as `kuberth drain`, `compress`, "
+            "`size --replace` and `explain --make-room` write for nodes with -o json"
         )
     where = f"{name}: {KEY}"
-    if block.get("version") != VERSION:
-        raise InputError(f"{where}: version: expected the number {VERSION}; make the plan again")
-    plan = convert(block, StoredPlan, where)
+    if (version := block.get("version")) not in (VERSION, ROOM_VERSION):
+        expected = f"the number {VERSION} or {ROOM_VERSION}"
+        raise InputError(f"{where}: version: expected {expected}; make the plan again")
+    if version == VERSION and "waiting" in block:
+        raise InputError(f"{where}: waiting: needs version {ROOM_VERSION}; make the plan again")
+    plan = convert(block, StoredPlan if version == VERSION else RoomPlan, where)
     if plan.refusal:
         raise InputError(f"{name}: cannot be carried out, because {plan.refusal}")
     parse_selector(plan.pod_selector or None, f"{where}: podSelector")

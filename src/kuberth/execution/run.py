@@ -5,31 +5,23 @@ All that a later run needs is in the plan and in the cluster, so a run may be ki
 
 import time
 from collections.abc import Callable, Sequence
-from hashlib import sha256
 
 from kuberth.api.question import Question
-from kuberth.execution.checks import BudgetError, StopError, check_rest
+from kuberth.execution.checks import BudgetError, StopError, check_rest, mark_of
 from kuberth.execution.cluster import CORDONED_BY, Cluster, is_transient
 from kuberth.kube.errors import KubeError
 from kuberth.objects.errors import InputError
-from kuberth.objects.meta import fingerprint
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
 from kuberth.planning.replacements import Owner, has_failed, owners_of, unrecovered
-from kuberth.planning.stored_plan import Eviction, StoredPlan, bound_pods
+from kuberth.planning.stored_plan import Eviction, RoomPlan, StoredPlan, bound_pods
 from kuberth.reports.text import counted, some
 
 _BUDGET_LAG_SECONDS = 150
 """A budget counts a pod as disrupted for two minutes if the controller does not see it go: when a
 kill cuts an eviction short, or when a StatefulSet is quick to make a pod of the same name."""
 _LONGEST_PAUSE = 5
-
-
-def mark_of(plan: StoredPlan) -> str:
-    """Return what tells this plan's cordons from all others."""
-    uids = [node.uid for node in plan.nodes], [each.uid for each in plan.evictions]
-    return sha256(fingerprint(uids)).hexdigest()[:16]
 
 
 def gone_from(plan: StoredPlan, world: World) -> list[Eviction]:
@@ -56,34 +48,55 @@ class Execution:
         self._tell, self._timeout = tell, timeout
 
     def run(self, gone: Sequence[Eviction]) -> None:
-        """Empty the nodes, or else uncordon them and raise StopError.
+        """Evict the plan's pods, or else uncordon its nodes and raise StopError.
 
         It first waits for the replacements of the pods that are already `gone`.
         """
         try:
-            self._empty_nodes(gone)
+            self._move_pods(gone)
         except (StopError, KubeError, InputError) as error:
             raise StopError(f"{error}{self._uncordon()}") from None
         except Exception:
             self._uncordon()
             raise
+        if isinstance(self._plan, RoomPlan):
+            self._release(self._plan)
+        else:
+            self._hand_over()
+
+    def _release(self, plan: RoomPlan) -> None:
+        """Uncordon the nodes, and wait until the pods that the room is for have taken it."""
+        if failure := self._uncordon():
+            raise StopError(f"the pods have moved{failure}")
+        if waiting := [each for each in plan.waiting if each.uid]:
+            uids = {each.uid for each in waiting}
+
+            def lacks(world: World) -> list[str]:
+                pods = (pod for pod in world.all(Pod) if pod.metadata.uid in uids)
+                return [f"{pod.key} has no node yet" for pod in pods if not pod.is_bound]
+
+            self._wait_for(lacks, [each.pod for each in waiting], ())
+
+    def _hand_over(self) -> None:
         for node in self._plan.nodes:
             try:
                 self._cluster.hand_over(node)
             except KubeError as error:
                 self._tell(f"{node.name} keeps the annotation of this plan: {error}")
 
-    def _empty_nodes(self, gone: Sequence[Eviction]) -> None:
+    def _move_pods(self, gone: Sequence[Eviction]) -> None:
         plan = self._plan
         if gone:
             self._tell(f"{counted(len(gone), 'pod')} left already; waiting for the replacements")
             uids = {each.owner for each in gone}
             self._wait(gone, [owner for owner in plan.owners if owner.uid in uids])
-        self._check(cordoned=False, patient=bool(gone))
+        _, left = self._check(cordoned=False)
+        if isinstance(plan, RoomPlan) and not left:
+            return
         for node in plan.nodes:
             if self._cluster.cordon(node):
                 self._tell(f"cordoned {node.name}")
-        world, left = self._check(cordoned=True, patient=bool(gone))
+        world, left = self._check(cordoned=True)
         for number, wave in enumerate(plan.waves, 1):
             label, deadline = f"wave {number} of {len(plan.waves)}", self._deadline()
             while due := [each for each in wave if each.uid in left]:
@@ -99,21 +112,24 @@ class Execution:
                     if time.monotonic() >= deadline:
                         raise StopError(refusal)
                     time.sleep(min(_LONGEST_PAUSE, self._timeout))
-                world, left = self._check(cordoned=True, patient=True)
+                world, left = self._check(cordoned=True)
                 if stuck := [each.pod for each in evicted if each.uid in left]:
                     raise StopError(f"{stuck[0]} still runs after its eviction")
         if left:
             raise StopError(f"{counted(len(left), 'pod')} of an earlier wave did not leave")
 
-    def _check(self, cordoned: bool, patient: bool) -> tuple[World, set[str]]:
-        """Check the rest of the plan. If `patient`, budgets get time to count the replacements."""
+    def _check(self, cordoned: bool) -> tuple[World, set[str]]:
+        """Check the rest of the plan. Once it has begun, budgets get time to count replacements."""
         deadline, told = time.monotonic() + min(_BUDGET_LAG_SECONDS, self._timeout), False
         while True:
             question = self._read()
             try:
                 return question.world, check_rest(self._plan, question, cordoned)
             except BudgetError:
-                if not (patient or self._has_begun(question.world)) or time.monotonic() >= deadline:
+                if (
+                    not (cordoned or self._has_begun(question.world))
+                    or time.monotonic() >= deadline
+                ):
                     raise
             if not told:
                 self._tell("waiting: a disruption budget allows no eviction yet")
@@ -121,9 +137,9 @@ class Execution:
             time.sleep(1)
 
     def _has_begun(self, world: World) -> bool:
-        """Whether this plan has cordoned a node, and so may have asked for an eviction."""
-        mark = mark_of(self._plan)
-        return any(node.metadata.annotations.get(CORDONED_BY) == mark for node in world.all(Node))
+        """Whether this plan may have asked for an eviction, in this run or an earlier one."""
+        marks = {node.metadata.annotations.get(CORDONED_BY) for node in world.all(Node)}
+        return mark_of(self._plan) in marks or bool(gone_from(self._plan, world))
 
     def _evict(self, due: Sequence[Eviction], label: str) -> tuple[list[Eviction], str]:
         """Return the pods that were evicted, and why any other was not."""
@@ -144,28 +160,36 @@ class Execution:
 
     def _wait(self, evicted: Sequence[Eviction], owners: Sequence[Owner]) -> None:
         """Wait until the pods have ended and their controllers have recovered."""
+
+        def lacks(world: World) -> list[str]:
+            for owner in owners:
+                if has_failed(owner, world):
+                    raise StopError(f"{owner} has failed")
+            present = {pod.metadata.uid for pod in world.all(Pod) if not pod.finished}
+            ending = [f"{each.pod} has not ended" for each in evicted if each.uid in present]
+            return unrecovered(owners, world) + ending
+
+        self._wait_for(lacks, [each.pod for each in evicted], owners)
+
+    def _wait_for(
+        self, lacks: Callable[[World], list[str]], pods: Sequence[str], owners: Sequence[Owner]
+    ) -> None:
+        """Read these pods and controllers again and again, until nothing is lacking."""
         deadline, pause, told = self._deadline(), 0.25, ""
-        while lacks := self._lacks(evicted, owners):
-            text = some(lacks, False)
+        while True:
+            try:
+                text = some(lacks(self._cluster.progress_of(pods, owners)), False)
+            except KubeError as error:
+                if not is_transient(error):
+                    raise StopError(str(error)) from None
+                text = f"the cluster cannot be read: {error}"
+            if not text:
+                return
             if time.monotonic() >= deadline:
                 raise StopError(f"after {self._timeout:g}s, {text}")
             if text != told:
                 self._tell(f"waiting: {(told := text)}")
             time.sleep(pause := min(pause * 1.2, _LONGEST_PAUSE))
-
-    def _lacks(self, evicted: Sequence[Eviction], owners: Sequence[Owner]) -> list[str]:
-        try:
-            world = self._cluster.progress_of(evicted, owners)
-        except KubeError as error:
-            if not is_transient(error):
-                raise
-            return [f"the cluster cannot be read: {error}"]
-        for owner in owners:
-            if has_failed(owner, world):
-                raise StopError(f"{owner} has failed")
-        present = {pod.metadata.uid for pod in world.all(Pod) if not pod.finished}
-        ending = [f"{each.pod} has not ended" for each in evicted if each.uid in present]
-        return unrecovered(owners, world) + ending
 
     def _uncordon(self) -> str:
         """Undo this plan's cordons, and return what to add to the error if some remain."""

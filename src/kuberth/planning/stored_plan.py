@@ -9,18 +9,23 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, field
+from msgspec.structs import asdict, replace
 
 from kuberth.objects.meta import Count, Fields, Name, Object
 from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.policy import Namespace
 from kuberth.objects.world import World
-from kuberth.planning.moving.answers import Move
+from kuberth.planning.moving.answers import Move, Room
 from kuberth.planning.moving.eviction import Overrides, objections
 from kuberth.planning.replacements import Owner, owners_of
 
 KEY = "execution"
 VERSION = 1
+ROOM_VERSION = 2
+"""Of a plan that makes room. Read as version 1, it would drain its nodes and keep them cordoned."""
+
+PodKey = Annotated[str, Meta(pattern="^[^/]+/[^/]+$")]
 
 
 class PlannedNode(Fields, frozen=True):
@@ -33,7 +38,7 @@ class PlannedNode(Fields, frozen=True):
 class Eviction(Fields, frozen=True):
     """A pod to evict."""
 
-    pod: Annotated[str, Meta(pattern="^[^/]+/[^/]+$")]
+    pod: PodKey
     uid: str
     source: Name = field(name="from")
     owner: str = ""
@@ -60,6 +65,22 @@ class StoredPlan(Fields, frozen=True):
         return [each for wave in self.waves for each in wave]
 
 
+class WaitingPod(Fields, frozen=True):
+    """A pod that room is made for."""
+
+    pod: PodKey
+    uid: str
+    """It is "" for a pod that is yet to be made."""
+
+
+class RoomPlan(StoredPlan, frozen=True, kw_only=True):
+    """A plan whose nodes keep their other pods, and are uncordoned for the `waiting` ones."""
+
+    waiting: tuple[WaitingPod, ...]
+    staying: tuple[str, ...]
+    """The uids of the other pods on the nodes."""
+
+
 def cluster_uid(world: World) -> str:
     """Return what identifies the world's cluster, or "" if that is not known."""
     return _uid(world.get(Namespace, "kube-system"))
@@ -75,9 +96,7 @@ def bound_pods(world: World, keys: Iterable[str]) -> list[Pod]:
 
     A plan also moves pods that are yet to be made, such as a new CronJob's. They need no eviction.
     """
-    names = (key.partition("/") for key in keys)
-    pods = (world.get(Pod, name, namespace) for namespace, _, name in names)
-    return [pod for pod in pods if pod and pod.is_bound]
+    return [pod for key in keys if (pod := _pod(world, key)) and pod.is_bound]
 
 
 def execution_data(
@@ -108,6 +127,25 @@ def execution_data(
         refusal,
     )
     return {KEY: plan}
+
+
+def room_execution_data(world: World, now: datetime, room: Room, refusal: str) -> dict[str, Any]:
+    """Return the key to add to the JSON of a plan that makes room in `world`."""
+    plan = execution_data(world, now, room.cordoned, room.moves, refusal=refusal)[KEY]
+    nodes, leaving = set(room.cordoned), {each.uid for each in plan.evictions}
+    staying = (_uid(pod) for pod in world.all(Pod) if pod.spec.node_name in nodes)
+    return {
+        KEY: RoomPlan(
+            **asdict(replace(plan, version=ROOM_VERSION)),
+            waiting=tuple(WaitingPod(key, _uid(_pod(world, key))) for key in room.pods),
+            staying=tuple(uid for uid in staying if uid not in leaving),
+        )
+    }
+
+
+def _pod(world: World, key: str) -> Pod | None:
+    namespace, _, name = key.partition("/")
+    return world.get(Pod, name, namespace)
 
 
 def _eviction(pod: Pod, world: World, now: datetime) -> Eviction:

@@ -58,7 +58,7 @@ def _answer(subject: str, room: Room, wide: bool) -> list[str]:
         f"{lead} {pods}{pace}, and {subject} fits.",
         "That is proven to be the fewest moves."
         if room.proven_fewest
-        else f"That is not proven to be the fewest: no plan has under {counted(room.at_least, 'move')}.",
+        else f"That is not proven to be the fewest. Any plan needs at least {room.at_least:,}.",
         f"Keep {some(room.cordoned, wide)} cordoned during the moves, as `kuberth execute` does.",
     ]
     if room.restarted:

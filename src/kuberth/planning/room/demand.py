@@ -19,6 +19,9 @@ from kuberth.pods.framework.plugin import AtMostOne
 from kuberth.pods.framework.status import without
 from kuberth.pods.plugins.node_ports import Listening
 
+Groups = list[tuple[list[PodInfo], list[str]]]
+"""Waiting pods, each group with the topology keys whose domain it has to share."""
+
 
 class Place(NamedTuple):
     """Some nodes that could take all the pods, such as a rack."""
@@ -141,8 +144,8 @@ class Demand:
         return [Place(name, np.array(found[name])) for name in sorted(found)]
 
 
-def by_topology(mover: Mover, pods: Sequence[PodInfo]) -> list[tuple[list[PodInfo], list[str]]]:
-    """Split the pods into the groups that share a domain, each with its keys. The rest is last."""
+def by_topology(mover: Mover, pods: Sequence[PodInfo]) -> Groups:
+    """Split the pods by the domains that they share. Those that share none come last."""
     groups = defaultdict[tuple[Gang | None, tuple[str, ...]], list[PodInfo]](list)
     for pod in pods:
         keys = tuple(sorted(set(mover.scheduler.gangs.required_keys(pod.signature))))

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from kuberth.objects.quantity import format_amount
-from kuberth.planning.moving.answers import Room
+from kuberth.planning.moving.answers import Blocker, Room
 from kuberth.planning.moving.drain import DrainRules
 from kuberth.planning.moving.mover import Mover
-from kuberth.planning.room.demand import Demand, by_topology
+from kuberth.planning.room.demand import Demand, Groups, by_topology
 from kuberth.planning.room.movable import Movable
 from kuberth.planning.room.play import play
-from kuberth.planning.room.search import Search
+from kuberth.planning.room.search import Found, Search
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.result import ScheduleResult
 from kuberth.pods.gangs.placing import too_few
@@ -35,33 +35,21 @@ def make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Ro
     if reason := _why_hopeless(mover, waiting, refusal):
         return replace(room, outcome="impossible", reason=reason)
 
-    groups = by_topology(mover, waiting)
-    moving, cordoned, at_least = list[PodInfo](), cache.nodes.none, 1.0
-    with cache.trial():
-        # Each gang has a domain of its own, so they get their room one after the other.
-        for number, (pods, keys) in enumerate(groups):
-            with cache.trial():
-                fits = len(groups) > 1 and mover.start(pods) is None
-            if fits:
-                mover.start(pods)
-                cordoned = cordoned | cache.nodes.mask([cache.row_of[pod] for pod in pods])
-                continue
-            demand = Demand(mover, pods, keys)
-            search = Search(mover, rules, Movable(mover, rules, waiting), demand)
-            search.run()
-            at_least = at_least if number else search.at_least
-            if not search.best:
-                return _without_plan(room, search, at_least)
-            moving, cordoned = moving + search.best.moving, cordoned | search.best.cordoned
-            if len(groups) > 1:
-                play(mover, search.best.moving, cordoned, pods, rules, budgets)
-    if len(groups) > 1:
+    groups, blockers = by_topology(mover, waiting), tuple[Blocker, ...]()
+    for settles in (False, True):
+        with cache.trial():
+            found, at_least = _in_turn(mover, rules, groups, settles)
+            if isinstance(found, Search):
+                return _without_plan(room, found, at_least)
+        moving, cordoned = found
         with cache.trial():
             played = play(mover, moving, cordoned, waiting, rules, budgets)
-        if not played.holds:
-            reason = "there is room for each gang, but the search found none for all at once"
-            blockers = played.evictions.blockers
-            return replace(room, outcome="notFound", reason=reason, blockers=blockers)
+        if played.holds:
+            break
+        blockers = played.evictions.blockers
+    else:
+        reason = "there is room for each gang, but not for all at once"
+        return replace(room, outcome="notFound", reason=reason, blockers=blockers)
     evictions = play(mover, moving, cordoned, waiting, rules, budgets).evictions
     mover.warn_of_returns(moving)
     return replace(
@@ -74,6 +62,38 @@ def make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Ro
         placements=_placements(mover, waiting),
         restarted=evictions.restarted,
     )
+
+
+def _in_turn(
+    mover: Mover, rules: DrainRules, groups: Groups, settles: bool
+) -> tuple[Found | Search, float]:
+    """Make room for one group after the other. Return the moves or a failed search, and a bound.
+
+    Unless it `settles` them, the moved pods take no room yet, and so spoil none for a later group.
+    """
+    cache, waiting = mover.cache, [pod for pods, _ in groups for pod in pods]
+    moving, cordoned, at_least = list[PodInfo](), cache.nodes.none, 1.0
+    for number, (pods, keys) in enumerate(groups):
+        with cache.trial():
+            fits = len(groups) > 1 and mover.start(pods) is None
+        if fits:
+            mover.start(pods)
+            cordoned = cordoned | cache.nodes.mask([cache.row_of[pod] for pod in pods])
+            continue
+        movable = Movable(mover, rules, waiting)
+        search = Search(mover, rules, movable, Demand(mover, pods, keys))
+        search.run()
+        at_least = at_least if number else search.at_least
+        if not search.best:
+            return search, at_least
+        moving, cordoned = moving + search.best.moving, cordoned | search.best.cordoned
+        if settles:
+            play(mover, search.best.moving, cordoned, pods, rules, movable.budgets)
+        elif number + 1 < len(groups):
+            for pod in search.best.moving:
+                mover.evict(pod)
+            mover.start(pods)
+    return Found(moving, cordoned), at_least
 
 
 def _why_hopeless(mover: Mover, waiting: Sequence[PodInfo], refusal: ScheduleResult) -> str:
