@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from kuberth.api.capacity import capacity
     from kuberth.api.check import check
     from kuberth.api.compare import compare
+    from kuberth.api.fleet_capacity import capacity_fleet
     from kuberth.api.fleet_plans import compare_fleet, drain_fleet, resilience_fleet
     from kuberth.api.moving import compress, drain, resilience
     from kuberth.api.options import InputWarning
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
     from kuberth.planning.capacity import Capacity
     from kuberth.planning.comparison import ConfigResult
     from kuberth.planning.compression.answers import Compression
-    from kuberth.planning.fleets.answers import FleetPlan, FleetResilience
+    from kuberth.planning.fleets.answers import FleetCapacity, FleetPlan, FleetResilience
     from kuberth.planning.moving.answers import Drain, Resilience, Room
     from kuberth.planning.rollouts.answers import Check
     from kuberth.planning.sizing.answers import Sizing
@@ -61,6 +62,7 @@ __all__ = [
     "Decision",
     "Drain",
     "Explanation",
+    "FleetCapacity",
     "FleetDecision",
     "FleetExplanation",
     "FleetPlan",
@@ -84,6 +86,7 @@ __all__ = [
     "UnknownWorkload",
     "World",
     "capacity",
+    "capacity_fleet",
     "check",
     "compare",
     "compare_fleet",
@@ -127,8 +130,9 @@ _HOMES = {
     "api.compare": "compare",
     "planning.comparison": "ConfigResult",
     "api.pools": "pool_status",
+    "api.fleet_capacity": "capacity_fleet",
     "api.fleet_plans": "compare_fleet drain_fleet resilience_fleet",
-    "planning.fleets.answers": "FleetPlan FleetResilience",
+    "planning.fleets.answers": "FleetCapacity FleetPlan FleetResilience",
 }
 
 

@@ -1,11 +1,11 @@
 """The what-ifs for fleets, as commands. What they decide is tested in tests/planning."""
 
+import json
+
 import pytest
 
-from kuberth.framework.fleet.scheduler import ClusterLoad
-from kuberth.reports.fleet import cluster_map
 from tests.builders import deployment, new, node, write
-from tests.karmada.fleets import DUPLICATED, DYNAMIC, binding, cluster, only, policy
+from tests.karmada.fleets import DUPLICATED, DYNAMIC, EVEN, binding, cluster, only, policy
 from tests.ocm import hubs
 from tests.planning.running import owned
 
@@ -74,6 +74,13 @@ def test_a_hub_with_nodes_is_asked_about_those_unless_told_otherwise(run):
         (["drain", "a", "--seed=0", *FLEET], "--seed is for nodes"),
         (["drain", "a", "--plugins=*", *NODES], "--plugins is for clusters"),
         (["resilience", "--feature-gates=Failover=true", *NODES], "Failover is for clusters"),
+        (["drain", "a", "--check", "--strict", *NODES], "--strict is for clusters"),
+        (["drain", "a", "--change=x", *NODES], "--change is for clusters"),
+        (["drain", "a", "--afresh", *NODES], "--afresh is for clusters"),
+        (["resilience", "--check", "--strict", *HUB], "--strict is for Karmada"),
+        (["capacity", "--pods-from-cluster=deploy/web", *HUB], "not how full"),
+        (["capacity", "--pods-from-cluster=deploy/typo", *FLEET], "no such binding"),
+        (["capacity", "--pods-from-cluster=deploy/web", "--together", *FLEET], "is for nodes"),
         (["resilience", "--by=region", *FLEET], "no cluster has a region"),
         (["resilience", "--by=ring", *FLEET], "no cluster has the label ring"),
     ],
@@ -90,12 +97,6 @@ def test_every_output(run, command, world):
     for output in "table", "wide", "yaml", "html":
         result = run(*command, "-o", output, *world)
         assert (result.status, result.err, bool(result.out)) == (0, "", True)
-
-
-def test_a_tile_shows_no_load_where_none_is_known():
-    sizes = {"cpu": 4, "pods": 0}
-    loads = [ClusterLoad("a", {}, {}, sizes, {}), ClusterLoad("b", {}, {}, sizes, {"cpu": 0})]
-    assert [tile.after for tile in cluster_map(loads, loads).tiles] == [{}, {"cpu": 0}]
 
 
 @pytest.fixture
@@ -132,7 +133,8 @@ def test_changes_are_shown_side_by_side(compare):
         (["--change=absent.json"], "absent.json"),
         (["--change=empty.json"], "found no Kubernetes objects"),
         (["--change=good.json", "--change=good.json"], "is given twice"),
-        (["--change=good.json", "--afresh"], "--afresh is for"),
+        (["--change=good.json", "--strict"], "needs --check"),
+        (["--config=default", "--config=x", "--strict"], "--strict needs --change"),
         (["--change=good.json", "--config=default"], "--config is for"),
         (["--config=default", "--config=x", "--plugins=*"], "--plugins needs --change"),
         ([], "--change"),
@@ -191,3 +193,51 @@ def test_a_change_keeps_the_status_of_a_cluster_without_a_uid(run, tmp_path):
     web = binding(1, DUPLICATED, clusterAffinity=prod)
     data = run("compare", "--change", change, "-o", "json", *clusters, web).data
     assert [move["to"] for move in data["changes"][0]["moves"]] == ["b"]
+
+
+def test_strict_fails_a_check_that_overloads(run, tmp_path):
+    crowded = cluster("a"), cluster("b", 3), binding(6, EVEN)
+    change = write(tmp_path / "more.json", binding(8, EVEN, on={"a": 3, "b": 3}))
+    for command in ["drain", "a"], ["resilience"], ["compare", "--change", change]:
+        assert run(*command, "--check", *crowded).status == 0
+        assert run(*command, "--check", "--strict", *crowded).status == 1
+    assert run("drain", "b", "--check", "--strict", *crowded).status == 0
+
+
+def test_a_drain_after_a_change_is_one_table_and_can_be_saved(run, tmp_path):
+    change, saved = write(tmp_path / "c.json", cluster("c", 99)), str(tmp_path / "saved.json")
+    result = run("drain", "a", "--change", change, "--save", saved, *FLEET)
+    assert [WEB, "a=4", "c=4"] in result.rows
+    data = run("drain", "c", "-f", saved, "-o", "json").data
+    assert data["subjects"] == [{"subject": WEB, "start": {"c": 4}, "end": {"b": 4}}]
+
+
+def test_a_start_that_schedule_would_not_reach_is_named(run):
+    # The older one is refused until the other has made room, which takes a second pass.
+    waiting = binding(8, name="api", clusterAffinity=only("a"))
+    full = cluster("a", summary={"allocated": {"cpu": "4"}})
+    world = full, cluster("b"), waiting, binding(4, on={"a": 4}, clusterAffinity=only("b"))
+    for command in ["drain", "b"], ["resilience"]:
+        data = run(*command, "-o", "json", *world).data
+        assert data["startDiffers"] == ["ResourceBinding/default/api-deployment"]
+        assert "differs from the single pass" in run(*command, *world).out
+    assert run("drain", "b", "-o", "json", *FLEET).data["startDiffers"] == []
+
+
+@pytest.mark.parametrize("command", [["schedule"], ["drain", "b"], ["resilience"]])
+def test_a_map_shows_who_gets_what(run, command):
+    world = *HUB, hubs.placement("one", numberOfClusters=1)
+    page = run(*command, "-o", "html", *world).out
+    shown = json.JSONDecoder().raw_decode(page, page.index('{"maps"'))[0]["maps"][0]
+    assert shown["resources"] == ["share of Placements"]
+    assert shown["tiles"][0]["loads"][1] == [1.0]
+    assert "Holds default/app, default/one." in shown["tiles"][0]["note"]
+
+
+def test_capacity(run):
+    command = "capacity", "--pods-from-cluster=deploy/web", "--check", *FLEET
+    status = run(*command, "-o", "json").data["status"]
+    assert status["replicas"] == 16
+    assert status["clusters"]["b"] == {"room": 6, "start": 0, "end": 6, "limitedBy": "cpu"}
+    assert ["b", "6", "0", "6", "cpu"] in run(*command).rows
+    assert [run(*command, f"--max-limit={n}", "-o", "html").status for n in (16, 17)] == [0, 1]

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from kuberth.admission.namespacing import in_namespace
 from kuberth.api.capacity import count_copies
+from kuberth.cli.fleet_plans import add_cluster_arguments, is_about_clusters
 from kuberth.cli.go_flags import SWITCH, comma_separated
 from kuberth.cli.kluster import add_kluster_arguments, kluster_question
 from kuberth.cli.offline import add_shared_arguments
@@ -50,6 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="first place the pending pods, which otherwise hold no room",
     )
     add_save_argument(parser, "the cluster with the copies placed")
+    add_cluster_arguments(parser)
     add_shared_arguments(parser, check="none fits, or fewer than --max-limit")
     add_kluster_arguments(parser)
 
@@ -69,6 +71,10 @@ def run(args: Namespace) -> int:
     sources = [_read(path, question.warn) for path in args.pods_from_template]
     if args.namespace is not None:
         sources = [(n, in_namespace(found, args.namespace, question.warn)) for n, found in sources]
+    if is_about_clusters(question, args):
+        from kuberth.cli.fleet_capacity import count_on_clusters
+
+        return count_on_clusters(question, args, sources)
     limit = args.max_limit or None
     found = count_copies(
         question,

@@ -22,13 +22,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--afresh",
         action="store_true",
-        help="place the running pods again too, as simulate does, and not only the pending ones",
+        help="place the running pods again too, as simulate does, and not only the pending ones; "
+        "for a fleet, decide every subject without regard to where it is",
     )
     add_change_arguments(parser)
 
 
 def run(args: Namespace) -> int:
-    if args.change:
+    if args.change or (args.afresh and len(args.configs) <= bool(args.member)):
         return compare_changes(args)
     refuse_without_change(args)
     return compare_configs(args)

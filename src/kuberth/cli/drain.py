@@ -6,13 +6,20 @@ Nothing is changed.
 from argparse import ArgumentParser, Namespace
 
 from kuberth.api.moving import plan_drain
-from kuberth.cli.fleet_plans import add_cluster_arguments, baseline_of, is_about_clusters, refuse
+from kuberth.cli.fleet_plans import (
+    add_cluster_arguments,
+    add_strict_argument,
+    baseline_of,
+    is_about_clusters,
+    read_change,
+    refuse,
+)
 from kuberth.cli.go_flags import SWITCH
 from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.cli.plan_flags import add_save_argument, save_as_asked
 from kuberth.objects.selector_text import parse_selector
 from kuberth.objects.selectors import Selector
-from kuberth.planning.fleets.domains import chosen_clusters, kind_in, names_of
+from kuberth.planning.fleets.domains import kind_in
 from kuberth.planning.moving.drain import DrainRules
 from kuberth.planning.moving.eviction import Overrides
 from kuberth.planning.stored_plan import execution_data
@@ -39,6 +46,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         "-l", "--selector", metavar="LABELS", help="drain the nodes or clusters that match"
     )
     parser.add_argument("--pod-selector", metavar="LABELS", help="evict only the pods that match")
+    parser.add_argument(
+        "--change",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="for a fleet: first apply this file or folder, such as a new cluster; repeatable",
+    )
+    parser.add_argument(
+        "--afresh",
+        action="store_true",
+        help="for a fleet: first decide every subject without regard to where it is",
+    )
+    add_strict_argument(parser)
     add_cluster_arguments(parser)
     overrides = parser.add_argument_group("overrides, for nodes")
     for flag, text in _SWITCHES.items():
@@ -73,18 +93,21 @@ def run(args: Namespace) -> int:
 
 
 def _drain_clusters(question: CommandQuestion, args: Namespace, selector: Selector | None) -> int:
-    from kuberth.planning.fleets import losses
+    from kuberth.api.fleet_plans import try_drain
     from kuberth.reports import fleet_plans as reports
 
-    flags = "--pod-selector", "--save", *_SWITCHES
+    flags = "--pod-selector", *_SWITCHES
     given = {flag: getattr(args, flag[2:].replace("-", "_")) is not None for flag in flags}
     refuse(given, "is for nodes, and this question is about clusters")
-    baseline = baseline_of(question, args)
-    lost = chosen_clusters(baseline.clusters, args.names, selector)
-    plan, after = losses.drain(baseline, lost)
+    manifests = [obj for path in args.change for obj in read_change(path, question, args)]
+    now = baseline_of(question, args)
+    found = try_drain(now, args.names, selector, manifests, args.afresh, question.warn)
+    is_good = reports.passes(found.plan, args.strict)
+    first = [*args.change, *["--afresh"] * args.afresh]
     in_full = question.wide or not question.as_table
     question.answer(
-        lambda: reports.drain_page(names_of(lost), plan, baseline, after, in_full),
-        lambda: {"clusters": names_of(lost), **reports.plan_data(plan)},
+        lambda: reports.drain_page(now, found, first, is_good, in_full),
+        lambda: {"clusters": found.drained, **reports.plan_data(found.plan)},
+        save_as_asked(args, question, found.world),
     )
-    return question.status(is_no=not plan.feasible)
+    return question.status(is_no=not is_good)

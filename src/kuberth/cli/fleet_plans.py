@@ -4,10 +4,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from kuberth.admission.namespacing import in_namespace
 from kuberth.cli.console import say
 from kuberth.cli.fleet_flags import add_fleet_arguments
 from kuberth.cli.offline import CommandQuestion
+from kuberth.files.read import read_objects
 from kuberth.objects.errors import InputError
+from kuberth.objects.meta import Object
 from kuberth.objects.node import Node
 from kuberth.objects.pod import DEFAULT_SCHEDULER
 from kuberth.planning.fleets.table import fleets_in
@@ -25,6 +28,14 @@ def add_cluster_arguments(parser: ArgumentParser) -> None:
     add_fleet_arguments(parser)
 
 
+def add_strict_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--strict",
+        action="store_true",
+        help="for Karmada: let --check fail too if a cluster is sent more replicas than fit",
+    )
+
+
 def is_about_clusters(question: CommandQuestion, args: Namespace, is_implied: bool = False) -> bool:
     """Tell whether the question is about a fleet's clusters, and if not, refuse their flags.
 
@@ -38,7 +49,8 @@ def is_about_clusters(question: CommandQuestion, args: Namespace, is_implied: bo
     given = question.fleet_settings
     gates = (f"feature gate {gate}" for gate in given.gates)
     named = dict.fromkeys((*gates, *(f"plugin {rule.name}" for rule in given.custom)), True)
-    refuse(karmada_flags(args) | named, "is for clusters, and this question is about nodes")
+    own = {f"--{name}": getattr(args, name, None) for name in ("strict", "change", "afresh")}
+    refuse(karmada_flags(args) | named | own, "is for clusters, and this question is about nodes")
     return False
 
 
@@ -68,4 +80,16 @@ def baseline_of(question: CommandQuestion, args: Namespace) -> "Baseline":
             "a pod plugin": len(set(args.plugin)) > len(settings.custom),
         }
         refuse(flags, "is for nodes, so for clusters it needs --member")
+    if getattr(args, "strict", False):
+        refuse({"--strict": not args.check}, "makes --check stricter, so it needs --check")
+        is_counted = any(fleet.counts_replicas for fleet in fleets_in(question.world))
+        refuse({"--strict": not is_counted}, "is for Karmada: only it knows how full a cluster is")
     return question.baseline()
+
+
+def read_change(path: str, question: CommandQuestion, args: Namespace) -> list[Object]:
+    """Read the manifests that one --change names."""
+    written = read_objects([path], question.warn)
+    if not (found := in_namespace(written, args.namespace, question.warn, question.world)):
+        raise InputError(f"--change {path}: found no Kubernetes objects")
+    return found

@@ -23,15 +23,15 @@ from kuberth.planning.fleets.table import FLEET_OF, FleetSettings, fleets_in
 if TYPE_CHECKING:
     from kuberth.kube.connection import Connection
 
-# A binding holds its placement, so it can be decided without its policy.
-_DISPENSABLE = "policy.karmada.io"
+# A binding holds its placement, so it can be decided without its policy or a rebalancer.
+_DISPENSABLE = "policy.karmada.io", "apps.karmada.io"
 
 
 def require_fleet_kinds(world: World, gaps: Sequence[str]) -> None:
     """Raise InputError if a kind was forbidden without which a fleet would seem to hold nothing."""
     for kind in (kind for fleet in fleets_in(world) for kind in fleet.kinds):
         forbidden = f"{kind} objects may not be listed"
-        if kind.group != _DISPENSABLE and any(gap.startswith(forbidden) for gap in gaps):
+        if kind.group not in _DISPENSABLE and any(gap.startswith(forbidden) for gap in gaps):
             raise InputError(f"{forbidden}, and a question about the fleet needs them")
 
 

@@ -3,7 +3,12 @@
 from argparse import ArgumentParser, Namespace
 
 from kuberth.api.moving import try_node_losses
-from kuberth.cli.fleet_plans import add_cluster_arguments, baseline_of, is_about_clusters
+from kuberth.cli.fleet_plans import (
+    add_cluster_arguments,
+    add_strict_argument,
+    baseline_of,
+    is_about_clusters,
+)
 from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.planning.fleets.domains import BY_CLUSTER
 from kuberth.planning.fleets.table import fleets_in
@@ -18,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="what fails at once: node, cluster, zone, region, provider, or the key of any label "
         "(default: node, or cluster for a fleet without nodes)",
     )
+    add_strict_argument(parser)
     add_cluster_arguments(parser)
     add_shared_arguments(parser, check="any loss would strand something")
 
@@ -42,8 +48,9 @@ def _lose_clusters(question: CommandQuestion, args: Namespace, in_full: bool) ->
 
     by, baseline = BY_CLUSTER if args.by is None else args.by, baseline_of(question, args)
     result = try_cluster_losses(question, baseline, by)
+    is_good = result.resilient and not (args.strict and any(x.overloaded for x in result.losses))
     question.answer(
-        lambda: reports.resilience_page(result, baseline, in_full),
+        lambda: reports.resilience_page(result, baseline, is_good, in_full),
         lambda: reports.resilience_data(result),
     )
-    return question.status(is_no=not result.resilient)
+    return question.status(is_no=not is_good)

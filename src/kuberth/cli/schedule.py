@@ -45,7 +45,8 @@ def run(args: Namespace) -> int:
         if decisions or not fleets:
             yield PlacementReport(decisions, scheduler, question.wide, before)
         if fleets:
-            yield FleetReport(sent, loads, _loads(fleets), question.wide)
+            ends = {name: on for fleet in fleets for name, on in fleet.placements().items()}
+            yield FleetReport(sent, loads, _loads(fleets), ends, question.wide)
 
     if question.as_table:
         question.show_text("\n".join(report.text() for report in reports()), stream)

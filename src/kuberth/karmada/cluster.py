@@ -41,6 +41,7 @@ class ClusterSpec(Fields, frozen=True):
 
 class ApiResource(Fields, frozen=True):
     kind: str = ""
+    name: str = ""
 
 
 class ApiEnablement(Fields, frozen=True):

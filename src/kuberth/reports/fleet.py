@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from kuberth.framework.fleet.answers import FleetDecision
-from kuberth.framework.fleet.scheduler import ClusterLoad
+from kuberth.framework.fleet.scheduler import ClusterLoad, Placements
+from kuberth.reports.fleet_map import Holdings
 from kuberth.reports.nodes import share
-from kuberth.reports.page import Lines, Map, Page, Table, Tile, table_lines
+from kuberth.reports.page import Lines, Page, Table, table_lines
 from kuberth.reports.text import counted, left_out, paragraphs, some
 
 _CLUSTERS_SHOWN = 6
@@ -21,8 +22,10 @@ class FleetReport:
         decisions: Sequence[FleetDecision],
         before: Sequence[ClusterLoad],
         after: Sequence[ClusterLoad],
+        ends: Placements,
         wide: bool,
     ) -> None:
+        self._ends = ends
         self._decisions = decisions
         self._refused = [each for each in decisions if not each.placed]
         self._before, self._after, self._wide = before, after, wide
@@ -40,12 +43,14 @@ class FleetReport:
         rows = [(each.subject, Lines([each.why])) for each in self._refused]
         refusals = Table("Not placed on clusters", ["SUBJECT", "WHY"], rows, "subject")
         counts, loads = node_count_table(self._decisions), load_table(self._after)
+        start = self._ends | {each.subject: each.previous for each in self._decisions}
+        holdings = Holdings(start, self._ends)
         return Page(
             "Schedule",
             self._answer(),
             is_good=not self._refused,
-            tables=[refusals, self._placed(wide=True), counts, loads],
-            maps=[cluster_map(self._before, self._after)] if self._after else [],
+            tables=[refusals, self._placed(wide=True), holdings.table(), counts, loads],
+            maps=[holdings.map(self._before, self._after)] if self._after else [],
         )
 
     def _placed(self, wide: bool) -> Table:
@@ -127,20 +132,3 @@ def load_table(clusters: Sequence[ClusterLoad]) -> Table:
     return Table(
         "Requests on clusters", ["REQUESTED ON", *map(str.upper, resources)], rows, "cluster"
     )
-
-
-def cluster_map(before: Sequence[ClusterLoad], after: Sequence[ClusterLoad]) -> Map:
-    """Map the clusters by region. One that only `before` has is marked as removed."""
-    first, last = ({each.name: _loads(each) for each in stage} for stage in (before, after))
-    regions = {each.name: each.topology.get("region", "") for each in (*before, *after)}
-    tiles = [
-        Tile(name, region, first.get(name), last.get(name), "" if name in last else "removed")
-        for name, region in sorted(regions.items())
-    ]
-    return Map(tiles, "cluster", "region")
-
-
-def _loads(cluster: ClusterLoad) -> dict[str, float]:
-    """Return the requested share of each resource. It is empty for OCM, which reports none."""
-    sizes = cluster.allocatable
-    return {name: used / sizes[name] for name, used in cluster.requested.items() if sizes.get(name)}

@@ -4,16 +4,25 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from kuberth.framework.fleet.scheduler import Placements
 from kuberth.planning.fleets.answers import FleetPlan
 from kuberth.planning.fleets.baseline import Baseline
-from kuberth.planning.fleets.changes import Alternative
+from kuberth.planning.fleets.differences import Outlook
 from kuberth.reports.fleet import spread_text
-from kuberth.reports.fleet_plans import amount, by_kind, plan_data, plan_map, starting_point
+from kuberth.reports.fleet_map import by_kind
+from kuberth.reports.fleet_plans import (
+    GROUPS_HEADER,
+    amount,
+    end_text,
+    group_rows,
+    holdings_of,
+    plan_data,
+    plan_map,
+    starting_point,
+)
 from kuberth.reports.page import Page, Table
 from kuberth.reports.text import some
 
-Alternatives = Mapping[str, Alternative]
+Alternatives = Mapping[str, Outlook]
 """By the name of the change."""
 
 
@@ -21,7 +30,7 @@ def changes_data(alternatives: Alternatives) -> dict[str, Any]:
     return {"changes": [{"name": n, **plan_data(each.plan)} for n, each in alternatives.items()]}
 
 
-def changes_page(now: Baseline, alternatives: Alternatives, wide: bool) -> Page:
+def changes_page(now: Baseline, alternatives: Alternatives, is_good: bool, wide: bool) -> Page:
     plans = {name: each.plan for name, each in alternatives.items()}
     answer = [f"{name} {'; it '.join(_effects(plan, wide))}." for name, plan in plans.items()]
     bad = sum(not plan.feasible for plan in plans.values())
@@ -29,16 +38,17 @@ def changes_page(now: Baseline, alternatives: Alternatives, wide: bool) -> Page:
         verdict = f"{bad} of {len(plans)} changes would leave something unplaced."
         answer.insert(0, verdict if bad else "No change would leave anything unplaced.")
     blockers = [(name, b.subject, b.reason) for name, plan in plans.items() for b in plan.blockers]
+    groups = [(name, *row) for name, plan in plans.items() for row in group_rows(plan, wide)]
     tables = [
-        _side_by_side(now.placements, alternatives, wide),
+        _side_by_side(plans, wide),
         Table("Not placed", ["CHANGE", "NOT PLACED", "REASON"], blockers, "row"),
+        Table("Decision groups", ["CHANGE", *GROUPS_HEADER], groups, "group"),
     ]
     maps = [
-        replace(plan_map(each.plan, now.loads, each.after), stages=("Now", name))
+        replace(plan_map(now, each, holdings_of(each.plan)), stages=("Now", name))
         for name, each in alternatives.items()
-        if each.after.clusters != now.loads
     ]
-    return Page("Compare", [*answer, *starting_point(now, wide)], not bad, tables, maps)
+    return Page("Compare", [*answer, *starting_point(now, wide)], is_good, tables, maps)
 
 
 def _effects(plan: FleetPlan, wide: bool) -> Iterator[str]:
@@ -52,22 +62,22 @@ def _effects(plan: FleetPlan, wide: bool) -> Iterator[str]:
         yield f"leaves {by_kind(each.subject for each in plan.blockers)} unplaced"
     elif not any(shifts.values()):
         yield "moves nothing"
+    if plan.regrouped:
+        yield f"regroups {by_kind(each.subject for each in plan.regrouped)}"
     if plan.overloaded:
         yield f"sends more replicas than fit to {some(plan.overloaded, wide)}"
 
 
-def _side_by_side(now: Placements, alternatives: Alternatives, wide: bool) -> Table:
-    plans = [each.plan for each in alternatives.values()]
-    blocked = [{each.subject for each in plan.blockers} for plan in plans]
-    moved = {each.subject for plan in plans for each in (*plan.moves, *plan.dropped)}
+def _side_by_side(plans: Mapping[str, FleetPlan], wide: bool) -> Table:
+    blocked = [{each.subject for each in plan.blockers} for plan in plans.values()]
+    subjects = [{each.subject: each for each in plan.subjects} for plan in plans.values()]
+    shown = {name for own in subjects for name, s in own.items() if wide or s.start != s.end}
 
     def row(subject: str) -> Iterator[str]:
-        before = now.get(subject, {})
-        yield from (subject, spread_text(before, wide))
-        for each, refused in zip(alternatives.values(), blocked, strict=True):
-            after = each.placements.get(subject, {})
-            text = "the same" if after == before else spread_text(after, wide)
-            yield text + " (not placed)" * (subject in refused)
+        yield subject
+        yield spread_text(next(own[subject].start for own in subjects if subject in own), wide)
+        for own, refused in zip(subjects, blocked, strict=True):
+            yield end_text(own[subject], subject in refused, wide) if subject in own else "-"
 
-    rows = [list(row(subject)) for subject in sorted(moved.union(*blocked))]
-    return Table("Where things go", ["SUBJECT", "NOW", *alternatives], rows, "subject")
+    rows = [list(row(subject)) for subject in sorted(shown.union(*blocked))]
+    return Table("Where things go", ["SUBJECT", "NOW", *plans], rows, "subject")

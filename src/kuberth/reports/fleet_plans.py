@@ -1,60 +1,103 @@
 """`drain` and `resilience` for fleets, for a person and as data."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
 
-from kuberth.framework.fleet.scheduler import Aftermath, ClusterLoad
-from kuberth.planning.fleets.answers import FleetBlocker, FleetMove, FleetPlan, FleetResilience
+from kuberth.planning.fleets.answers import (
+    FleetBlocker,
+    FleetGroup,
+    FleetMove,
+    FleetPlan,
+    FleetResilience,
+    FleetSubject,
+)
 from kuberth.planning.fleets.baseline import Baseline
+from kuberth.planning.fleets.differences import Outlook
 from kuberth.planning.fleets.domains import BY_CLUSTER
 from kuberth.planning.fleets.losses import replicas_of
-from kuberth.reports.fleet import cluster_map, load_table, node_count_table, spread_text
+from kuberth.reports.fleet import load_table, node_count_table, spread_text
+from kuberth.reports.fleet_map import Holdings, by_kind
 from kuberth.reports.page import Map, Page, Table
 from kuberth.reports.text import counted, some
 
 _LOSSES_SHOWN = 20
+GROUPS_HEADER = "REGROUPED", "GROUP", "BEFORE", "AFTER"
 
 
 def plan_data(plan: FleetPlan) -> dict[str, Any]:
     return {"feasible": plan.feasible, **msgspec.to_builtins(plan)}
 
 
+def passes(plan: FleetPlan, strict: bool) -> bool:
+    """Whether --check passes."""
+    return plan.feasible and not (strict and plan.overloaded)
+
+
 def drain_page(
-    clusters: Sequence[str], plan: FleetPlan, baseline: Baseline, after: Aftermath, wide: bool
+    now: Baseline, found: Outlook, first: Sequence[str], is_good: bool, wide: bool
 ) -> Page:
-    names = some(clusters, wide)
+    """`first` names the changes that come before the drain."""
+    plan, after, names = found.plan, found.after, some(found.drained, wide)
+    opening = f"After {' and '.join(first)}, " if first else ""
     if plan.blockers:
         moved = f", and moves {amount(plan.moves)}" if plan.moves else ""
-        answer = [f"Draining {names} strands {_stranding(plan.blockers)}{moved}."]
+        verb = "draining" if first else "Draining"
+        answer = [f"{opening}{verb} {names} strands {_stranding(plan.blockers)}{moved}."]
     else:
-        answer = [f"{names} can be drained: {_moving(plan.moves)}."]
+        answer = [f"{opening}{names} can be drained: {_moving(plan.moves)}."]
     if reduced := {each.subject for each in plan.dropped}:
         verb = "runs" if len(reduced) == 1 else "run"
         answer.append(f"{by_kind(reduced)} merely {verb} on fewer clusters.")
-    answer += [*_overloading(plan.overloaded, wide), *starting_point(baseline, wide)]
+    if plan.regrouped:
+        answer.append(
+            f"The decision groups of {by_kind(r.subject for r in plan.regrouped)} change."
+        )
+    answer += [*_overloading(plan.overloaded, wide), *starting_point(now, wide)]
+    holdings, blocked = holdings_of(plan), {each.subject for each in plan.blockers}
+    ends = [
+        (each.subject, spread_text(each.start, wide), end_text(each, each.subject in blocked, wide))
+        for each in plan.subjects
+        if wide or each.start != each.end or each.subject in blocked
+    ]
     moves = [(m.subject, m.source or "-", m.target, m.replicas or "-") for m in plan.moves]
     dropped = [(each.subject, each.source, each.replicas or "-") for each in plan.dropped]
     blockers = [(b.subject, spread_text(b.clusters, wide), b.reason) for b in plan.blockers]
     tables = [
+        Table("Where things go", ["SUBJECT", "STARTS ON", "ENDS ON"], ends, "subject"),
         Table("Moves", ["MOVES", "FROM", "TO", "REPLICAS"], moves, "move"),
         Table(
             "Copies that need no replacement", ["LOSES A COPY", "ON", "REPLICAS"], dropped, "row"
         ),
         Table("Stranded", ["STRANDED", "WAS ON", "REASON"], blockers, "blocker"),
+        Table("Decision groups", GROUPS_HEADER, list(group_rows(plan, wide)), "group"),
+        *([holdings.table()] if wide else []),
         node_count_table(after.decisions),
         load_table(after.clusters),
     ]
-    return Page("Drain", answer, plan.feasible, tables, [plan_map(plan, baseline.loads, after)])
+    return Page("Drain", answer, is_good, tables, [plan_map(now, found, holdings)])
 
 
-def by_kind(subjects: Iterable[str]) -> str:
-    """Count the subjects by kind, as in `2 ResourceBindings and 1 Placement`."""
-    kinds = Counter(each.partition("/")[0].removeprefix("Cluster") for each in subjects)
-    return " and ".join(counted(number, kind) for kind, number in sorted(kinds.items()))
+def end_text(subject: FleetSubject, is_blocked: bool, wide: bool) -> str:
+    text = "the same" if subject.end == subject.start else spread_text(subject.end, wide)
+    return text + " (not placed)" * is_blocked
+
+
+def group_rows(plan: FleetPlan, wide: bool) -> Iterator[tuple[str, int, str, str]]:
+    """Yield a row under GROUPS_HEADER for each decision group that changes."""
+
+    def text(group: FleetGroup | None) -> str:
+        if group is None:
+            return "-"
+        return f"{group.name}: " * bool(group.name) + (some(group.clusters, wide) or "empty")
+
+    for each in plan.regrouped:
+        for index, (old, new) in enumerate(zip_longest(each.before, each.after)):
+            if old != new:
+                yield each.subject, index, text(old), text(new)
 
 
 def _stranding(blockers: Collection[FleetBlocker]) -> str:
@@ -82,28 +125,37 @@ def _overloading(clusters: Sequence[str], wide: bool) -> Iterator[str]:
 def starting_point(baseline: Baseline, wide: bool) -> Iterator[str]:
     if due := [each.subject for each in baseline.decisions if each.clusters != each.previous]:
         yield f"Decided first, being due anyway: {by_kind(due)}."
+    if baseline.start_differs:
+        yield (
+            f"The start differs from the single pass of schedule for "
+            f"{some(baseline.start_differs, wide, 2)}, as later passes move it."
+        )
     if baseline.unplaced:
         yield f"Not placed even now: {some(baseline.unplaced, wide, 2)}."
 
 
-def plan_map(plan: FleetPlan, before: Sequence[ClusterLoad], after: Aftermath) -> Map:
-    arriving = defaultdict[str | None, set[str]](set)
-    for each in plan.moves:
-        arriving[each.target].add(each.subject)
-    notes = {name: f"Receives {by_kind(own)}" for name, own in arriving.items() if name}
+def holdings_of(plan: FleetPlan) -> Holdings:
+    return Holdings(
+        {each.subject: each.start for each in plan.subjects},
+        {each.subject: each.end for each in plan.subjects},
+    )
+
+
+def plan_map(now: Baseline, found: Outlook, holdings: Holdings) -> Map:
+    plan = found.plan
     troubles = dict.fromkeys(plan.overloaded, "Is sent more replicas than fit")
     for name in {name for each in plan.blockers for name in each.clusters}:
         troubles[name] = (
             f"Strands {by_kind(b.subject for b in plan.blockers if name in b.clusters)}"
         )
-    return _marked(cluster_map(before, after.clusters), notes, troubles)
+    return _marked(holdings.map(now.loads, found.after.clusters), troubles)
 
 
-def _marked(shown: Map, notes: Mapping[str, str], troubles: Mapping[str, str]) -> Map:
+def _marked(shown: Map, troubles: Mapping[str, str]) -> Map:
     tiles = [
-        replace(tile, mark="blocked", note=troubles[tile.name])
+        replace(tile, mark="blocked", note=f"{troubles[tile.name]}. {tile.note}")
         if tile.name in troubles
-        else replace(tile, note=notes.get(tile.name, ""))
+        else tile
         for tile in shown.tiles
     ]
     return replace(shown, tiles=tiles)
@@ -113,7 +165,9 @@ def resilience_data(resilience: FleetResilience) -> dict[str, Any]:
     return {"resilient": resilience.resilient, **msgspec.to_builtins(resilience)}
 
 
-def resilience_page(resilience: FleetResilience, baseline: Baseline, wide: bool) -> Page:
+def resilience_page(
+    resilience: FleetResilience, baseline: Baseline, is_good: bool, wide: bool
+) -> Page:
     losses, noun = resilience.losses, resilience.by.rpartition("/")[2]
     harmful = [loss for loss in losses if loss.stranded]
     if harmful:
@@ -140,13 +194,15 @@ def resilience_page(resilience: FleetResilience, baseline: Baseline, wide: bool)
         if wide or len(losses) <= _LOSSES_SHOWN or loss.stranded or loss.overloaded
     ]
     stranded = [
-        (loss.name, each.subject, spread_text(each.clusters, wide), each.reason)
+        (loss.name, b.subject, spread_text(s.start, wide), spread_text(s.end, wide), b.reason)
         for loss in harmful
-        for each in loss.stranded
+        for b, s in zip(loss.stranded, loss.subjects, strict=True)
     ]
+    holdings = Holdings(resilience.start, resilience.start)
     tables = [
         Table("Losses", header, ranking, noun),
-        Table("Stranded", ["LOSS", "STRANDED", "WAS ON", "REASON"], stranded, "row"),
+        Table("Stranded", ["LOSS", "STRANDED", "STARTS ON", "ENDS ON", "REASON"], stranded, "row"),
+        *([holdings.table()] if wide else []),
     ]
     risks = {
         name: f"Losing {'it' if resilience.by == BY_CLUSTER else loss.name} strands "
@@ -154,7 +210,5 @@ def resilience_page(resilience: FleetResilience, baseline: Baseline, wide: bool)
         for loss in harmful
         for name in loss.clusters
     }
-    shown = _marked(cluster_map(baseline.loads, baseline.loads), {}, risks)
-    return Page(
-        "Resilience", answer, not harmful, tables, [replace(shown, stages=("Now", "At risk"))]
-    )
+    shown = _marked(holdings.map(baseline.loads, baseline.loads), risks)
+    return Page("Resilience", answer, is_good, tables, [replace(shown, stages=("Now", "At risk"))])

@@ -33,6 +33,8 @@ class ClusterLoad(NamedTuple):
     allocatable: Mapping[str, int]
     """CPU in millicores, and all else in whole units."""
     requested: Mapping[str, int]
+    is_lost: bool = False
+    """Whether it is not ready or is unreachable, so that nothing sent there would run."""
 
 
 class Aftermath(NamedTuple):
@@ -82,9 +84,13 @@ class FleetScheduler(Protocol):
         `world` is the scheduler's own, or that one as other schedulers have changed it.
         """
 
-    def lose(self, clusters: Collection[str], subjects: Set[str]) -> Aftermath:
-        """Decide these subjects again as if the clusters were deleted, and then forget it all.
+    def lose(self, clusters: Collection[str], subjects: Set[str] | None = None) -> Aftermath:
+        """Decide again as if the clusters were deleted, and then forget it all.
 
-        Call it after `schedule`, with at least the subjects that the clusters hold. One that
-        gets no decision stays on its other clusters, and needs no more.
+        Call it after `schedule`. A subject that gets no decision stays on its other clusters, and
+        needs no more. With `subjects`, which include all that the clusters hold, only those are
+        decided, and only if the loss could strand them.
         """
+
+    def without(self, clusters: Collection[str], world: World) -> World:
+        """Return a copy of `world`, which came from `afterwards`, as `lose` would leave it."""

@@ -36,7 +36,7 @@ class Baseline:
         self._world, self.settings = world, _with_running_members(settings, warn)
         kinds = (fleet.cluster_kind.kind for fleet in fleets_in(world))
         self._fleets = dict(zip(kinds, opener(world, self.settings, warn), strict=True))
-        self.decisions = _bring_to_rest(self._fleets.values(), warn)
+        self.decisions, self.start_differs = _bring_to_rest(self._fleets.values(), warn)
         self.unplaced = tuple(sorted(each.subject for each in self.decisions if not each.placed))
         self.clusters = {kind: fleet.clusters() for kind, fleet in self._fleets.items()}
 
@@ -68,16 +68,33 @@ class Baseline:
         """Return the subjects that are on any of the lost clusters."""
         return set().union(*(self._holders[kind, name] for kind in lost for name in lost[kind]))
 
-    def lose(self, lost: Lost, subjects: Set[str]) -> Aftermath:
-        """Decide these subjects again without the lost clusters. The baseline does not change."""
+    def lost_already(self) -> Iterator[tuple[str, set[str]]]:
+        """Yield the subjects that are on a cluster that is not ready, with all such clusters."""
+        for kind, clusters in self.clusters.items():
+            if names := {each.name for each in clusters if each.is_lost}:
+                yield from ((subject, names) for subject in self.holders({kind: names}))
+
+    def lose(self, lost: Lost, subjects: Set[str] | None = None) -> Aftermath:
+        """Decide all again, or just these subjects, without the lost clusters. Nothing changes."""
         after = Aftermath([], [])
         with self.trial():
             for kind, fleet in self._fleets.items():
-                own = self._placements[kind].keys() & subjects if kind in lost else set()
-                decisions, clusters = fleet.lose(lost.get(kind, ()), own)
-                after.decisions.extend(decisions)
-                after.clusters.extend(clusters)
+                if kind in lost:
+                    own = None if subjects is None else self._placements[kind].keys() & subjects
+                    decisions, clusters = fleet.lose(lost[kind], own)
+                    after.decisions.extend(decisions)
+                    after.clusters.extend(clusters)
+                else:
+                    after.clusters.extend(self.clusters[kind])
         return after
+
+    def world_without(self, lost: Lost) -> World:
+        """Return the world as `lose` would leave it, and without the lost clusters."""
+        world = self.world
+        with self.trial():
+            for kind in lost:
+                world = self._fleets[kind].without(lost[kind], world)
+        return world
 
     @contextmanager
     def trial(self) -> Iterator[None]:
@@ -101,12 +118,19 @@ class Baseline:
         return holders
 
 
-def _bring_to_rest(fleets: Collection[FleetScheduler], warn: Warn) -> list[FleetDecision]:
-    """Schedule until nothing moves, since a decision can outdate an earlier one."""
+def _bring_to_rest(
+    fleets: Collection[FleetScheduler], warn: Warn
+) -> tuple[list[FleetDecision], tuple[str, ...]]:
+    """Schedule until nothing moves, since a decision can outdate an earlier one.
+
+    Return the decisions, and the subjects that end elsewhere than the first pass left them.
+    """
     decisions: dict[str, FleetDecision] = {}
-    for _ in range(_MOST_PASSES):
+    first: Placements = {}
+    for number in range(_MOST_PASSES):
         made = [each for fleet in fleets for each in fleet.schedule()]
         for each in made:
+            first.setdefault(each.subject, each.previous if number else each.clusters)
             earlier = decisions.setdefault(each.subject, each)
             if (each.clusters, each.placed) != (earlier.clusters, earlier.placed):
                 decisions[each.subject] = structs.replace(each, previous=earlier.previous)
@@ -115,7 +139,8 @@ def _bring_to_rest(fleets: Collection[FleetScheduler], warn: Warn) -> list[Fleet
     else:
         more = f" (and {len(restless) - 1:,} more)" * (len(restless) > 1)
         warn(f"{restless[0]}{more} keeps moving by itself, so its moves may have no other cause")
-    return list(decisions.values())
+    differing = (subject for subject, each in decisions.items() if each.clusters != first[subject])
+    return list(decisions.values()), tuple(sorted(differing))
 
 
 def _with_running_members(settings: FleetSettings, warn: Warn) -> FleetSettings:

@@ -1,49 +1,70 @@
 """What the fleet schedulers do when policies, placements or clusters are changed."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from msgspec.structs import replace
 
 from kuberth.admission.plain import written
-from kuberth.framework.fleet.scheduler import Aftermath, Placements
+from kuberth.framework.fleet.answers import FleetDecision
+from kuberth.framework.fleet.scheduler import Aftermath
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object
 from kuberth.objects.world import World
-from kuberth.planning.fleets.answers import FleetPlan
 from kuberth.planning.fleets.baseline import Baseline
-from kuberth.planning.fleets.differences import Differences, overloaded
+from kuberth.planning.fleets.differences import Ending, overloaded, shortfall, surplus
 from kuberth.planning.fleets.hub import templates_of_fleets
 from kuberth.planning.fleets.table import FLEET_OF, fleet_schedulers, fleets_in
 
 
-class Alternative(NamedTuple):
-    """What one change leads to: its moves, where everything ends up, and the decisions."""
-
-    plan: FleetPlan
-    placements: Placements
-    after: Aftermath
-
-
-def try_change(
-    now: Baseline, changed: World, manifests: Sequence[Object], warn: Warn
-) -> Alternative:
-    """Compare the baseline with `changed`, which is `now.world` with the manifests applied.
+def react(
+    now: Baseline, changed: World, manifests: Sequence[Object], afresh: bool, warn: Warn
+) -> None:
+    """Let the hub's controllers act on `changed`, which is `now.world` with the manifests applied.
 
     Raises InputError if no fleet reads any of them, since "nothing moves" would mislead.
     """
     _name_unread(now, changed, manifests, warn)
     for fleet in fleets_in(changed):
-        fleet.load().react(now.world, changed)
+        fleet.load().react(now.world, changed, manifests, warn)
+        if afresh:
+            fleet.load().start_afresh(changed, now.settings.pods.now)
+
+
+@contextmanager
+def at_rest(now: Baseline, changed: World | None, warn: Warn) -> Iterator[Baseline]:
+    """Give the baseline that a change leads to. The members' nodes show it until the block ends."""
     with now.trial():
-        then = Baseline(changed, now.settings, warn, fleet_schedulers)
-    refusals = {each.subject: each for each in then.decisions if not each.placed}
-    found, unplaced = Differences(), set(now.unplaced)
-    for subject in sorted(now.placements | then.placements):
-        old, new = now.placements.get(subject, {}), then.placements.get(subject, {})
-        if old != new or subject in refusals:
-            found.add(subject, old, new, refusals.get(subject), is_news=subject not in unplaced)
+        yield now if changed is None else Baseline(changed, now.settings, warn, fleet_schedulers)
+
+
+def ending_of(now: Baseline, then: Baseline) -> Ending:
+    """Return where a change leaves the fleet, given the baselines before and after it."""
+    unplaced, blocking = set(now.unplaced), dict(_sent_in_vain(now, then))
+    for each in (each for each in then.decisions if not each.placed):
+        old, new = now.placements.get(each.subject, {}), then.placements[each.subject]
+        if each.subject not in unplaced or shortfall(old, new):
+            blocking[each.subject] = each
     after = Aftermath(then.decisions, then.loads)
-    plan = found.plan(overloaded(now.loads, after), now.unplaced)
-    return Alternative(plan, then.placements, after)
+    return Ending(then.placements, blocking, after, overloaded(now.loads, after))
+
+
+def _sent_in_vain(now: Baseline, then: Baseline) -> Iterator[tuple[str, FleetDecision]]:
+    """Refuse the subjects that the change makes depend on a cluster that is not ready.
+
+    One more copy there does no harm, as long as it replaces none and is not the only one.
+    """
+    decisions = {each.subject: each for each in then.decisions}
+    for subject, lost in then.lost_already():
+        old, new = now.placements.get(subject, {}), then.placements[subject]
+        if old == new or not (decision := decisions.get(subject)):
+            continue
+        is_sent = any(name in lost for name, _ in surplus(new, old))
+        is_needed = decision.replicas is not None or bool(surplus(old, new))
+        if (is_sent and is_needed) or lost.issuperset(new):
+            names = ", ".join(sorted(lost.intersection(new)))
+            message = f"it would depend on a cluster that is not ready: {names}"
+            yield subject, replace(decision, placed=False, reason="NotReady", message=message)
 
 
 def _name_unread(now: Baseline, changed: World, manifests: Sequence[Object], warn: Warn) -> None:

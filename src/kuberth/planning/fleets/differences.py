@@ -1,57 +1,99 @@
-"""Compares where subjects were with where they are, to give moves, drops and blockers."""
+"""Compares where subjects start with where they end, to give moves, drops and blockers."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from kuberth.framework.fleet.answers import FleetDecision
-from kuberth.framework.fleet.scheduler import Aftermath, ClusterLoad
-from kuberth.planning.fleets.answers import FleetBlocker, FleetMove, FleetPlan
+from kuberth.framework.fleet.scheduler import Aftermath, ClusterLoad, Placements
+from kuberth.objects.world import World
+from kuberth.planning.fleets.answers import (
+    FleetBlocker,
+    FleetGroup,
+    FleetMove,
+    FleetPlan,
+    FleetRegrouping,
+    FleetSubject,
+)
+from kuberth.planning.fleets.baseline import Baseline
 
 Holding = Mapping[str, int | None]
 """The replicas by cluster."""
 
 
-class Differences:
-    """Collects the parts of a FleetPlan, one subject at a time."""
+class Ending(NamedTuple):
+    """Where a change, a loss or both leave the fleet."""
 
-    def __init__(self) -> None:
-        self.moves: list[FleetMove] = []
-        self.dropped: list[FleetMove] = []
-        self.blockers: list[FleetBlocker] = []
+    placements: Placements
+    blocking: Mapping[str, FleetDecision]
+    """The refusals that are blamed on it, by subject."""
+    after: Aftermath
+    overloaded: tuple[str, ...]
 
-    def add(
-        self,
-        subject: str,
-        before: Holding,
-        after: Holding,
-        refusal: FleetDecision | None = None,
-        is_news: bool = False,
-    ) -> None:
-        """Record how one subject's clusters changed.
 
-        A `refusal` is a blocker if the subject loses something by it, or if `is_news` says that it
-        was not refused before. Otherwise what the subject loses counts as dropped.
-        """
-        moves = list(_moves(subject, before, after))
-        self.moves += (each for each in moves if each.target)
-        ended = [each for each in moves if not each.target]
-        if refusal and (ended or is_news):
-            short = {each.source or "": each.replicas for each in ended}
-            cause, reason = refusal.reason, refusal.why
-            self.blockers.append(
-                FleetBlocker(subject=subject, clusters=short, cause=cause, reason=reason)
-            )
+class Outlook(NamedTuple):
+    """A plan, with what its reports and `--save` need beside it."""
+
+    plan: FleetPlan
+    after: Aftermath
+    world: Callable[[], World]
+    drained: tuple[str, ...] = ()
+
+
+def plan_of(now: Baseline, ending: Ending) -> FleetPlan:
+    """Return the plan that leads from the baseline to the ending."""
+    moves, dropped, blockers, subjects = list[FleetMove](), list[FleetMove](), [], []
+    for subject in sorted(now.placements | ending.placements):
+        start, end = now.placements.get(subject, {}), ending.placements.get(subject, {})
+        subjects.append(FleetSubject(subject=subject, start=start, end=end))
+        own = list(_moves(subject, start, end)) if start != end else []
+        moves += (each for each in own if each.target)
+        if refusal := ending.blocking.get(subject):
+            blockers.append(blocker_of(refusal, start, end))
         else:
-            self.dropped += ended
+            dropped += (each for each in own if not each.target)
+    return FleetPlan(
+        moves=tuple(moves),
+        dropped=tuple(dropped),
+        blockers=tuple(blockers),
+        overloaded=ending.overloaded,
+        already_unplaced=now.unplaced,
+        regrouped=tuple(_regrouped(now.decisions, ending.after.decisions)),
+        subjects=tuple(subjects),
+        start_differs=now.start_differs,
+    )
 
-    def plan(self, overloaded: tuple[str, ...], already_unplaced: tuple[str, ...]) -> FleetPlan:
-        return FleetPlan(
-            moves=tuple(self.moves),
-            dropped=tuple(self.dropped),
-            blockers=tuple(self.blockers),
-            overloaded=overloaded,
-            already_unplaced=already_unplaced,
-        )
+
+def shortfall(before: Holding, after: Holding) -> dict[str, int | None]:
+    """Return the replicas, by cluster, that a subject had and gets nowhere else."""
+    return {m.source or "": m.replicas for m in _moves("", before, after) if not m.target}
+
+
+def blocker_of(refusal: FleetDecision, before: Holding, after: Holding) -> FleetBlocker:
+    return FleetBlocker(
+        subject=refusal.subject,
+        clusters=shortfall(before, after),
+        cause=refusal.reason,
+        reason=refusal.why,
+    )
+
+
+def _regrouped(
+    before: Iterable[FleetDecision], after: Iterable[FleetDecision]
+) -> Iterator[FleetRegrouping]:
+    """Yield the Placements whose groups change. Of one unnamed group, the moves tell all."""
+    first, last = ({d.subject: d.details.get("groups") for d in own} for own in (before, after))
+    for subject in sorted(first.keys() & last.keys()):
+        both = first[subject] or [], last[subject] or []
+        if any(len(groups) > 1 or (groups and groups[0]["name"]) for groups in both):
+            old, new = (tuple(map(_group, groups)) for groups in both)
+            if old != new:
+                yield FleetRegrouping(subject=subject, before=old, after=new)
+
+
+def _group(group: Mapping[str, Any]) -> FleetGroup:
+    clusters = sorted(name for page in group["decisions"].values() for name in page)
+    return FleetGroup(index=group["index"], name=group["name"], clusters=tuple(clusters))
 
 
 def _moves(subject: str, before: Holding, after: Holding) -> Iterator[FleetMove]:
@@ -62,8 +104,8 @@ def _moves(subject: str, before: Holding, after: Holding) -> Iterator[FleetMove]
         replicas = number if is_counted else None
         return FleetMove(subject=subject, source=source, target=target, replicas=replicas)
 
-    arriving = deque(_surplus(after, before))
-    for source, number in sorted(_surplus(before, after), key=lambda each: each[0] in after):
+    arriving = deque(surplus(after, before))
+    for source, number in sorted(surplus(before, after), key=lambda each: each[0] in after):
         left = number
         while left and arriving:
             target, wanted = arriving.popleft()
@@ -77,7 +119,7 @@ def _moves(subject: str, before: Holding, after: Holding) -> Iterator[FleetMove]
         yield move(None, target, number)
 
 
-def _surplus(first: Holding, second: Holding) -> list[tuple[str, int]]:
+def surplus(first: Holding, second: Holding) -> list[tuple[str, int]]:
     """List by how much `first` exceeds `second` in each cluster. A copy without replicas is 1."""
 
     def units(replicas: int | None) -> int:
@@ -97,7 +139,7 @@ def _beyond_totals(before: Iterable[ClusterLoad], after: Iterable[ClusterLoad]) 
     for each in after:
         for resource, amount in each.requested.items():
             if amount > max(
-                each.allocatable[resource], earlier.get(each.name, {}).get(resource, 0)
+                each.allocatable.get(resource, 0), earlier.get(each.name, {}).get(resource, 0)
             ):
                 yield each.name
 

@@ -42,6 +42,10 @@ class MemberEstimator:
         counts = {n: self._clusters[n].count(parts) for n in names if n in self._clusters and parts}
         return Estimates(counts, are_exact=True)
 
+    def limit(self, binding: Binding, cluster: str) -> str:
+        """Word what limits the count on one member's nodes."""
+        return self._clusters[cluster].limit(self._parts(binding))
+
     def carry_out(self, binding: Binding, targets: Targets) -> None:
         """Start and stop pods on the members' nodes, so that they hold the new `targets`."""
         spec = binding.spec

@@ -15,7 +15,7 @@ from kuberth.objects.lineage import identity, lineage
 from kuberth.objects.node import Node
 from kuberth.objects.world import World
 from kuberth.planning.allowances import allowances
-from kuberth.planning.copies import count_copies
+from kuberth.planning.copies import count_copies, place_copies
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.members import Member
 from kuberth.planning.templates import Copyable, templates_of
@@ -53,6 +53,16 @@ class MemberCluster:
             return 0
         most = min((line.sets for line in allowances(self._cache.world, members)), default=None)
         return 0 if most == 0 else count_copies(self._scheduler, members, most)
+
+    def limit(self, parts: Sequence[Part]) -> str:
+        """Word what keeps one more set out, once `count` of them are placed."""
+        if not (members := self._members(parts)):
+            return "admission"
+        most = min((line.sets for line in allowances(self._cache.world, members)), default=None)
+        if most == 0 or not (stop := place_copies(self._scheduler, members, most).stop):
+            return "quota"
+        reasons = sorted(stop.reasons, key=lambda reason: -int(stop.reasons[reason].sum()))
+        return ", ".join(each.removeprefix("Insufficient ") for each in reasons) or stop.message
 
     def start(self, parts: Sequence[Part], sets: int) -> None:
         """Place up to `sets` sets. The first that fits only in part is kept, and is the last."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from kuberth.admission.plain import part, written
 from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
 from kuberth.framework.fleet.scheduler import (
     Aftermath,
@@ -17,7 +18,7 @@ from kuberth.framework.fleet.scheduler import (
     SubjectName,
     ignored_decision,
 )
-from kuberth.framework.fleet.views import patched
+from kuberth.framework.fleet.views import patched, view_of
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object
@@ -41,6 +42,7 @@ _TOPOLOGY = {
     "provider": ("platform.open-cluster-management.io", "cloud"),
     "zone": ("topology.kubernetes.io/zone",),
 }
+_HEALTH_TAINTS = f"{kinds.GROUP}/unavailable", f"{kinds.GROUP}/unreachable"
 
 
 class _WholeSpec(kinds.ManagedClusterSpec, frozen=True):
@@ -75,8 +77,17 @@ def templates(world: World) -> Iterable[Object]:
     return ()
 
 
-def react(before: World, after: World) -> None:
+def react(before: World, after: World, manifests: Sequence[Object], warn: Warn) -> None:
     """Do nothing: the placement controller itself acts on taints."""
+
+
+def start_afresh(world: World, now: datetime) -> None:
+    """Delete the PlacementDecisions that the controller would make again, so that none holds on."""
+    for decision in list(world.of_kind(PlacementDecision.GROUP_KIND)):
+        namespace, name = kinds.placement_of(decision)
+        owner = world.find(Placement.GROUP_KIND, name, namespace)
+        if owner and not why_ignored(view_of(owner, Placement)):
+            world.remove(decision)
 
 
 class _Result(NamedTuple):
@@ -87,12 +98,16 @@ class _Result(NamedTuple):
     scores: dict[str, int]
     status: DesiredStatus
 
+    @classmethod
+    def of(cls, outcome: PlacementResult) -> "_Result":
+        return cls(None if outcome.is_kept else outcome.groups, outcome.scores, outcome.status)
+
 
 class OpenClusterManagement:
     """OCM's `FleetScheduler`."""
 
     def __init__(self, world: World, settings: FleetSettings, warn: Warn) -> None:
-        self._world, self._now, self._warn = world, settings.pods.now, warn
+        self._settings, self._now, self._warn = settings, settings.pods.now, warn
         read = [*VIEWS, *(kind for rule in settings.custom for kind in rule.kinds)]
         objects = (obj for kind in dict.fromkeys(read) for obj in world.of_kind(kind))
         self._hub = Hub(_admitted(typed(obj), self._now) for obj in objects)
@@ -123,8 +138,7 @@ class OpenClusterManagement:
                 self._warn(f"{placement.describe()}: {str(outcome.fault).lstrip(':')}")
             decisions.append(decision_of(outcome, self._held(key)))
             self._scheduler.assume(outcome)
-            groups = None if outcome.is_kept else outcome.groups
-            self._results[key] = _Result(groups, outcome.scores, outcome.status)
+            self._results[key] = _Result.of(outcome)
             if progress:
                 progress(len(decisions))
         return decisions
@@ -139,8 +153,8 @@ class OpenClusterManagement:
     @cached_property
     def _loads(self) -> list[ClusterLoad]:
         return [
-            ClusterLoad(each.name, each.metadata.labels, _topology(each), dict(_sizes(each)), {})
-            for each in self._hub.clusters
+            ClusterLoad(c.name, c.metadata.labels, _topology(c), dict(_sizes(c)), {}, _is_lost(c))
+            for c in self._hub.clusters
         ]
 
     def placements(self) -> Placements:
@@ -159,40 +173,52 @@ class OpenClusterManagement:
                 world.remove(obj)
         return world
 
-    def lose(self, clusters: Collection[str], subjects: Set[str]) -> Aftermath:
-        hub, decisions = self._hub, list[FleetDecision]()
-        placements = self._in_order(filter(subjects.__contains__, self._keys))
+    def lose(self, clusters: Collection[str], subjects: Set[str] | None = None) -> Aftermath:
+        decisions = [decision for decision, _ in self._lose(clusters, subjects)]
+        return Aftermath(decisions, [each for each in self._loads if each.name not in clusters])
+
+    def without(self, clusters: Collection[str], world: World) -> World:
+        twin = OpenClusterManagement(world, self._settings, self._warn)
+        twin._results = {(d.namespace, d.name): r for d, r in self._lose(clusters, None) if r}
+        world = twin.afterwards(world)
+        for obj in [
+            obj for obj in world.of_kind(ManagedCluster.GROUP_KIND) if obj.name in clusters
+        ]:
+            world.remove(obj)
+        return world
+
+    def _lose(
+        self, clusters: Collection[str], subjects: Set[str] | None
+    ) -> list[tuple[FleetDecision, _Result | None]]:
+        hub, counts = self._hub, self._hub.decision_counts
+        # What must move cannot count on a cluster that is lost already, even if it is tolerated.
+        dead = {each.name for each in self._loads if each.is_lost}.difference(clusters)
+        gone, found = dead.union(clusters), list[tuple[FleetDecision, _Result | None]]()
+        placements = self._in_order(s for s in self._keys if subjects is None or s in subjects)
+        may_skip = subjects is not None and not self._scheduler.settings.plugins
         with ExitStack() as undo:
-            for cluster in filter(None, (hub.world.get(ManagedCluster, n) for n in clusters)):
+            for cluster in filter(None, (hub.world.get(ManagedCluster, n) for n in gone)):
                 hub.remove(cluster)
                 undo.callback(hub.put, cluster)
             for placement in placements:
-                key = placement.namespace, placement.name
-                held = self._held(key)
-                undo.callback(hub.decision_counts.hold, key, hub.decision_counts.ids(held))
-                decisions += self._again(placement, held, clusters)
-        return Aftermath(decisions, [each for each in self._loads if each.name not in clusters])
-
-    def _again(
-        self, placement: Placement, held: dict[str, int | None], lost: Collection[str]
-    ) -> Iterator[FleetDecision]:
-        """Decide a placement after a loss. Yield nothing if it just stays on its other clusters."""
-        decision_counts, namespace, name = (
-            self._hub.decision_counts,
-            placement.namespace,
-            placement.name,
-        )
-        left = {cluster: None for cluster in held if cluster not in lost}
-        if why := why_ignored(placement):
-            if left != held and not placement.metadata.deletion_timestamp:
-                yield ignored_decision(SubjectName("Placement", namespace, name), left, why)
-        elif left and _takes_all(placement) and not self._scheduler.settings.plugins:
-            decision_counts.hold((namespace, name), decision_counts.ids(left))
-        else:
-            outcome = self._evaluate(placement)
-            self._scheduler.assume(outcome)
-            decision = decision_of(outcome, held)
-            yield replace(decision, clusters=left) if outcome.is_kept else decision
+                held = self._held(key := (placement.namespace, placement.name))
+                is_displaced = any(name in held for name in clusters)
+                if not (is_displaced or dead.isdisjoint(held)):
+                    continue
+                undo.callback(counts.hold, key, counts.ids(held))
+                left = {name: n for name, n in held.items() if name not in gone}
+                if why := why_ignored(placement):
+                    if is_displaced and not placement.metadata.deletion_timestamp:
+                        named = SubjectName("Placement", *key)
+                        found.append((ignored_decision(named, left, why), None))
+                elif left and may_skip and _takes_all(placement):
+                    counts.hold(key, counts.ids(left))
+                else:
+                    self._scheduler.assume(outcome := self._evaluate(placement))
+                    decision = decision_of(outcome, held)
+                    decision = replace(decision, clusters=left) if outcome.is_kept else decision
+                    found.append((decision, _Result.of(outcome)))
+        return found
 
     def _in_order(self, subjects: Iterable[str]) -> list[Placement]:
         """Return the placements in the order to decide them: by age, and then as given."""
@@ -253,6 +279,20 @@ def _takes_all(placement: Placement) -> bool:
         and not spec.spread_policy.spread_constraints
         and any(each.get("reason") == "AllDecisionsScheduled" for each in conditions)
     )
+
+
+def _is_lost(cluster: ManagedCluster) -> bool:
+    """Whether the hub has tainted the cluster as unavailable or unreachable, or is about to.
+
+    One with no conditions at all is taken for a manifest of a healthy cluster.
+    """
+    if any(taint.key in _HEALTH_TAINTS for taint in cluster.spec.taints):
+        return True
+    conditions = written(cluster, "status").get("conditions")
+    if not (conditions and isinstance(conditions, list)):
+        return False
+    stated = ((each.get("type"), each.get("status")) for each in map(part, conditions))
+    return ("ManagedClusterConditionAvailable", "True") not in stated
 
 
 def _admitted(view: Object, now: datetime) -> Object:

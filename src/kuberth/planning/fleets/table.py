@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
@@ -46,8 +47,11 @@ class FleetModule(Protocol):
     def templates(self, world: World) -> Iterable[Object]:
         """The objects that are meant for member clusters, and so make no pods on the hub."""
 
-    def react(self, before: World, after: World) -> None:
-        """Do to `after` what the hub's other controllers would, once a change has made it."""
+    def react(self, before: World, after: World, manifests: Sequence[Object], warn: Warn) -> None:
+        """Do to `after` what the hub's other controllers would, once the manifests have made it."""
+
+    def start_afresh(self, world: World, now: datetime) -> None:
+        """Change `world` so that every subject is decided without regard to where it is."""
 
     def scheduler(self, world: World, settings: FleetSettings, warn: Warn) -> "FleetScheduler": ...
 
@@ -92,6 +96,7 @@ FLEETS = (
         cluster_scoped=(
             GroupKind("work.karmada.io", "ClusterResourceBinding"),
             GroupKind("policy.karmada.io", "ClusterPropagationPolicy"),
+            GroupKind("apps.karmada.io", "WorkloadRebalancer"),
         ),
         short_names={"ResourceBinding": "rb", "ClusterResourceBinding": "crb"},
         gates=(
