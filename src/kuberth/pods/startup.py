@@ -6,10 +6,9 @@ from kuberth.objects.devices import DeviceClass
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.pod import Pod
 from kuberth.pods.cache.cache import Cache
-from kuberth.pods.cache.gpus import DEVICES_ANNOTATION, Indexes
-from kuberth.pods.cache.kai import GROUP_LABEL, bind_groups
+from kuberth.pods.cache.gpus import DEVICES_ANNOTATION
+from kuberth.pods.cache.kai import GROUP_LABEL, bind_to_gpus
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.requests import FRACTION, GPU
 from kuberth.pods.gangs.table import Gangs
 from kuberth.pods.pools.table import Pools, unknown_pool
 
@@ -18,7 +17,6 @@ def add_pods(cache: Cache, warn: Warn) -> list[PodInfo]:
     """Bind the world's running pods, and return those that wait for a node."""
     row_of, pod_info = cache.nodes.row, cache.pod_info
     pending, strays, with_gpus = list[PodInfo](), list[Pod](), list[PodInfo]()
-    grouped = list[PodInfo]()
     for pod in cache.world.all(Pod):
         if pod.status.phase and pod.finished:
             continue
@@ -29,18 +27,11 @@ def add_pods(cache: Cache, warn: Warn) -> list[PodInfo]:
                     cache.nominate(pending[-1], row_of[pod.status.nominated_node_name])
         elif pod.spec.node_name not in row_of:
             strays.append(pod)
-        elif GROUP_LABEL in pod.metadata.labels:
-            grouped.append(pod_info(pod))
-        elif FRACTION in (info := pod_info(pod)).requests.held or _names_gpus(info):
+        elif (info := pod_info(pod)).requests.share or _names_gpus(pod):
             with_gpus.append(info)
         else:
             cache.bind(info, row_of[pod.spec.node_name])
-    bind_groups(cache, grouped)
-    # Those that name their GPUs go first, and the others are packed from the largest down.
-    with_gpus.sort(key=lambda p: (not _names_gpus(p), -p.requests.held.get(FRACTION, 0)))
-    for info in with_gpus:
-        row = row_of[info.pod.spec.node_name]
-        cache.bind(info, row, _named_gpus(info.pod, int(cache.nodes.allocatable(GPU)[row])))
+    bind_to_gpus(cache, with_gpus)
     cache.mix.update([pod.requests for pod in (*cache.row_of, *pending)])
     if slices := local_slices(cache.world):
         unaccounted = [*lacking_their_claims(cache.world), *_served_without_a_claim(cache)]
@@ -66,15 +57,8 @@ def _served_without_a_claim(cache: Cache) -> list[Pod]:
     ]
 
 
-def _names_gpus(pod: PodInfo) -> bool:
-    return DEVICES_ANNOTATION in pod.pod.metadata.annotations
-
-
-def _named_gpus(pod: Pod, offered: int) -> Indexes:
-    """The annotation is only a wish, since a pod that has moved to another node still has it."""
-    written = pod.metadata.annotations.get(DEVICES_ANNOTATION, "").split(",")
-    numbers = (int(each) for each in written if each.isdecimal() and len(each) < 4)
-    return tuple(number for number in numbers if number < offered)
+def _names_gpus(pod: Pod) -> bool:
+    return DEVICES_ANNOTATION in pod.metadata.annotations or GROUP_LABEL in pod.metadata.labels
 
 
 def _check_pools_and_gangs(cache: Cache, pending: list[PodInfo], warn: Warn) -> None:

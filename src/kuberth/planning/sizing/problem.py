@@ -12,7 +12,8 @@ from kuberth.planning.sizing.limits import Signatures, SpreadLimit, SpreadLimits
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.matchers import PodMatcher
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.requests import FRACTION, GPU, WHOLE
+from kuberth.pods.cache.requests import GPU
+from kuberth.pods.cache.shares import CARD_LABEL, WHOLE, largest_card
 from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.framework.status import DecisionError
 from kuberth.pods.scheduler import Scheduler
@@ -98,6 +99,7 @@ def packing_problem(
         alike[pod if is_unique else (pod.signature, pod.requests)].append(pod)
     devices = DeviceAmounts(scheduler, pods)
     asked = sorted({name for pod in pods for name in pod.requests.amounts})
+    asked += [MEMORY] * any(pod.requests.share and pod.requests.share.memory for pod in pods)
     resources = list(dict.fromkeys(["cpu", "memory", "pods", GPU, *asked, *devices.resources]))
     room = np.maximum(np.array([_free(cache, name, devices) for name in resources], float).T, 0)
 
@@ -149,12 +151,19 @@ def _asks(
     scheduler: Scheduler, pod: PodInfo, resources: Sequence[str], devices: DeviceAmounts
 ) -> Column:
     amounts = scheduler.rules(pod).needs(pod.requests) | devices.asks(pod)
-    amounts[GPU] = amounts.get(GPU, 0) * WHOLE + pod.requests.held.get(FRACTION, 0)
+    amounts[GPU] = amounts.get(GPU, 0) * WHOLE
+    if share := pod.requests.share:  # An offer's cards may be larger than any that exists.
+        amounts[GPU] = share.total(largest_card(scheduler.cache.nodes.labels[CARD_LABEL]))
+        amounts[MEMORY] = share.memory * share.devices
     return np.array([amounts.get(name, 0) for name in resources], float)
 
 
 def _free(cache: Cache, resource: str, devices: DeviceAmounts) -> Column:
-    """GPUs are counted in the parts that pods may share."""
+    """GPUs are counted in the parts that pods may share, and in their memory."""
+    if resource == MEMORY:
+        cards = np.array([cache.card(row) for row in range(len(cache.nodes))])
+        memory: Column = np.ceil(cache.left(GPU) * cards)
+        return memory
     if resource in devices.resources:
         return devices.free(resource) * (float(WHOLE) if resource == GPU else 1)
     return np.rint(cache.left(GPU) * float(WHOLE)) if resource == GPU else cache.free[resource]

@@ -18,8 +18,9 @@ from kuberth.pods.cache.gpus import GpuAssignments, Indexes
 from kuberth.pods.cache.lister import Index, Lister
 from kuberth.pods.cache.nodes import NodeTable
 from kuberth.pods.cache.pod_info import PodInfo, PodInfos
-from kuberth.pods.cache.requests import FRACTION, GPU, WHOLE, PodRequests
+from kuberth.pods.cache.requests import GPU, PodRequests
 from kuberth.pods.cache.rows import BLOCK
+from kuberth.pods.cache.shares import CARD_LABEL, FRACTION, WHOLE, card_memory, largest_card
 from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.cache.terms import TermIndex
 from kuberth.pods.settings import Settings
@@ -68,7 +69,12 @@ class Cache:
         self.nodes = NodeTable(settings.in_tie_order(self.world.all(Node)))
         size = len(self.nodes)
         self.pod_info = PodInfos(
-            settings.features, settings.schedulers, settings.annotations, settings.live, self._learn
+            settings.features,
+            settings.schedulers,
+            settings.annotations,
+            settings.live,
+            self._learn,
+            lambda: largest_card(self.nodes.labels[CARD_LABEL]),
         )
         self.row_of: dict[PodInfo, int] = {}
         """The node of each bound or assumed pod."""
@@ -136,7 +142,7 @@ class Cache:
         self.priorities[pod.signature.priority] += 1
         if GPU in held or FRACTION in held:
             self.version += FRACTION in held and not self.gpus.is_sharing
-            self.gpus.take(pod, row, gpus)
+            self.gpus.take(pod, row, gpus, self.card(row) if FRACTION in held else 0)
         self._stamps[row] = self._block_stamps[row // BLOCK] = self.clock = self.clock + 1
         if self._undo is not None:
             self._undo.append((self.unbind, pod))
@@ -322,7 +328,7 @@ class Cache:
         self.counts.reset(len(table))
         held, self.gpus = self.gpus.of, GpuAssignments(len(table))
         for pod, gpus in held.items():
-            self.gpus.take(pod, self.row_of[pod], gpus)
+            self.gpus.take(pod, self.row_of[pod], gpus, self.card(self.row_of[pod]))
         for pod, (node, wanted) in list(self.strays.items()):
             if node in table.row:
                 del self.strays[pod]
@@ -354,7 +360,11 @@ class Cache:
         """What is free on each node, with shared GPUs counted by the fraction that is left."""
         free = self.free[resource]
         is_shared = resource == GPU and self.gpus.is_sharing
-        return free + self.free[FRACTION] / WHOLE if is_shared else free
+        return free - self.gpus.shared.sum(axis=1) / WHOLE if is_shared else free
+
+    def card(self, row: int) -> int:
+        """The MiB that pods may share on each GPU of a node, or 0 if its labels do not tell."""
+        return card_memory(self.nodes.objects[row].metadata.labels.get(CARD_LABEL, ""))
 
     def changed_since(self, clock: int) -> Rows:
         """The nodes whose pods have changed since then, for code that redoes only those rows."""

@@ -1,13 +1,13 @@
 """Which GPUs of its node each pod has, and how full the shared ones are."""
 
-from collections.abc import Collection
-from itertools import count, islice
+from itertools import chain, count, islice
 
 import numpy as np
 
 from kuberth.framework.columns import Column
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.requests import FRACTION, GPU, WHOLE
+from kuberth.pods.cache.requests import GPU
+from kuberth.pods.cache.shares import WHOLE
 
 Indexes = tuple[int, ...]
 
@@ -26,6 +26,8 @@ class GpuAssignments:
         """The GPUs of each bound pod that has any."""
         self.shared: Column = np.zeros((size, 0))
         """By node and device, the fractions' sum out of WHOLE. It widens as devices are opened."""
+        self.part_of: dict[PodInfo, float] = {}
+        """How much of each of its GPUs a pod that shares them holds, out of WHOLE."""
         self._held: dict[int, set[int]] = {}
 
     @property
@@ -33,46 +35,43 @@ class GpuAssignments:
         """Whether any device has ever been shared."""
         return bool(self.shared.shape[1])
 
-    def take(self, pod: PodInfo, row: int, wanted: Indexes | None = None) -> None:
-        """Give the pod the `wanted` GPUs if they have room, and else those that fit it best."""
-        part, whole = pod.requests.held.get(FRACTION, 0), pod.requests.held.get(GPU, 0)
-        if not part:
-            devices = self._idle(row, whole, wanted or ()) if whole <= _MOST_LISTED else ()
-            self._held.setdefault(row, set()).update(devices)
-            self.of[pod] = devices
+    def take(self, pod: PodInfo, row: int, wanted: Indexes | None, card: int) -> None:
+        """Give the pod the `wanted` GPUs if they have room, and else those that fit it best.
+
+        `card` is the MiB of each. A share of memory takes all of a card whose size is unknown.
+        """
+        if (share := pod.requests.share) is None:
+            whole = pod.requests.held.get(GPU, 0)
+            self.of[pod] = self.idle(row, whole, wanted or ()) if whole <= _MOST_LISTED else ()
+            self._held.setdefault(row, set()).update(self.of[pod])
             return
-        device = (
-            wanted[0] if wanted and self._has_room(row, wanted[0], part) else self._fit(row, part)
-        )
-        if (missing := device + 1 - self.shared.shape[1]) > 0:
+        part = self.part_of[pod] = min(share.part(card), WHOLE)
+        number = min(share.devices, _MOST_LISTED)
+        used = self.shared[row]
+        roomy = (n for n in np.argsort(-used, kind="stable").tolist() if used[n])
+        choices = dict.fromkeys(chain(wanted or (), roomy, self.idle(row, number)))
+        devices = sorted(islice((n for n in choices if self._has_room(row, n, part)), number))
+        if (missing := devices[-1] + 1 - self.shared.shape[1]) > 0:
             self.shared = np.pad(self.shared, ((0, 0), (0, missing)))
-        self.shared[row, device] += part
-        self.of[pod] = (device,)
+        self.shared[row, devices] += part
+        self.of[pod] = tuple(devices)
 
     def release(self, pod: PodInfo, row: int) -> Indexes:
         """Undo `take`, and return the GPUs that the pod had."""
         devices = self.of.pop(pod)
-        if part := pod.requests.held.get(FRACTION):
-            self.shared[row, devices[0]] -= part
+        if pod in self.part_of:
+            self.shared[row, list(devices)] -= self.part_of.pop(pod)
         else:
             self._held[row].difference_update(devices)
         return devices
 
-    def first_idle(self, row: int) -> int:
-        """The lowest index that no pod uses. On a full node, it is past the last GPU."""
-        return self._idle(row, 1)[0]
-
-    def _idle(self, row: int, number: int, preferred: Collection[int] = ()) -> Indexes:
+    def idle(self, row: int, number: int, preferred: Indexes = ()) -> Indexes:
+        """The lowest indexes that no pod uses. On a full node, they are past the last GPU."""
         busy = self._held.get(row, set()).union(np.flatnonzero(self.shared[row]).tolist())
         if len(set(preferred) - busy) == number:
             return tuple(sorted(set(preferred) - busy))
         return tuple(islice((device for device in count() if device not in busy), number))
 
-    def _has_room(self, row: int, device: int, part: int) -> bool:
+    def _has_room(self, row: int, device: int, part: float) -> bool:
         used = self.shared[row, device] if device < self.shared.shape[1] else 0
         return device not in self._held.get(row, ()) and used + part <= WHOLE
-
-    def _fit(self, row: int, part: int) -> int:
-        """The fullest shared device that has room, or else an idle one."""
-        used = np.where(self.shared[row] + part <= WHOLE, self.shared[row], 0)
-        return int(used.argmax()) if used.any() else self.first_idle(row)

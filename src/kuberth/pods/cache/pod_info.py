@@ -10,11 +10,13 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from kuberth.objects.affinity import Affinity
+from kuberth.objects.errors import InputError
 from kuberth.objects.meta import Metadata, fingerprint
 from kuberth.objects.pod import DEFAULT_SCHEDULER, Container, Pod, PodSpec, Resources, Volume
 from kuberth.objects.roles import STATIC_ANNOTATIONS, is_daemon, is_static
 from kuberth.objects.teams import POOL_ANNOTATION
-from kuberth.pods.cache.requests import FRACTION, PodRequests, fraction_of, requests_of
+from kuberth.pods.cache.requests import PodRequests, requests_of, share_of
+from kuberth.pods.cache.shares import FRACTION, SHARE_ANNOTATIONS
 from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.features import Features
 
@@ -77,6 +79,7 @@ class PodInfos:
         annotations: Collection[str],
         live: bool,
         signed: Callable[[PodSignature], None],
+        largest_card: Callable[[], int],
     ) -> None:
         """Pools govern the pods of these `schedulers`, and offline any pod that names a pool."""
         self._features = features
@@ -84,6 +87,7 @@ class PodInfos:
         self._annotations = sorted({POOL_ANNOTATION, *STATIC_ANNOTATIONS, *annotations})
         self._is_live = live
         self._signed = signed
+        self._largest_card = largest_card
         self._signatures: dict[bytes, PodSignature] = {}
         self._last: tuple[object, bytes] = None, b""
         # These three only save time, so they are emptied when they are full.
@@ -123,12 +127,8 @@ class PodInfos:
         requests = spec.requests
         if status.container_statuses or status.init_container_statuses or status.resources:
             requests = self._while_running(pod)
-        if meta.annotations and FRACTION in meta.annotations and not self._is_live:
-            requests = replace(requests, held=requests.held | {FRACTION: fraction_of(pod)})
-            key_of_requests = fingerprint(requests)
-            requests = self._requests.get(key_of_requests) or _remember(
-                self._requests, key_of_requests, requests
-            )
+        if notes and not (self._is_live or SHARE_ANNOTATIONS.isdisjoint(notes)):
+            requests = self._with_share(pod, requests)
         return PodInfo(pod, signature, requests)
 
     def keep_only(self, signatures: Collection[PodSignature]) -> None:
@@ -136,6 +136,18 @@ class PodInfos:
         self._signatures = {k: each for k, each in self._signatures.items() if each in signatures}
         self._specs.clear()
         self._containers.clear()
+
+    def _with_share(self, pod: Pod, requests: PodRequests) -> PodRequests:
+        try:
+            share = share_of(pod)
+        except InputError:
+            if pod.is_new or FRACTION in pod.metadata.annotations:
+                raise
+            # Another system may use these keys, and a dump must open. GpuSharing refuses the pod.
+            return requests
+        held = requests.held | {FRACTION: share.total(self._largest_card() if share.memory else 0)}
+        key = fingerprint(requests := replace(requests, held=held, share=share))
+        return self._requests.get(key) or _remember(self._requests, key, requests)
 
     def _pool(self, pod: Pod) -> str | None:
         if is_daemon(pod) or is_static(pod):

@@ -1,14 +1,14 @@
 """What a pod asks of a node's resources."""
 
-import math
-import re
 from collections.abc import Iterable
-from decimal import Decimal
 
 from msgspec import Struct
 
 from kuberth.objects.pod import Container, Pod, PodSpec, PodStatus, Resources
 from kuberth.objects.quantity import ResourceList, milli
+from kuberth.pods.cache.shares import FRACTION as FRACTION
+from kuberth.pods.cache.shares import WHOLE as WHOLE
+from kuberth.pods.cache.shares import BadShare, GpuShare, read_share
 from kuberth.pods.features import Features
 
 Amounts = dict[str, int]
@@ -20,11 +20,7 @@ PADDED = {"cpu": "padded cpu", "memory": "padded memory"}
 """Scores count a container without a request as a small one. These resources keep that sum."""
 
 GPU = "nvidia.com/gpu"
-FRACTION = "gpu-fraction"
-"""The annotation that asks for part of one GPU, and the resource that holds it, out of WHOLE."""
-WHOLE = 1_000_000
 
-_DECIMAL = re.compile(r"([0-9]{1,9}\.?[0-9]{0,20}|\.[0-9]{1,20})([eE][-+]?[0-9]{1,2})?")
 _NO_STATUS = PodStatus()
 _PADDING = {"cpu": 100, "memory": 200 * 2**20 * 1000}
 
@@ -43,6 +39,8 @@ class PodRequests(Struct, frozen=True, eq=False, gc=False):
     """What NodeResourcesFit scores: it pads missing requests, and ignores pod-level ones."""
     held: Amounts
     """What the pod takes once it is bound: a pod slot, padded amounts, a resize under way."""
+    share: GpuShare | None = None
+    """The part of GPUs that it asks for. `held` has the sum, as on the cluster's largest card."""
 
     @property
     def has_gpus(self) -> bool:
@@ -97,18 +95,13 @@ def _held(amounts: Amounts, padded: Amounts) -> Amounts:
     return held
 
 
-def fraction_of(pod: Pod) -> int:
-    """The part of one GPU that the pod's annotation asks for, out of WHOLE. Zero without one."""
-    written = pod.metadata.annotations.get(FRACTION)
-    if written is None:
-        return 0
-    path = f"metadata.annotations[{FRACTION}]"
-    share = Decimal(written) if _DECIMAL.fullmatch(written) else 0
-    if not 0 < share <= 1:
-        raise pod.error(path, f"expected a number above 0 and at most 1, got {written!r}")
-    if any(milli(each.resources.requests.get(GPU, 0)) for each in pod.spec.containers):
-        raise pod.error(path, f"cannot be combined with a request for {GPU}")
-    return math.ceil(share * WHOLE)
+def share_of(pod: Pod) -> GpuShare:
+    """What a pod with one of SHARE_ANNOTATIONS asks for. It raises InputError if that is wrong."""
+    asks_whole = any(milli(each.resources.requests.get(GPU, 0)) for each in pod.spec.containers)
+    try:
+        return read_share(pod.metadata.annotations, asks_whole)
+    except BadShare as bad:
+        raise pod.error(bad.path, bad.problem) from None
 
 
 def _thousandths(resources: ResourceList) -> Amounts:

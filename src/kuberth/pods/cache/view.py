@@ -16,11 +16,11 @@ from kuberth.pods.cache.requests import PodRequests
 
 Shift = Column | int
 """How a sum changes on each node. A number applies to all nodes."""
-Sum = str | PodMatcher | Callable[[PodInfo], int]
+Sum = str | PodMatcher | Callable[[PodInfo], float]
 """What a node sums over its pods: a resource, a matcher's count, or any function of a pod."""
 
 
-def share(pod: PodInfo, of: Sum) -> int:
+def share(pod: PodInfo, of: Sum) -> float:
     """What a pod adds to its node's sum."""
     if isinstance(of, str):
         return pod.requests.held.get(of, 0)
@@ -64,7 +64,7 @@ class Copies:
         self._copies = copies
 
     def shift(self, of: Sum) -> Shift:
-        return self._copies * share(self._pod, of)
+        return self._copies * int(share(self._pod, of))
 
     def change(self, row: int, pods: Sequence[PodInfo]) -> Sequence[PodInfo]:
         # Only volumes are counted from this list, and all copies share theirs.

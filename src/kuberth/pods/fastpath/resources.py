@@ -4,7 +4,6 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from msgspec.structs import astuple
 
 from kuberth.framework.columns import Column, Mask
 from kuberth.framework.recent import Recent
@@ -127,7 +126,8 @@ class ResourceScores:
 
     def _compile(self, requests: PodRequests) -> Kernel | None:
         trace = Trace()
-        amounts: Any = [{name: trace.parameter() for name in part} for part in astuple(requests)]
+        parts = requests.amounts, requests.scored, requests.held
+        amounts: Any = [{name: trace.parameter() for name in part} for part in parts]
         try:
             total = self.compute(PodRequests(*amounts), _TracedView(self._cache, trace))
             return Kernel(trace, total, self._cache.block_changed_at, len(self._cache.nodes))

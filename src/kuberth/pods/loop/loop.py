@@ -47,7 +47,8 @@ from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.teams import POOL
 from kuberth.pods.cache.cache import ObjectChange
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.requests import FRACTION, fraction_of
+from kuberth.pods.cache.requests import share_of
+from kuberth.pods.cache.shares import FRACTION
 from kuberth.pods.framework.plugin import Wait
 from kuberth.pods.framework.result import ALL_FALLBACKS, PodEvent, ScheduleResult
 from kuberth.pods.framework.status import DecisionError
@@ -265,7 +266,7 @@ class SchedulingLoop:
         if pod.pod.source.problem:
             raise DecisionError(f"the pod cannot be read: {pod.pod.source.problem}")
         if FRACTION in its.metadata.annotations and FRACTION not in pod.requests.held:
-            fraction_of(pod.pod)  # An amount that is wrong is the first thing to hear of.
+            share_of(pod.pod)  # An amount that is wrong is the first thing to hear of.
         for kind in self.forbidden:
             if (its.gang and its.gang.kind == kind) or (its.pool and kind == POOL):
                 raise DecisionError(f"the scheduler may not list {kind}, which the pod uses")

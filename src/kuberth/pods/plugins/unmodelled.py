@@ -10,9 +10,6 @@ from kuberth.pods.framework.status import NotModelled, Rejection
 class Unmodelled(FilterPlugin[list[str]]):
     """Part of every profile. Its arguments are the names of the profile's plugins that we lack."""
 
-    ANNOTATIONS = ("gpu-memory", "gpu-fraction-num-devices")
-    """KAI's requests for GPUs. Without them, such a pod would seem to fit on any node."""
-
     def __init__(self, missing_plugins: list[str], features: Features) -> None:
         super().__init__(missing_plugins, features)
 
@@ -27,11 +24,6 @@ class Unmodelled(FilterPlugin[list[str]]):
                 "the operators Lt and Gt in spec.tolerations, without Kubernetes 1.35 or later "
                 "and the feature gate TaintTolerationComparisonOperators"
             )
-        notes = pod.metadata.annotations
-        if "gpu-memory" in notes:
-            found.append("the annotation gpu-memory")
-        if notes.get("gpu-fraction-num-devices", "1") != "1":
-            found.append("the annotation gpu-fraction-num-devices")
         found += [f"the field spec.{key[:100]}" for key in spec.unknown_keys]
         found += pod.unmodelled
         found += [f"the plugin {name} in its scheduler profile" for name in self.args]

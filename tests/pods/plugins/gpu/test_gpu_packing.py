@@ -7,7 +7,8 @@ import pytest
 import kuberth
 from kuberth.api.setup import set_up
 from kuberth.pods.batch import Batch
-from kuberth.pods.cache.requests import FRACTION, PodRequests
+from kuberth.pods.cache.requests import PodRequests
+from kuberth.pods.cache.shares import FRACTION, GpuShare
 from kuberth.pods.plugins.gpu import packing
 from kuberth.pods.plugins.gpu.fragments import fragment_values
 from kuberth.pods.plugins.gpu.mix import Mix, Shape
@@ -28,7 +29,10 @@ def decide(*objects, config=CONFIG):
 
 
 def holes(counts):
-    demands = {PodRequests({}, {}, {FRACTION: part * 1000}): n for part, n in counts.items()}
+    demands = {
+        PodRequests({}, {}, {FRACTION: part * 1000}, GpuShare(part * 1000)): n
+        for part, n in counts.items()
+    }
     return fragment_values(Mix(demands, Shape(1, 1000, 1, 1)))
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from kuberth.framework.columns import Column, Rows
 from kuberth.framework.recent import Recent
-from kuberth.pods.cache.requests import FRACTION, GPU, WHOLE, PodRequests
+from kuberth.pods.cache.requests import GPU, PodRequests
+from kuberth.pods.cache.shares import CARD_LABEL, WHOLE
 from kuberth.pods.cache.view import View
 from kuberth.pods.plugins.gpu.fragments import fragment_values
 from kuberth.pods.plugins.gpu.mix import STEP, Mix, shape_of
@@ -46,7 +47,7 @@ class Losses:
     def gpu(self, requests: PodRequests, view: View, row: int) -> int:
         """The GPU of the node on which a fraction loses least."""
         device = int(self._caught_up(requests, view, np.array([row])).device[row])
-        return view.gpus.first_idle(row) if device == _IDLE else device
+        return view.gpus.idle(row, 1)[0] if device == _IDLE else device
 
     def _caught_up(self, requests: PodRequests, view: View, rows: Rows) -> _Known:
         known = self._known.recall(requests, lambda: _Known(len(view.nodes)))
@@ -57,22 +58,30 @@ class Losses:
         return known
 
     def _work_out(self, requests: PodRequests, view: View, rows: Rows) -> tuple[Column, Rows | int]:
-        shape, part = shape_of(requests), requests.held.get(FRACTION, 0)
+        shape, part = shape_of(requests), np.full(len(rows), WHOLE)
+        if share := requests.share:
+            parts = np.broadcast_to(share.parts(view.nodes.labels[CARD_LABEL]), len(view.nodes))
+            part = np.minimum(parts[rows], WHOLE).astype(np.intp)
         shared = view.gpus.shared[rows].astype(np.intp)
         gaps = (WHOLE - shared) * (shared > 0)
         idle = np.maximum(view.free(GPU)[rows] - (shared > 0).sum(axis=1), 0)
         fragments = self._fragments[gaps // STEP].sum(axis=1)
         # One pass values each node as it is, with the pod on idle GPUs, and in each fragment.
-        size, opened = len(rows), self._fragments[(WHOLE - part) // STEP] if part else 0
-        nodes, devices = (gaps >= (part or WHOLE)).nonzero()
-        gap = gaps[nodes, devices]
+        size, opened = (
+            len(rows),
+            shape.gpus * self._fragments[(WHOLE - part) // STEP] if share else 0,
+        )
+        nodes, devices = (gaps >= part[:, None]).nonzero()
+        gap, part = gaps[nodes, devices], part[nodes]
         narrowed = (
             fragments[nodes] - self._fragments[gap // STEP] + self._fragments[(gap - part) // STEP]
         )
         cpu, memory = view.free("cpu")[rows], view.free("memory")[rows]
         cpu_left, memory_left = cpu - shape.cpu, memory - shape.memory
+        # Only the first of a pod's several devices is chosen. The others count as idle ones.
+        idle_left = np.maximum(idle[nodes] - (shape.gpus - 1), 0)
         usable = self._usable(
-            np.concatenate([idle, np.maximum(idle - shape.gpus, 0), idle[nodes]]),
+            np.concatenate([idle, np.maximum(idle - shape.gpus, 0), idle_left]),
             np.concatenate([fragments, fragments + opened, np.maximum(narrowed, 0)]),
             np.concatenate([cpu, cpu_left, cpu_left[nodes]]),
             np.concatenate([memory, memory_left, memory_left[nodes]]),

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kuberth.pods.cache.nodes import NodeResources
-from kuberth.pods.cache.requests import FRACTION, GPU, WHOLE, PodRequests
+from kuberth.pods.cache.requests import GPU, PodRequests
+from kuberth.pods.cache.shares import FRACTION, WHOLE
 
 STEPS = 1000
 """The tables count in thousandths of a device. They round down, so what fits still does."""
@@ -26,8 +27,8 @@ class Shape(NamedTuple):
 
 def shape_of(requests: PodRequests) -> Shape:
     held = requests.held
-    gpus = 1 if FRACTION in held else held.get(GPU, 0)
-    part = max(held.get(FRACTION, WHOLE) // STEP, 1)
+    gpus = requests.share.devices if requests.share else held.get(GPU, 0)
+    part = max(held[FRACTION] // gpus // STEP, 1) if requests.share else STEPS
     return Shape(gpus, part, held.get("cpu", 0), held.get("memory", 0))
 
 

@@ -1,14 +1,24 @@
 """A fraction of a GPU has to fit on one device, and a shared device is no use to whole requests."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from kuberth.framework.columns import Column, LabelColumn
 from kuberth.pods.cache.gpus import GpuAssignments
 from kuberth.pods.cache.lister import Lister
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.requests import FRACTION, GPU, WHOLE, PodRequests
+from kuberth.pods.cache.requests import GPU, PodRequests
+from kuberth.pods.cache.shares import (
+    CARD_LABEL,
+    FRACTION,
+    SHARE_ANNOTATIONS,
+    WHOLE,
+    BadShare,
+    read_share,
+)
 from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.cache.view import View
 from kuberth.pods.framework.plugin import FilterPlugin, FilterRule
@@ -22,45 +32,65 @@ class _OnGpu:
     gpus: GpuAssignments
     index: int
 
-    def __call__(self, pod: PodInfo) -> int:
-        return pod.requests.held.get(FRACTION, 0) if self.gpus.of.get(pod) == (self.index,) else 0
+    def __call__(self, pod: PodInfo) -> float:
+        return self.gpus.part_of.get(pod, 0) if self.index in self.gpus.of.get(pod, ()) else 0
 
 
-class GpuSharing(FilterPlugin[bool]):
-    """Part of every profile. It does nothing until a pod asks for a fraction."""
+class GpuSharing(FilterPlugin[dict[str, str]]):
+    """Part of every profile. It does nothing until a pod asks for part of a GPU."""
 
-    ANNOTATIONS = (FRACTION,)
+    ANNOTATIONS = SHARE_ANNOTATIONS
 
-    def read(self, pod: PodSignature) -> bool:
-        return FRACTION in pod.metadata.annotations
+    def read(self, pod: PodSignature) -> dict[str, str]:
+        notes = pod.metadata.annotations
+        return {key: notes[key] for key in sorted(SHARE_ANNOTATIONS) if key in notes}
 
-    def prepare_filter(self, wanted: bool, lister: Lister) -> FilterRule:
+    def prepare_filter(self, wanted: dict[str, str], lister: Lister) -> FilterRule:
         if wanted:
-            return _check_fraction
-        return _check if lister.shares_gpus() else ()
+            return partial(_check_share, wanted, lister.labels[CARD_LABEL])
+        return _check_whole if lister.shares_gpus() else ()
 
 
-def _check_fraction(requests: PodRequests, view: View) -> Iterable[Rejection]:
-    if FRACTION in requests.held:
-        return _check(requests, view)
-    # Only offline does the annotation become a request.
-    what = f"the annotation {FRACTION}, which on a live cluster needs a device plugin"
-    return [NotModelled(view.nodes.all, f"not modelled: {what}", unresolvable=True)]
+def _check_share(
+    notes: Mapping[str, str], cards: LabelColumn, requests: PodRequests, view: View
+) -> Iterable[Rejection]:
+    if (share := requests.share) is None:
+        why = _why_unread(notes, requests)
+        return [NotModelled(view.nodes.all, f"not modelled: {why}", unresolvable=True)]
+    shared, part = _shared(view), share.parts(cards)
+    idle = np.maximum(view.free(GPU) - (shared > 0).sum(axis=0), 0)
+    fitting = idle * (part <= WHOLE) + ((shared > 0) & (shared + part <= WHOLE)).sum(axis=0)
+    is_unknown = np.isinf(part) & (view.allocatable(GPU) > 0)
+    gpus = "no GPU" if share.devices == 1 else f"fewer than {share.devices} GPUs"
+    is_short = (fitting < share.devices) & ~is_unknown
+    unknown = "node(s) didn't give their GPUs' memory", f"has no valid label {CARD_LABEL}"
+    return [
+        Rejection(is_short, f"Insufficient {GPU}", f"has {gpus} with {share} free"),
+        Rejection(is_unknown, *unknown, unresolvable=True),
+    ]
 
 
-def _check(requests: PodRequests, view: View) -> Iterator[Rejection]:
-    part, whole = requests.held.get(FRACTION), requests.amounts.get(GPU)
-    if not part and not whole:
-        return
-    shared = view.gpus.shared.T
-    if view.overlays and len(shared):
-        shared = np.array([u + view.shift(_OnGpu(view.gpus, n)) for n, u in enumerate(shared)])
-    free, is_open = view.free(GPU), shared > 0
-    idle = free - is_open.sum(axis=0)
-    if part:
-        fits = (idle >= 1) | (is_open & (shared <= WHOLE - part)).any(axis=0)
-        detail = f"has no GPU with {part / WHOLE:g} of it free"
-        yield Rejection(~fits, f"Insufficient {GPU}", detail)
-    elif whole:
+def _why_unread(notes: Mapping[str, str], requests: PodRequests) -> str:
+    try:
+        read_share(notes, GPU in requests.amounts)
+    except BadShare as bad:
+        return str(bad)
+    # Only offline do the annotations become a request.
+    key = MEMORY if MEMORY in notes else FRACTION
+    return f"the annotation {key}, which on a live cluster needs a device plugin"
+
+
+def _check_whole(requests: PodRequests, view: View) -> Iterator[Rejection]:
+    if whole := requests.amounts.get(GPU):
+        free = view.free(GPU)
+        idle = free - (_shared(view) > 0).sum(axis=0)
         detail = f"has fewer than {whole} GPU(s) that are not shared"
         yield Rejection((idle < whole) & (free >= whole), f"Insufficient {GPU}", detail)
+
+
+def _shared(view: View) -> Column:
+    """By device and node, how much of it is shared out."""
+    shared = view.gpus.shared.T
+    if view.overlays and len(shared):
+        return np.array([u + view.shift(_OnGpu(view.gpus, n)) for n, u in enumerate(shared)])
+    return shared
