@@ -1,13 +1,14 @@
 """The ways in which people write a gang, all read into `Gang` and `GangSpec`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from kuberth.objects.decode import convert, plain
 from kuberth.objects.meta import Count, Fields, GroupKind, Metadata, Name, Object
-from kuberth.objects.pod import PodSpec
+from kuberth.objects.pod import Pod, PodSpec
 
 POD_GROUP = GroupKind("scheduling.x-k8s.io", "PodGroup")
 NATIVE_GROUP = GroupKind("scheduling.k8s.io", "PodGroup")
@@ -27,7 +28,15 @@ _NOT_MODELLED = (
     "kueue.x-k8s.io/podset-slice-required-topology",
     "kueue.x-k8s.io/podset-slice-required-topology-constraints",
 )
-GANG_ANNOTATIONS = REQUIRED_TOPOLOGY, PREFERRED_TOPOLOGY, _KUEUE_SIZE, *_VOLCANO, *_NOT_MODELLED
+_TASK = "volcano.sh/task-spec"
+GANG_ANNOTATIONS = (
+    REQUIRED_TOPOLOGY,
+    PREFERRED_TOPOLOGY,
+    _KUEUE_SIZE,
+    _TASK,
+    *_VOLCANO,
+    *_NOT_MODELLED,
+)
 _JOB_SET = "jobset.sigs.k8s.io/jobset-name", "jobset.sigs.k8s.io/replicatedjob-name"
 
 
@@ -60,6 +69,13 @@ class GangSpec(NamedTuple):
     topology_keys: tuple[str, ...] = ()
     """The node labels in which all of its pods' nodes must agree."""
     unmodelled: tuple[str, ...] = ()
+    tasks: tuple[tuple[str, int], ...] = ()
+    """How many of the `min_member` pods must be of each task. See `task_of`."""
+
+
+def task_of(meta: Metadata) -> str:
+    """The task of a Volcano job that a pod is in, or ""."""
+    return meta.annotations.get(_TASK) or meta.labels.get(_TASK, "")
 
 
 def gang_of(meta: Metadata, spec: PodSpec) -> tuple[Gang | None, tuple[str, ...]]:
@@ -91,6 +107,28 @@ def gang_of(meta: Metadata, spec: PodSpec) -> tuple[Gang | None, tuple[str, ...]
     if len(gangs) > 1:
         unmodelled.append("a pod that is in several gangs")
     return gangs[0] if gangs else None, tuple(unmodelled)
+
+
+def in_gang_named(pod: Pod, gang: Gang, name: str) -> Pod:
+    """A pod of `gang`, as it would be written for a gang of the same form with another name."""
+    meta, spec = pod.metadata, pod.spec
+
+    def renamed(written: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+        return {k: name if k in keys and v == gang.name else v for k, v in written.items()}
+
+    if gang.kind == NATIVE_GROUP:
+        spec = replace(spec, scheduling_group={"podGroupName": name})
+    elif gang.kind == WORKLOAD:
+        spec = replace(spec, workload_ref=renamed(spec.workload_ref or {}, "name"))
+    elif gang.kind == VOLCANO_GROUP:
+        meta = replace(meta, annotations=renamed(meta.annotations, *_VOLCANO))
+    elif gang.kind == POD_GROUP:
+        meta = replace(meta, labels=renamed(meta.labels, POD_GROUP_LABEL))
+    else:
+        owners = (replace(o, name=name) if o.kind == "Job" else o for o in meta.owner_references)
+        labels = renamed(meta.labels, _KUEUE_GROUP, _JOB_SET[0])
+        meta = replace(meta, labels=labels, owner_references=tuple(owners))
+    return replace(pod, metadata=meta, spec=spec)
 
 
 def _strings(written: dict[str, str | None], *keys: str) -> list[str] | None:
@@ -160,6 +198,7 @@ class _Workload(Fields, frozen=True):
 
 class _MinMember(Fields, frozen=True):
     min_member: Count = 1
+    min_task_member: dict[str, Count] = {}
 
 
 class _PodGroup(Fields, frozen=True):
@@ -170,7 +209,9 @@ class _PodGroup(Fields, frozen=True):
 _POLICY = {"basic": {}, "gang": {"minCount": None}}
 _KNOWN: dict[GroupKind, Any] = {
     POD_GROUP: None,
-    VOLCANO_GROUP: dict.fromkeys(["minMember", "minResources", "queue", "priorityClassName"]),
+    VOLCANO_GROUP: dict.fromkeys(
+        ["minMember", "minTaskMember", "minResources", "queue", "priorityClassName"]
+    ),
     WORKLOAD: {"controllerRef": None, "podGroups": {"name": None, "policy": _POLICY}},
     NATIVE_GROUP: {
         "podGroupTemplateRef": None,
@@ -194,7 +235,11 @@ def gang_specs(obj: Object) -> dict[str, GangSpec]:
         spec = convert(written, _Native, where).spec
         keys = tuple(level.key for level in spec.scheduling_constraints.topology)
         return {"": GangSpec(spec.scheduling_policy.min_member, keys, others)}
-    return {"": GangSpec(convert(written, _PodGroup, where).spec.min_member, (), others)}
+    least = convert(written, _PodGroup, where).spec
+    # Volcano goes by `minMember` alone if the tasks' minimums come to more.
+    by_task = kind == VOLCANO_GROUP and sum(least.min_task_member.values()) <= least.min_member
+    tasks = tuple((task, n) for task, n in sorted(least.min_task_member.items()) if n and by_task)
+    return {"": GangSpec(least.min_member, (), others, tasks)}
 
 
 def _other_fields(written: object, known: dict[str, Any] | None, path: str) -> Iterator[str]:

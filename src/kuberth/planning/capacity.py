@@ -1,8 +1,7 @@
 """How many more copies fit, and what stops the next one: the nodes, a quota or a LimitRange."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -12,7 +11,7 @@ from kuberth.admission.creation import PodCreator
 from kuberth.admission.limit_ranges import LIMIT_RANGER
 from kuberth.admission.refusals import quantity
 from kuberth.objects.errors import InputError, Warn
-from kuberth.objects.gangs import Gang
+from kuberth.objects.gangs import POD_SET
 from kuberth.objects.lineage import identity
 from kuberth.objects.pod import Pod
 from kuberth.objects.workloads import Workload
@@ -20,6 +19,7 @@ from kuberth.objects.world import World
 from kuberth.planning.allowances import Allowance, allowances
 from kuberth.planning.copies import MOST_PLACED, PlacedCopies, Stop, place_copies, world_with_copies
 from kuberth.planning.engine import planning_scheduler
+from kuberth.planning.gang_copies import each_alone, with_whole_gangs
 from kuberth.planning.members import Member
 from kuberth.planning.plan import Plan
 from kuberth.planning.templates import Copyable, Template, one_set, templates_of, with_owners
@@ -45,11 +45,13 @@ class CopiedPod(Struct, frozen=True, kw_only=True):
     namespace: str
     name: str
     per_set: int
-    """1, unless whole sets are counted."""
+    """1, unless whole sets or gangs are counted."""
     nodes: dict[str, int]
     """How many copies each node takes, if it takes any."""
     stopped_by: dict[str, tuple[str, ...]] = {}
     """For the pod that fitted nowhere: kube-scheduler's reasons, by node."""
+    gang: str | None = None
+    """The gang of which each set has a whole copy, as `namespace/name`."""
 
 
 class QuotaLine(Struct, frozen=True, kw_only=True):
@@ -120,10 +122,14 @@ def estimate(
     limit: int | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> list[Estimate]:
-    """Count the copies that fit of each origin on its own, or the sets of them all `together`."""
+    """Count the copies that fit of each origin on its own, or the sets of them all `together`.
+
+    The origins that are in one gang always count together, in whole gangs.
+    """
     templates = templates_of(PodCreator(world, warn), origins, warn)
     scheduler = planning_scheduler(with_owners(world, templates), settings, warn)
-    alone = ([replace(each, member=replace(each.member, replicas=1))] for each in templates)
+    wanted = one_set(templates, warn) if together else templates
+    wanted = with_whole_gangs(scheduler, wanted, warn)
     return [
         Estimate(
             _capacity(scheduler, group, limit, progress),
@@ -131,7 +137,7 @@ def estimate(
             scheduler,
             world,
         )
-        for group in ([one_set(templates, warn)] if together else alone)
+        for group in ([wanted] if together else each_alone(wanted))
     ]
 
 
@@ -148,6 +154,7 @@ def _capacity(
         for each in templates
         if (why := each.refusal)
     ]
+    bounds += [(0, "SchedulerError", why) for why in _unknown_gangs(scheduler, members)]
     if limit is not None:
         bounds.append((limit, "LimitReached", f"the count stops at the limit of {limit}"))
     bounds += [(each.sets, "QuotaExceeded", _exceeded(each)) for each in quotas]
@@ -156,11 +163,7 @@ def _capacity(
         _check_bounded(scheduler, members)
     copies = place_copies(scheduler, members, bound[0] if bound else None, progress)
     stop: StopType
-    if copies.stop and (short := _short_gang(scheduler, members, copies.sets)):
-        none = [0 * each for each in copies.on_nodes]
-        copies = replace(copies, sets=0, on_nodes=none)
-        stop, message = "Unschedulable", short
-    elif copies.stop:
+    if copies.stop:
         stop, message = copies.stop.cause, copies.stop.message
     elif bound and copies.sets == bound[0]:
         _, stop, message = bound
@@ -172,19 +175,11 @@ def _capacity(
     return Capacity(count=copies.sets, stop=stop, message=message, pods=pods, quotas=lines)
 
 
-def _short_gang(scheduler: Scheduler, members: Sequence[Member], sets: int) -> str | None:
-    """Why none of the copies would start, if they are too few for their gang."""
-    copies = Counter[Gang]()
-    for each in members:
-        if sets and (gang := scheduler.cache.pod_info(each.copy(0)).signature.gang):
-            copies[gang] += sets * each.replicas
-    for gang, pods in copies.items():
-        scheduler.warn_once(f"the copies are counted as more pods of the one gang {gang}")
-        if (least := scheduler.gangs.needed(gang, pods) or 0) > pods + scheduler.gangs.running(
-            gang
-        ):
-            return f"only {pods} more pods of the gang {gang} fit, and it needs {least}"
-    return None
+def _unknown_gangs(scheduler: Scheduler, members: Sequence[Member]) -> Iterator[str]:
+    """A message for each gang whose size no object gives."""
+    for gang in (each.gang for each in members if each.gang and each.gang.kind != POD_SET):
+        if scheduler.gangs.min_member(gang) is None:
+            yield f"there is no {gang.kind.kind} {gang}, which the pod names"
 
 
 def _check_bounded(scheduler: Scheduler, members: Sequence[Member]) -> None:
@@ -206,6 +201,7 @@ def _copied(
             namespace=origin.namespace,
             name=origin.name,
             per_set=template.member.replicas,
+            gang=str(template.member.gang) if template.member.gang else None,
             nodes={name: n for name, n in sorted(zip(names, counts.tolist(), strict=True)) if n},
             stopped_by=_by_node(stop, names) if stop and stop.member == index else {},
         )

@@ -13,15 +13,17 @@ import numpy as np
 from kuberth.admission.binding import Binder
 from kuberth.admission.resource_claims import ClaimMaker
 from kuberth.framework.columns import Column, Mask
+from kuberth.objects.gangs import Gang
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
+from kuberth.planning.gang_copies import GangCopier
 from kuberth.planning.headroom import ENDLESS, Headroom
 from kuberth.planning.members import Member
 from kuberth.planning.outcome import Outcome
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.diagnosis import Diagnosis
-from kuberth.pods.framework.result import Domain, Fallbacks
-from kuberth.pods.gangs.domains import Domains
+from kuberth.pods.framework.result import Fallbacks
+from kuberth.pods.gangs.placing import place_gang
 from kuberth.pods.gangs.together import Incomplete, place_together
 from kuberth.pods.scheduler import Scheduler
 
@@ -30,6 +32,8 @@ MOST_PLACED = 1_000_000
 
 # A run keeps a column of scores for each number of copies on a node.
 _DEEPEST_RUN = 1024
+_NO_EVICTIONS = Fallbacks(evicts=False)
+_ONLY_A_PART = "node(s) had room for only part of a gang"
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,12 @@ class PlacedCopies:
     """For each member, how many of its pods in those sets each node takes."""
     stop: Stop | None
     """None if the limit, or MOST_PLACED, came first."""
-    within: Domain | None = None
-    """The domain that was chosen for the copies of a gang's pod."""
 
 
 def count_copies(scheduler: Scheduler, members: Sequence[Member], limit: int | None = None) -> int:
     """Count the whole sets that fit, which is often quicker than telling where they go."""
     if (headroom := _headroom(scheduler, members)) is None:
-        return _fill(scheduler, members, limit).sets
+        return _Filling(scheduler, members).run(limit).sets
     sets = int(headroom.on_nodes.sum()) // members[0].replicas
     return sets if limit is None else min(sets, limit)
 
@@ -87,7 +89,7 @@ def place_copies(
                 return PlacedCopies(
                     sets, [np.bincount(rows, minlength=len(headroom.on_nodes))], None
                 )
-    return _fill(scheduler, members, limit, progress)
+    return _Filling(scheduler, members).run(limit, progress)
 
 
 def world_with_copies(scheduler: Scheduler, members: Sequence[Member], sets: int) -> World:
@@ -98,35 +100,16 @@ def world_with_copies(scheduler: Scheduler, members: Sequence[Member], sets: int
         for number in count()
         if not any(world.get(Pod, m.copy(number).name, m.pod.namespace) for m in members)
     )
-    is_gang = scheduler.cache.pod_info(members[0].copy(0)).signature.gang
-    within = _fill(scheduler, members, sets).within if is_gang else None
-    filling = _Filling(scheduler, members, numbers, within)
+    filling = _Filling(scheduler, members, numbers)
     with scheduler.cache.trial():
         for _ in range(sets):
             filling.place_set()
         return Outcome(scheduler.cache).world()
 
 
-def _fill(
-    scheduler: Scheduler,
-    members: Sequence[Member],
-    limit: int | None,
-    progress: Callable[[int], None] | None = None,
-) -> PlacedCopies:
-    """A gang's first copy chooses the domain for all, so each of its domains is tried too."""
-    best = _Filling(scheduler, members).run(limit, progress)
-    model = scheduler.cache.pod_info(members[0].copy(0))
-    if (gang := model.signature.gang) and best.stop and scheduler.cache.nodes:
-        domains = Domains(scheduler, gang, [model], 1)
-        for domain, room in domains.with_bounds() if domains.keys else ():
-            if room and best.stop:
-                found = _Filling(scheduler, members, within=domain).run(limit)
-                best = found if found.sets > best.sets else best
-    return best
-
-
 def _headroom(scheduler: Scheduler, members: Sequence[Member]) -> Headroom | None:
-    if len(members) != 1 or members[0].has_own_claims or members[0].pod.spec.resource_claims:
+    first = members[0]
+    if members[1:] or first.gang or first.has_own_claims or first.pod.spec.resource_claims:
         return None
     return Headroom.of(scheduler, scheduler.cache.pod_info(members[0].copy(0)))
 
@@ -143,10 +126,9 @@ class _Filling:
         scheduler: Scheduler,
         members: Sequence[Member],
         numbers: Iterator[int] | None = None,
-        within: Domain | None = None,
     ) -> None:
         self._scheduler = scheduler
-        self._fallbacks = Fallbacks(evicts=False, within=within)
+        self._gangs = GangCopier(scheduler.cache.world, members)
         self._members = members
         self._models = [scheduler.cache.pod_info(member.copy(0)) for member in members]
         self._order = sorted(range(len(members)), key=lambda n: -self._models[n].signature.priority)
@@ -169,23 +151,54 @@ class _Filling:
         on_nodes = np.zeros((len(self._members), len(self._scheduler.cache.nodes)), np.int64)
         for member, row in self._placed:
             on_nodes[member, row] += 1
-        return PlacedCopies(sets, list(on_nodes), stop, self._fallbacks.within)
+        return PlacedCopies(sets, list(on_nodes), stop)
 
     def place_set(self) -> Stop | None:
         """Place one more set, or else return what stops it."""
-        members, scheduler = self._members, self._scheduler
-        pods = {self._new_pod(n): n for n in self._order for _ in range(members[n].replicas)}
-        found = place_together(scheduler, list(pods), len(pods), self._fallbacks)
+        members, models, scheduler = self._members, self._models, self._scheduler
+        if self._gangs:
+            members = self._gangs.next_set()
+            models = [scheduler.cache.pod_info(member.copy(0)) for member in members]
+        pods = {
+            self._new_pod(members[n], models[n]): n
+            for n in self._order
+            for _ in range(members[n].replicas)
+        }
+        for gang in dict.fromkeys(member.gang for member in members if member.gang):
+            if stop := self._start(
+                gang, {p: n for p, n in pods.items() if members[n].gang == gang}
+            ):
+                return stop
+        rest = [pod for pod in pods if pod not in scheduler.cache.row_of]
+        found = place_together(scheduler, rest, len(rest), _NO_EVICTIONS) if rest else []
         if not isinstance(found, Incomplete):
-            self._placed += [(pods[pod], scheduler.cache.row_of[pod]) for pod, _ in found]
+            self._placed += [(n, scheduler.cache.row_of[pod]) for pod, n in pods.items()]
             return None
         pod, result = next(iter(found.refused.items()))
         if result.cause != "Unschedulable":
             return Stop(pods[pod], result.message, cause=result.cause)
         return _stop(pods[pod], scheduler.run_filters(pod))
 
-    def _new_pod(self, index: int) -> PodInfo:
-        member, model = self._members[index], self._models[index]
+    def _start(self, gang: Gang, pods: dict[PodInfo, int]) -> Stop | None:
+        """Place as many of its pods as a gang needs to start, or else return what stops it."""
+        scheduler = self._scheduler
+        if not scheduler.gangs.is_short(gang):
+            return None
+        found = place_gang(scheduler, gang, list(pods))
+        if isinstance(found, list):
+            for pod, result in found:
+                assert result.row is not None
+                scheduler.assume(pod, result.row)
+            return None
+        for pod, member in {member: (pod, member) for pod, member in pods.items()}.values():
+            if (alone := scheduler.schedule_one(pod, _NO_EVICTIONS)).cause != "Unschedulable":
+                return Stop(member, alone.message, cause=alone.cause)
+        largest = min(pods, key=lambda pod: pod.requests.largest_first)
+        diagnosis = scheduler.run_filters(largest)
+        reasons = diagnosis.reasons | {_ONLY_A_PART: diagnosis.feasible}
+        return Stop(pods[largest], found.message, reasons)
+
+    def _new_pod(self, member: Member, model: PodInfo) -> PodInfo:
         pod = self._claims.serve(member.copy(next(self._numbers)))
         if self._binder is None or not member.has_own_claims:
             return PodInfo(pod, model.signature, model.requests)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from kuberth.admission.claims import ephemeral_claims
+from kuberth.objects.gangs import Gang
 from kuberth.objects.pod import ClaimSource, Pod, Volume
 from kuberth.objects.storage import PersistentVolumeClaim
 
@@ -20,6 +21,8 @@ class Member:
     """How many of it one set has: at least one."""
     claims: Sequence[PersistentVolumeClaim] = ()
     """A StatefulSet's templates, from which each copy gets claims of its own."""
+    gang: Gang | None = None
+    """If given, the pods of each set form a new gang like this one."""
 
     @property
     def has_own_claims(self) -> bool:

@@ -48,6 +48,7 @@ def _pod_data(pod: CopiedPod) -> dict[str, Any]:
         "kind": pod.kind,
         "namespace": pod.namespace,
         "replicasPerSet": pod.per_set,
+        "gang": pod.gang,
         "replicasOnNodes": [{"nodeName": name, "replicas": n} for name, n in pod.nodes.items()],
         "summary": [{"reason": reason, "count": n} for reason, n in reasons.most_common()],
         "stoppedBy": pod.stopped_by,
@@ -60,7 +61,11 @@ def capacity_page(
     found = [each.capacity for each in estimates]
     answer = [line for each in found for line in _answer(each, together)]
     if len(found) > 1:
-        counts = some([f"{each.count:,} of {each.pods[0].name}" for each in found], False, 6)
+        counts = some(
+            [f"{each.count:,}{' gangs' * _is_gang(each)} of {each.pods[0].name}" for each in found],
+            False,
+            6,
+        )
         answer.insert(0, f"More pods that fit, each kind on its own: {counts}.")
     if waiting:
         pods = counted(waiting, "pending pod")
@@ -74,10 +79,15 @@ def _title(pod: CopiedPod) -> str:
     return f"{pod.kind} {pod.namespace}/{pod.name}"
 
 
+def _is_gang(capacity: Capacity) -> bool:
+    return all(pod.gang and pod.gang == capacity.pods[0].gang for pod in capacity.pods)
+
+
 def _answer(capacity: Capacity, together: bool) -> Iterator[str]:
     count, pods = capacity.count, capacity.pods
-    if together:
-        noun, subject = "set", some([f"{pod.per_set:,} {pod.name}" for pod in pods], False, 6)
+    if together := together or _is_gang(capacity):
+        noun = "gang" if _is_gang(capacity) else "set"
+        subject = some([f"{pod.per_set:,} {pod.name}" for pod in pods], False, 6)
     else:
         noun, subject = "pod", _title(pods[0])
     if capacity.stop == "SchedulerError":

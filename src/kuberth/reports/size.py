@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from kuberth.planning.sizing.answers import Misfit, Sizing
+from kuberth.planning.sizing.answers import Addition, Misfit, Sizing
 from kuberth.planning.sizing.size import Sized
 from kuberth.reports.data import decision_entries
 from kuberth.reports.drain import moves_table, moving
@@ -68,19 +68,26 @@ def sizing_page(sized: Sized, reordered: Sizing | None, every_pod: bool) -> Page
 
 
 def _additions(answer: Sizing) -> Table:
+    has_domains = any(each.topology for each in answer.additions)
     header = [
         "ADD",
         "SHAPE",
         "INSTANCE TYPE",
         "ZONE",
+        *["DOMAIN"] * has_domains,
         *["PRICE", "COST"] * (answer.cost is not None),
     ]
     rows = [
         [each.count, each.shape, each.instance_type or "-", each.zone or "-"]
+        + [_domain(each) or "-"] * has_domains
         + ([] if each.price is None else [money(each.price), money(each.price * each.count)])
         for each in answer.additions
     ]
     return Table("Nodes to add", header, rows, "row")
+
+
+def _domain(addition: Addition) -> str:
+    return ", ".join(map("=".join, sorted(addition.topology.items())))
 
 
 def _misfits(answer: Sizing, wide: bool) -> Table:
@@ -133,6 +140,8 @@ def _sentences(answer: Sizing, reordered: Sizing | None, listed: bool) -> Iterat
         yield f"No new node helps: {fit}." if left else f"Add no node: {fit}."
         return
     yield f"Add {_bill(answer)}, {'but' if answer.blockers else 'and'} {fit}."
+    if domains := [*filter(None, dict.fromkeys(map(_domain, answer.additions)))]:
+        yield f"For the gangs, new nodes must join their domain: {some(domains, False)}."
     if listed:  # The table of them is then far from the answer.
         shapes = Counter[str]()
         for each in answer.additions:

@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from itertools import combinations, combinations_with_replacement
 
 import pytest
 
@@ -87,6 +88,86 @@ def test_equal_pods_are_placed_whenever_some_rack_holds_them(seed):
     assert [(room[rack], n) for rack, n in found.items()] == [(tightest, size)] * bool(tightest)
 
 
+def random_nodes(dice):
+    """Nodes whose names say nothing of their racks, their pods, and each one's rack and room."""
+    world, nodes = [], {}
+    for name in dice.sample([f"n{n}" for n in range(99)], dice.randint(3, 8)):
+        rack, taken, is_tainted = dice.choice("abcd"), dice.randint(1, 5), dice.random() < 0.15
+        taints = ["x:NoSchedule"] * is_tainted
+        world += [b.node(name, "6", labels={"rack": rack}, taints=taints)]
+        world += [b.pod(f"on-{name}", str(taken), on=name)]
+        nodes[name] = rack, 0 if is_tainted else 6 - taken
+    return world, nodes
+
+
+def one_to_a_node(objects):
+    for each in (each for each in objects if each["kind"] == "Pod"):
+        each["metadata"].setdefault("labels", {})["app"] = "g"
+        apart = b.apart(b.pod_term("kubernetes.io/hostname", "g"))
+        each["spec"]["affinity"] = each["spec"].get("affinity", {}) | apart
+
+
+@pytest.mark.parametrize("key", [REQUIRED, PREFERRED])
+@pytest.mark.parametrize("seed", range(60))
+def test_a_gang_takes_as_few_racks_as_brute_force(seed, key):
+    dice = random.Random(seed)
+    world, nodes = random_nodes(dice)
+    size, cpu, is_apart = dice.randint(2, 5), dice.randint(1, 2), dice.random() < 0.5
+    gang = written_as(dice.choice(FORMS if key == REQUIRED else FORMS[2:]), size, str(cpu), key)
+    if is_apart:
+        one_to_a_node(gang)
+    ways = [
+        way
+        for way in (combinations if is_apart else combinations_with_replacement)(
+            sorted(nodes), size
+        )
+        if all(way.count(name) * cpu <= nodes[name][1] for name in way)
+    ]
+    spans = {way: len({nodes[name][0] for name in way}) for way in ways}
+    fewest = min((n for n in spans.values() if n == 1 or key == PREFERRED), default=None)
+    decisions = kuberth.schedule(kuberth.load(*world, *gang)).decisions
+    placed = tuple(sorted(each.node for each in decisions if each.node))
+    assert (spans[placed] if placed else None) == fewest
+
+
+def in_task(task, size, cpu="4", prefix=None, **fields):
+    notes = {"scheduling.k8s.io/group-name": "g", "volcano.sh/task-spec": task}
+    return pods(size, cpu, prefix or task, meta={"annotations": notes}, **fields)
+
+
+def placed_tasks(*objects):
+    decisions = kuberth.schedule(kuberth.load(*objects)).decisions
+    return Counter(each.name[:-1] for each in decisions if each.node)
+
+
+def test_each_task_gets_its_minimum_or_no_pod_is_placed():
+    tasks, workers = volcano(3, minTaskMember={"ps": 1, "work": 2}), in_task("work", 4)
+    assert placed_tasks(*racks(a=3), tasks, *workers, *in_task("ps", 1, "1")) == {
+        "ps": 1,
+        "work": 2,
+    }
+    assert placed_tasks(*racks(a=4), tasks, *workers, *in_task("ps", 1, "5")) == {}
+    assert placed_tasks(*racks(a=4), tasks, *workers) == {}
+    running = in_task("work", 3, "1", "old", on="a0")
+    assert placed_tasks(*racks(a=4), tasks, *running, *workers, *in_task("ps", 1, "5")) == {}
+    assert placed_tasks(*racks(a=2), tasks, *running, *workers, *in_task("ps", 1, "2")) == {"ps": 1}
+
+
+def test_tasks_that_come_to_more_than_the_gang_are_not_heeded():
+    tasks = volcano(2, minTaskMember={"ps": 1, "work": 2})
+    assert placed_tasks(*racks(a=2), tasks, *in_task("work", 2)) == {"work": 2}
+
+
+@pytest.mark.parametrize(("taken", "victims"), [("a0", 3), ("a1", 1)])
+def test_a_gang_that_loses_a_needed_task_is_evicted_whole(taken, victims):
+    running = in_task("ps", 1, on="a0") + [
+        in_task("work", 1, "4", n, on=n)[0] for n in ("a1", "a2")
+    ]
+    urgent = b.pod("urgent", "4", priority=9, nodeSelector={"kubernetes.io/hostname": taken})
+    world = kuberth.load(*racks(a=3), volcano(2, minTaskMember={"ps": 1}), *running, urgent)
+    assert len(kuberth.schedule(world).decisions[0].victims) == victims
+
+
 def test_a_preferred_level_falls_back_to_the_fewest_racks():
     nodes = racks(a=1, b=3, c=1, d=2)
     assert used(*nodes, *written_as("job", 2, key=PREFERRED)) == {"d": 2}
@@ -134,19 +215,6 @@ def test_a_snapshot_keeps_the_gang(form, tmp_path):
     source.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
     assert not main(["snapshot", "-f", str(source), str(saved)])
     assert used(saved) == {"c": 3}
-
-
-def test_size_buys_only_what_the_closest_rack_lacks():
-    answer = kuberth.size(kuberth.load(*racks(a=1, b=2), *written_as("native", 3)), like=["b0"])
-    assert (answer.count, list(answer.unplaced)) == (1, [])
-
-
-@pytest.mark.parametrize(("size", "count"), [(3, 3), (4, 0)])
-def test_capacity_counts_no_part_of_a_gang(size, count):
-    world = kuberth.load(*racks(a=2, b=3), native_group("g", size, "rack"))
-    with pytest.warns(kuberth.InputWarning, match="the one gang"):
-        [found] = kuberth.capacity(world, b.pod("g", "4", **IN_NATIVE))
-    assert found.count == count
 
 
 def test_new_nodes_may_bring_the_topology_key():

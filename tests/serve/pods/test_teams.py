@@ -8,10 +8,11 @@ from pathlib import Path
 
 import yaml
 
+from tests import builders
 from tests import builders as b
 from tests.controlplane.processes import free_ports
 from tests.pods.teams.teams import gang, node, pod, pool
-from tests.pods.teams.test_topology import REQUIRED
+from tests.pods.teams.test_topology import REQUIRED, volcano
 from tests.serve.pods.test_faults import BINDING, ELECTED
 from tests.serve.running import call
 
@@ -133,6 +134,28 @@ def test_kube_schedulers_own_identity_schedules_all_but_the_gangs(live):
     live.create(pod("later", None, "0"))
     live.node_of("later")
     assert live.bound().keys() == {"plain", "later"}
+
+
+def test_volcanos_gang_takes_the_rack_that_holds_each_of_its_tasks(live):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "scheduling.volcano.sh",
+        "scope": "Namespaced",
+        "names": {"kind": "PodGroup", "plural": "podgroups"},
+        "versions": [{"name": "v1beta1", "served": True, "storage": True, "schema": schema}],
+    }
+    kind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
+    live.create(builders.resource(*kind, "podgroups.scheduling.volcano.sh", spec=spec))
+    notes = {REQUIRED: "team", "scheduling.k8s.io/group-name": "g"}
+    work, ps = (notes | {"volcano.sh/task-spec": task} for task in ("work", "ps"))
+    live.create(*map(node, ["a1", "b1", "b2"]), volcano(2, minTaskMember={"ps": 1}))
+    live.create(pod("work0", None, notes=work), pod("work1", None, notes=work))
+    live.start()
+    live.condition("work0", saying="lacks 1 pod(s) of the task 'ps'")
+    live.create(pod("ps", None, notes=ps))
+    live.until(lambda: len(live.bound()) == 2, "the gang was bound")
+    assert "ps" in live.bound()
+    assert set(live.bound().values()) == {"b1", "b2"}
 
 
 def test_forbidden_kinds_hold_back_only_their_pods_and_a_gang_keeps_to_a_rack(live, proxy):

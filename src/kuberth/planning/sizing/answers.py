@@ -21,6 +21,8 @@ class Addition(Struct, frozen=True, kw_only=True, rename="camel"):
     price: float | None
     """Of each one."""
     nodes: tuple[str, ...]
+    topology: dict[str, str] = {}
+    """The labels, such as a rack's, that the nodes must have for the pending gangs to fit."""
 
 
 class Misfit(Struct, frozen=True, kw_only=True):

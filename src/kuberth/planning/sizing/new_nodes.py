@@ -11,6 +11,7 @@ from kuberth.admission.controllers.run import run_controllers
 from kuberth.admission.injection import Injections
 from kuberth.admission.owners import Owners
 from kuberth.admission.pods import PodAdmission
+from kuberth.admission.quotas import QuotaLedger
 from kuberth.objects.device_pools import local_slices
 from kuberth.objects.devices import ResourceSlice, ResourceSliceSpec
 from kuberth.objects.errors import Warn
@@ -70,6 +71,17 @@ def new_nodes_of(
         )
         for offer in offers
     ]
+
+
+def over_quota(world: World, new_nodes: Sequence[NewNode]) -> Iterator[tuple[Pod, str]]:
+    """The new nodes' DaemonSet pods that a ResourceQuota refuses, each with the reason.
+
+    The world's pods count first, even pending ones and those of nodes that are to be replaced.
+    """
+    ledger = QuotaLedger(world)
+    for pod in (info.pod for each in new_nodes for info in each.pods):
+        if not is_static(pod) and (refusal := ledger.admit(pod)):
+            yield pod, refusal.message
 
 
 def _published_by(node: str, slices: Sequence[ResourceSlice]) -> list[ResourceSlice]:

@@ -8,12 +8,13 @@ import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.planning.devices import DeviceAmounts
+from kuberth.planning.sizing.gangs import chosen_domains
 from kuberth.planning.sizing.limits import Signatures, SpreadLimit, SpreadLimits
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.matchers import PodMatcher
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import GPU
-from kuberth.pods.cache.shares import CARD_LABEL, WHOLE, largest_card
+from kuberth.pods.cache.shares import CARD_LABEL, MEMORY, WHOLE, largest_card
 from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.framework.status import DecisionError
 from kuberth.pods.scheduler import Scheduler
@@ -84,12 +85,19 @@ class PackingProblem:
 
 
 def packing_problem(
-    scheduler: Scheduler, pods: Sequence[PodInfo], probes: Rows, strict: bool
+    scheduler: Scheduler,
+    pods: Sequence[PodInfo],
+    probes: Rows,
+    strict: bool,
+    costs: Column | None = None,
 ) -> PackingProblem:
     """Describe the packing of `pods` on the cache's nodes, of which `probes` stand for the offers.
 
     With `strict`, affinity counts as it stands, which tells what would help next. Otherwise pods
     that are yet to be placed may satisfy it, as a lower bound has to assume.
+
+    With the offers' `costs`, each gang is kept to the domain that is cheapest to complete. That is
+    a good guess, and so gives no lower bound.
     """
     cache = scheduler.cache
     existing, reach = ~cache.nodes.mask(probes), _Reachable(scheduler, pods, strict)
@@ -108,6 +116,10 @@ def packing_problem(
         if (fits := reach(first)).any():
             size, asks = 1 + len(others), _asks(scheduler, first, resources, devices)
             kinds[first.signature].append(PodClass(size, asks, size * asks, fits, ()))
+
+    chosen = () if costs is None else chosen_domains(scheduler, pods, kinds, room, probes, costs)
+    for signature, inside in list(chosen):
+        kinds[signature] = [replace(each, fits=each.fits & inside) for each in kinds[signature]]
 
     def most(members: Signatures) -> Column:
         joined = _joined([group for signature in members for group in kinds[signature]], ())

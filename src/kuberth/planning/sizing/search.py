@@ -188,7 +188,8 @@ class SizeSearch:
         """The further nodes that the model proposes for the pods which a trial left out."""
         trials = self._trials
         with trials.after(trial, probed=True) as probes:
-            problem = packing_problem(trials.scheduler, list(trial.unplaced), probes, strict=True)
+            left, costs = list(trial.unplaced), self._catalog.costs
+            problem = packing_problem(trials.scheduler, left, probes, strict=True, costs=costs)
         if not problem.groups:
             return 0 * trial.counts
         return self._propose(problem, self._catalog.levelled(trial.counts))

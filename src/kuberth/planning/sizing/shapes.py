@@ -19,29 +19,17 @@ from kuberth.objects.node import (
     OLD_ZONE,
     ZONE,
     Node,
-    NodeSpec,
     NodeStatus,
 )
 from kuberth.objects.quantity import milli, scheduler_units
 from kuberth.objects.roles import is_virtual
 from kuberth.objects.world import World
 from kuberth.planning.prices import INSTANCE_TYPE, instance_type
+from kuberth.planning.sizing.taints import LastingTaints
 
 _PLACE = re.compile(r"(.*/)?(zone|zone-id|region)")
 """Clouds and storage drivers each have labels of their own for where a node is."""
 _FROM_KUBELET = "kubernetes.io/os", "kubernetes.io/arch"
-_PASSING_TAINTS = (
-    "node.kubernetes.io/",
-    "node.cloudprovider.kubernetes.io/",
-    "node.cilium.io/agent-not-ready",
-    "ToBeDeletedByClusterAutoscaler",
-    "DeletionCandidateOfClusterAutoscaler",
-    "karpenter.sh/disrupt",
-    "karpenter.sh/unregistered",
-    "startup-taint.cluster-autoscaler.kubernetes.io/",
-    "status-taint.cluster-autoscaler.kubernetes.io/",
-    "ignore-taint.cluster-autoscaler.kubernetes.io/",
-)
 _MANY_VALUES = 8
 
 
@@ -59,7 +47,7 @@ class Offer:
     """One shape of node in one zone, of which any number may be added."""
 
     model: Node
-    """The manifest or the existing node, as the user knows it."""
+    """The manifest or the existing node, with its lasting taints."""
     is_existing: bool
     template: Node
     """As a new one would join the cluster. Its name is the stem of theirs."""
@@ -105,14 +93,24 @@ def shapes_among(objects: Iterable[Object], where: str, warn: Warn) -> list[Node
     return shapes
 
 
-def offers_of(world: World, choice: Choice) -> list[Offer]:
-    """Every offer that the choice allows. It is an InputError if there is none."""
-    nodes = sorted(world.all(Node), key=lambda node: node.name)
+def offers_of(world: World, choice: Choice, keys: Sequence[str] = ()) -> list[Offer]:
+    """Every offer that the choice allows. It is an InputError if there is none.
+
+    `keys` are the gangs' topology keys. A manifest without them is offered in each domain too.
+    """
+    lasting = LastingTaints(world)
+    nodes = sorted(map(lasting, world.all(Node)), key=lambda node: node.name)
     places = {zone_of(n.metadata.labels): _place_of(n.metadata.labels) for n in reversed(nodes)}
     zones = list(dict.fromkeys(choice.zones))
-    found = list(_from_manifests(choice.shapes, nodes, zones, sorted(filter(None, places))))
+    shapes, domains = [*map(lasting, choice.shapes)], _domains(nodes, keys)
+    found = [
+        (shape, labels, zone)
+        for shape, own, zone in _from_manifests(shapes, nodes, zones, sorted(filter(None, places)))
+        for labels in _in_each_domain(own, domains[zone])
+    ]
+    manifests = len(found)
     if choice.like or not choice.shapes:
-        found += _from_cluster(nodes, choice.like, zones, local_slices(world))
+        found += _from_cluster(nodes, choice.like, zones, local_slices(world), keys)
     if not found:
         raise InputError(
             f"no shape is in {' or '.join(zones)}"
@@ -121,13 +119,30 @@ def offers_of(world: World, choice: Choice) -> list[Offer]:
         )
     taken = {re.sub(r"-\d+$", "", node.name) for node in nodes} | {node.name for node in nodes}
     offers = []
-    for model, labels, zone in found:
+    for number, (model, labels, zone) in enumerate(found):
         if zone != zone_of(labels):
             labels = _moved(labels, zone, places.get(zone))
-        name = _free_name(f"new-{instance_type(model) or model.name}"[:32], zone, taken)
-        is_existing = world.get(Node, model.name) is model
+        place = "-".join(dict.fromkeys([zone, *(labels.get(key, "") for key in keys)]))
+        name = _free_name(f"new-{instance_type(model) or model.name}"[:32], place, taken)
+        is_existing = number >= manifests
         offers.append(Offer(model, is_existing, _template(model, name, labels)))
     return offers
+
+
+def _domains(nodes: Sequence[Node], keys: Sequence[str]) -> defaultdict[str, list[Labels]]:
+    """For each zone, the values that its nodes have for the topology keys."""
+    found = defaultdict[str, list[Labels]](list)
+    for labels in (node.metadata.labels for node in nodes if keys):
+        domain = {key: labels[key] for key in keys if key in labels}
+        if domain not in found[zone_of(labels)]:
+            found[zone_of(labels)].append(domain)
+    return found
+
+
+def _in_each_domain(own: Labels, domains: Sequence[Labels]) -> Iterator[Labels]:
+    """A shape's labels, and then those with each domain's that add to them and contradict none."""
+    yield own
+    yield from (own | each for each in domains if own | each == each | own != own)
 
 
 def _from_manifests(
@@ -153,10 +168,11 @@ def _from_cluster(
     like: Sequence[str],
     zones: Sequence[str],
     slices: Mapping[str, Sequence[ResourceSlice]],
+    keys: Sequence[str],
 ) -> Iterator[tuple[Node, Labels, str]]:
     if unknown := set(like) - {node.name for node in nodes}:
         raise InputError(f"cannot copy the node {min(unknown)}: the input has no such node")
-    personal, named = _personal_keys(nodes), set(like)
+    personal, named = _personal_keys(nodes) - set(keys), set(like)
     nodes = [node for node in nodes if node.name in named or not is_virtual(node)]
     families: defaultdict[bytes, list[tuple[Node, Labels]]] = defaultdict(list)
     for node in nodes:
@@ -197,7 +213,7 @@ def _family(node: Node, labels: Labels, slices: Sequence[ResourceSlice]) -> byte
         for each in slices
         for device in each.spec.devices
     )
-    return fingerprint((sorted(shared), sorted(amounts.items()), _lasting(node), devices))
+    return fingerprint((sorted(shared), sorted(amounts.items()), node.spec, devices))
 
 
 def _place_of(labels: Labels) -> Labels:
@@ -212,19 +228,12 @@ def _moved(labels: Labels, zone: str, place: Labels | None) -> Labels:
     return kept | renamed | (place or {}) | {ZONE: zone}
 
 
-def _free_name(stem: str, zone: str, taken: set[str]) -> str:
-    name = re.sub(r"[^a-z0-9]+", "-", f"{stem}-{zone[:20]}".lower()).strip("-")
+def _free_name(stem: str, place: str, taken: set[str]) -> str:
+    name = re.sub(r"[^a-z0-9]+", "-", f"{stem}-{place[:20]}".lower()).strip("-")
     names = chain([name], (f"{name}-v{number}" for number in count(2)))
     free = next(each for each in names if each not in taken)
     taken.add(free)
     return free
-
-
-def _lasting(node: Node) -> NodeSpec:
-    """A new node is neither cordoned nor unwell."""
-    return NodeSpec(
-        taints=tuple(t for t in node.spec.taints if not t.key.startswith(_PASSING_TAINTS))
-    )
 
 
 def _template(model: Node, name: str, labels: Labels) -> Node:
@@ -235,4 +244,4 @@ def _template(model: Node, name: str, labels: Labels) -> Node:
         allocatable=model.allocatable,
         declared_features=model.status.declared_features,
     )
-    return Node("v1", "Node", metadata, spec=_lasting(model), status=status)
+    return Node("v1", "Node", metadata, spec=model.spec, status=status)

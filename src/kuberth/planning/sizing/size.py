@@ -26,9 +26,10 @@ from kuberth.planning.prices import Prices, instance_type, node_prices
 from kuberth.planning.safety import compared, is_judged, quiet_mover, safety_of
 from kuberth.planning.sizing.answers import Addition, Misfit, Sizing
 from kuberth.planning.sizing.catalog import OfferCatalog
+from kuberth.planning.sizing.gangs import check_keys, gang_keys
 from kuberth.planning.sizing.growth import Growth, running_only, with_pending
 from kuberth.planning.sizing.model import PackingModel
-from kuberth.planning.sizing.new_nodes import new_nodes_of
+from kuberth.planning.sizing.new_nodes import new_nodes_of, over_quota
 from kuberth.planning.sizing.problem import PackingProblem, packing_problem
 from kuberth.planning.sizing.search import SizeSearch
 from kuberth.planning.sizing.shapes import Choice, Offer, offers_of
@@ -82,15 +83,16 @@ def size(
     if old and not (choice.shapes or choice.like):
         others = (n for n in start.all(Node) if not n.metadata.labels.keys() & CONTROL_PLANE_ROLES)
         choice = dataclasses.replace(choice, like=[node.name for node in others] or old)
-    offers = offers_of(world, choice)
-    costs = None if prices is None else node_prices([each.priced for each in offers], prices, warn)
     scheduler = planning_scheduler(start, settings, warn, may_be_empty=True)
+    keys = gang_keys(scheduler)
+    offers = offers_of(world, choice, keys)
+    costs = None if prices is None else node_prices([each.priced for each in offers], prices, warn)
     order = _largest_first(offers) if largest_first else None
     new_nodes = new_nodes_of(offers, world, scheduler.cache.pod_info, warn)
     # A drain moves the largest pods first.
     trials = Trials(scheduler, new_nodes, _largest_first(offers) if old else order, progress)
     before = usage_of(scheduler.cache)
-    best, bound = _search(trials, offers, costs)
+    best, bound = _search(trials, offers, costs, keys)
 
     expected, margins = {pod.pod.key for pod in best.placed}, goal.margins
     growth = Growth(world, settings, trials, order, set(old), expected, margins)
@@ -127,6 +129,8 @@ def size(
             safety = compared(safety, quiet_mover(running_only(world), settings))
     cost = None if costs is None else round(float(counts @ costs), 6)
     objects = trials.objects(counts)
+    for pod, why in over_quota(world, trials.new_nodes(counts)):
+        unplaced += (Misfit(pod=pod.key, message=why, shapes={}),)
     answer = Sizing(
         additions=tuple(
             Addition(
@@ -136,6 +140,7 @@ def size(
                 count=count,
                 price=None if costs is None else float(costs[number]),
                 nodes=tuple(each.node.name for each in trials.copies(number, count)),
+                topology={k: v for k, v in offer.template.metadata.labels.items() if k in keys},
             )
             for number, (offer, count) in enumerate(zip(offers, counts.tolist(), strict=True))
             if count
@@ -167,22 +172,27 @@ def _vacated(world: World, settings: Settings, selector: Selector) -> tuple[Worl
     return with_pending(Outcome(mover.cache).world(), world, set(names)), names
 
 
-def _search(trials: Trials, offers: Sequence[Offer], prices: Column | None) -> tuple[Trial, float]:
+def _search(
+    trials: Trials, offers: Sequence[Offer], prices: Column | None, domain_keys: Sequence[str]
+) -> tuple[Trial, float]:
     """The best trial, and a bound on what any nodes cost that hold the pods which it places."""
     scheduler, nothing = trials.scheduler, np.zeros(len(offers), np.intp)
+    if any(pod.signature.gang for pod in scheduler.pending):
+        with trials.after(None, probed=True):
+            check_keys(scheduler)
     start = None if trials.are_costly and _is_overfull(scheduler) else trials.run(nothing)
     if start and not start.unplaced:
         return start, 0
-    with trials.after(None, probed=True) as probes:
-        problem = packing_problem(scheduler, scheduler.pending, probes, strict=False)
-    if (start and len(start.unplaced) <= problem.hopeless) or not problem.groups:
-        return trials.run(nothing), 0
     keys = {
         term.key for pod in scheduler.pending for term in pod.signature.terms if not term.weight
     }
-    catalog = OfferCatalog(offers, prices, problem, sorted(keys - {HOSTNAME}))
+    keys, costs = keys - {HOSTNAME}, np.ones(len(offers)) if prices is None else prices
+    problem = _problem(trials, scheduler.pending, costs)
+    if (start and len(start.unplaced) <= problem.hopeless) or not problem.groups:
+        return trials.run(nothing), 0
+    catalog = OfferCatalog(offers, prices, problem, sorted(keys.union(domain_keys)))
     model = PackingModel(problem, catalog.undominated)
-    best = SizeSearch(trials, problem, model, catalog, start).run()
+    best, pods = SizeSearch(trials, problem, model, catalog, start).run(), scheduler.pending
     if len(best.unplaced) > problem.hopeless:
         best = min(trials.run(nothing), best, key=lambda trial: len(trial.unplaced))
     if best.counts.any() and len(best.unplaced) > problem.hopeless:
@@ -190,7 +200,19 @@ def _search(trials: Trials, offers: Sequence[Offer], prices: Column | None) -> t
         problem, model = _for_placed(trials, best, catalog)
         if (better := SizeSearch(trials, problem, model, catalog, best).run()) is not best:
             best, (_, model) = better, _for_placed(trials, better, catalog)
+        pods = list(best.placed)
+    if best.counts.any() and any(pod.signature.gang for pod in pods):
+        # The bound has to hold whichever domains the gangs take.
+        problem = _problem(trials, pods, None)
+        model = PackingModel(
+            problem, OfferCatalog(offers, prices, problem, sorted(keys)).undominated
+        )
     return best, model.bound(catalog.costs) if best.counts.any() else 0
+
+
+def _problem(trials: Trials, pods: Sequence[PodInfo], costs: Column | None) -> PackingProblem:
+    with trials.after(None, probed=True) as probes:
+        return packing_problem(trials.scheduler, pods, probes, strict=False, costs=costs)
 
 
 def _is_overfull(scheduler: Scheduler) -> bool:
@@ -205,8 +227,7 @@ def _is_overfull(scheduler: Scheduler) -> bool:
 def _for_placed(
     trials: Trials, trial: Trial, catalog: OfferCatalog
 ) -> tuple[PackingProblem, PackingModel]:
-    with trials.after(None, probed=True) as probes:
-        problem = packing_problem(trials.scheduler, list(trial.placed), probes, strict=False)
+    problem = _problem(trials, list(trial.placed), catalog.costs)
     problem = dataclasses.replace(problem, hopeless=len(trial.unplaced))
     return problem, PackingModel(problem, catalog.undominated)
 

@@ -8,7 +8,7 @@ from kuberth.objects.pod import Container, Pod, PodSpec, PodStatus, Resources
 from kuberth.objects.quantity import ResourceList, milli
 from kuberth.pods.cache.shares import FRACTION as FRACTION
 from kuberth.pods.cache.shares import WHOLE as WHOLE
-from kuberth.pods.cache.shares import BadShare, GpuShare, read_share
+from kuberth.pods.cache.shares import GpuShare, ShareError, read_share
 from kuberth.pods.features import Features
 
 Amounts = dict[str, int]
@@ -100,7 +100,7 @@ def share_of(pod: Pod) -> GpuShare:
     asks_whole = any(milli(each.resources.requests.get(GPU, 0)) for each in pod.spec.containers)
     try:
         return read_share(pod.metadata.annotations, asks_whole)
-    except BadShare as bad:
+    except ShareError as bad:
         raise pod.error(bad.path, bad.problem) from None
 
 

@@ -13,7 +13,8 @@ from kuberth.objects.selectors import integer
 
 FRACTION = "gpu-fraction"
 """The annotation that asks for part of a GPU, and the resource that holds it, out of WHOLE."""
-MEMORY, DEVICES = "gpu-memory", "gpu-fraction-num-devices"
+MEMORY = "gpu-memory"
+DEVICES = "gpu-fraction-num-devices"
 SHARE_ANNOTATIONS = frozenset([FRACTION, MEMORY, DEVICES])
 CARD_LABEL = "nvidia.com/gpu.memory"
 """The node label that gives the memory of each of its GPUs."""
@@ -26,7 +27,7 @@ _MEBI = 2**20
 _GRAIN = 2.0**-20
 
 
-class BadShare(ValueError):
+class ShareError(ValueError):
     """An annotation that KAI would refuse."""
 
     def __init__(self, key: str, problem: str) -> None:
@@ -78,11 +79,11 @@ def largest_card(cards: LabelColumn) -> int:
 
 
 def read_share(notes: Mapping[str, str], asks_whole: bool) -> GpuShare:
-    """Read annotations that have one of SHARE_ANNOTATIONS. It raises BadShare."""
+    """Read annotations that have one of SHARE_ANNOTATIONS. It raises ShareError."""
     if FRACTION not in notes and MEMORY not in notes:
-        raise BadShare(DEVICES, f"needs {FRACTION} or {MEMORY} too")
+        raise ShareError(DEVICES, f"needs {FRACTION} or {MEMORY} too")
     if FRACTION in notes and MEMORY in notes:
-        raise BadShare(MEMORY, f"cannot be combined with {FRACTION}")
+        raise ShareError(MEMORY, f"cannot be combined with {FRACTION}")
     devices = _positive(notes, DEVICES, "GPUs") if DEVICES in notes else 1
     if MEMORY in notes:
         key, share = MEMORY, GpuShare(0, _positive(notes, MEMORY, "MiB"), devices)
@@ -90,15 +91,15 @@ def read_share(notes: Mapping[str, str], asks_whole: bool) -> GpuShare:
         written = notes[FRACTION]
         fraction = Decimal(written) if _DECIMAL.fullmatch(written) else 0
         if not 0 < fraction <= 1:
-            raise BadShare(FRACTION, f"expected a number above 0 and at most 1, got {written!r}")
+            raise ShareError(FRACTION, f"expected a number above 0 and at most 1, got {written!r}")
         key, share = FRACTION, GpuShare(math.ceil(fraction * WHOLE), 0, devices)
     if asks_whole:
-        raise BadShare(key, "cannot be combined with a request for nvidia.com/gpu")
+        raise ShareError(key, "cannot be combined with a request for nvidia.com/gpu")
     return share
 
 
 def _positive(notes: Mapping[str, str], key: str, unit: str) -> int:
     if not _POSITIVE.fullmatch(notes[key]):
         got = repr(notes[key][:100])
-        raise BadShare(key, f"expected a whole number of {unit} from 1 to 999999999, got {got}")
+        raise ShareError(key, f"expected a whole number of {unit} from 1 to 999999999, got {got}")
     return int(notes[key])

@@ -8,6 +8,7 @@ from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.diagnosis import count_reasons
 from kuberth.pods.framework.result import Fallbacks
 from kuberth.pods.gangs.domains import Domains
+from kuberth.pods.gangs.placing import short_task
 from kuberth.pods.gangs.together import Incomplete, place_together
 from kuberth.pods.scheduler import Scheduler
 
@@ -21,10 +22,13 @@ def domain_trials(
     domains = Domains(scheduler, gang, pending, lacking)
     if not (domains.keys and scheduler.cache.nodes and 0 < lacking <= len(pending)):
         return
+    if short_task(scheduler, gang, pending):
+        return
     pods = sorted(pending, key=lambda pod: (-pod.signature.priority, pod.requests.largest_first))
     for domain, _ in domains.with_bounds():
         with scheduler.cache.trial():
-            found = place_together(scheduler, pods, lacking, Fallbacks(False, within=domain))
+            within = Fallbacks(False, within=domain)
+            found = place_together(scheduler, pods, lacking, within, gangs.owed(gang))
             fits, result = lacking, "holds the gang"
             if isinstance(found, Incomplete):
                 reasons = scheduler.run_filters(next(iter(found.refused))).reasons

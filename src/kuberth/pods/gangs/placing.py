@@ -1,10 +1,11 @@
 """Decides for the pending pods of a gang together: enough of them get a node, or none does."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from kuberth.objects.gangs import Gang
+from kuberth.objects.gangs import Gang, task_of
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.result import Fallbacks, ScheduleResult
 from kuberth.pods.gangs.domains import Domains
@@ -31,6 +32,18 @@ def too_few(scheduler: Scheduler, gang: Gang, pending: int) -> ScheduleResult | 
         message = f"the {gang.kind.kind} {gang} needs {least} pods, and has only {pods}"
     else:
         return None
+    return _awaiting_pods(gang, message)
+
+
+def short_task(scheduler: Scheduler, gang: Gang, pending: Sequence[PodInfo]) -> str | None:
+    """A message, if one of the gang's tasks has too few pods for the gang to start."""
+    if owed := scheduler.gangs.owed(gang):
+        for task, pods in (owed - Counter(task_of(p.signature.metadata) for p in pending)).items():
+            return f"the {gang.kind.kind} {gang} lacks {pods} pod(s) of the task {task!r}"
+    return None
+
+
+def _awaiting_pods(gang: Gang, message: str) -> ScheduleResult:
     return ScheduleResult(
         message=message,
         awaits=frozenset([InGang(gang)]),
@@ -52,9 +65,11 @@ def place_gang(
     """
     if refusal := too_few(scheduler, gang, len(pending)):
         return refusal
+    if message := short_task(scheduler, gang, pending):
+        return _awaiting_pods(gang, message)
     cache, gangs, pools = scheduler.cache, scheduler.gangs, scheduler.pools
     least = gangs.needed(gang, len(pending)) or 0
-    lacking = least - gangs.running(gang)
+    lacking, owed = least - gangs.running(gang), gangs.owed(gang)
     is_waiting = any(map(scheduler.preemptor.awaits_victims, pending))
     failures = list[Incomplete]()
     domains = Domains(scheduler, gang, pending, lacking)
@@ -69,7 +84,8 @@ def place_gang(
                 with cache.trial():
                     for pod in () if keeps_room else members:
                         cache.nominate(pod, None)
-                    found = place_together(scheduler, members, lacking, replace(way, within=domain))
+                    within = replace(way, within=domain)
+                    found = place_together(scheduler, members, lacking, within, owed)
                     if way.reclaims and not (
                         isinstance(found, Incomplete) or _is_fair(scheduler, found)
                     ):

@@ -13,6 +13,7 @@ from kuberth.objects.gangs import (
     Gang,
     GangSpec,
     gang_specs,
+    task_of,
 )
 from kuberth.objects.meta import Object
 from kuberth.pods.cache.labels import NodeLabels
@@ -29,9 +30,13 @@ class InGang(PodMatcher, frozen=True):
     gang: Gang
     key: str = ""
     """If given, only the pods whose own annotation requires this topology key count."""
+    task: str = ""
+    """If given, only the pods of this task count."""
 
     def count(self, pod: PodSignature) -> int:
         if self.key and pod.metadata.annotations.get(REQUIRED_TOPOLOGY) != self.key:
+            return 0
+        if self.task and task_of(pod.metadata) != self.task:
             return 0
         return pod.gang == self.gang and not pod.terminating
 
@@ -76,11 +81,20 @@ class Gangs(Index):
         return spec.min_member if spec else None
 
     def needed(self, gang: Gang, pending: int) -> int | None:
-        """As `min_member`, but a pod set, which has no object, needs all the pods that it has."""
+        """How many pods the gang has once it is whole, or None if no valid object says so.
+
+        That is `min_member`, unless a task is short beyond it. A pod set, which has no object,
+        needs all the pods that it has.
+        """
         if gang.kind != POD_SET:
-            return self.min_member(gang)
+            least, owed = self.min_member(gang), self.owed(gang).total()
+            return max(least, self.running(gang) + owed) if least and owed else least
         running = self.running(gang)
         return running + pending if running else max(pending, gang.size)
+
+    def owed(self, gang: Gang) -> Counter[str]:
+        """How many more pods each of the gang's tasks needs on nodes, if it needs any."""
+        return -self._surplus(gang)
 
     def required_keys(self, pod: PodSignature) -> tuple[str, ...]:
         """The node labels in which the pod's node must agree with those of its gang."""
@@ -104,12 +118,14 @@ class Gangs(Index):
 
     def is_short(self, gang: Gang | None) -> bool:
         """Whether the gang's pending pods have to be placed together."""
+        if gang is None:
+            return False
         least = self.min_member(gang)
-        return gang is not None and (least is None or self.running(gang) < least)
+        return least is None or self.running(gang) < least or bool(self.owed(gang))
 
     def is_half_placed(self, gang: Gang) -> bool:
         """Whether the gang holds room, but has too few pods to use it."""
-        return 0 < self.running(gang) < (self.min_member(gang) or 0)
+        return bool(self._spec(gang) and self.running(gang) and self.is_short(gang))
 
     def half_placed(self) -> list[Gang]:
         known = {each.gang for each in self._counts.signatures() if each.gang}
@@ -128,16 +144,18 @@ class Gangs(Index):
     def spare(self, gang: Gang) -> int:
         """How many pods a whole gang can lose and stay whole. It is -1 if it cannot be broken."""
         least = self.min_member(gang) or 0
-        return max(self.running(gang) - least, -1) if least > 1 else -1
+        return max(self.running(gang) - least, -1) if least > 1 and not self.owed(gang) else -1
 
     def breakers(self, victims: Sequence[PodInfo]) -> list[bool]:
         """For each victim: whether its going, after those before it, leaves a whole gang short."""
-        gone, answers = Counter[Gang](), []
+        gone, answers = Counter[Gang | tuple[Gang, str]](), []
         for pod in victims:
             gang, breaks = pod.signature.gang, False
             if gang and not pod.signature.terminating:
-                gone[gang] += 1
-                breaks = 0 <= self.spare(gang) < gone[gang]
+                task = task_of(pod.signature.metadata)
+                gone.update([gang, (gang, task)])
+                spare, of_task = self.spare(gang), self._surplus(gang).get(task, math.inf)
+                breaks = spare >= 0 and (spare < gone[gang] or of_task < gone[gang, task])
             answers.append(breaks)
         return answers
 
@@ -147,6 +165,11 @@ class Gangs(Index):
         broken = [pod.signature.gang for pod, breaks in pairs if breaks and pod.signature.gang]
         rest = (pod for gang in dict.fromkeys(broken) for pod in self.placed(gang))
         return list(dict.fromkeys([*victims, *sorted(rest, key=lambda pod: pod.pod.key)]))
+
+    def _surplus(self, gang: Gang) -> Counter[str]:
+        """For each task with a minimum, how far its pods on nodes are above that, or below."""
+        tasks = spec.tasks if (spec := self._spec(gang)) else ()
+        return Counter({task: self._counts[InGang(gang, task=task)].total - n for task, n in tasks})
 
     def _spec(self, gang: Gang | None) -> GangSpec | None:
         return self._specs.get(gang.whole_object, {}).get(gang.part) if gang else None

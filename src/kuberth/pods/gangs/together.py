@@ -1,8 +1,10 @@
 """Places a set of pods that are of no use unless enough of them fit."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from kuberth.objects.gangs import task_of
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.result import Fallbacks, ScheduleResult
 from kuberth.pods.preemption.budgets import draw_on_budgets
@@ -20,17 +22,26 @@ class Incomplete(NamedTuple):
 
 
 def place_together(
-    scheduler: Scheduler, pods: Sequence[PodInfo], needed: int, fallbacks: Fallbacks
+    scheduler: Scheduler,
+    pods: Sequence[PodInfo],
+    needed: int,
+    fallbacks: Fallbacks,
+    owed: Counter[str] | None = None,
 ) -> Placement | Incomplete:
     """Assume pods, in order, until `needed` of them fit. Any victims are taken off their nodes.
 
     The cache keeps what was placed even if that is too few, so call this inside a trial. A pod that
     is refused is tried again after the others, which it may need to be near.
+
+    `owed` says how many of the `needed` must be of each task. `pods` must have that many.
     """
-    cache, placed = scheduler.cache, Placement()
+    cache, placed, owed = scheduler.cache, Placement(), Counter(owed)
     while True:
         refused = {}
         for pod in pods:
+            task = task_of(pod.signature.metadata) if owed else ""
+            if task not in owed and owed.total() == needed - len(placed):
+                continue
             result = scheduler.schedule_one(pod, fallbacks)
             if result.row is None:
                 refused[pod] = result
@@ -42,6 +53,8 @@ def place_together(
                 scheduler.outrank(pod, result.row)
             scheduler.assume(pod, result.row)
             placed.append((pod, result))
+            if task in owed:
+                owed -= Counter([task])
             if len(placed) == needed:
                 return placed
         if len(refused) == len(pods) or not any(each.awaits for each in refused.values()):

@@ -14,9 +14,10 @@ from kuberth.pods.cache.requests import GPU, PodRequests
 from kuberth.pods.cache.shares import (
     CARD_LABEL,
     FRACTION,
+    MEMORY,
     SHARE_ANNOTATIONS,
     WHOLE,
-    BadShare,
+    ShareError,
     read_share,
 )
 from kuberth.pods.cache.signature import PodSignature
@@ -73,7 +74,7 @@ def _check_share(
 def _why_unread(notes: Mapping[str, str], requests: PodRequests) -> str:
     try:
         read_share(notes, GPU in requests.amounts)
-    except BadShare as bad:
+    except ShareError as bad:
         return str(bad)
     # Only offline do the annotations become a request.
     key = MEMORY if MEMORY in notes else FRACTION
