@@ -41,6 +41,12 @@ def test_a_running_gang_does_not_tie_its_copies_to_its_rack():
     assert (found.count, found.pods[0].per_set, found.pods[0].gang) == (3, 2, "default/g")
 
 
+def test_a_pod_of_a_job_stands_for_all_of_its_pods():
+    world = kuberth.load(*racks(a=2, b=7), *written_as("job", 3))
+    [found] = kuberth.capacity(world, from_cluster=["g0"])
+    assert (found.count, found.pods[0].per_set) == (2, 3)
+
+
 def test_a_gang_of_several_workloads_is_one_answer(tmp_path, capsys):
     parts = (
         job(*each, {REQUIRED: "rack"}, {GROUP: "g"})

@@ -38,6 +38,9 @@ def with_whole_gangs(scheduler: Scheduler, found: Sequence[Template], warn: Warn
             by_gang[pod.signature.gang].append(index)
     for gang, indexes in by_gang.items():
         least = gang.size if gang.kind == POD_SET else gangs.min_member(gang)
+        if least == 0 and gang.kind == POD_SET and isinstance(templates[indexes[0]].origin, Pod):
+            # One pod does not tell how many its Job has.
+            least = gangs.running(gang) + sum(p.signature.gang == gang for p in scheduler.pending)
         is_loose = gang.kind != POD_SET and least is not None and least <= 1
         if is_loose and not Domains(scheduler, gang, [pods[n] for n in indexes], 1).keys:
             continue
