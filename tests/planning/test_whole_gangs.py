@@ -9,7 +9,15 @@ import kuberth
 from kuberth.cli.main import main
 from tests import builders as b
 from tests.pods.teams.teams import GROUP, group, native_group
-from tests.pods.teams.test_topology import FORMS, IN_NATIVE, REQUIRED, racks, volcano, written_as
+from tests.pods.teams.test_topology import (
+    FORMS,
+    IN_NATIVE,
+    REQUIRED,
+    one_to_a_node,
+    racks,
+    volcano,
+    written_as,
+)
 
 
 def listed(path, *objects):
@@ -109,6 +117,23 @@ def test_size_buys_the_fewest_nodes_for_a_gang_and_they_hold_it(seed):
     assert answer.lower_bound <= answer.count == max(-(-size // 2) - max(sizes.values()), 0)
     after = kuberth.schedule(kuberth.load(world, *answer.manifests))
     assert len([each for each in after.decisions if each.node]) == size
+
+
+@pytest.mark.parametrize(("size", "count"), [(4, 0), (6, 2)])
+def test_size_knows_that_a_gang_needs_a_node_for_each_pod(size, count):
+    one_to_a_node(gang := written_as("native", size, "1"))
+    large = b.pod("large", "7")
+    world = kuberth.load(*racks(a=2, b=4), *gang, large)
+    answer = kuberth.size(
+        world, like=["a0", "b0"], shapes=[b.node("big", "7", labels={"rack": "z"})]
+    )
+    assert bought(answer) == [({"rack": "z"}, 1), *[({"rack": "b"}, count)] * bool(count)]
+
+
+def test_a_copy_in_another_zone_is_in_another_rack():
+    nodes = [b.node(f"a{n}", "4", zone="east", labels={"rack": "a"}) for n in range(2)]
+    answer = kuberth.size(kuberth.load(*nodes, *written_as("native", 3)), zones=["west"])
+    assert bought(answer) == [({"rack": "a-west"}, 3)]
 
 
 def test_size_gives_each_gang_a_rack():

@@ -12,7 +12,7 @@ from kuberth.objects.gangs import Gang
 from kuberth.objects.node import HOSTNAME
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.signature import PodSignature
-from kuberth.pods.gangs.domains import Domains, domain_codes
+from kuberth.pods.gangs.domains import Domains, domain_codes, most_on_a_node
 from kuberth.pods.scheduler import Scheduler
 
 if TYPE_CHECKING:
@@ -48,15 +48,16 @@ def chosen_domains(
     nodes, room = scheduler.cache.nodes, room.copy()
     rows, is_existing = np.arange(len(nodes)), ~nodes.mask(probes)
     for members, domains in _gangs(scheduler, pods):
-        signatures = [each for each in {p.signature: None for p in members} if each in kinds]
+        signatures = {pod.signature: pod for pod in members if pod.signature in kinds}
         if not (domains.required and signatures):
             continue
         codes, labelled = domain_codes(nodes, domains.required)
         size, left = codes.max() + 1, room.copy()
         hopeless, cost, space = np.zeros(size), np.zeros(size), np.zeros(size)
         classes = [(each, group) for each in signatures for group in kinds[each]]
-        for _, group in sorted(classes, key=lambda pair: tuple(-pair[1].asks[::-1])):
-            most = group.most(left, rows) * labelled
+        for signature, group in sorted(classes, key=lambda pair: tuple(-pair[1].asks[::-1])):
+            limit = most_on_a_node(scheduler, signatures[signature])
+            most = np.minimum(group.most(left, rows), limit) * labelled
             space += np.bincount(codes, most * is_existing, size)
             taken = _first_fit(most * is_existing, codes, group.size)
             left -= taken[:, None] * group.asks

@@ -121,6 +121,8 @@ def offers_of(world: World, choice: Choice, keys: Sequence[str] = ()) -> list[Of
     offers = []
     for number, (model, labels, zone) in enumerate(found):
         if zone != zone_of(labels):
+            if number >= manifests:
+                labels = labels | _new_domain(labels, keys, zone, domains[zone])
             labels = _moved(labels, zone, places.get(zone))
         place = "-".join(dict.fromkeys([zone, *(labels.get(key, "") for key in keys)]))
         name = _free_name(f"new-{instance_type(model) or model.name}"[:32], place, taken)
@@ -143,6 +145,16 @@ def _in_each_domain(own: Labels, domains: Sequence[Labels]) -> Iterator[Labels]:
     """A shape's labels, and then those with each domain's that add to them and contradict none."""
     yield own
     yield from (own | each for each in domains if own | each == each | own != own)
+
+
+def _new_domain(labels: Labels, keys: Sequence[str], zone: str, known: Sequence[Labels]) -> Labels:
+    """New values for a copy in another zone, which cannot be in a rack that the zone lacks."""
+    return {
+        key: f"{labels[key][:40]}-{zone[:20]}"
+        for key in keys
+        if key in labels and not (key.endswith("instance-type") or _PLACE.fullmatch(key))
+        if all(each.get(key) != labels[key] for each in known)
+    }
 
 
 def _from_manifests(

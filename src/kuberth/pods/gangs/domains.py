@@ -29,6 +29,15 @@ def domain_codes(nodes: NodeTable, keys: Sequence[str]) -> tuple[Rows, Mask]:
     return codes, labelled
 
 
+def most_on_a_node(scheduler: Scheduler, pod: PodInfo) -> Column:
+    """For each node, 1 if a rule such as a host port lets it take only one such pod."""
+    nodes, most = scheduler.cache.nodes, np.full(len(scheduler.cache.nodes), _ENDLESS)
+    for limit in scheduler.rules(pod).limits():
+        if isinstance(limit, AtMostOne) and limit.key in (None, HOSTNAME):
+            most[nodes.labels[limit.key].present if limit.key else nodes.all] = 1
+    return most
+
+
 class Domains:
     """The topology domains of one gang's pending pods, of which `lacking` must be placed.
 
@@ -137,11 +146,7 @@ class Domains:
                 masks.append(rules.allowed)
                 allowed = rules.allowed if home is None else rules.allowed & pools.members[home]
                 room = self._by_resources(pod, if_empty) * (allowed & ~scheduler.cache.closed)
-                for limit in (each for each in limits if each.key in (None, HOSTNAME)):
-                    nodes = scheduler.cache.nodes
-                    is_limited = nodes.labels[limit.key].present if limit.key else nodes.all
-                    room = np.where(is_limited, np.minimum(room, 1), room)
-                rooms[kind] = room
+                rooms[kind] = np.minimum(room, most_on_a_node(scheduler, pod))
         return [(pods[kind], room) for kind, room in rooms.items()]
 
     def _by_resources(self, pod: PodInfo, if_empty: bool) -> Column:
