@@ -3,7 +3,9 @@
 import pytest
 
 import kuberth
+from kuberth.cli.main import main
 from tests import builders as b
+from tests import device_builders as dra
 from tests.planning.running import controller, owned, routes
 from tests.pods.teams import teams
 from tests.pods.teams.teams import GPU, GROUP, group, native_group
@@ -171,9 +173,51 @@ def test_a_shorter_chain_of_moves_forbids_the_claim_of_fewest():
     ],
 )
 def test_it_says_why_there_are_no_moves(objects, outcome, words, tmp_path, capsys):
-    from kuberth.cli.main import main
-
     assert room_for(*TWO, *objects).outcome == outcome
     path = b.write(tmp_path / "world.json", *TWO, *objects)
     assert main(["explain", "pod/big", "--make-room", "--check", "-f", path]) == (outcome != "fits")
     assert words in capsys.readouterr().out
+
+
+def test_shares_of_memory_on_several_gpus():
+    card = {"nvidia.com/gpu.memory": "40000"}
+    nodes = [b.node(name, offers={GPU: "2"}, labels=card) for name in "ab"]
+    on_both = {"gpu-memory": "12000", "gpu-fraction-num-devices": "2"}
+    pods = [owned("p", "a", notes=on_both), *(owned(n, "b", notes=on_both) for n in "xy")]
+    for wanted in [
+        {"asks": {GPU: "2"}},
+        {"meta": {"annotations": on_both | {"gpu-memory": "30000"}}},
+    ]:
+        assert moved(room_for(*nodes, *pods, b.pod("big", **wanted))) == ["p"]
+
+
+def test_devices_are_freed_though_the_search_cannot_count_them():
+    cluster = *TWO, b.node("plain"), dra.gpus("a", 3), dra.gpus("b", 3), dra.gpu_class()
+    app = b.deployment("app", 3, "1", **dra.using())
+    world = kuberth.schedule(kuberth.load(*cluster, dra.gpu_template(), app)).world
+    assert len(moved(room_for(world, dra.gpu_claim("c", 3), b.pod("big", **dra.using("c"))))) == 1
+
+
+def test_a_pod_that_a_virtual_node_takes_needs_no_move():
+    virtual = b.node("v", "100", labels={"type": "virtual-kubelet"})
+    room = room_for(*TWO, virtual, owned("p", "a"), owned("q", "b"), BIG)
+    assert (room.outcome, room.placements) == ("fits", {"default/big": "v"})
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_scattered"),
+    [
+        (in_rack("big", 2), True),
+        (in_rack("big", 3), False),
+        ([b.pod("big0", "4")], True),
+        ([b.pod("big0", "5")], False),
+        ([b.pod("big0", "1")], False),
+        ([b.pod("big0", "4", nodeSelector={"no": "such"})], False),
+    ],
+)
+def test_explain_points_here_when_free_room_is_scattered(subject, is_scattered, tmp_path, capsys):
+    racks = scattered(**{f"r{n}": (1, 1) for n in range(20)})
+    main(["explain", "pod/big0", "-f", b.write(tmp_path / "world.json", *racks, *subject)])
+    out = capsys.readouterr().out
+    assert ("--make-room" in out) == is_scattered
+    assert out.count("rack=") <= 10

@@ -123,7 +123,11 @@ def _uncordoned(world: World, mark: str) -> World:
     """The world without the cordons that have this mark."""
     world = world.copy()
     for node in list(world.all(Node)):
-        if node.metadata.annotations.get(CORDONED_BY) == mark:
+        # The taint of a cordon outlasts it for a moment.
+        is_lifted = not node.spec.unschedulable and any(
+            t.key == CORDON.key for t in node.spec.taints
+        )
+        if is_lifted or node.metadata.annotations.get(CORDONED_BY) == mark:
             taints = tuple(each for each in node.spec.taints if each.key != CORDON.key)
             world.add(replace(node, spec=replace(node.spec, unschedulable=False, taints=taints)))
     return world

@@ -103,6 +103,8 @@ class Explanation(Struct, frozen=True, kw_only=True):
     """Its own first. Empty if pools do not govern it."""
     domains: tuple[DomainTrial, ...] = ()
     """For a pod of a gang that keeps to a topology domain: each domain, the best first."""
+    scattered: bool = False
+    """Whether enough is free for the pod or its gang, but not together: see `make_room`."""
 
 
 Quantities = dict[str, str]

@@ -79,6 +79,8 @@ def explanation_entry(explanation: Explanation) -> dict[str, Any]:
         entry["pools"] = explanation.pools
     if explanation.domains:
         entry["domains"] = explanation.domains
+    if explanation.scattered:
+        entry["scattered"] = True
     return entry | {
         "candidates": {name: _candidate(each) for name, each in explanation.candidates.items()},
         "rejected": explanation.rejected,

@@ -11,6 +11,7 @@ from kuberth.reports.text import counted, left_out, paragraphs, some, table
 
 _BEST_SHOWN = 5
 _GROUPS_SHOWN = 12
+_DOMAINS_SHOWN = 10
 
 
 def explanation_text(explanations: Sequence[Explanation], wide: bool) -> str:
@@ -39,14 +40,18 @@ def _blocks(explanation: Explanation, wide: bool) -> Iterator[list[str]]:
     if explanation.pools:
         yield table(["POOL", "RESULT"], [(each.pool, each.result) for each in explanation.pools])
     if explanation.domains:
-        rows = [(each.domain, each.result) for each in explanation.domains]
-        yield table(["DOMAIN", "RESULT"], rows)
+        shown = explanation.domains if wide else explanation.domains[:_DOMAINS_SHOWN]
+        lines = table(["DOMAIN", "RESULT"], [(each.domain, each.result) for each in shown])
+        rest = len(explanation.domains) - len(shown)
+        yield [*lines, left_out(rest, "domain")] if rest else lines
     yield _ranking(explanation, wide)
     if explanation.rejected:
         yield ["Rejected:", *_rejected(explanation.rejected, wide)]
     if explanation.suggestions:
-        lines = (f"  {suggestion_line(each, wide)}" for each in explanation.suggestions)
+        lines = [f"  {suggestion_line(each, wide)}" for each in explanation.suggestions]
         yield ["To make it fit, do any one of these:", *lines]
+    if explanation.scattered:
+        yield ["Enough is free, but it is scattered. --make-room looks for running pods to move."]
 
 
 def _answer(explanation: Explanation) -> Iterator[str]:

@@ -65,7 +65,7 @@ class Mover:
         self.scheduler = scheduler = planning_scheduler(world, settings, warn, closing=True)
         self.cache = cache = scheduler.cache
         self.names = cache.nodes.names
-        self.warn = warn
+        self.settings, self.warn = settings, warn
         self._claims = ClaimMaker(cache.world)
         self.replacements = Replacements(world, cache.pod_info)
         self._systems = OperatingSystems(cache)

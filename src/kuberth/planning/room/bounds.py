@@ -10,7 +10,7 @@ import numpy as np
 
 from kuberth.framework.columns import Rows
 from kuberth.planning.room.demand import Need
-from kuberth.planning.room.gpus import gpu_supply
+from kuberth.planning.room.gpus import Supply, gpu_supply
 from kuberth.planning.room.movable import Unit
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.pod_info import PodInfo
@@ -90,10 +90,7 @@ class Bounds:
             curve = list(map(max, curve, _covering(items, lacks)))
         return curve
 
-    def _supplies(
-        self, need: Need, row: int
-    ) -> Iterator[tuple[float, float, Callable[[PodInfo], float]]]:
-        """For each scarce thing: what is free, what a pod needs, and what a pod's going frees."""
+    def _supplies(self, need: Need, row: int) -> Iterator[Supply]:
         for resource, amount in need.amounts.items():
             yield float(self._cache.free[resource][row]), amount, _held(resource)
         if supply := gpu_supply(self._cache, need, row):

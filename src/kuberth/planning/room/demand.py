@@ -13,7 +13,6 @@ from kuberth.framework.columns import Mask, Rows
 from kuberth.objects.gangs import Gang
 from kuberth.planning.moving.mover import Mover
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.requests import FRACTION
 from kuberth.pods.cache.signature import PodSignature, Term
 from kuberth.pods.framework.plugin import AtMostOne
 from kuberth.pods.framework.status import without
@@ -39,7 +38,7 @@ class Need:
         self.pod, self.count = pod, count
         rules = mover.scheduler.rules(pod)
         self.amounts = {name: n for name, n in rules.needs(pod.requests).items() if n}
-        self.fraction = 0 if sums_only else pod.requests.held.get(FRACTION, 0)
+        self.share = None if sums_only else pod.requests.share
         self.limits = [each for each in rules.limits() if isinstance(each, AtMostOne)]
         self.allowed = mover.cache.nodes.all if sums_only else _allowed(mover, pod)
         """The nodes that no rule denies the pod whatever moves."""

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from kuberth.objects.quantity import format_amount
+from kuberth.objects.roles import is_virtual
+from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.moving.answers import Blocker, Room
 from kuberth.planning.moving.drain import DrainRules
 from kuberth.planning.moving.mover import Mover
@@ -14,6 +16,7 @@ from kuberth.planning.room.demand import Demand, Groups, by_topology
 from kuberth.planning.room.movable import Movable
 from kuberth.planning.room.play import play
 from kuberth.planning.room.search import Found, Search
+from kuberth.pods.batch import Batch
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.result import ScheduleResult
 from kuberth.pods.gangs.placing import too_few
@@ -30,6 +33,8 @@ def make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Ro
     if refusal is None:
         mover.start(waiting)
         return replace(room, placements=_placements(mover, waiting))
+    if placements := _on_virtual_nodes(mover, waiting):
+        return replace(room, placements=placements)
     if refusal.cause == "SchedulerError":
         return replace(room, outcome="unknown", reason=refusal.message)
     if reason := _why_hopeless(mover, waiting, refusal):
@@ -94,6 +99,17 @@ def _in_turn(
                 mover.evict(pod)
             mover.start(pods)
     return Found(moving, cordoned), at_least
+
+
+def _on_virtual_nodes(mover: Mover, waiting: Sequence[PodInfo]) -> dict[str, str]:
+    """The pods' nodes if all fit with the help of virtual ones, to which no plan moves a pod."""
+    if not any(map(is_virtual, mover.cache.nodes.objects)):
+        return {}
+    scheduler = planning_scheduler(mover.world, mover.settings, mover.warn)
+    keys = {pod.pod.key for pod in waiting}
+    decisions = Batch(scheduler).run([pod for pod in scheduler.pending if pod.pod.key in keys])
+    placed = {f"{each.namespace}/{each.name}": each.node for each in decisions if each.node}
+    return placed if placed.keys() == keys else {}
 
 
 def _why_hopeless(mover: Mover, waiting: Sequence[PodInfo], refusal: ScheduleResult) -> str:

@@ -1,7 +1,7 @@
 """The integer program that proposes which pods leave some nodes, for the waiting pods to fit."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ from kuberth.planning.room.gpus import shared_gpus
 from kuberth.planning.room.movable import Unit
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.requests import GPU, WHOLE
+from kuberth.pods.cache.requests import GPU
+from kuberth.pods.cache.shares import WHOLE
 
 _PREFERENCE = 1e-3
 """The most that a move costs beyond 1, so that small pods go first and Jobs last."""
@@ -115,23 +116,27 @@ class Program:
 
     def _add_gpus(self, row: int, here: dict[Need, int]) -> None:
         """Each GPU is either left idle for whole requests, or shared."""
-        parts = {need: v for need, v in here.items() if need.fraction}
+        parts = {v: (need.share, need.count) for need, v in here.items() if need.share}
         taken: _Terms = [(v, need.amounts[GPU]) for need, v in here.items() if GPU in need.amounts]
         shared = shared_gpus(self._cache, row)
         if not (parts or (taken and shared)):
             return
-        total = sum(need.count for need in parts)
+        card, total = self._cache.card(row), sum(s.devices * n for s, n in parts.values())
         fresh = min(total, int(self._cache.nodes.allocatable(GPU)[row]))
-        slots = {need: [(variable, 1.0)] for need, variable in parts.items()}
+        slots: dict[int, _Terms] = {v: [(v, share.devices)] for v, (share, _) in parts.items()}
         freed = self._freed(
             {p: n for p in self._cache.pods_on[row] if (n := p.requests.held.get(GPU))}
         )
         for device in [*shared, *[{}] * fresh]:
             flipped = self._variable(1)  # A shared GPU becomes idle, or an idle one shared.
-            on_it = {need: self._variable(WHOLE // need.fraction) for need in parts}
-            for need, variable in on_it.items():
-                slots[need].append((variable, -1))
-            terms: _Terms = [(variable, need.fraction) for need, variable in on_it.items()]
+            terms: _Terms = []
+            for placed, (share, _) in parts.items():
+                on_it = self._variable(int(WHOLE // share.part(card)))
+                terms.append((on_it, share.part(card)))
+                slots[placed].append((on_it, -1))
+                self._at_most(
+                    [(on_it, 1), (placed, -1)], 0
+                )  # A pod's shares are on different GPUs.
             terms += [(flipped, WHOLE if device else -WHOLE), *self._freed(device)]
             self._at_most(terms, max(WHOLE - sum(device.values()), 0) if device else 0)
             (freed if device else taken).append((flipped, -1 if device else 1))
@@ -148,8 +153,8 @@ class Program:
             taken, free = [*taken, (used, -free)], 0
         self._at_most([*taken, *freed], free)
 
-    def _freed(self, held: Mapping[PodInfo, int]) -> _Terms:
-        amounts = Counter[int]()
+    def _freed(self, held: Mapping[PodInfo, float]) -> _Terms:
+        amounts = defaultdict[int, float](float)
         for pod, amount in held.items():
             if unit := self._unit_of(pod):
                 if unit not in self._moved:

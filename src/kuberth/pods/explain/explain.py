@@ -14,6 +14,7 @@ from kuberth.pods.explain.advice import suggestions
 from kuberth.pods.explain.domains import domain_trials
 from kuberth.pods.explain.obstacles import Obstacles
 from kuberth.pods.explain.pools import pool_trials
+from kuberth.pods.explain.scattered import is_scattered
 from kuberth.pods.framework.diagnosis import Diagnosis
 from kuberth.pods.framework.result import ALL_FALLBACKS, ScheduleResult
 from kuberth.pods.framework.status import DecisionError
@@ -67,6 +68,7 @@ def _explain(scheduler: Scheduler, pod: PodInfo, fellows: Sequence[PodInfo]) -> 
         suggestions=() if nodes.feasible().any() else suggestions(scheduler, obstacles),
         pools=tuple(pool_trials(cache, pod, nodes.feasible(), result)),
         domains=tuple(domain_trials(scheduler, gang, members)) if gang else (),
+        scattered=(result.row is None or bool(result.victims)) and is_scattered(scheduler, members),
     )
 
 
