@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from kuberth.execution.cluster import Cluster
 from tests.cli.test_execute import (  # noqa: F401
     MARK,
     STORED,
@@ -12,7 +13,7 @@ from tests.cli.test_execute import (  # noqa: F401
     planned,
     state,
 )
-from tests.differential.plans import budget, cordoned, node, ready_pods, running, workload
+from tests.differential.plans import cordoned, node, ready_pods, running, workload
 
 
 def sized(name, cpu, on=None, owned=False):
@@ -42,31 +43,6 @@ def test_a_plan_is_not_read_as_the_other_kind(run, tmp_path, changes, problem):
     assert (status, problem in err) == (2, True), err
 
 
-def test_the_pod_takes_the_room_even_after_kills(run, plane, planned, monkeypatch):  # noqa: F811
-    api = plane.api
-    grant_documented_rights(api, "alice")
-    objects = [node("a"), node("b"), workload("Deployment", "web", 4, "1")]
-    with running(plane, [*objects, budget("web", maxUnavailable=1)], 4):
-        api.create(big := sized("big", "8"))
-        command = planned("explain", "pod/big", "--make-room", user="alice")
-        # Killed just after the first eviction, and then just before the nodes are released.
-        for step in ("cluster.Cluster.progress_of", "run.Execution._release"):
-            with monkeypatch.context() as patched:
-                patched.setattr(f"kuberth.execution.{step}", interrupt)
-                with pytest.raises(KeyboardInterrupt):
-                    run(*command, "--yes", "--timeout=60s")
-            (freed,) = cordoned(api)
-            assert "nodeName" not in api.get(big)["spec"]
-        for cordons in (1, 0):  # The first has the notes of the killed runs too.
-            status, out, err = run(*command, "--yes", "--timeout=60s")
-            assert (status, "Scheduled: default/big" in out) == (0, True), err
-            assert err.count("note: cordoned") == cordons
-        webs = [pod for pod in ready_pods(api) if pod["metadata"]["name"] != "big"]
-    assert api.get(big)["spec"]["nodeName"] == freed
-    assert [pod["spec"]["nodeName"] != freed for pod in webs] == [True] * 4
-    assert (cordoned(api), marked(api)) == (set(), [])
-
-
 def test_it_stops_and_uncordons_unless_room_is_made(run, plane, planned):  # noqa: F811
     api = plane.api
     for obj in (node("a"), node("b"), sized("p", "1", "a", owned=True), sized("q", "1", "b")):
@@ -77,7 +53,6 @@ def test_it_stops_and_uncordons_unless_room_is_made(run, plane, planned):  # noq
         if not extra:
             api.create(sized("big", "8"))
         command = planned(*question, *extra)
-        assert run(*command, "--dry-run").status == 0
         api.create(stranger)
         before = state(api)
         status, _, err = run(*command, "--yes")
@@ -86,4 +61,42 @@ def test_it_stops_and_uncordons_unless_room_is_made(run, plane, planned):  # noq
     # No controller replaces the pod.
     status, _, err = run(*command, "--yes", "--timeout=1s")
     assert (status, "evicted default/p" in err, "uncordoned a" in err) == (1, True, True), err
+    assert (cordoned(api), marked(api)) == (set(), [])
+
+
+def test_the_pod_takes_the_room_even_after_kills(run, plane, planned, monkeypatch):  # noqa: F811
+    api = plane.api
+    objects = [node("a"), node("b"), node("c"), sized("p", "2", "b"), sized("q", "5", "c")]
+    for name, cpu, on in (("wide", "6", "a"), ("small", "3", "b")):
+        objects.append(made := workload("ReplicaSet", name, 1, cpu))
+        there = {"key": "kubernetes.io/hostname", "operator": "In", "values": [on]}
+        wish = [{"weight": 100, "preference": {"matchExpressions": [there]}}]
+        affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": wish}}
+        made["spec"]["template"]["spec"]["affinity"] = affinity
+    grant_documented_rights(api, "alice")
+    with running(plane, objects, 4):
+        api.create(big := sized("big", "8"))
+        command = planned("explain", "pod/big", "--make-room", user="alice")
+        evict, calls = Cluster.evict, []
+
+        def second_is_cut_short(*arguments):
+            calls.append(arguments)
+            return interrupt() if len(calls) == 2 else evict(*arguments)
+
+        monkeypatch.setattr(Cluster, "evict", second_is_cut_short)
+        with pytest.raises(KeyboardInterrupt):
+            run(*command, "--yes", "--timeout=60s")
+        assert cordoned(api) == {"a"}
+        with monkeypatch.context() as patched:
+            patched.setattr("kuberth.execution.run.Execution._release", interrupt)
+            with pytest.raises(KeyboardInterrupt):
+                run(*command, "--yes", "--timeout=60s")
+        assert (cordoned(api), api.get(big)["spec"].get("nodeName")) == ({"a"}, None)
+        status, out, err = run(*command, "--yes", "--timeout=60s")
+        assert (status, "Scheduled: default/big" in out) == (0, True), err
+        assert err.count("note: cordoned b") == 1  # It has the notes of the killed runs too.
+        homes = {
+            p["metadata"]["name"].split("-")[0]: p["spec"]["nodeName"] for p in ready_pods(api)
+        }
+    assert (homes["small"], homes["wide"], api.get(big)["spec"]["nodeName"]) == ("c", "b", "a")
     assert (cordoned(api), marked(api)) == (set(), [])

@@ -152,12 +152,13 @@ def test_the_engine_decides_what_the_search_cannot_see():
     assert kuberth.explain(room.world, "pod/friend").current_node == room.placements["default/big"]
 
 
-def test_a_shorter_chain_of_moves_forbids_the_claim_of_fewest():
+def test_one_move_may_make_room_for_another():
     nodes = b.node("a"), b.node("b"), b.node("c")
     pods = [owned("wide", "a", "3"), owned("x", "b"), owned("kept", "b", notes=KEPT)]
     pods += [owned(f"c{n}", "c", "500m") for n in range(4)]
     room = room_for(*nodes, *pods, BIG)
-    assert (len(room.moves), room.at_least, room.proven_fewest) == (4, 2, False)
+    assert routes(room) == [("x", "c", 1), ("wide", "b", 2)]
+    assert (room.reopened, room.reopened_after, room.proven_fewest) == (("b",), 1, True)
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,8 @@ def check(seed):
             spec, node = state[n := int(move.pod.removeprefix("default/p"))]
             assert (spec.stays, f"n{node}") == (False, move.source)
             assert move.source in room.cordoned
-            assert move.target not in room.cordoned
+            is_reopened = move.target in room.reopened and move.wave > room.reopened_after
+            assert is_reopened or move.target not in room.cordoned
             state[n] = spec, int(move.target[1:])
             assert small.holds(state)
         homes = [int(room.placements[f"default/w{n}"][1:]) for n in range(len(small.waiting))]

@@ -1,5 +1,6 @@
 """Holds a stored plan against the cluster as it is now."""
 
+from collections.abc import Collection
 from hashlib import sha256
 
 from msgspec.structs import replace
@@ -18,7 +19,7 @@ from kuberth.planning.moving.answers import Drain
 from kuberth.planning.moving.drain import DrainRules, Evictions
 from kuberth.planning.moving.eviction import Overrides
 from kuberth.planning.moving.mover import Mover
-from kuberth.planning.room.play import play
+from kuberth.planning.room.play import Moves, play
 from kuberth.planning.stored_plan import (
     RoomPlan,
     StoredPlan,
@@ -77,6 +78,14 @@ def mark_of(plan: StoredPlan) -> str:
     return sha256(fingerprint(uids)).hexdigest()[:16]
 
 
+def due_to_reopen(plan: StoredPlan, world: World) -> Collection[str]:
+    """Return the nodes that are to be uncordoned by now, as the plan's first pods have left."""
+    if not (isinstance(plan, RoomPlan) and plan.reopened):
+        return ()
+    running = (pod.metadata.uid for pod in world.all(Pod) if not (pod.terminating or pod.finished))
+    return plan.reopened if plan.first_uids.isdisjoint(running) else ()
+
+
 def _left(plan: StoredPlan, question: Question, played: Drain | Evictions) -> set[str]:
     world, planned, left = question.world, {each.uid: each for each in plan.evictions}, set()
     for pod in bound_pods(world, (*(each.pod for each in played.moves), *played.deleted)):
@@ -108,11 +117,14 @@ def _check_room(plan: RoomPlan, question: Question, rules: DrainRules) -> set[st
     moving = [pod for pod in running if pod.pod.metadata.uid in planned]
     if "" in awaited and moving:  # A pod that is yet to be made cannot be played.
         known = {*plan.staying, *planned, *awaited}
-        for pod in (each for each in running if nodes[mover.running[each]]):
+        held = nodes & ~mover.cache.nodes.named(plan.reopened)
+        for pod in (each for each in running if held[mover.running[each]]):
             if pod.pod.metadata.uid not in known:
                 raise StopError(f"the plan no longer holds: it does not know the pod {pod.pod.key}")
     waiting = [pod for pod in mover.scheduler.pending if pod.pod.metadata.uid in awaited - {""}]
-    played = play(mover, moving, nodes, waiting, rules, mover.budgets())
+    first_uids, reopened = plan.first_uids, mover.cache.nodes.named(plan.reopened)
+    first = [pod for pod in moving if pod.pod.metadata.uid in first_uids]
+    played = play(mover, Moves(moving, nodes, first, reopened), waiting, rules, mover.budgets())
     left = _left(plan, question, played.evictions)
     if played.refusal:
         raise StopError(f"the plan no longer makes room: {played.refusal.message}")
@@ -135,12 +147,12 @@ def _uncordoned(world: World, mark: str) -> World:
 
 def _nodes_left(plan: StoredPlan, world: World, cordoned: bool) -> list[str]:
     """An autoscaler may delete a node as soon as it is empty, which is no fault in a drain."""
-    names = []
+    names, reopened = [], due_to_reopen(plan, world)
     for planned in plan.nodes:
         if node := world.get(Node, planned.name):
             if node.metadata.uid != planned.uid:
                 raise StopError(f"the plan no longer holds: {node.name} is a new node of that name")
-            if cordoned and not node.spec.unschedulable:
+            if cordoned and not (node.spec.unschedulable or node.name in reopened):
                 raise StopError(f"somebody has uncordoned {node.name}")
             names.append(node.name)
         elif isinstance(plan, RoomPlan):

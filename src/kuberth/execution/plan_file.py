@@ -35,6 +35,8 @@ def read_plan(path: str, warn: Warn) -> StoredPlan:
     for subject, uid in uids + [(f"pod {each.pod}", each.uid) for each in plan.evictions]:
         if not uid:
             raise InputError(f"{where}: {subject} has no uid; plan on a live cluster or its dump")
+    if isinstance(plan, RoomPlan) and (strangers := set(plan.reopened) - nodes):
+        raise InputError(f"{where}: reopened: {min(strangers)} is not among the nodes")
     for each in plan.evictions:
         if each.source not in nodes:
             raise InputError(f"{where}: pod {each.pod}: from: {each.source} is not among the nodes")

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from kuberth.api.question import Question
-from kuberth.execution.checks import BudgetError, StopError, check_rest, mark_of
+from kuberth.execution.checks import BudgetError, StopError, check_rest, due_to_reopen, mark_of
 from kuberth.execution.cluster import CORDONED_BY, Cluster, is_transient
 from kuberth.kube.errors import KubeError
 from kuberth.objects.errors import InputError
@@ -90,15 +90,20 @@ class Execution:
             self._tell(f"{counted(len(gone), 'pod')} left already; waiting for the replacements")
             uids = {each.owner for each in gone}
             self._wait(gone, [owner for owner in plan.owners if owner.uid in uids])
-        _, left = self._check(cordoned=False)
+        world, left = self._check(cordoned=False)
         if isinstance(plan, RoomPlan) and not left:
             return
+        reopened = due_to_reopen(plan, world)
         for node in plan.nodes:
-            if self._cluster.cordon(node):
+            if node.name not in reopened and self._cluster.cordon(node):
                 self._tell(f"cordoned {node.name}")
         world, left = self._check(cordoned=True)
         for number, wave in enumerate(plan.waves, 1):
             label, deadline = f"wave {number} of {len(plan.waves)}", self._deadline()
+            if isinstance(plan, RoomPlan) and number == plan.reopened_after + 1:
+                for node in (each for each in plan.nodes if each.name in plan.reopened):
+                    if self._cluster.uncordon(node):
+                        self._tell(f"uncordoned {node.name}, which now has room for the rest")
             while due := [each for each in wave if each.uid in left]:
                 pods = bound_pods(world, (each.pod for each in due))
                 evicted, refusal = self._evict(due, label)

@@ -79,6 +79,14 @@ class RoomPlan(StoredPlan, frozen=True, kw_only=True):
     waiting: tuple[WaitingPod, ...]
     staying: tuple[str, ...]
     """The uids of the other pods on the nodes."""
+    reopened: tuple[Name, ...] = ()
+    """The nodes that are uncordoned after the wave `reopened_after`, to take the later pods."""
+    reopened_after: Count = 0
+
+    @property
+    def first_uids(self) -> set[str]:
+        """The pods that leave before any node is reopened."""
+        return {each.uid for wave in self.waves[: self.reopened_after] for each in wave}
 
 
 def cluster_uid(world: World) -> str:
@@ -139,6 +147,8 @@ def room_execution_data(world: World, now: datetime, room: Room, refusal: str) -
             **asdict(replace(plan, version=ROOM_VERSION)),
             waiting=tuple(WaitingPod(key, _uid(_pod(world, key))) for key in room.pods),
             staying=tuple(uid for uid in staying if uid not in leaving),
+            reopened=room.reopened,
+            reopened_after=room.reopened_after,
         )
     }
 

@@ -61,6 +61,9 @@ def _answer(subject: str, room: Room, wide: bool) -> list[str]:
         else f"That is not proven to be the fewest. Any plan needs at least {room.at_least:,}.",
         f"Keep {some(room.cordoned, wide)} cordoned during the moves, as `kuberth execute` does.",
     ]
+    if room.reopened:
+        nodes = some(room.reopened, wide)
+        lines.append(f"Uncordon {nodes} after wave {room.reopened_after}, for the later moves.")
     if room.restarted:
         lines.append(f"Jobs lose the progress of {counted(len(room.restarted), 'pod')}.")
     return lines

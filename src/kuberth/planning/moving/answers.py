@@ -77,6 +77,10 @@ class Room(Plan, frozen=True, kw_only=True, rename="camel"):
     """Where the room is made: a topology domain such as `rack=r1`, or a lone pod's node."""
     cordoned: tuple[str, ...] = ()
     """The nodes that take no pod until the moves are over."""
+    reopened: tuple[str, ...] = ()
+    """Those of them that are uncordoned sooner, as room was made on them for the later moves."""
+    reopened_after: int = 0
+    """The wave after which that happens."""
     placements: dict[str, str] = {}
     """The node that each of the `pods` then gets."""
     blockers: tuple[Blocker, ...] = ()

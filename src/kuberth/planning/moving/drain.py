@@ -1,6 +1,6 @@
 """What `kubectl drain` would do, and where the pods would land."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -106,9 +106,16 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
 
 
 def move_in_waves(
-    mover: Mover, pods: list[PodInfo], rules: DrainRules, budgets: DisruptionBudgets
+    mover: Mover,
+    pods: list[PodInfo],
+    rules: DrainRules,
+    budgets: DisruptionBudgets,
+    before: Callable[[Sequence[PodInfo]], None] = lambda _: None,
 ) -> Evictions:
-    """Evict those of the pods that may be evicted, and schedule their replacements."""
+    """Evict those of the pods that may be, and schedule their replacements.
+
+    `before` is given each wave as it begins.
+    """
     cache, refused = mover.cache, refusals(mover, pods, rules, budgets)
     blockers = list(refused.values())
     leaving = [pod for pod in pods if pod not in refused]
@@ -116,6 +123,7 @@ def move_in_waves(
 
     waves, moves, deleted = _waves(mover.in_order(leaving), budgets, rules), list[Move](), []
     for number, wave in enumerate(waves, 1):
+        before(wave)
         for pod in (pod for pod in wave if is_uncontrolled(pod.pod)):
             mover.evict(pod)
             waves.lost(pod)

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -19,17 +19,43 @@ UnitOf = Callable[[PodInfo], Unit | None]
 """Gives the pods that move with one, or None if it is taken to stay."""
 
 _SLACK = 1e-9
+_PODS_IN_A_SHORTLIST = 600
+_SPARE_NODES = 8
 
 
 class Bounds:
-    """Bounds for a demand of `total` pods, if just those pods move that `unit_of` gives."""
+    """Bounds for these needs, if just those pods move that `unit_of` gives."""
 
-    def __init__(self, cache: Cache, unit_of: UnitOf, total: int) -> None:
-        self._cache, self.unit_of, self._total = cache, unit_of, total
+    def __init__(self, cache: Cache, unit_of: UnitOf, needs: Sequence[Need]) -> None:
+        self._cache, self.unit_of, self.needs = cache, unit_of, needs
+        self._total = sum(need.count for need in needs)
         self._curves: dict[tuple[Need, int], list[float]] = {}
         self._shares: dict[PodInfo, float] = {}
 
-    def least(self, need: Need, rows: Rows) -> tuple[float, dict[int, int]]:
+    def least(self, rows: Rows) -> float:
+        """No fewer moves make room for all the pods on these nodes."""
+        return max(self._cheapest(need, rows)[0] for need in self.needs)
+
+    def shortlist(self, rows: Rows) -> list[int]:
+        """All these nodes if they have few pods, and otherwise the most promising."""
+        size = sum(1 + len(self._cache.pods_on[row]) for row in rows)
+        if len(rows) == 1 or size <= _PODS_IN_A_SHORTLIST:
+            return [int(row) for row in rows]
+        chosen = set[int]()
+        for need in self.needs:
+            chosen.update(self._cheapest(need, rows)[1])
+            curves = ((row, self.curve(need, row)) for row in rows.tolist())
+            prices = {row: min(c / n for n, c in enumerate(cs, 1)) for row, cs in curves if cs}
+            ranked = sorted(prices, key=prices.__getitem__)
+            # The pods of other needs may take some of the cheapest.
+            spare = _SPARE_NODES + min(need.count, self._total - need.count)
+            chosen.update([row for row in ranked if row not in chosen][:spare])
+            for limit in need.limits:
+                firsts = np.unique(need.codes(limit.key)[ranked], return_index=True)[1]
+                chosen.update(ranked[first] for first in sorted(firsts)[: need.count])
+        return sorted(chosen)
+
+    def _cheapest(self, need: Need, rows: Rows) -> tuple[float, dict[int, int]]:
         """The fewest moves for all the need's pods, and how many pods each node then gets."""
         curves = {row: curve for row in rows.tolist() if (curve := self.curve(need, row))}
         free = {row: curve.count(0) for row, curve in curves.items()}

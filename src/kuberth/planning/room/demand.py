@@ -102,7 +102,7 @@ def _repels(term: Term) -> bool:
 
 
 def _allowed(mover: Mover, pod: PodInfo) -> Mask:
-    scheduler, nodes = mover.scheduler, mover.cache.nodes.all
+    scheduler, nodes = mover.scheduler, ~mover.cache.closed
     # A pod that moves gives back its devices and its ephemeral volumes.
     freed = {"DynamicResources"}
     if pod.signature.claims and any(

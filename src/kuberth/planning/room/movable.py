@@ -34,12 +34,16 @@ class Movable:
         self._room: dict[PodRequests, Mask] = {}
         self._allowed: dict[PodSignature, Mask] = {}
         self.postponed: dict[int, set[PodInfo]] = {}
-        """By row, the blocked pods that other moves could set free. No plan here moves them."""
+        """By row, the blocked pods that other moves could set free."""
 
     def unit(self, pod: PodInfo) -> Unit | None:
         """The pods that would move with this one, or None for one that stays in any plan."""
-        signature = pod.signature
-        if goes_with_node(pod.pod) or self._mover.running.get(pod) != self._cache.row_of[pod]:
+        signature, row = pod.signature, self._cache.row_of[pod]
+        if (
+            goes_with_node(pod.pod)
+            or self._mover.running.get(pod) != row
+            or self._cache.closed[row]
+        ):
             return None
         if signature.gang is None:
             return (pod,)
@@ -69,7 +73,7 @@ class Movable:
     def room_for(self, pod: PodInfo) -> Mask:
         """The nodes that have the pod's requests free."""
         if pod.requests not in self._room:
-            nodes = self._cache.nodes.all
+            nodes = ~self._cache.closed
             for resource, amount in self._mover.scheduler.rules(pod).needs(pod.requests).items():
                 nodes = nodes & (self._cache.free[resource] >= amount)
             self._room[pod.requests] = nodes

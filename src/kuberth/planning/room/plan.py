@@ -6,16 +6,18 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from kuberth.framework.columns import Mask
 from kuberth.objects.quantity import format_amount
 from kuberth.objects.roles import is_virtual
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.moving.answers import Blocker, Room
 from kuberth.planning.moving.drain import DrainRules
 from kuberth.planning.moving.mover import Mover
+from kuberth.planning.room.chains import in_two_stages
 from kuberth.planning.room.demand import Demand, Groups, by_topology
 from kuberth.planning.room.movable import Movable
-from kuberth.planning.room.play import play
-from kuberth.planning.room.search import Found, Search
+from kuberth.planning.room.play import Moves, play
+from kuberth.planning.room.search import Search
 from kuberth.pods.batch import Batch
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.result import ScheduleResult
@@ -46,24 +48,26 @@ def make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Ro
             found, at_least = _in_turn(mover, rules, groups, settles)
             if isinstance(found, Search):
                 return _without_plan(room, found, at_least)
-        moving, cordoned = found
         with cache.trial():
-            played = play(mover, moving, cordoned, waiting, rules, budgets)
+            played = play(mover, found, waiting, rules, budgets)
         if played.holds:
             break
         blockers = played.evictions.blockers
     else:
         reason = "there is room for each gang, but not for all at once"
         return replace(room, outcome="notFound", reason=reason, blockers=blockers)
-    evictions = play(mover, moving, cordoned, waiting, rules, budgets).evictions
-    mover.warn_of_returns(moving)
+    evictions = play(mover, found, waiting, rules, budgets).evictions
+    mover.warn_of_returns(found.pods)
+    first = {pod.pod.key for pod in found.first}
     return replace(
         room,
         outcome="moves",
         moves=evictions.moves,
-        at_least=int(min(at_least, len(moving))),
+        at_least=int(min(at_least, len(found.pods))),
         domain=_domain(mover, *groups[0]) if len(groups) == 1 else "",
-        cordoned=tuple(sorted(mover.names[row] for row in cordoned.nonzero()[0].tolist())),
+        cordoned=_names(mover, found.cordoned),
+        reopened=() if found.reopened is None else _names(mover, found.reopened),
+        reopened_after=max((move.wave for move in evictions.moves if move.pod in first), default=0),
         placements=_placements(mover, waiting),
         restarted=evictions.restarted,
     )
@@ -71,7 +75,7 @@ def make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Ro
 
 def _in_turn(
     mover: Mover, rules: DrainRules, groups: Groups, settles: bool
-) -> tuple[Found | Search, float]:
+) -> tuple[Moves | Search, float]:
     """Make room for one group after the other. Return the moves or a failed search, and a bound.
 
     Unless it `settles` them, the moved pods take no room yet, and so spoil none for a later group.
@@ -85,20 +89,22 @@ def _in_turn(
             mover.start(pods)
             cordoned = cordoned | cache.nodes.mask([cache.row_of[pod] for pod in pods])
             continue
-        movable = Movable(mover, rules, waiting)
-        search = Search(mover, rules, movable, Demand(mover, pods, keys))
+        movable, demand = Movable(mover, rules, waiting), Demand(mover, pods, keys)
+        search = Search(mover, rules, movable, demand)
         search.run()
-        at_least = at_least if number else search.at_least
-        if not search.best:
-            return search, at_least
-        moving, cordoned = moving + search.best.moving, cordoned | search.best.cordoned
+        best, at_least = search.best, at_least if number else search.at_least
+        if len(groups) == 1 and at_least < (len(best.pods) if best else math.inf):
+            best = in_two_stages(mover, rules, movable, demand, best)
+        if not best or len(groups) == 1:
+            return best or search, at_least
+        moving, cordoned = moving + best.pods, cordoned | best.cordoned
         if settles:
-            play(mover, search.best.moving, cordoned, pods, rules, movable.budgets)
-        elif number + 1 < len(groups):
-            for pod in search.best.moving:
+            play(mover, Moves(best.pods, cordoned), pods, rules, movable.budgets)
+        else:
+            for pod in best.pods:
                 mover.evict(pod)
             mover.start(pods)
-    return Found(moving, cordoned), at_least
+    return Moves(moving, cordoned), at_least
 
 
 def _on_virtual_nodes(mover: Mover, waiting: Sequence[PodInfo]) -> dict[str, str]:
@@ -140,6 +146,10 @@ def _without_plan(room: Room, search: Search, at_least: float) -> Room:
     if math.isinf(at_least):
         return replace(room, outcome="impossible")
     return replace(room, outcome="notFound", at_least=int(at_least))
+
+
+def _names(mover: Mover, nodes: Mask) -> tuple[str, ...]:
+    return tuple(sorted(mover.names[row] for row in nodes.nonzero()[0].tolist()))
 
 
 def _placements(mover: Mover, pods: Sequence[PodInfo]) -> dict[str, str]:

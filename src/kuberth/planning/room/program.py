@@ -44,15 +44,13 @@ def likeness(pod: PodInfo) -> Hashable:
 class Program:
     """Whole numbers say how many pods of each need go to each node, and which units move."""
 
-    def __init__(
-        self, cache: Cache, bounds: Bounds, counts: Mapping[Need, int], rows: Iterable[int]
-    ) -> None:
+    def __init__(self, cache: Cache, bounds: Bounds, rows: Iterable[int]) -> None:
         self._cache, self._unit_of = cache, bounds.unit_of
         self._program, self._size = LinearProgram(quick=False), 0
         self._moved: dict[Unit, int] = {}
         self._placed: dict[tuple[Need, int], int] = {}
         for row in rows:
-            most = {need: min(len(bounds.curve(need, row)), n) for need, n in counts.items()}
+            most = {need: len(bounds.curve(need, row)) for need in bounds.needs}
             here = {need: self._variable(n) for need, n in most.items() if n}
             self._placed |= {(need, row): variable for need, variable in here.items()}
             self._add_resources(row, here)
@@ -60,9 +58,9 @@ class Program:
             for need, variable in here.items():
                 for pod in need.rivals(row):
                     self._at_most([(variable, 1), *self._freed({pod: most[need]})], 0)
-        self._is_possible = {need for need, _ in self._placed} == counts.keys()
-        for need, count in counts.items():
-            self._at_most([(v, -1) for (n, _), v in self._placed.items() if n is need], -count)
+        self._is_possible = {need for need, _ in self._placed} == set(bounds.needs)
+        for need in bounds.needs:
+            self._at_most([(v, -1) for (n, _), v in self._placed.items() if n is need], -need.count)
         sharing = defaultdict[Hashable, _Terms](list)
         for (need, row), variable in self._placed.items():
             for limit in set(need.limits):

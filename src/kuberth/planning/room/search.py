@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from kuberth.planning.moving.mover import Mover
 from kuberth.planning.room.bounds import Bounds
 from kuberth.planning.room.demand import Demand, Need, Place
 from kuberth.planning.room.movable import Movable, Unit
-from kuberth.planning.room.play import play
+from kuberth.planning.room.play import Moves, play
 from kuberth.planning.room.program import Program, Proposal, likeness
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.status import DecisionError, without
@@ -31,17 +30,8 @@ _WORK = 10_000
 """In pods scheduled. Solving a program counts as `_SOLVE`, and any trial as `_TRIAL` more."""
 _SOLVE, _TRIAL = 60, 5
 _TRIES_IN_A_PLACE = 8
-_PODS_IN_A_PROGRAM = 600
-_SPARE_NODES = 8
 _SETS_TRIED = 500
 _KINDS_WITHOUT_ROOM = 8
-
-
-class Found(NamedTuple):
-    """Moves that the scheduler has played with success."""
-
-    moving: list[PodInfo]
-    cordoned: Mask
 
 
 class Search:
@@ -50,13 +40,13 @@ class Search:
     def __init__(self, mover: Mover, rules: DrainRules, movable: Movable, demand: Demand) -> None:
         self._mover, self._cache, self._rules = mover, mover.cache, rules
         self._movable, self._demand = movable, demand
-        self._hopeful = Bounds(mover.cache, movable.unit, len(demand.pods))
-        self._strict = Bounds(mover.cache, movable.free_unit, len(demand.pods))
+        self._hopeful = Bounds(mover.cache, movable.unit, demand.needs)
+        self._strict = Bounds(mover.cache, movable.free_unit, demand.needs)
         self._places = demand.places()
         self._work = 0
         self._useful: Mask | None = None
         self._failed: Sequence[Blocker] = ()
-        self.best: Found | None = None
+        self.best: Moves | None = None
         self.at_least = math.inf
         """No plan has fewer moves. It is infinite if there can be no plan."""
 
@@ -80,8 +70,8 @@ class Search:
         bound, place = min(self._hopes, default=(math.inf, 0))
         blockers = self._failed
         if not (blockers or math.isinf(bound)):
-            rows = self._shortlist(self._hopeful, self._places[place].rows)
-            if proposal := Program(self._cache, self._hopeful, self._counts, rows).solve()[1]:
+            rows = self._hopeful.shortlist(self._places[place].rows)
+            if proposal := Program(self._cache, self._hopeful, rows).solve()[1]:
                 blockers = list(filter(None, map(self._movable.blocker, proposal.units)))
         with self._cache.trial():
             self._evict(self._all_units)
@@ -90,11 +80,7 @@ class Search:
 
     @property
     def _moves(self) -> float:
-        return len(self.best.moving) if self.best else math.inf
-
-    @property
-    def _counts(self) -> dict[Need, int]:
-        return {need: need.count for need in self._demand.needs}
+        return len(self.best.pods) if self.best else math.inf
 
     @cached_property
     def _all_units(self) -> list[Unit]:
@@ -103,13 +89,10 @@ class Search:
 
     # Bounds
 
-    def _least(self, bounds: Bounds, rows: Rows) -> float:
-        return max(bounds.least(need, rows)[0] for need in self._demand.needs)
-
     @cached_property
     def _hopes(self) -> list[tuple[float, int]]:
         """The bound of each place if no pod were blocked, with its index."""
-        return [(self._least(self._hopeful, p.rows), n) for n, p in enumerate(self._places)]
+        return [(self._hopeful.least(p.rows), n) for n, p in enumerate(self._places)]
 
     def _ranked(self) -> Iterator[tuple[float, Place]]:
         """The places by their bounds. Pods are judged only when their place may be the next."""
@@ -119,7 +102,7 @@ class Search:
             bound, is_hope, index = heapq.heappop(heap)
             place = self._places[index]
             if is_hope and bound < self._moves:
-                heapq.heappush(heap, (self._least(self._strict, place.rows), False, index))
+                heapq.heappush(heap, (self._strict.least(place.rows), False, index))
             else:
                 yield bound, place
 
@@ -150,9 +133,9 @@ class Search:
             return None if pod.requests in stuck else movable.unit(pod)
 
         # The first of them to move needs room that pods of other sizes have left.
-        bounds, rows = Bounds(self._cache, unit_of, 1), np.arange(len(self._cache.nodes))
+        rows = np.arange(len(self._cache.nodes))
         needs = (Need(self._mover, pod, 1, sums_only=True) for pod in stuck.values())
-        return min([*uneven, *(1 + bounds.least(need, rows)[0] for need in needs)])
+        return min([*uneven, *(1 + Bounds(self._cache, unit_of, [n]).least(rows) for n in needs)])
 
     # Proposals
 
@@ -162,10 +145,10 @@ class Search:
         caps, forbidden = dict[Hashable, int](), list[list[Unit]]()
         for attempt in range(_TRIES_IN_A_PLACE):
             rows = rows if self._useful is None else rows[self._useful[rows]]
-            if self._work > _WORK or self._least(self._strict, rows) >= self._moves:
+            if self._work > _WORK or self._strict.least(rows) >= self._moves:
                 break
-            shortlist = self._shortlist(self._strict, rows)
-            bound, proposal = self._propose(rows, shortlist, caps, forbidden)
+            shortlist = self._strict.shortlist(rows)
+            bound, proposal = self._propose(shortlist, caps, forbidden)
             if not attempt and len(shortlist) == len(place.rows):
                 proven = bound
             if not proposal or sum(map(len, proposal.units)) >= self._moves:
@@ -189,33 +172,11 @@ class Search:
                 rows = np.setdiff1d(rows, [self._cache.row_of[pod] for pod in blocked])
         return proven
 
-    def _shortlist(self, bounds: Bounds, rows: Rows) -> list[int]:
-        """All the nodes if they have few pods, and otherwise the most promising."""
-        pods_on, needs = self._cache.pods_on, self._demand.needs
-        if len(rows) == 1 or sum(1 + len(pods_on[row]) for row in rows) <= _PODS_IN_A_PROGRAM:
-            return [int(row) for row in rows]
-        chosen = set[int]()
-        for need in needs:
-            chosen.update(bounds.least(need, rows)[1])
-            curves = ((row, bounds.curve(need, row)) for row in rows.tolist())
-            prices = {row: min(c / n for n, c in enumerate(cs, 1)) for row, cs in curves if cs}
-            ranked = sorted(prices, key=prices.__getitem__)
-            others = (row for row in ranked if row not in chosen)
-            chosen.update([row for row, _ in zip(others, range(_SPARE_NODES), strict=False)])
-            for limit in need.limits:
-                firsts = np.unique(need.codes(limit.key)[ranked], return_index=True)[1]
-                chosen.update(ranked[first] for first in sorted(firsts)[: need.count])
-        return sorted(chosen)
-
     def _propose(
-        self,
-        rows: Rows,
-        shortlist: list[int],
-        caps: dict[Hashable, int],
-        forbidden: list[list[Unit]],
+        self, shortlist: list[int], caps: dict[Hashable, int], forbidden: list[list[Unit]]
     ) -> tuple[float, Proposal | None]:
         self._work += _SOLVE
-        program = Program(self._cache, self._strict, self._counts, shortlist)
+        program = Program(self._cache, self._strict, shortlist)
         program.cap(caps)
         for units in forbidden:
             program.forbid(units)
@@ -299,9 +260,11 @@ class Search:
             self._work += _TRIAL + len(moving) + len(demand.pods)
             with cache.trial():
                 budgets = self._movable.budgets
-                played = play(self._mover, moving, cordoned, demand.pods, self._rules, budgets)
+                played = play(
+                    self._mover, Moves(moving, cordoned), demand.pods, self._rules, budgets
+                )
             if played.holds:
-                self.best = Found(moving, cordoned)
+                self.best = Moves(moving, cordoned)
                 return None
             blockers = played.evictions.blockers or blockers
         self._failed = self._failed or blockers
