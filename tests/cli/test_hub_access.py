@@ -52,6 +52,8 @@ def test_a_fleet_question_needs_only_the_fleets_kinds(karmada, run, tmp_path):
         assert got.status == 0, got.err
         ignored = dict.fromkeys(["warnings", "kubernetesVersion"])
         assert got.data | ignored == full.data | ignored
+    added = write(tmp_path / "added.json", new(cluster("c")) | {"status": cluster("c")["status"]})
+    assert run("drain", "c", "--change", added, alice).status == 0
     assert run("drain", "-o=json", "a", alice).data["moves"][0]["to"] == "b"
     sent = policy(select={"name": "api"}, clusterAffinity=only("b"), replicaScheduling=DYNAMIC)
     result = run("schedule", "-o=json", alice, new(deployment("api", 2)), sent)

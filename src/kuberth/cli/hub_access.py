@@ -92,7 +92,8 @@ class HubAccess:
         if getattr(args, "by", None) == "node" or getattr(args, "subjects", None) == []:
             raise self._refusal
         clusters = {c.name for fleet in fleets_in(world) for c in world.of_kind(fleet.cluster_kind)}
-        for name in getattr(args, "names", ()):
+        # A change is for a fleet, and may add the cluster that is then drained.
+        for name in () if getattr(args, "change", None) else getattr(args, "names", ()):
             if not (kind_in(name) or name in clusters):
                 raise InputError(f"{name} is no cluster of the fleet: {self._refusal}")
         if subjects := getattr(args, "subjects", ()):
