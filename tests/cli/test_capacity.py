@@ -36,6 +36,7 @@ def test_the_shape_of_the_answer(run, web):
                 "kind": "Pod",
                 "namespace": "default",
                 "replicasPerSet": 1,
+                "gang": None,
                 "replicasOnNodes": [
                     {"nodeName": "a", "replicas": 4},
                     {"nodeName": "b", "replicas": 2},

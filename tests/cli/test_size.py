@@ -34,6 +34,7 @@ def test_json(run, tmp_path):
                     "count": 2,
                     "price": 0.25,
                     "nodes": ["new-m-z-1", "new-m-z-2"],
+                    "topology": {},
                 }
             ],
             "unplaced": [
