@@ -138,3 +138,10 @@ def test_deleting_a_held_lease_elects_no_second_leader(plane, proxy, candidate):
 )
 def test_the_published_duration_is_never_too_short(times, seconds):
     assert LeaseConfig("default", "shared", *times).published_seconds == seconds
+
+
+def test_the_lease_is_released_even_as_a_renewal_ends(plane):
+    for _ in range(15):
+        elector = Candidate(plane.kubeconfig(), PATIENT._replace(retry_period=0.001))
+        elector.elected().stop(release=True)
+        assert spec(plane)["holderIdentity"] == ""

@@ -149,10 +149,10 @@ class LeaderElector:
                 await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
                 if campaign.done():
                     campaign.result()
-                else:
-                    campaign.cancel()
-                    if resigned.result() and self._may_hold:
-                        await self._release(api)
+                campaign.cancel()
+                # Resigning closes the fence, so the campaign may have ended of it by now.
+                if self._resigned.done() and self._resigned.result() and self._may_hold:
+                    await self._release(api)
         except Exception:
             log.exception("Leader election broke down", extra=self._about)
         finally:
