@@ -140,8 +140,10 @@ def _without_plan(room: Room, search: Search, at_least: float) -> Room:
     message, blockers = search.obstacles()
     if message:
         reason = f"it does not fit even without all the pods that can move: {message}"
+    elif blockers:
+        reason = "the pods in the way cannot all move to other nodes"
     else:
-        reason = "the pods in the way would not all get another node"
+        reason = "after each set of moves that was tried, the scheduler still refused it"
     room = replace(room, reason=reason, blockers=tuple(blockers))
     if math.isinf(at_least):
         return replace(room, outcome="impossible")
