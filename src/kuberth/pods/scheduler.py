@@ -1,11 +1,10 @@
 """Decides where one pod goes: filter and score, then preempt, then borrow from another pool."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol
 
 from msgspec.structs import replace
 
-from kuberth.framework.columns import Column, Mask, count
+from kuberth.framework.columns import count
 from kuberth.framework.recent import Recent
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.world import World
@@ -16,6 +15,7 @@ from kuberth.pods.cache.requests import FRACTION
 from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.cache.view import View
 from kuberth.pods.config.profiles import kubelet_profile
+from kuberth.pods.evaluation import Evaluation, PlainPass, in_domain
 from kuberth.pods.fastpath.batch import assume_while_they_fit
 from kuberth.pods.fastpath.ranking import FastPath, Ranking, is_exact
 from kuberth.pods.framework.diagnosis import Diagnosis
@@ -27,57 +27,14 @@ from kuberth.pods.framework.rules import Prepared, RuleCache, Rules
 from kuberth.pods.framework.status import DecisionError, NotModelled
 from kuberth.pods.gangs.table import Gangs
 from kuberth.pods.plugins.admission import Admission
-from kuberth.pods.plugins.gang_topology import OUTSIDE
 from kuberth.pods.pools.lending import idlest
 from kuberth.pods.pools.shares import Shares
 from kuberth.pods.pools.table import Pools
 from kuberth.pods.preemption.preemptor import NoPreemption, Preemptor
-from kuberth.pods.preemption.reclaim import Reclaim
 from kuberth.pods.settings import Settings
 from kuberth.pods.startup import add_pods
 
 _WARNINGS = 4096
-
-
-class Evaluation(Protocol):
-    """A pod's filters and scores on every node, from the plain pass or from the fast path."""
-
-    def best(self, pool: int | None) -> int | None:
-        """The row of the best feasible node in one pool, or with None in the whole cluster."""
-
-    def confine(self, nodes: Mask) -> None:
-        """Leave only these nodes feasible."""
-
-    def feasible(self) -> Mask:
-        """The nodes that pass every filter, in any pool."""
-
-
-class PlainPass:
-    """The Evaluation that keeps every reason and every score, as `explain` needs."""
-
-    def __init__(self, scheduler: "Scheduler", pod: PodInfo, explaining: bool = False) -> None:
-        self._scheduler = scheduler
-        self._explaining = explaining
-        self.whole = self.confined = scheduler.run_filters(pod)
-        """`confined` has only the pool that was tried last left feasible."""
-        self.scores: dict[str, Column] = {}
-
-    def best(self, pool: int | None) -> int | None:
-        found = self.confined = self._scheduler.pools.confine(self.whole, pool)
-        # As kube-scheduler does, ask no plugin or extender to score a lone feasible node.
-        if self._explaining or count(found.feasible) > 1:
-            self.scores = found.scores(self._scheduler.extenders_of(found.pod))
-        return found.best(self.scores)
-
-    def confine(self, nodes: Mask) -> None:
-        self.whole = self.confined = _in_domain(self.whole, nodes)
-
-    def feasible(self) -> Mask:
-        return self.whole.feasible
-
-
-def _in_domain(whole: Diagnosis, nodes: Mask) -> Diagnosis:
-    return whole.confined(nodes, "GangTopology", OUTSIDE, "is outside the gang's domain")
 
 
 def _awaiting(lenders: Iterable[str]) -> ScheduleResult:
@@ -128,6 +85,8 @@ class Scheduler:
         """Find a node for the pod, or say why there is none."""
         try:
             if self._may_take_fast_path(pod):
+                if fallbacks.busy and pod not in self.cache.nominated:
+                    return self._choose_among_rivals(pod, fallbacks)
                 return self.choose(pod, self._ranking(pod).evaluate(pod), fallbacks)
             return self.choose(pod, PlainPass(self, pod), fallbacks)
         except DecisionError as error:
@@ -163,6 +122,20 @@ class Scheduler:
             return self._refuse_or_preempt(pod, nodes, fallbacks, reclaims=True)
         return refusal or self._refuse_or_preempt(pod, nodes, fallbacks)
 
+    def _choose_among_rivals(self, pod: PodInfo, fallbacks: Fallbacks) -> ScheduleResult:
+        """As `choose`, for a crowd of like pods that must all await the same lenders."""
+        ranking, known = self._ranking(pod), self._current_refusals()
+        key = ranking, pod.requests, fallbacks
+        result = known.get(key) or self.choose(pod, ranking.evaluate(pod), fallbacks)
+        if result.awaits_lenders and not self.profile(pod.signature).reads_whole_pod:
+            known[key] = result
+        return result
+
+    def _current_refusals(self) -> dict[object, ScheduleResult]:
+        if self._refusals_clock != self.cache.clock:
+            self._refusals, self._refusals_clock = {}, self.cache.clock
+        return self._refusals
+
     def _refuse_or_preempt(
         self, pod: PodInfo, nodes: Evaluation, fallbacks: Fallbacks, reclaims: bool = False
     ) -> ScheduleResult:
@@ -170,8 +143,7 @@ class Scheduler:
         post_filter = self._reclaim if reclaims else self._post_filter
         if isinstance(nodes, PlainPass):
             return post_filter(nodes.whole, fallbacks)
-        if self._refusals_clock != self.cache.clock:
-            self._refusals, self._refusals_clock = {}, self.cache.clock
+        known = self._current_refusals()
         # A refusal changes nothing, so the next pod with the same filters and rank gets the same.
         its = pod.signature
         rank = its.priority, its.spec.preemption_policy, its.pool, its.gang, fallbacks.evicts
@@ -184,11 +156,11 @@ class Scheduler:
             reclaims and fallbacks.busy,
             pod in self.cache.nominated and pod,
         )
-        if key not in self._refusals or self.profile(its).reads_whole_pod:
+        if key not in known or self.profile(its).reads_whole_pod:
             whole = self.run_filters(pod)
-            whole = _in_domain(whole, within.nodes) if within else whole
-            self._refusals[key] = post_filter(whole, fallbacks)
-        return self._refusals[key]
+            whole = in_domain(whole, within.nodes) if within else whole
+            known[key] = post_filter(whole, fallbacks)
+        return known[key]
 
     def _post_filter(self, whole: Diagnosis, fallbacks: Fallbacks) -> ScheduleResult:
         pod, pools = whole.pod, self.pools
@@ -210,19 +182,16 @@ class Scheduler:
         return replace(refused, row=found.row, victims=found.victims)
 
     def _reclaim(self, whole: Diagnosis, fallbacks: Fallbacks) -> ScheduleResult:
-        """Evict other pools' borrowers, at the lender of which the pod's pool has the least."""
-        pod, pools, refused = whole.pod, self.pools, self._post_filter(whole, fallbacks)
-        home, busy = pools.number(pod.signature.pool or ""), []
-        lenders = pools.among(whole.resolvable) if refused.cause == "Unschedulable" else []
-        for lender in sorted(set(lenders) - {home}, key=lambda n: (self.shares.table[home, n], n)):
-            if (claim := Reclaim(self.cache, self.shares, pod, lender)).over:
-                there = pools.confine(whole, lender)
-                found = self.preemptor.attempt(there, self.extenders_of(pod), claim)
-                if isinstance(found, NoPreemption):
-                    continue
-                if pools.names[lender] not in fallbacks.busy:
-                    return replace(refused, row=found.row, victims=found.victims)
-                busy.append(pools.names[lender])
+        """As `_post_filter`, but the pod may then evict the borrowers of other pools."""
+        refused, busy = self._post_filter(whole, fallbacks), []
+        if refused.cause != "Unschedulable":
+            return refused
+        for lender, found in self.preemptor.reclaims(
+            whole, self.extenders_of(whole.pod), self.shares
+        ):
+            if lender not in fallbacks.busy:
+                return replace(refused, row=found.row, victims=found.victims)
+            busy.append(lender)
         return _awaiting(busy) if busy else refused
 
     def may_reclaim(self, pod: PodInfo) -> bool:

@@ -11,6 +11,7 @@ from kuberth.pods.batch import Batch
 from kuberth.pods.loop.actions import Bind, Evict
 from kuberth.pods.loop.pool_report import pool_report
 from kuberth.pods.scheduler import Scheduler
+from tests import builders as b
 from tests.pods.crowds import loaded
 from tests.pods.loop.driver import Driver
 from tests.pods.teams.teams import GROUP, POOL, gang, group, node, pod, pool
@@ -206,6 +207,27 @@ def test_the_fast_path_chooses_the_victims_that_the_plain_pass_does(seed):
             priority = rng.choice([0, 0, 0, 0, 5])
             objects.append(pod(f"{name}{member}", home, "1", gang=name, on=on, priority=priority))
     objects += [obj for n in range(10) for obj in random_job(rng, f"j{n}")]
+    settings = set_up(None, (), {}, None, None, print).settings
+    kept = Batch(Scheduler(loaded(objects), settings, print)).run()
+    assert any(each.victims for each in kept)
+    plain = Scheduler(loaded(objects), replace(settings, fast_path=False), print)
+    assert Batch(plain).run() == kept
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_fast_path_reclaims_the_pods_that_the_plain_pass_does(seed):
+    rng = random.Random(seed)
+    objects = [*map(node, NODES), b.budget("db", rng.randint(0, 3))]
+    objects += [pool(name, weight=rng.choice([1, 2]), reclaimFairShare=True) for name in "apqrs"]
+    slots = rng.sample(NODES * CPUS, len(NODES) * CPUS)
+    for n in range(8):
+        home, priority = rng.choice("pq"), rng.choice([0, 5])
+        job = gang(f"old{n}-", 4, home, "1", rng.randint(1, 4), slots[n::8], priority=priority)
+        for member in job[1:] if rng.random() < 0.3 else ():
+            member["metadata"]["labels"]["app"] = "db"
+        objects += job
+    objects += [obj for n in range(12) for obj in random_job(rng, f"j{n}", rng.choice("rs"))]
+    objects += [pod(f"small{n}", rng.choice("rs"), "1") for n in range(12)]
     settings = set_up(None, (), {}, None, None, print).settings
     kept = Batch(Scheduler(loaded(objects), settings, print)).run()
     assert any(each.victims for each in kept)

@@ -10,6 +10,7 @@ from kuberth.framework.columns import Column
 from kuberth.objects.pod import Pod
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.decisions import decision_of, refusal_of
+from kuberth.pods.evaluation import PlainPass
 from kuberth.pods.explain.advice import suggestions
 from kuberth.pods.explain.domains import domain_trials
 from kuberth.pods.explain.obstacles import Obstacles
@@ -20,7 +21,7 @@ from kuberth.pods.framework.result import ALL_FALLBACKS, ScheduleResult
 from kuberth.pods.framework.status import DecisionError
 from kuberth.pods.gangs.domains import Domains
 from kuberth.pods.gangs.placing import place_gang
-from kuberth.pods.scheduler import PlainPass, Scheduler
+from kuberth.pods.scheduler import Scheduler
 
 
 def explain(scheduler: Scheduler, pod: Pod) -> Explanation:

@@ -1,6 +1,6 @@
 """The order of the pods that wait to borrow: at each lender, the pool with the least share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from itertools import compress
 from typing import NamedTuple
 
@@ -61,22 +61,22 @@ class BorrowerOrder:
         needs = turn.want.needs | result.needs_lenders
         return Want(self.home(pod), turn.want.lenders | result.awaits_lenders | needs, needs)
 
-    def turn(self, heads: Mapping[Want, tuple[float, ...]]) -> Turn:
-        """Choose among the lines, given the sort key of the first pod in each.
+    def turn(self, wants: list[Want], head: Callable[[Want], tuple[float, ...]]) -> Turn:
+        """Choose among the lines, of which `head` gives the first pod's sort key.
 
         A pool is next at a lender if no pool that waits for that lender has a smaller share of it.
         Of the pods whose pools are next where they fit, the first in the queue's order goes.
         """
-        shares, wants = self._scheduler.shares, list(heads)
+        shares = self._scheduler.shares
         homes, wanted = self._as_arrays(shares.pools, wants)
         own = shares.table[homes]
         is_next = own <= np.where(wanted, own, np.inf).min(axis=0)
         somewhere = (is_next & wanted).any(axis=1).nonzero()[0].tolist()
         needs = {n: list(map(shares.pools.number, w.needs)) for n, w in enumerate(wants) if w.needs}
         if ready := [n for n in somewhere if n not in needs or is_next[n, needs[n]].all()]:
-            chosen = min(ready, key=lambda n: heads[wants[n]])
+            chosen = min(ready, key=lambda n: head(wants[n]))
         else:  # Gangs would wait for each other, each being next at a lender that the other needs.
-            chosen = min(needs, key=lambda n: (own[n, needs[n]].max(), heads[wants[n]]))
+            chosen = min(needs, key=lambda n: (own[n, needs[n]].max(), head(wants[n])))
         busy = frozenset(compress(shares.pools.names, (~is_next[chosen]).tolist()))
         return Turn(wants[chosen], busy - wants[chosen].needs)
 

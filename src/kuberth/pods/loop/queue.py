@@ -135,17 +135,18 @@ class SchedulingQueue:
 
     def _pop_borrower(self, now: float) -> QueuedPod | None:
         """Return None if pods with a better claim were backing off, and are now active."""
-        turn = self._pools.turn({want: line[0].rank for want, line in self._borrowers.items()})
+        lines = self._borrowers
+        turn = self._pools.turn(list(lines), lambda want: lines[want][0].rank)
         for pool in self._pools.ahead_of(turn, self._woken) if self._woken else ():
             for queued in sorted(self._woken[pool], key=lambda each: each.rank):
                 self.activate(queued, "BackoffComplete")
         if self._active:
             return None
-        self._turn, line = turn, self._borrowers[turn.want]
+        self._turn, line = turn, lines[turn.want]
         queued = line[0]
         line.skip(1)
         if not line:
-            del self._borrowers[turn.want]
+            del lines[turn.want]
         _begin(queued, now)
         return queued
 

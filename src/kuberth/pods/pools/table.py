@@ -55,6 +55,7 @@ class Pools(Index):
         self.rules = [_DEFAULT_RULES, *(self._read(self.objects[name]) for name in self.names[1:])]
         self.of_node: Rows = frozen(self._membership(lister))
         self.members: list[Mask] = [frozen(self.of_node == n) for n in range(len(self.names))]
+        self._owners = frozenset(self.of_node.tolist())
 
     def __bool__(self) -> bool:
         return bool(self.objects)
@@ -128,6 +129,8 @@ class Pools(Index):
 
     def has_borrowers(self, pool: int) -> bool:
         """Whether any node of the pool runs a pod of another pool."""
+        if pool not in self._owners:
+            return False
         counts = self._lister.counts
         governed = counts[_InPool(self, None)].on_node.column()
         own = counts[_InPool(self, pool)].on_node.column()

@@ -5,7 +5,7 @@ fits, the node takes them back one by one, and keeps each that still leaves room
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import compress
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from kuberth.pods.framework.diagnosis import Diagnosis, count_reasons, unavailab
 from kuberth.pods.framework.extenders import Eviction, Extender
 from kuberth.pods.framework.rules import views_for
 from kuberth.pods.gangs.table import Gangs
+from kuberth.pods.pools.shares import Shares
 from kuberth.pods.pools.table import Pools
 from kuberth.pods.preemption.candidates import Evicted, Rank, VictimCandidates, Victims
 from kuberth.pods.preemption.reclaim import OverShare, Reclaim
@@ -31,6 +32,7 @@ _NO_VICTIMS = "No preemption victims found for incoming pod"
 # Added to each victim's priority, so that every victim is a cost.
 _OFFSET = 2**31
 _RANKS_KEPT = 64
+_RECLAIMS_KEPT = 16
 
 
 class Preemption(NamedTuple):
@@ -51,6 +53,7 @@ class Preemptor:
         self._now = now
         self._fast_path = fast_path
         self._candidates = Recent[Rank, VictimCandidates](_RANKS_KEPT)
+        self._over_share = Recent[object, OverShare](_RECLAIMS_KEPT)
 
     def attempt(
         self, diagnosis: Diagnosis, extenders: Sequence[Extender], reclaim: Reclaim | None = None
@@ -67,6 +70,19 @@ class Preemptor:
         if len(victims) > len(found.victims) and not extenders:
             victims = self._still_needed(diagnosis, found.row, victims)
         return Preemption(found.row, victims)
+
+    def reclaims(
+        self, whole: Diagnosis, extenders: Sequence[Extender], shares: Shares
+    ) -> Iterator[tuple[str, Preemption]]:
+        """Each lender at which the pod can reclaim room, those that its pool has least of first."""
+        pools, table = shares.pools, shares.table
+        home = pools.number(whole.pod.signature.pool or "")
+        lenders = [pool for pool in pools.among(whole.resolvable) if pool != home]
+        for lender in sorted(lenders, key=lambda pool: table[home, pool]):
+            if (claim := Reclaim(self._cache, shares, whole.pod, lender)).over:
+                found = self.attempt(pools.confine(whole, lender), extenders, claim)
+                if isinstance(found, Preemption):
+                    yield pools.names[lender], found
 
     def has_candidates(self, pod: PodInfo) -> bool:
         """False only if there is surely no pod that this one may evict."""
@@ -97,7 +113,7 @@ class Preemptor:
         if not (reclaim or self.has_candidates(pod)) or not count(diagnosis.resolvable):
             return _failure(diagnosis, cache.nodes.none, Counter())
 
-        candidates = OverShare(cache, reclaim, self._now) if reclaim else self._candidates_for(pod)
+        candidates = self._borrowers_for(reclaim) if reclaim else self._candidates_for(pod)
         tried = diagnosis.resolvable & (candidates.length > 0)
         evicted = Evicted(candidates)
         views = views_for(pod, cache, View(cache, (evicted,)))
@@ -129,6 +145,14 @@ class Preemptor:
         found = self._candidates.get(rank)
         if found is None or not (self._fast_path and found.is_current()):
             found = self._candidates.put(rank, VictimCandidates(cache, rank, self._now))
+        found.catch_up()
+        return found
+
+    def _borrowers_for(self, reclaim: Reclaim) -> OverShare:
+        key = reclaim.lender, *reclaim.over.items()
+        found = self._over_share.get(key)
+        if found is None or not (self._fast_path and found.serves(reclaim)):
+            found = self._over_share.put(key, OverShare(self._cache, reclaim, self._now))
         found.catch_up()
         return found
 
