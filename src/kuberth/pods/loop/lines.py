@@ -41,11 +41,13 @@ class QueuedPod(Struct, eq=False, gc=False):
 class Line:
     """Pods sorted by `rank`, of which the first are taken off cheaply."""
 
-    __slots__ = "_pods", "_start"
+    __slots__ = "_pods", "_start", "served"
 
     def __init__(self) -> None:
         self._pods: list[QueuedPod] = []
         self._start = 0
+        self.served = 0
+        """How many pods have gone in the line's present turn."""
 
     def __len__(self) -> int:
         return len(self._pods) - self._start

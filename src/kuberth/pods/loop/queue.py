@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from itertools import count, takewhile
+from itertools import count, islice, takewhile
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -19,6 +19,8 @@ from kuberth.pods.loop.order import QueueSort
 PARKED_SECONDS = 300.0
 """Then a pod is tried again even if nothing that we watch has changed, as an extender may have."""
 
+# A pool's turn lasts for so many pods. Like pods in a row are placed in far less time.
+_TURN = 16
 _URGENT = None
 Key = TypeVar("Key")
 
@@ -124,12 +126,8 @@ class SchedulingQueue:
             return None
         self._turn = None
         pool = self._popped = _URGENT if _URGENT in active else next(iter(active))
-        line = active.pop(pool)
-        queued = line[0]
-        line.skip(1)
-        if line:
-            active[pool] = line
-        self._cycle += 1
+        queued = active[pool][0]
+        self._advance(pool, 1)
         _begin(queued, now)
         return queued
 
@@ -151,18 +149,29 @@ class SchedulingQueue:
         return queued
 
     def upcoming(self) -> Iterable[QueuedPod]:
-        """The pods that `pop` would give next, as far as that is known without any turns taken."""
-        return next(iter(self._active.values())) if len(self._active) == 1 else ()
+        """The pods that `pop` would give next, up to the end of their pool's turn."""
+        if len(self._active) == 1:
+            return next(iter(self._active.values()))
+        if not self._active or _URGENT in self._active:
+            return ()
+        line = next(iter(self._active.values()))
+        return islice(line, _TURN - line.served)
 
     def pop_batch(self, batch: list[QueuedPod], now: float) -> None:
         """Begin the attempts of the first few that `upcoming` gave."""
-        [(pool, line)] = self._active.items()
-        line.skip(len(batch))
-        if not line:
-            del self._active[pool]
-        self._cycle += len(batch)
+        self._advance(next(iter(self._active)), len(batch))
         for queued in batch:
             _begin(queued, now)
+
+    def _advance(self, pool: str | None, pods: int) -> None:
+        line = self._active[pool]
+        line.skip(pods)
+        self._cycle += pods
+        turns, line.served = divmod(line.served + pods, _TURN)
+        if not line:
+            del self._active[pool]
+        elif turns:
+            self._active[pool] = self._active.pop(pool)
 
     def take(self, queued: QueuedPod, now: float) -> None:
         """Begin a pod's attempt out of turn, whatever its stage, as its gang is being decided."""
