@@ -175,6 +175,10 @@ def test_shares_of_each_lender_differ_by_at_most_one_pod_or_gang(seed):
     held = Counter((each.pool, each.node[0]) for each in made.values() if each.node)
     room = sum(int(each["status"]["allocatable"]["cpu"]) for each in nodes)
     assert held.total() > room - size
+    # The last gang may need the remains of both lenders, while its pool is next at only one.
+    last = [each.node[0] for each in made.values() if each.node][-size:]
+    if len(set(last)) > 1:
+        held.subtract(([each.pool for each in made.values() if each.node][-1], at) for at in last)
     for at in lenders:
         least = min(Fraction(held[home, at], weight) for home, weight in weights.items())
         assert all(Fraction(held[home, at] - size, w) <= least for home, w in weights.items())
