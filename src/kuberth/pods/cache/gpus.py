@@ -47,13 +47,16 @@ class GpuAssignments:
             return
         part = self.part_of[pod] = min(share.part(card), WHOLE)
         number = min(share.devices, _MOST_LISTED)
-        used = self.shared[row]
-        roomy = (n for n in np.argsort(-used, kind="stable").tolist() if used[n])
-        choices = dict.fromkeys(chain(wanted or (), roomy, self.idle(row, number)))
-        devices = sorted(islice((n for n in choices if self._has_room(row, n, part)), number))
+        devices = sorted(set(wanted or ()))
+        if len(devices) != number or not all(self._has_room(row, n, part) for n in devices):
+            used = self.shared[row]
+            fullest = (n for n in np.argsort(-used, kind="stable").tolist() if used[n])
+            choices = dict.fromkeys(chain(wanted or (), fullest, self.idle(row, number)))
+            devices = sorted(islice((n for n in choices if self._has_room(row, n, part)), number))
         if (missing := devices[-1] + 1 - self.shared.shape[1]) > 0:
             self.shared = np.pad(self.shared, ((0, 0), (0, missing)))
-        self.shared[row, devices] += part
+        for device in devices:
+            self.shared[row, device] += part
         self.of[pod] = tuple(devices)
 
     def release(self, pod: PodInfo, row: int) -> Indexes:

@@ -58,9 +58,11 @@ class Losses:
         return known
 
     def _work_out(self, requests: PodRequests, view: View, rows: Rows) -> tuple[Column, Rows | int]:
-        shape, part = shape_of(requests), np.full(len(rows), WHOLE)
-        if share := requests.share:
-            parts = np.broadcast_to(share.parts(view.nodes.labels[CARD_LABEL]), len(view.nodes))
+        shape, share = shape_of(requests), requests.share
+        parts = share.parts(view.nodes.labels[CARD_LABEL]) if share else WHOLE
+        if isinstance(parts, int):
+            part = np.full(len(rows), parts)
+        else:
             part = np.minimum(parts[rows], WHOLE).astype(np.intp)
         shared = view.gpus.shared[rows].astype(np.intp)
         gaps = (WHOLE - shared) * (shared > 0)

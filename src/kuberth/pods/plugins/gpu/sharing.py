@@ -59,14 +59,20 @@ def _check_share(
         why = _why_unread(notes, requests)
         return [NotModelled(view.nodes.all, f"not modelled: {why}", unresolvable=True)]
     shared, part = _shared(view), share.parts(cards)
-    idle = np.maximum(view.free(GPU) - (shared > 0).sum(axis=0), 0)
-    fitting = idle * (part <= WHOLE) + ((shared > 0) & (shared + part <= WHOLE)).sum(axis=0)
+    is_open = shared > 0
+    idle, roomy = view.free(GPU) - is_open.sum(axis=0), is_open & (shared <= WHOLE - part)
+    if share.devices == 1:  # The usual case, and quicker.
+        gpus, fits = "no GPU", (idle >= 1) | roomy.any(axis=0)
+    else:
+        gpus = f"fewer than {share.devices} GPUs"
+        fits = np.maximum(idle, 0) + roomy.sum(axis=0) >= share.devices
+    short = f"Insufficient {GPU}", f"has {gpus} with {share} free"
+    if not share.memory:
+        return [Rejection(~fits, *short)]
     is_unknown = np.isinf(part) & (view.allocatable(GPU) > 0)
-    gpus = "no GPU" if share.devices == 1 else f"fewer than {share.devices} GPUs"
-    is_short = (fitting < share.devices) & ~is_unknown
     unknown = "node(s) didn't give their GPUs' memory", f"has no valid label {CARD_LABEL}"
     return [
-        Rejection(is_short, f"Insufficient {GPU}", f"has {gpus} with {share} free"),
+        Rejection(~((fits & (part <= WHOLE)) | is_unknown), *short),
         Rejection(is_unknown, *unknown, unresolvable=True),
     ]
 
