@@ -230,6 +230,7 @@ def test_a_map_shows_who_gets_what(run, command):
     page = run(*command, "-o", "html", *world).out
     shown = json.JSONDecoder().raw_decode(page, page.index('{"maps"'))[0]["maps"][0]
     assert shown["resources"] == ["share of Placements"]
+    assert "share of Placements" in shown["groupedBy"]
     assert shown["tiles"][0]["loads"][1] == [1.0]
     assert "Holds default/app, default/one." in shown["tiles"][0]["note"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import deployment, new, node, pod, write
+from tests.builders import deployment, new, node, pod, resource, write
 from tests.controlplane.processes import eventually
 from tests.karmada.fleets import DYNAMIC, binding, cluster, only, policy
 from tests.ocm import hubs
@@ -47,6 +47,7 @@ def test_a_fleet_question_needs_only_the_fleets_kinds(karmada, run, tmp_path):
         ("resilience", "--clusters"),
         ("compare", "--change", change),
         ("explain", WEB),
+        ("capacity", "--clusters", "--pods-from-cluster", WEB),
     ):
         got, full = (run(*question, "-o=json", who) for who in (alice, admin))
         assert got.status == 0, got.err
@@ -94,3 +95,22 @@ def test_an_ocm_hub_too(plane, run):
         store(plane, hubs.placement(numberOfClusters=2))
         result = run("drain", "-o=json", "a", allowed(plane, "alice", [ocm.GROUP]))
     assert [each["subject"] for each in result.data["blockers"]] == ["Placement/default/app"]
+
+
+def test_rebalancers_are_read_but_need_not_be_allowed(plane, run):
+    group, plural = "apps.karmada.io", "workloadrebalancers"
+    definitions = list(small_definitions())
+    names = {"kind": "WorkloadRebalancer", "plural": plural}
+    spec = definitions[0]["spec"] | {"group": group, "scope": "Cluster", "names": names}
+    definitions.append(definitions[0] | {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
+    web = {"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "default", "name": "web"}
+    version = f"{group}/{spec['versions'][0]['name']}"
+    asked = resource(version, names["kind"], "again", None, spec={"workloads": [web]})
+    lopsided = binding(4, on={"a": 4}, status={"lastScheduledTime": "2020-01-01T00:00:00Z"})
+    with installed(plane, definitions):
+        store(plane, cluster("a", 6), cluster("b"), lopsided, asked)
+        alice, admin = allowed(plane, "alice", KARMADA), f"--kubeconfig={plane.kubeconfig()}"
+        for who, start in (alice, {"a": 4}), (admin, {"a": 2, "b": 2}):
+            result = run("drain", "Cluster/a", "-o=json", who)
+            assert result.data["subjects"][0]["start"] == start
+            assert ("WorkloadRebalancer" in result.err) == (who == alice)

@@ -44,8 +44,13 @@ def changes_page(now: Baseline, alternatives: Alternatives, is_good: bool, wide:
         Table("Not placed", ["CHANGE", "NOT PLACED", "REASON"], blockers, "row"),
         Table("Decision groups", ["CHANGE", *GROUPS_HEADER], groups, "group"),
     ]
+    holdings = {name: holdings_of(plan) for name, plan in plans.items()}
+    for name, held in holdings.items() if wide else ():
+        table = held.table()
+        header = [f"CLUSTER AFTER {name}", *table.header[1:]]
+        tables.append(replace(table, title=f"{table.title} after {name}", header=header))
     maps = [
-        replace(plan_map(now, each, holdings_of(each.plan)), stages=("Now", name))
+        replace(plan_map(now, each, holdings[name]), stages=("Now", name))
         for name, each in alternatives.items()
     ]
     return Page("Compare", [*answer, *starting_point(now, wide)], is_good, tables, maps)

@@ -8,6 +8,7 @@ from kuberth.reports.page import Lines, Map, Mark, Table, Tile
 from kuberth.reports.text import counted, some
 
 _SUBJECTS_LISTED = 20
+_SHARE = "share of"
 
 _Held = Mapping[str, int | None]
 """The replicas on one cluster, by subject."""
@@ -37,13 +38,15 @@ class Holdings:
         """Map the clusters by region, and mark those that only one side has."""
         first = {each.name: self._loads(each, self._start) for each in before}
         last = {each.name: self._loads(each, self._end) for each in after}
-        regions = {each.name: each.topology.get("region", "") for each in (*before, *after)}
+        regions = {c.name: c.topology.get("region", "No region") for c in (*before, *after)}
         tiles = []
         for name, region in sorted(regions.items()):
             mark: Mark = "removed" if name not in last else "" if name in first else "added"
             note = " ".join(self._sentences(name))
             tiles.append(Tile(name, region, first.get(name), last.get(name), mark, note))
-        return Map(tiles, "cluster", "region")
+        # Unless the title says so, a share of the subjects would pass for how full a cluster is.
+        shares = sorted({r for loads in last.values() for r in loads if r.startswith(_SHARE)})
+        return Map(tiles, "cluster", ", with their ".join(("region", *shares)))
 
     def _loads(self, cluster: ClusterLoad, stage: Mapping[str, _Held]) -> dict[str, float]:
         """Return the requested share of each resource, or else the share of all the subjects.
@@ -54,7 +57,7 @@ class Holdings:
         if shares := {r: used / sizes[r] for r, used in cluster.requested.items() if sizes.get(r)}:
             return shares
         held = Counter(map(_kind, stage.get(cluster.name, ())))
-        return {f"share of {kind}s": held[kind] / n for kind, n in sorted(self._totals.items())}
+        return {f"{_SHARE} {kind}s": held[kind] / n for kind, n in sorted(self._totals.items())}
 
     def _changes(self, cluster: str) -> tuple[_Held, _Held, _Held]:
         """Return what the cluster holds at the end, what it gains, and what it loses."""

@@ -128,7 +128,7 @@ def starting_point(baseline: Baseline, wide: bool) -> Iterator[str]:
     if baseline.start_differs:
         yield (
             f"The start differs from the single pass of schedule for "
-            f"{some(baseline.start_differs, wide, 2)}, as later passes move it."
+            f"{some(baseline.start_differs, wide, 2)}, as it takes more passes to settle."
         )
     if baseline.unplaced:
         yield f"Not placed even now: {some(baseline.unplaced, wide, 2)}."
