@@ -37,6 +37,7 @@ if TYPE_CHECKING:
         Obstacle,
         PoolStatus,
         RejectedGroup,
+        RootCause,
         Suggestion,
     )
     from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
@@ -78,6 +79,7 @@ __all__ = [
     "RejectedGroup",
     "Resilience",
     "Room",
+    "RootCause",
     "Schedule",
     "Simulation",
     "Sizing",
@@ -109,7 +111,7 @@ __all__ = [
 _HOMES = {
     "objects.errors": "InputError",
     "framework.answers": "Candidate Decision Explanation Obstacle PoolStatus "
-    "RejectedGroup Suggestion",
+    "RejectedGroup RootCause Suggestion",
     "pods.sdk.interface": "Nodes Pod PodPlugin Reject",
     "framework.fleet.answers": "FleetDecision FleetExplanation",
     "framework.fleet.sdk": "ClusterPlugin Clusters Subject",

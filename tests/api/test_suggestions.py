@@ -40,6 +40,9 @@ def follow(change, spec):
     elif found := re.match(r"tolerate ([^=:]+)=?(.*):(\w+)", change):
         toleration = dict(zip(("key", "value", "effect"), found.groups(), strict=True))
         spec.setdefault("tolerations", []).append(toleration)
+    elif change == "uncordon the node":
+        cordon = {"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}
+        spec.setdefault("tolerations", []).append(cordon)
     elif found := re.fullmatch(r"drop (.+)=.* from the node selector", change):
         del spec["nodeSelector"][found[1]]
     elif "affinity" in change:

@@ -105,12 +105,12 @@ def test_html_keeps_names_as_text(run, web):
 @pytest.mark.parametrize(
     ("flags", "problem"),
     [
-        ([], "is required"),
-        (["--pods-from-cluster", ","], "names nothing"),
+        ([], "name a pod or workload"),
+        (["--pods-from-cluster", ","], "name a pod or workload"),
         (["--pods-from-cluster", "wbe"], "no such pod"),
         (["--pods-from-cluster", "deploy/default/web"], "no such Deployment"),
         (["--pods-from-cluster", "ds/default/web"], "cannot copy a ds"),
-        (["--pods-from-cluster", "a/b/c/d"], "expected [NAMESPACE/]POD"),
+        (["--pods-from-cluster", "a/b/c/d"], "expected KIND/NAMESPACE/NAME"),
         (["--pods-from-cluster", "web", "--pods-from-template", "x"], "not allowed with"),
         (["--pods-from-cluster", "web", "--max-limit", "-1"], "not a whole number"),
         (["--pods-from-cluster", "web", "--exclude-nodes", "c"], "no such node"),

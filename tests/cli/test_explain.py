@@ -70,7 +70,7 @@ def test_pending_pods_hold_room_only_after_schedule(run):
 @pytest.mark.parametrize(
     ("subject", "error"),
     [
-        ("web", "expected KIND/NAMESPACE/NAME"),
+        ("a/b/c/d", "expected KIND/NAMESPACE/NAME"),
         ("Service/x/web", "cannot explain a Service"),
         ("pod/x/wep-0", "the input has no such pod; did you mean Pod/x/web-0?"),
         ("pod/web-0", "is in x, y; write Pod/NAMESPACE/web-0"),

@@ -37,7 +37,8 @@ def test_usage_has_a_column_for_each_further_resource_in_use(run):
 
 def test_a_refusal_comes_with_its_reason_and_a_way_out(run):
     out = run("schedule", node("a"), pod("big", "6")).out
-    assert "Not placed: default/big\n  0/1 nodes are available: 1 Insufficient cpu.\n" in out
+    assert "Not placed: default/big\n" in out
+    assert "0/1 nodes are available: 1 Insufficient cpu.\n" in out
     assert "To fit it: request 4 cpu instead of 6, and 1 node fits (a)" in out
     assert "Placed 0 of 1 pending pod. " in out
 
@@ -62,12 +63,12 @@ def test_evictions_are_listed(run):
 
 def test_long_tables_are_summed_up_unless_wide(run):
     world = [node(f"n{i:02}") for i in range(70)] + [deployment("web", 70, "1")]
-    world += [deployment(f"big{i}", 2, "9") for i in range(12)]
+    world += [deployment(f"big{i}", 2, "1", nodeSelector={"no": f"{i}"}) for i in range(12)]
     short, wide = run("schedule", *world), run("schedule", "-o", "wide", *world)
     assert short.rows[1][:3] == ["default", "Deployment/web", "70"]
-    assert "and 4 more unplaced pods (-o wide lists all)" in short.out
+    assert "and 2 more causes (-o wide lists all)" in short.out
     assert "n69" not in short.out
-    assert sum(line.startswith(("n69", "Not placed")) for line in wide.out.splitlines()) == 13
+    assert sum(line.startswith(("n69", "  Not placed")) for line in wide.out.splitlines()) == 13
 
 
 def test_a_settled_cluster_says_so(run):

@@ -21,7 +21,7 @@ from kuberth.api.public import World, after_plan, question_of
 from kuberth.api.question import Question
 from kuberth.api.saving import as_input
 from kuberth.api.scheduling import place_pods
-from kuberth.api.subjects import KINDS, why_absent
+from kuberth.api.subjects import KINDS, one_namespace, parse_subject, why_absent
 from kuberth.files.read import read_objects
 from kuberth.objects import world as objects
 from kuberth.objects.decode import convert
@@ -47,7 +47,7 @@ def capacity(
     """Count the further copies of each pod or workload, or the whole sets of them `together`.
 
     `templates` are files, folders or manifests. `from_cluster` names objects of the world, as
-    `[NAMESPACE/]POD` or `KIND/NAMESPACE/NAME`.
+    `explain` does.
     """
     question = question_of(world, options)
     limit = None if limit is None else convert(limit, Positive, "limit")
@@ -142,14 +142,13 @@ def _split_templates(
 
 
 def _find_copyable(world: objects.World, subject: str) -> Copyable:
-    parts = subject.split("/")
-    if len(parts) > 3 or not all(parts):
-        raise InputError(f"{subject}: expected [NAMESPACE/]POD or KIND/NAMESPACE/NAME")
-    written, namespace, name = ["Pod", "default"][: 3 - len(parts)] + parts
+    written, namespace, name = parse_subject(world, subject)
     kind = KINDS.get(written.lower().partition(".")[0], "")
     if kind not in _VIEWS:
         raise InputError(f"{subject}: cannot copy a {written}, only: {', '.join(_VIEWS)}")
-    found: Copyable | None = world.get(_VIEWS[kind], name, namespace)
-    if found is None:
+    named: Iterable[Copyable] = world.all(_VIEWS[kind])
+    found = [each for each in named if each.name == name and namespace in ("", each.namespace)]
+    if not found:
         raise InputError(f"{subject}: {why_absent(world, kind, name)}")
-    return found
+    one_namespace(subject, kind, found)
+    return found[0]

@@ -19,7 +19,8 @@ from kuberth.api.scheduling import ScheduleRun, explain_pod
 from kuberth.api.setup import release_clue
 from kuberth.api.subjects import find_subject
 from kuberth.files.read import read_objects
-from kuberth.framework.answers import Decision, Explanation
+from kuberth.framework.answers import Decision, Explanation, RootCause
+from kuberth.framework.display import html_view
 from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
 from kuberth.objects import world as objects
 from kuberth.objects.decode import convert
@@ -68,6 +69,10 @@ class World:
     def save(self, path: Path) -> None:
         """Write a `List` that `load` reads back. Secrets are left out."""
         save(self._contents, path, warn, self._versions)
+
+    def _repr_html_(self) -> str:
+        sizes = {str(kind): len(self._contents.of_kind(kind)) for kind in self._contents.kinds()}
+        return html_view("World", sizes)
 
     def __repr__(self) -> str:
         sizes = (f"{len(self._contents.of_kind(k))} {k.kind}" for k in self._contents.kinds())
@@ -133,6 +138,11 @@ class Schedule:
     def unplaced(self) -> list[Decision]:
         return [decision for decision in self.decisions if decision.node is None]
 
+    @cached_property
+    def causes(self) -> list[RootCause]:
+        """The unplaced pods by root cause, the largest first, as `explain --pending` gives them."""
+        return self._finished.causes()
+
     @property
     def unknown(self) -> list[UnknownWorkload]:
         """The workloads whose pods are not modelled. All fits only if this is empty too."""
@@ -142,6 +152,10 @@ class Schedule:
     def world(self) -> World:
         """The objects afterwards."""
         return World(self._finished.world(), self._versions)
+
+    def _repr_html_(self) -> str:
+        shown = "unknown", "causes", "decisions", "fleet_decisions"
+        return html_view(repr(self).strip("<>"), {name: getattr(self, name) for name in shown})
 
     def __repr__(self) -> str:
         pods = len(self.decisions)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kuberth.api.question import Question
 from kuberth.api.subjects import find_pod, find_subject
-from kuberth.framework.answers import Decision, Explanation
+from kuberth.framework.answers import Decision, Explanation, RootCause
 from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
 from kuberth.framework.fleet.scheduler import FleetScheduler
 from kuberth.objects.pod import Pod
@@ -31,6 +31,16 @@ class ScheduleRun:
         self._batch = place_pods(self._question, self.scheduler)
         self.decisions = list(self._batch.decisions.values())
         self.fleet_decisions = _place_on_clusters(self._question, self.fleets)
+
+    def causes(self, briefly: bool = False) -> list[RootCause]:
+        """Return why pods were left without a node. `briefly` gives fewer workloads advice."""
+        made = self._batch.decisions.items()
+        refused = [(pod, each.message or "") for pod, each in made if not each.node]
+        if not refused:
+            return []
+        from kuberth.pods.explain.causes import root_causes
+
+        return root_causes(self.scheduler, refused, advised=30 if briefly else 200)
 
     def world(self) -> World:
         """Return the objects as `run` has left them."""

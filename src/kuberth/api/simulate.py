@@ -8,6 +8,7 @@ from kuberth.api.options import Options
 from kuberth.api.public import World, question_of
 from kuberth.api.question import Question
 from kuberth.framework.answers import Decision
+from kuberth.framework.display import html_view
 from kuberth.objects.release import Versions
 from kuberth.planning.simulation import Replay, Switches
 
@@ -30,6 +31,10 @@ class Simulation:
     def world(self) -> World:
         """The objects afterwards."""
         return World(self._replay.world(), self._versions)
+
+    def _repr_html_(self) -> str:
+        shown = "unplaced", "dropped", "decisions"
+        return html_view(repr(self).strip("<>"), {name: getattr(self, name) for name in shown})
 
     def __repr__(self) -> str:
         pods = len(self.decisions)

@@ -1,10 +1,11 @@
 """Finds what a name such as `Pod/shop/web-0`, `deploy/web` or `rb/web-deployment` stands for."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from kuberth.objects.errors import InputError
 from kuberth.objects.lineage import lineage, owner_of
+from kuberth.objects.meta import Object
 from kuberth.objects.pod import Pod
 from kuberth.objects.workloads import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet
 from kuberth.objects.world import World
@@ -38,6 +39,37 @@ _FLEET_KINDS = {
     for kind, short in fleet.short_names.items()
     for name in (kind.lower(), f"{kind.lower()}s", short)
 }
+
+
+class Subject(NamedTuple):
+    """What a user has named. The kind is as written, and the namespace is "" if left out."""
+
+    kind: str
+    namespace: str
+    name: str
+
+
+def parse_subject(world: World, subject: str) -> Subject:
+    """Read `KIND/NAMESPACE/NAME`, `KIND/NAME`, `NAMESPACE/POD` or `POD`."""
+    *path, name = subject.split("/")
+    if len(path) > 2 or not all((*path, name)):
+        raise InputError(f"{subject}: expected KIND/NAMESPACE/NAME, such as Pod/default/web-0")
+    if not path:
+        return Subject("Pod", "default" if world.get(Pod, name, "default") else "", name)
+    if len(path) == 2:
+        return Subject(path[0], path[1], name)
+    is_kind = path[0].lower().partition(".")[0] in KINDS
+    namespaces = (pod.namespace for pod in world.all(Pod))
+    if world.get(Pod, name, path[0]) or (not is_kind and path[0] in namespaces):
+        return Subject("Pod", path[0], name)
+    return Subject(path[0], "", name)
+
+
+def one_namespace(subject: str, kind: str, found: Iterable[Object]) -> None:
+    """Raise InputError if a name that was given without a namespace is in several."""
+    if len(namespaces := sorted({each.namespace for each in found})) > 1:
+        name = subject.rpartition("/")[2]
+        raise InputError(f"{subject}: is in {', '.join(namespaces)}; write {kind}/NAMESPACE/{name}")
 
 
 def find_subject(
@@ -77,9 +109,7 @@ def find_pod(world: World, subject: str) -> Pod:
 
 def find_pods(world: World, subject: str) -> list[Pod]:
     """Return the named pod, or all the pods of the named workload."""
-    written, *path = subject.split("/")
-    if len(path) not in (1, 2) or not all(path):
-        raise InputError(f"{subject}: expected KIND/NAMESPACE/NAME, such as Pod/default/web-0")
+    written, namespace, name = parse_subject(world, subject)
     owners = (owner_of(each) for view in _STAND_INS for each in world.all(view))
     custom = {owner[0].kind.lower(): owner[0].kind for owner in owners if owner}
     kind = (custom | KINDS).get(written.lower().partition(".")[0])
@@ -88,16 +118,13 @@ def find_pods(world: World, subject: str) -> list[Pod]:
         raise InputError(
             f"{subject}: cannot explain a {written}, only: {', '.join([*_SHORT, *others])}"
         )
-    *namespace, name = path
-    if kind == "Pod" and namespace and (pod := world.get(Pod, name, namespace[0])):
-        pods = [pod]
-    else:
-        inside = (pod for pod in world.all(Pod) if namespace in ([], [pod.namespace]))
-        pods = [pod for pod in inside if (kind, name) in lineage(world, pod)]
+    if kind == "Pod" and (pod := world.get(Pod, name, namespace)):
+        return [pod]
+    inside = (pod for pod in world.all(Pod) if namespace in ("", pod.namespace))
+    pods = [pod for pod in inside if (kind, name) in lineage(world, pod)]
     if not pods:
         raise InputError(f"{subject}: {why_absent(world, kind, name)}")
-    if len(namespaces := sorted({pod.namespace for pod in pods})) > 1:
-        raise InputError(f"{subject}: is in {', '.join(namespaces)}; write {kind}/NAMESPACE/{name}")
+    one_namespace(subject, kind, pods)
     return pods
 
 

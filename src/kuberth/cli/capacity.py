@@ -7,7 +7,7 @@ from kuberth.api.capacity import count_copies
 from kuberth.cli.fleet_plans import add_cluster_arguments, is_about_clusters
 from kuberth.cli.go_flags import SWITCH, comma_separated
 from kuberth.cli.kluster import add_kluster_arguments, kluster_question
-from kuberth.cli.offline import add_shared_arguments
+from kuberth.cli.offline import SUBJECT_HELP, add_shared_arguments
 from kuberth.cli.plan_flags import add_save_argument, save_as_asked
 from kuberth.files.content import STDIN, name_of
 from kuberth.files.read import read_objects
@@ -18,7 +18,8 @@ from kuberth.reports.capacity import capacity_data, capacity_page
 
 def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("what to count")
-    source = group.add_mutually_exclusive_group(required=True)
+    group.add_argument("copied", nargs="*", metavar="SUBJECT", help=SUBJECT_HELP)
+    source = group.add_mutually_exclusive_group()
     source.add_argument(
         "--pods-from-template",
         type=comma_separated,
@@ -33,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="NAME,...",
-        help="objects of the input, as [NAMESPACE/]POD or KIND/NAMESPACE/NAME",
+        help="subjects, as kluster-capacity takes them",
     )
     group.add_argument(
         "--together",
@@ -63,8 +64,9 @@ def _limit(text: str) -> int:
 
 
 def run(args: Namespace) -> int:
+    args.pods_from_cluster = [*args.copied, *args.pods_from_cluster]
     if not (args.pods_from_template or args.pods_from_cluster):
-        raise InputError("--pods-from-template or --pods-from-cluster: names nothing")
+        raise InputError("name a pod or workload, such as deploy/web, or give --pods-from-template")
     if STDIN in args.pods_from_template and STDIN in args.filename:
         raise InputError("standard input can hold the cluster or a template, but not both")
     question = kluster_question(args, excluding=False)

@@ -1,26 +1,27 @@
-"""Judge each pod or binding alone: the scores, every rule in the way, and what would help."""
+"""Say why pods are pending, or judge each pod or binding alone: every score and obstacle."""
 
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from kuberth.api.scheduling import explain_subjects
+from kuberth.api.scheduling import ScheduleRun, explain_subjects
 from kuberth.cli.fleet_flags import add_fleet_arguments
 from kuberth.cli.make_room import add_room_arguments, answer_make_room, check_room_arguments
-from kuberth.cli.offline import CommandQuestion, add_shared_arguments
+from kuberth.cli.offline import SUBJECT_HELP, CommandQuestion, add_shared_arguments
 from kuberth.framework.answers import Explanation
 from kuberth.framework.fleet.answers import FleetExplanation
+from kuberth.objects.errors import InputError
+from kuberth.reports.causes import PendingReport
 from kuberth.reports.data import explanation_entry, fleet_explanation_entry
 from kuberth.reports.explanation import explanation_page, explanation_text
 from kuberth.reports.fleet_explanation import fleet_explanation_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("subjects", nargs="*", metavar="SUBJECT", help=SUBJECT_HELP)
     parser.add_argument(
-        "subjects",
-        nargs="+",
-        metavar="KIND/NAMESPACE/NAME",
-        help="a pod or a binding, or a workload to stand for its binding or one of its pods; "
-        "a unique name needs no namespace",
+        "--pending",
+        action="store_true",
+        help="in place of names: group all the pods that cannot be placed by root cause",
     )
     add_shared_arguments(parser, check="any of them cannot be placed")
     add_fleet_arguments(parser)
@@ -33,8 +34,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.pending == bool(args.subjects):
+        raise InputError("name a pod or workload, such as deploy/web, or else give --pending")
     check_room_arguments(args)
     question = CommandQuestion(args)
+    if args.pending:
+        return _answer_pending(question, args)
     if args.make_room:
         return answer_make_room(question, args)
     explanations = explain_subjects(question, args.subjects, args.after_schedule)
@@ -47,6 +52,20 @@ def run(args: Namespace) -> int:
             lambda: explanation_page(entries, texts, fits), lambda: {"explanations": entries}
         )
     return question.status(is_no=not fits)
+
+
+def _answer_pending(question: CommandQuestion, args: Namespace) -> int:
+    scheduling = ScheduleRun(question)
+    scheduling.run()
+    if waiting := sum(not each.placed for each in scheduling.fleet_decisions):
+        question.warn(f"{waiting} binding(s) or Placement(s) wait too: see `kuberth schedule`")
+    causes = scheduling.causes(briefly=args.output == "table")
+    report = PendingReport(causes, scheduling.decisions)
+    if question.as_table:
+        question.show_text(report.text(question.wide))
+    else:
+        question.answer(report.page, report.data)
+    return question.status(is_no=bool(causes or waiting))
 
 
 def _text(answer: Explanation | FleetExplanation, wide: bool) -> str:

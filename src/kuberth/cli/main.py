@@ -18,7 +18,7 @@ from kuberth.reports.text import printable
 _COMMANDS = {
     "check": "say whether a change will roll out, or where it stalls and what would help",
     "schedule": "place every pending pod, binding and Placement, and say why any does not fit",
-    "explain": "judge one alone: every score, every obstacle, and what would help",
+    "explain": "say why pods are pending, or give every score and obstacle for one",
     "capacity": "count how many more copies of a pod or workload fit",
     "simulate": "place every pod afresh",
     "drain": "say where the work on some nodes or clusters would go, or what blocks it",

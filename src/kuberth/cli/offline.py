@@ -38,6 +38,10 @@ from kuberth.reports.unknown import unknown_lines, with_unknown
 if TYPE_CHECKING:
     from kuberth.planning.fleets.baseline import Baseline
 
+SUBJECT_HELP = (
+    "a pod, workload or binding of the input: deploy/web, deploy/shop/web, or shop/web-0 for a pod"
+)
+
 
 def add_shared_arguments(
     parser: ArgumentParser,

@@ -43,7 +43,8 @@ def run(args: Namespace) -> int:
 
     def reports() -> Iterator[PlacementReport | FleetReport]:
         if decisions or not fleets:
-            yield PlacementReport(decisions, scheduler, question.wide, before)
+            causes = scheduling.causes(briefly=args.output == "table")
+            yield PlacementReport(decisions, causes, scheduler, question.wide, before)
         if fleets:
             ends = {name: on for fleet in fleets for name, on in fleet.placements().items()}
             yield FleetReport(sent, loads, _loads(fleets), ends, question.wide)

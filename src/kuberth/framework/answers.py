@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from kuberth.framework.display import Answer
+
 
 class AllocatedDevice(Struct, frozen=True, kw_only=True, gc=False):
     """A device that one of a pod's ResourceClaims holds."""
@@ -15,7 +17,7 @@ class AllocatedDevice(Struct, frozen=True, kw_only=True, gc=False):
     device: str
 
 
-class Decision(Struct, frozen=True, kw_only=True, gc=False):
+class Decision(Answer, frozen=True, kw_only=True, gc=False):
     """What became of one pod."""
 
     kind: str = "Pod"
@@ -58,14 +60,14 @@ class Obstacle(Struct, frozen=True, kw_only=True):
     """Names the taint, the label or the shortfall."""
 
 
-class RejectedGroup(Struct, frozen=True, kw_only=True):
+class RejectedGroup(Answer, frozen=True, kw_only=True):
     """Nodes that the same rules reject, with every one of those rules."""
 
     nodes: tuple[str, ...]
     obstacles: tuple[Obstacle, ...]
 
 
-class Suggestion(Struct, frozen=True, kw_only=True):
+class Suggestion(Answer, frozen=True, kw_only=True):
     """Changes to a pod with which the engine found it to fit, and the nodes that then take it."""
 
     changes: tuple[str, ...]
@@ -89,7 +91,7 @@ class DomainTrial(Struct, frozen=True, kw_only=True):
     result: str
 
 
-class Explanation(Struct, frozen=True, kw_only=True):
+class Explanation(Answer, frozen=True, kw_only=True):
     """One pod, judged alone against the world."""
 
     decision: Decision
@@ -105,6 +107,24 @@ class Explanation(Struct, frozen=True, kw_only=True):
     """For a pod of a gang that keeps to a topology domain: each domain, the best first."""
     scattered: bool = False
     """Whether enough is free for the pod or its gang, but not together: see `make_room`."""
+
+
+class RootCause(Answer, frozen=True, kw_only=True):
+    """One obstacle, and the pods that wait mainly because of it."""
+
+    summary: str
+    pods: tuple[str, ...]
+    """As `namespace/name`."""
+    workloads: dict[str, int]
+    """How many of the pods each top owner has, by `Kind/namespace/name`, the most first."""
+    nodes: tuple[str, ...] = ()
+    """Those on which it stops them. Empty if it stops them before any node is tried."""
+    cure: str = ""
+    """What to do, if the fault is not the pods' own."""
+    advice: dict[str, tuple[Suggestion, ...]] = {}
+    """Otherwise, the edits with which a pod of each of the largest workloads fits."""
+    closest: dict[str, RejectedGroup] = {}
+    """For each of those that no edit helps: the nodes that have the least in its way."""
 
 
 Quantities = dict[str, str]
@@ -128,7 +148,7 @@ class Share(Struct, frozen=True, kw_only=True):
     """`dominant` divided by the borrower's weight. The pool with the least borrows next."""
 
 
-class PoolStatus(Struct, frozen=True, kw_only=True):
+class PoolStatus(Answer, frozen=True, kw_only=True):
     name: str
     nodes: tuple[str, ...]
     capacity: Quantities

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from kuberth.framework.answers import Decision
+from kuberth.framework.display import Answer
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.node import Node
 from kuberth.objects.roles import is_daemon, is_static
@@ -33,7 +34,7 @@ class ResourceUse(Struct, frozen=True, kw_only=True):
     """Free, on nodes that would not take one more of any pod that asks for it."""
 
 
-class ConfigResult(Struct, frozen=True, kw_only=True):
+class ConfigResult(Answer, frozen=True, kw_only=True):
     """What one configuration makes of the pods. This type is public, as is the one above."""
 
     placed: int

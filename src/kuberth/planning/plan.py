@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
-from msgspec import Struct
+from kuberth.framework.display import Answer
 
 
-class Plan(Struct, frozen=True, kw_only=True, dict=True):
+class Plan(Answer, frozen=True, kw_only=True, dict=True):
     """An answer that changes the cluster if it is carried out."""
 
     @cached_property

@@ -1,35 +1,35 @@
 """`schedule`, for a person: as text, and as a page."""
 
-import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from kuberth.framework.answers import Decision
+from kuberth.framework.answers import Decision, RootCause
 from kuberth.objects.lineage import lineage
 from kuberth.objects.pod import Pod
 from kuberth.pods.cache.usage import Usage, usage_of
-from kuberth.pods.explain.explain import explain
 from kuberth.pods.scheduler import Scheduler
-from kuberth.reports.explanation import message_lines, suggestion_line
+from kuberth.reports.causes import cause_paragraphs, cause_tables, explain_hint, messages_of
 from kuberth.reports.nodes import node_map, usage_table
-from kuberth.reports.page import Lines, Page, Table, table_lines
-from kuberth.reports.text import counted, left_out, paragraphs, some
+from kuberth.reports.page import Page, Table, table_lines
+from kuberth.reports.text import counted, paragraphs, some
 
 _ROWS_SHOWN = 60
-_REFUSALS_SHOWN = 10
-_SUGGESTIONS_SHOWN = 2
-_EXPLAIN = "For every reason, run this on the same input:"
 
 
 class PlacementReport:
     """Where the pods went, who was evicted, and why the other pods have no node."""
 
     def __init__(
-        self, decisions: Sequence[Decision], scheduler: Scheduler, wide: bool, before: Usage | None
+        self,
+        decisions: Sequence[Decision],
+        causes: Sequence[RootCause],
+        scheduler: Scheduler,
+        wide: bool,
+        before: Usage | None,
     ) -> None:
         """`before` is the nodes' usage before the run, which only `page` needs."""
         self._before = before
-        self._scheduler = scheduler
+        self._causes, self._messages = causes, messages_of(decisions)
         self._cache = scheduler.cache
         self._wide = wide
         self._placed = [decision for decision in decisions if decision.node]
@@ -46,7 +46,7 @@ class PlacementReport:
                 table_lines(self._by_pod() if few else self._by_workload(), self._wide),
                 table_lines(usage_table(usage, each_node), wide=True),
                 table_lines(self._evictions(), self._wide),
-                *self._refusal_paragraphs(),
+                *cause_paragraphs(self._causes, self._messages, self._wide),
                 [" ".join(answer[:2]), *answer[2:]],
             ]
         )
@@ -54,7 +54,8 @@ class PlacementReport:
     def page(self) -> Page:
         after = usage_of(self._cache)
         by_workload = [self._by_workload()] if len(self._placed) > _ROWS_SHOWN else []
-        tables = [self._refusals(), self._evictions(), *by_workload, self._by_pod()]
+        refusals = cause_tables(self._causes, self._messages)
+        tables = [*refusals, self._evictions(), *by_workload, self._by_pod()]
         return Page(
             "Schedule",
             self._answer(),
@@ -111,49 +112,6 @@ class PlacementReport:
             pods[decision.node or ""].append(_key(decision))
         return {node: f"Receives {some(names, False)}" for node, names in pods.items()}
 
-    def _refused_alike(self) -> list[list[Decision]]:
-        groups: defaultdict[tuple[object, ...], list[Decision]] = defaultdict(list)
-        for decision in self._refused:
-            namespace, kind, name = self._workload(decision)
-            workload = None if kind == "Pod" else name
-            groups[namespace, kind, workload, decision.message].append(decision)
-        return list(groups.values())
-
-    def _refusals(self) -> Table:
-        rows: list[tuple[str, Lines, Lines]] = []
-        for number, group in enumerate(self._refused_alike()):
-            why = Lines(map(str.strip, message_lines(group[0].message or "")))
-            advice = Lines(self._advice(group) if number < _REFUSALS_SHOWN else ())
-            rows += [(_key(each), why, advice) for each in group]
-        return Table("Not placed", ["POD", "WHY", "ADVICE"], rows, "pod")
-
-    def _refusal_paragraphs(self) -> Iterator[list[str]]:
-        shown = self._refused_alike()[: None if self._wide else _REFUSALS_SHOWN]
-        for number, group in enumerate(shown):
-            lines = [f"Not placed: {some([_key(each) for each in group], self._wide, 2)}"]
-            lines += message_lines(group[0].message or "")
-            if number < _REFUSALS_SHOWN:
-                lines += [f"  {line}" for line in self._advice(group)]
-            yield lines
-        if rest := len(self._refused) - sum(map(len, shown)):
-            yield [left_out(rest, "unplaced pod")]
-
-    def _advice(self, group: Sequence[Decision]) -> list[str]:
-        subject = "it" if len(group) == 1 else group[0].name
-        if self._scheduler.gangs.is_short(
-            self._scheduler.cache.pod_info(self._pod(group[0])).signature.gang
-        ):
-            return []  # What would fit one pod need not fit its gang.
-        explanation = explain(self._scheduler, self._pod(group[0]))
-        if suggestions := explanation.suggestions[:_SUGGESTIONS_SHOWN]:
-            return [f"To fit {subject}: {suggestion_line(s, self._wide)}" for s in suggestions]
-        return [
-            f"On {some(nearest.nodes, self._wide, 1)}: {obstacle.detail}"
-            for nearest in explanation.rejected[:1]
-            for obstacle in nearest.obstacles
-            if obstacle.detail != obstacle.reason
-        ]
-
     def _answer(self) -> list[str]:
         placed, refused = len(self._placed), len(self._refused)
         if not placed and not refused:
@@ -165,8 +123,7 @@ class PlacementReport:
             total += f", evicting {victims:,}"
         if not refused:
             return [f"{total}."]
-        subject = shlex.quote(f"Pod/{_key(self._refused[0])}")
-        return [f"{total}.", _EXPLAIN, f"  kuberth explain --after-schedule {subject}"]
+        return [f"{total}.", *explain_hint(self._causes)]
 
 
 def _key(decision: Decision) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from kuberth.framework.answers import Obstacle
+from kuberth.framework.display import Answer
 
 
 class NodeCount(Struct, frozen=True, kw_only=True, gc=False):
@@ -16,7 +17,7 @@ class NodeCount(Struct, frozen=True, kw_only=True, gc=False):
     """From its nodes."""
 
 
-class FleetDecision(Struct, frozen=True, kw_only=True):
+class FleetDecision(Answer, frozen=True, kw_only=True):
     """What became of one binding or placement."""
 
     kind: str
@@ -66,7 +67,7 @@ class ClusterCandidate(Struct, frozen=True, kw_only=True):
     """How many more replicas the cluster has room for. None if the subject has no replicas."""
 
 
-class FleetExplanation(Struct, frozen=True, kw_only=True):
+class FleetExplanation(Answer, frozen=True, kw_only=True):
     """One binding or placement, judged alone against the world."""
 
     decision: FleetDecision

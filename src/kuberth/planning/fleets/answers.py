@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from kuberth.framework.display import Answer
 from kuberth.planning.plan import Plan
 
 
@@ -77,7 +78,7 @@ class FleetPlan(Plan, frozen=True, kw_only=True, rename="camel"):
         return not self.blockers
 
 
-class FleetLoss(Struct, frozen=True, kw_only=True):
+class FleetLoss(Answer, frozen=True, kw_only=True):
     """What follows if one cluster fails, or all the clusters that have something in common."""
 
     name: str
@@ -90,7 +91,7 @@ class FleetLoss(Struct, frozen=True, kw_only=True):
     """Where the stranded ones start and end."""
 
 
-class FleetResilience(Struct, frozen=True, kw_only=True, rename="camel"):
+class FleetResilience(Answer, frozen=True, kw_only=True, rename="camel"):
     """What follows from the loss of each cluster, or each group of clusters, in turn."""
 
     by: str
@@ -118,7 +119,7 @@ class FleetRoom(Struct, frozen=True, kw_only=True, rename="camel"):
     """The resource that runs out first, or else why the workload may not go there."""
 
 
-class FleetCapacity(Struct, frozen=True, kw_only=True):
+class FleetCapacity(Answer, frozen=True, kw_only=True):
     """How far one workload can grow in a fleet."""
 
     subject: str

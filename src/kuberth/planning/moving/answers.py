@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from kuberth.framework.display import Answer
 from kuberth.planning.plan import Plan
 
 Cause = Literal[
@@ -113,7 +114,7 @@ class Shortfall(Struct, frozen=True, kw_only=True, rename="camel"):
     """The fewest copies of a surviving node that hold those, or None if nodes would not help."""
 
 
-class Loss(Struct, frozen=True, kw_only=True):
+class Loss(Answer, frozen=True, kw_only=True):
     """What follows if one node fails, or all the nodes with one value of a label."""
 
     name: str
@@ -130,7 +131,7 @@ class Loss(Struct, frozen=True, kw_only=True):
     workloads: tuple[Shortfall, ...] = ()
 
 
-class Resilience(Struct, frozen=True, kw_only=True):
+class Resilience(Answer, frozen=True, kw_only=True):
     """The result of losing each failure domain in turn."""
 
     by: str

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from kuberth.framework.display import Answer
+
 Outcome = Literal["ready", "stalls", "unknown"]
 WORST_FIRST: tuple[Outcome, ...] = "stalls", "unknown", "ready"
 
@@ -35,7 +37,7 @@ class Eviction(Struct, frozen=True, kw_only=True):
     """The node of its replacement, or None if there is none or it stays Pending."""
 
 
-class Check(Struct, frozen=True, kw_only=True):
+class Check(Answer, frozen=True, kw_only=True):
     """Whether a change rolls out."""
 
     ok: bool

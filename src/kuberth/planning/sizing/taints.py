@@ -7,22 +7,11 @@ from msgspec.structs import replace
 from kuberth.objects.decode import convert, plain
 from kuberth.objects.meta import Fields, GroupKind
 from kuberth.objects.node import Node, NodeSpec, Taint
+from kuberth.objects.taints import known_state
 from kuberth.objects.world import World
 
 NODE_POOL = GroupKind("karpenter.sh", "NodePool")
 _NODE_POOL_LABEL = "karpenter.sh/nodepool"
-_PASSING_TAINTS = (
-    "node.kubernetes.io/",
-    "node.cloudprovider.kubernetes.io/",
-    "node.cilium.io/agent-not-ready",
-    "ToBeDeletedByClusterAutoscaler",
-    "DeletionCandidateOfClusterAutoscaler",
-    "karpenter.sh/disrupt",
-    "karpenter.sh/unregistered",
-    "startup-taint.cluster-autoscaler.kubernetes.io/",
-    "status-taint.cluster-autoscaler.kubernetes.io/",
-    "ignore-taint.cluster-autoscaler.kubernetes.io/",
-)
 
 
 class _ClaimSpec(Fields, frozen=True):
@@ -56,6 +45,6 @@ class LastingTaints:
 
     def __call__(self, node: Node) -> Node:
         startup = self._startup.get(node.metadata.labels.get(_NODE_POOL_LABEL), ())
-        taints = (t for t in node.spec.taints if not t.key.startswith(_PASSING_TAINTS))
+        taints = (t for t in node.spec.taints if not known_state(t))
         lasting = tuple(t for t in taints if (t.key, t.effect) not in startup)
         return replace(node, spec=NodeSpec(taints=lasting))

@@ -1,5 +1,7 @@
 """The smallest changes that make a pod fit. Each is tried on the engine before it is offered."""
 
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +9,8 @@ from msgspec.structs import replace
 
 from kuberth.framework.answers import Suggestion
 from kuberth.framework.columns import Mask
+from kuberth.objects.node import CONTROL_PLANE_ROLES, Node
+from kuberth.objects.quantity import milli
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.explain.obstacles import Group, Obstacles
 from kuberth.pods.framework.diagnosis import Diagnosis
@@ -16,6 +20,7 @@ from kuberth.pods.scheduler import Scheduler
 _GROUPS_TRIED = 32
 _OFFERED = 5
 _ROUNDS = 3
+_ACCELERATOR = re.compile(r"gpu|tpu\b|neuron|gaudi|nvidia\.com/")
 
 
 class Repair(NamedTuple):
@@ -40,18 +45,41 @@ def suggestions(scheduler: Scheduler, obstacles: Obstacles) -> tuple[Suggestion,
 
 
 def repairs(scheduler: Scheduler, obstacles: Obstacles) -> list[Repair]:
-    """The edits behind `suggestions`, the smallest first."""
+    """The edits behind `suggestions`, the smallest first, and those for reserved nodes last."""
     groups = [group for group in obstacles.groups if _may_be_mended(group)][:_GROUPS_TRIED]
     tried = (_repair(scheduler, obstacles.diagnosis, _nearest(group)) for group in groups)
     found = [repair for repair in tried if repair]
     # One that ends on other nodes than its own gives up more than those nodes need.
     found = [repair for repair in found if repair.feasible[repair.row]] or found
     kept: dict[frozenset[str], Repair] = {}
-    for repair in sorted(found, key=lambda r: (len(r.changes), sum(c.size for c in r.changes))):
+    nodes, pod = scheduler.cache.nodes.objects, obstacles.diagnosis.pod
+
+    def rank(repair: Repair) -> tuple[bool, int, float]:
+        rows = np.flatnonzero(repair.feasible).tolist()
+        intrudes = all(_is_reserved(nodes[row], pod) for row in rows)
+        return intrudes, len(repair.changes), sum(each.size for each in repair.changes)
+
+    for repair in sorted(found, key=rank):
         summaries = frozenset(change.summary for change in repair.changes)
         if not any(smaller <= summaries for smaller in kept):
             kept[summaries] = repair
     return list(kept.values())
+
+
+def _is_reserved(node: Node, pod: PodInfo) -> bool:
+    """Whether the node is of the control plane, or has accelerators that the pod would not use."""
+    marks = *node.metadata.labels, *(taint.key for taint in node.spec.taints)
+    if any(mark in CONTROL_PLANE_ROLES for mark in marks):
+        return True
+    asks = pod.requests
+    if asks.has_gpus or pod.signature.spec.resource_claims or _names_accelerator(asks.amounts):
+        return False
+    offered = (name for name, amount in node.allocatable.items() if milli(amount))
+    return _names_accelerator((*offered, *(taint.key for taint in node.spec.taints)))
+
+
+def _names_accelerator(names: Iterable[str]) -> bool:
+    return any(map(_ACCELERATOR.search, names))
 
 
 def _nearest(group: Group) -> int:

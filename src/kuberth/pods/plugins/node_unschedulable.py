@@ -7,7 +7,7 @@ from kuberth.pods.cache.lister import Lister
 from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.framework.plugin import FilterPlugin
 from kuberth.pods.framework.status import Rejection
-from kuberth.pods.plugins.taint_toleration import tolerating
+from kuberth.pods.plugins.taint_toleration import Tainted
 
 
 class NodeUnschedulable(FilterPlugin[Sequence[Toleration]]):
@@ -18,5 +18,4 @@ class NodeUnschedulable(FilterPlugin[Sequence[Toleration]]):
         cordoned = lister.taints.cordoned
         if not cordoned.any() or any(each.tolerates(CORDON) for each in wanted):
             return []
-        reason = "node(s) were unschedulable"
-        return [Rejection(cordoned, reason, "cordoned", True, tolerating(CORDON))]
+        return [Tainted(cordoned, "node(s) were unschedulable", "cordoned", unresolvable=True)]
