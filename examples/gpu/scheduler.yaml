@@ -1,4 +1,4 @@
-# Packs GPUs so that the least is left unusable. See docs/gpus.md.
+# Packs GPUs so that the least is left unusable. See docs/guides/gpus.md.
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 profiles:

@@ -14,10 +14,11 @@ from kuberth.objects.kinds import DEVICE_KINDS, VIEWS
 from scripts import flag_reference
 
 ROOT = Path(__file__).parents[2]
-# Their commands need a cluster or other programs.
-LIVE = "architecture clusters deploying execute migrating operating workloads"
-DOCS = [path for path in sorted(ROOT.glob("docs/*.md")) if "serving" not in path.stem]
-PAGES = ["README.md", *(f"docs/{path.name}" for path in DOCS if path.stem not in LIVE.split())]
+ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# The commands of these need a cluster or other programs.
+LIVE = "operations", "architecture"
+PAGES = [str(p.relative_to(ROOT)) for p in ALL_PAGES if not {p.stem, p.parent.name} & set(LIVE)]
+NEEDS_MORE = re.compile(r"--context|--kubeconfig|[|>]|^(execute|serve|snapshot|completion)")
 
 
 def blocks(page, language):
@@ -44,8 +45,11 @@ def test_shown_output(run, block):
 
 @pytest.mark.parametrize("block", [block for page in PAGES for block in blocks(page, "sh")])
 def test_commands(run, block):
-    results = [run(*shlex.split(line)) for line in re.findall(r"^kuberth (.*)", block, re.M)]
-    assert {(each.status, each.err) for each in results} == {(0, "")}
+    for line in re.findall(r"^kuberth (.*)", block, re.MULTILINE):
+        # Without -f, a command would read the cluster of the default kubeconfig.
+        if " -f " in line and not NEEDS_MORE.search(line):
+            result = run(*shlex.split(line, comments=True))
+            assert (result.status, result.err) == (0, ""), line
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "pycon")])
@@ -64,13 +68,13 @@ def test_python_scripts(block, capfd):
 
 
 def test_the_extender_configuration_loads():
-    [block] = blocks("docs/configuration.md", "yaml")
+    [block] = blocks("docs/reference/configuration.md", "yaml")
     assert kuberth.schedule(kuberth.load(), config=yaml.safe_load(block)).decisions == []
 
 
 def test_the_dump_command_names_every_kind_that_is_read():
-    block = blocks("README.md", "sh")[0]
-    asked = re.search(r"nodes,\S+", block)[0].split(",")
+    block = "".join(blocks("docs/reference/input.md", "sh"))
+    asked = re.search(r"nodes,pods,\S+", block)[0].split(",")
     optional = (*DEVICE_KINDS, ScaledObject.GROUP_KIND)  # kubectl fails where one is not served.
     kinds = (each.kind.lower() for each in VIEWS if each not in optional)
     assert set(asked) == {re.sub("y$", "ie", k).replace("class", "classe") + "s" for k in kinds}
@@ -82,9 +86,7 @@ def test_the_flag_reference_is_what_the_parsers_say():
     )
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page

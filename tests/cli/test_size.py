@@ -87,12 +87,6 @@ def test_a_file_without_shapes(run, tmp_path):
     )
 
 
-def test_every_flag_is_documented(run):
-    own = set(run("size", "--help").out.split()) - set(run("schedule", "--help").out.split())
-    guide = (EXAMPLES.parent / "docs/size.md").read_text()
-    assert [word for word in own if word.startswith("--") and word.strip(",") not in guide] == []
-
-
 def test_a_replacement_can_be_executed_unless_it_is_blocked(run):
     world = node("a", labels={"pool": "old"}), owned("p", "a")
     stored = run("size", "--replace", "pool=old", "-ojson", *world).data["execution"]

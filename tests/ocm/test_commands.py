@@ -1,8 +1,5 @@
-import doctest
 import json
 import re
-import shlex
-from pathlib import Path
 
 import pytest
 
@@ -10,11 +7,9 @@ from kuberth.cel.program import Program
 from kuberth.ocm.hub import VIEWS
 from kuberth.ocm.settings import GATES
 from kuberth.planning.fleets.table import FLEET_OF
-from tests.cli.test_docs import blocks
 from tests.ocm import hubs
 from tests.ocm.hubs import GROUP, cluster, placement, predicate
 
-ROOT = Path(__file__).parents[2]
 HUB = *hubs.everything(), cluster("a"), cluster("b")
 PLUGIN = """
 from kuberth import ClusterPlugin
@@ -31,15 +26,6 @@ def clusters_in(result):
         ]
         for entry in result.data["decisions"]
     }
-
-
-@pytest.mark.parametrize("block", blocks("docs/ocm.md", "console"))
-def test_the_manual(run, block, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    command, shown = block.split("\n", 1)
-    status, out, err = run(*shlex.split(command)[2:])
-    assert (status, err) == (0, "")
-    assert doctest.OutputChecker().check_output(shown, out, doctest.ELLIPSIS), out
 
 
 def test_the_table_of_fleets_has_every_kind_and_gate():

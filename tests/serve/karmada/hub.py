@@ -29,7 +29,7 @@ DIVIDED = {
         "weightPreference": {"dynamicWeight": "AvailableReplicas"},
     }
 }
-_MANUAL = Path(__file__).parents[3] / "docs/karmada-serving.md"
+_MANUAL = Path(__file__).parents[3] / "docs/operations/karmada.md"
 
 
 def small_definitions():

@@ -14,7 +14,7 @@ from tests.ocm import hubs
 from tests.ocm.hubs import GROUP, VERSIONS
 from tests.serve.running import call, logged, unverified
 
-MANUAL = Path(__file__).parents[3] / "docs/ocm-serving.md"
+MANUAL = Path(__file__).parents[3] / "docs/operations/ocm.md"
 _DEFINITION = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
 _RBAC = "rbac.authorization.k8s.io/v1"
 
