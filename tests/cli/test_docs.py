@@ -14,9 +14,9 @@ from kuberth.objects.kinds import DEVICE_KINDS, VIEWS
 from scripts import flag_reference
 
 ROOT = Path(__file__).parents[2]
-ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+ALL_PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 # The commands of these need a cluster or other programs.
-LIVE = "operations", "architecture"
+LIVE = "operations", "architecture", "CONTRIBUTING"
 PAGES = [str(p.relative_to(ROOT)) for p in ALL_PAGES if not {p.stem, p.parent.name} & set(LIVE)]
 NEEDS_MORE = re.compile(r"--context|--kubeconfig|[|>]|^(execute|serve|snapshot|completion)")
 
@@ -39,8 +39,8 @@ def test_shown_output(run, block):
     for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
         command, shown = step.split("\n", 1)
         status, out, err = run(*shlex.split(command.partition("kuberth ")[2]))
-        assert (status, err) == ("The change fails" in shown, "")
-        assert doctest.OutputChecker().check_output(shown, out, doctest.ELLIPSIS), out
+        assert (status, bool(err)) == ("The change fails" in shown, shown.startswith("warning: "))
+        assert doctest.OutputChecker().check_output(shown, err + out, doctest.ELLIPSIS), err + out
 
 
 @pytest.mark.parametrize("block", [block for page in PAGES for block in blocks(page, "sh")])
