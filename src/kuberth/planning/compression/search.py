@@ -1,4 +1,8 @@
-"""Finds a set of nodes that can all go: a solver proposes one, and the scheduler tests it."""
+"""Finds a set of nodes that can all go: a solver proposes one, and the scheduler tests it.
+
+Nodes are put back until every move succeeds. Then each node that stays is tried alone, and with
+prices against cheaper ones. Work is counted and not timed, so every run gives the same plan.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
