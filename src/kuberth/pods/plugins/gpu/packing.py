@@ -2,6 +2,12 @@
 
 The idea is from Weng et al., "Beware of Fragmentation", USENIX ATC 2023. They count what the next
 pod could not use. This looks on until the node is full.
+
+The mix counts all pods, bound or pending, and knows neither their order nor how many are to come.
+Each node is valued alone, in GPUs: see `fragments` for the free parts of shared devices, and
+`usable` for what CPU and memory allow. A pod goes where the least value is lost, and between equals
+to the node with the fewest GPUs free. A pod without GPUs is scored too, so that it does not take
+the CPU that GPUs need.
 """
 
 import numpy as np
