@@ -9,7 +9,8 @@ from pathlib import Path
 def load_identity(context: ssl.SSLContext, pem: bytes) -> None:
     """Load a certificate and its private key from PEM text into the context.
 
-    On Linux they never reach a disk, which a container may lack.
+    On Linux they never reach a disk, which a container may lack. Elsewhere they are in a private
+    temporary folder for the moment that they take to load.
     """
     if hasattr(os, "memfd_create") and os.path.isdir("/proc/self/fd"):
         with open(os.memfd_create("identity"), "wb", buffering=0) as memory:

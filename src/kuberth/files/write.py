@@ -84,7 +84,10 @@ def _gzip(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 @contextmanager
 def _replacing(path: str) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is complete and on disk."""
+    """Open a file that takes the place of `path` only once it is complete and on disk.
+
+    It keeps the old file's mode, and a link is followed.
+    """
     try:
         mode = os.stat(path).st_mode
     except FileNotFoundError:

@@ -1,7 +1,7 @@
 """The complete YAML reader, which converts any YAML to JSON as kubectl does.
 
 PyYAML only parses. Its own loaders give scalars other meanings, have no limits, and take eight
-times the memory.
+times the memory. As for kubectl, the last duplicate key wins, and `<<` overrides the keys above it.
 """
 
 import re

@@ -159,7 +159,8 @@ class Api:
     ) -> aiohttp.ClientResponse:
         """Return a successful response, after the retries that are safe, or raise StatusError.
 
-        Its body has been read, unless `is_stream`.
+        A GET is tried again if its connection is reset, but a write is not. The response's body has
+        been read, unless `is_stream`.
         """
         connection, is_renewed = self.connection, False
         for attempt in itertools.count(1):
