@@ -287,6 +287,18 @@ def test_what_is_not_modelled_is_unknown(change):
     assert kuberth.check(*nodes(1), change, allow_unknown=True).ok
 
 
+def test_a_job_with_another_manager_is_unknown_to_every_question():
+    world = kuberth.load(*nodes(1), workload("Job", 1, managedBy="example.com/other"))
+    assert [each.reason for each in world.unknown] == ["its pods are up to example.com/other"]
+
+
+def test_a_job_in_a_queue_is_ready_only_if_kueue_admits_it():
+    job = workload("Job", 1, suspend=True)
+    job["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "team"}
+    judged = only(*nodes(1), job)
+    assert (judged.outcome, judged.reason.partition(",")[0]) == ("ready", "if Kueue admits it")
+
+
 def test_an_unready_pod_blocks_an_ordered_set_but_not_a_deployment():
     for kind, outcome in ("StatefulSet", "unknown"), ("Deployment", "ready"):
         dump = running(*nodes(1), web := workload(kind, 2))

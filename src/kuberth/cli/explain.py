@@ -60,7 +60,7 @@ def _answer_pending(question: CommandQuestion, args: Namespace) -> int:
     if waiting := sum(not each.placed for each in scheduling.fleet_decisions):
         question.warn(f"{waiting} binding(s) or Placement(s) wait too: see `kuberth schedule`")
     causes = scheduling.causes(briefly=args.output == "table")
-    report = PendingReport(causes, scheduling.decisions)
+    report = PendingReport(causes, scheduling.decisions, question.world)
     if question.as_table:
         question.show_text(report.text(question.wide))
     else:

@@ -1,6 +1,6 @@
 """The flags and the configuration file that OCM's controller and its debug server share."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -87,13 +87,15 @@ def add_process_arguments(parser: ArgumentParser, without: tuple[str, ...]) -> _
         metavar="FILE",
         help="stop when this file changes; repeatable",
     )
-    title = "leader election" + ", which the debug server has none of" * ("--dry-run" in without)
-    add = parser.add_argument_group(title).add_argument
+    election = parser.add_argument_group("leader election")
+    add = election.add_argument
     add("--disable-leader-election", **SWITCH, help="act without holding the Lease")
     add("--namespace", metavar="NAME", help=f"the Lease's (default: its own, or {_HUB_NAMESPACE})")
     for name, (seconds, text) in _TIMES.items():
         flag, text = f"--leader-election-{name.replace('_', '-')}", f"{text} (default: {seconds}s)"
         add(flag, dest=name, type=duration, metavar="DURATION", help=text)
+    for action in election._group_actions if "--dry-run" in without else ():
+        action.help = SUPPRESS  # The debug server elects no leader, and warns of these.
     replaced = "leader election", "--bind-address", "--secure-port"
     add_runtime_arguments(parser, Options(), (*replaced, *without))
     return group

@@ -19,6 +19,7 @@ POD_SET = GroupKind("kueue.x-k8s.io", "pod set")
 """Stands for the kind of a Kueue gang, which no object describes."""
 
 POD_GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
+QUEUE = "kueue.x-k8s.io/queue-name"
 REQUIRED_TOPOLOGY = "kueue.x-k8s.io/podset-required-topology"
 PREFERRED_TOPOLOGY = "kueue.x-k8s.io/podset-preferred-topology"
 _KUEUE_GROUP, _KUEUE_SIZE = "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"

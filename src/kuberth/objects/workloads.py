@@ -172,6 +172,12 @@ class Job(Object, frozen=True):
         ends = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
         return any(each.type in ends and each.status == "True" for each in self.status.conditions)
 
+    @property
+    def other_manager(self) -> str:
+        """The controller that decides on the Job's pods, or "" if it is the built-in one."""
+        manager = self.spec.managed_by
+        return "" if manager == "kubernetes.io/job-controller" else manager
+
 
 class JobTemplate(Fields, frozen=True):
     metadata: Metadata = Metadata()

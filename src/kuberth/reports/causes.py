@@ -7,6 +7,8 @@ from typing import Any
 import msgspec
 
 from kuberth.framework.answers import Decision, RootCause
+from kuberth.objects.pod import Pod
+from kuberth.objects.world import World
 from kuberth.reports.explanation import message_lines, suggestion_line
 from kuberth.reports.page import Lines, Page, Table
 from kuberth.reports.text import counted, left_out, paragraphs, some
@@ -91,10 +93,14 @@ def _advice(cause: RootCause, workload: str) -> Lines:
 class PendingReport:
     """The answer of `explain --pending`."""
 
-    def __init__(self, causes: Sequence[RootCause], decisions: Sequence[Decision]) -> None:
+    def __init__(
+        self, causes: Sequence[RootCause], decisions: Sequence[Decision], world: World
+    ) -> None:
         self._causes = causes
         self._messages = messages_of(decisions)
         self._fitting = [each for each in decisions if each.node]
+        pods = (world.get(Pod, each.name, each.namespace) for each in self._fitting)
+        self._stored = sum(1 for pod in pods if pod and not pod.is_new)
 
     def text(self, wide: bool) -> str:
         return paragraphs([*cause_paragraphs(self._causes, self._messages, wide), self._answer()])
@@ -117,9 +123,11 @@ class PendingReport:
         causes = counted(len(self._causes), "root cause")
         lines = [f"{counted(stuck, 'pod')} cannot be placed, for {causes}."] if stuck else []
         if fitting:
+            lines.append(f"{counted(fitting, 'waiting pod')} would be placed now.")
+        if self._stored:
             lines.append(
-                f"{counted(fitting, 'waiting pod')} would be placed now, as `kuberth schedule` "
-                "shows. If the cluster has left any Pending, check that its scheduler runs."
+                f"The cluster has left {self._stored:,} of those Pending. "
+                "If that lasts, check that their scheduler runs."
             )
         if stuck:
             lines += explain_hint(self._causes)

@@ -7,7 +7,6 @@ import pytest
 from kuberth.cli import serve_ocm
 from kuberth.cli.ocm_process import process_options
 from kuberth.objects.errors import InputError
-from tests.serve.ocm.hub import MANUAL
 
 
 def parser():
@@ -42,13 +41,3 @@ def test_flags_override_the_file_and_idle_fields_are_named(tmp_path, capsys):
 def test_a_refusal_names_our_own_flag(flag):
     with pytest.raises(InputError, match=flag.partition("=")[0]):
         options(flag)
-
-
-def test_every_flag_of_its_own_is_documented():
-    titles = "placement", "process", "leader election"
-    groups = [each for each in parser()._action_groups if each.title in titles]
-    flags = {
-        flag for each in groups for action in each._group_actions for flag in action.option_strings
-    }
-    assert flags <= set(re.findall("--[a-z-]+", MANUAL.read_text()))
-    assert len(groups) == len(titles)

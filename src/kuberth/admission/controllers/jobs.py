@@ -15,14 +15,13 @@ from kuberth.admission.templates import (
     template_hash,
     written_template,
 )
+from kuberth.objects.gangs import QUEUE
 from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.pod import Pod
 from kuberth.objects.selectors import integer
 from kuberth.objects.workloads import CronJob, Job
 
 _INDEX = "batch.kubernetes.io/job-completion-index"
-_QUEUE = "kueue.x-k8s.io/queue-name"
-_BUILT_IN = "kubernetes.io/job-controller"
 _DEFAULT_BACKOFF_LIMIT = 6
 
 
@@ -32,7 +31,7 @@ def sync_job(job: Job, context: ControllerContext) -> MissingPods:
     pods = context.current_pods(job)
     if job.finished or _is_out_of_retries(job):
         return MissingPods()
-    if is_managed_elsewhere(job):
+    if job.other_manager:
         context.warn(f"{job.describe()}: its pods are up to {spec.managed_by}, so none is added")
         return MissingPods()
     running = active(pods)
@@ -78,12 +77,7 @@ def sync_cron_job(cron_job: CronJob, context: ControllerContext) -> MissingPods:
 
 def is_suspended(job: Job) -> bool:
     """Return whether the Job is suspended, other than to wait in one of Kueue's queues."""
-    return job.spec.suspend and not job.metadata.labels.get(_QUEUE)
-
-
-def is_managed_elsewhere(job: Job) -> bool:
-    """Return whether another controller than the built-in one decides on the Job's pods."""
-    return job.spec.managed_by not in ("", _BUILT_IN)
+    return job.spec.suspend and not job.metadata.labels.get(QUEUE)
 
 
 def _is_out_of_retries(job: Job) -> bool:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.lineage import owner_of
 from kuberth.objects.meta import Object
+from kuberth.objects.workloads import Job
 from kuberth.objects.world import World
 
 STANDS_FOR = "kuberth/stands-for"
@@ -32,8 +33,13 @@ def operator_of(world: World, workload: Object) -> Object | None:
 
 
 def unknown_workloads(world: World) -> list[UnknownWorkload]:
-    """Return the objects that admission has marked as unknown."""
-    return [
+    """Return the objects that admission has marked as unknown, and new Jobs with `managedBy`."""
+    jobs = [
+        UnknownWorkload(job.kind, job.namespace, job.name, f"its pods are up to {manager}")
+        for job in world.all(Job)
+        if job.is_new and (manager := job.other_manager) and not job.finished
+    ]
+    return jobs + [
         UnknownWorkload(obj.kind, obj.namespace or "default", obj.name, reason)
         for kind in world.kinds()
         if kind not in VIEWS

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from kuberth.admission.controllers.jobs import is_managed_elsewhere, open_indexes, wanted_pods
+from kuberth.admission.controllers.jobs import open_indexes, wanted_pods
 from kuberth.admission.rollouts.rollout import NewPod, Replica, Rollout, Step, surplus
 from kuberth.objects.pod import Pod
 from kuberth.objects.workloads import Job, Workload
@@ -33,7 +33,7 @@ class JobRollout(CountRollout):
     def __init__(self, job: Job, replicas: Sequence[Replica], ended: Sequence[Pod]) -> None:
         """`ended` are the Job's pods that have succeeded or failed."""
         running = sum(each.revision is job and not each.terminating for each in replicas)
-        is_idle = job.finished or is_managed_elsewhere(job)
+        is_idle = job.finished or bool(job.other_manager)
         super().__init__(job, replicas, running if is_idle else wanted_pods(job, [*ended], running))
         self._job = job
         self._succeeded = [pod for pod in ended if pod.status.phase == "Succeeded"]

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from kuberth.admission.controllers.jobs import is_managed_elsewhere
 from kuberth.admission.controllers.run import MOST_GENERATED
 from kuberth.admission.creation import PodCreator
 from kuberth.admission.quotas import QuotaLedger
 from kuberth.admission.refusals import Excess, Refusal
 from kuberth.admission.rollouts.change import Change
 from kuberth.objects.errors import Warn
+from kuberth.objects.gangs import QUEUE
 from kuberth.objects.lineage import Identity, identity
 from kuberth.objects.meta import Object
 from kuberth.objects.node import Node
@@ -123,8 +123,8 @@ def _ending(play: Play, progress: Progress, advises: bool) -> Ending:
     def ends(outcome: Outcome, reason: str) -> WorkloadCheck:
         return _check(workload, outcome, rollout.desired, rollout.updated, reason)
 
-    if isinstance(job := rollout.revision, Job) and is_managed_elsewhere(job):
-        return Ending(ends("unknown", f"its pods are up to {job.spec.managed_by}"))
+    if isinstance(job := rollout.revision, Job) and job.other_manager:
+        return Ending(ends("unknown", f"its pods are up to {job.other_manager}"))
     # Of the pods without a node, those of the new template come first.
     waiting = [each for each in rollout.replicas if not each.node]
     waiting.sort(key=lambda each: each.revision is not rollout.revision)
@@ -136,6 +136,8 @@ def _ending(play: Play, progress: Progress, advises: bool) -> Ending:
     if rollout.is_complete and not refusal:
         is_whole = rollout.updated == rollout.desired
         note = "" if is_whole else f"the others keep the old template, by {rollout.held_back}"
+        if QUEUE in workload.metadata.labels and not note:
+            note = "if Kueue admits it, since its queue's quota is not evaluated"
         return Ending(ends("ready", note))
     if refusal and not (waiting and waiting[0].revision is rollout.revision):
         return Ending(ends("stalls", _worded(refusal)), refusal.excesses)
