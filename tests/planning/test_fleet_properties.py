@@ -127,3 +127,30 @@ def test_a_comparison_leads_to_where_applying_the_change_does(fleet, seed):
         change += [member(dice, "c0"), member(dice, "c9")]
     plan, rested = compare_fleet(world, *change, now=NOW), at_rest(world)
     assert followed(plan, held(rested)) == held(at_rest(kuberth.load(rested, *change)))
+
+
+@pytest.mark.filterwarnings("ignore::kuberth.InputWarning")
+@pytest.mark.parametrize("seed", range(25))
+def test_placements_with_spare_clusters_are_passed_over_rightly(seed):
+    dice, objects = random.Random(seed), list(hubs.everything())
+    down, closed = hubs.taint(f"{hubs.GROUP}/unreachable"), hubs.taint("new", "NoSelectIfNew")
+    for name in NAMES:
+        labels = {"tier": dice.choice("ab"), "site": dice.choice("wxyz")}
+        objects.append(hubs.cluster(name, labels, taints=dice.choice([[], [], [down], [closed]])))
+    for n in range(8):
+        placement = hubs.placement(
+            f"app-{n}",
+            numberOfClusters=dice.choice([None, None, 0, 1, 2, 3, 5]),
+            predicates=dice.choice([None, [hubs.predicate({"tier": "a"})]]),
+            tolerations=dice.choice([None, [{"key": down["key"], "operator": "Exists"}]]),
+            prioritizerPolicy=hubs.policy(Absent=1) if n == 0 and seed % 5 == 0 else None,
+        )
+        if n == 1 and seed % 2:
+            off = f"{hubs.GROUP}/experimental-scheduling-disable"
+            placement["metadata"]["annotations"] = {off: "true"}
+        objects += [placement, hubs.decision(f"app-{n}", *dice.sample(NAMES, 2))]
+    world = kuberth.load(*objects)
+    for loss in resilience_fleet(world, by="site", now=NOW).losses:
+        plan = drain_fleet(world, *loss.clusters, now=NOW)
+        assert loss.stranded == plan.blockers
+        assert set(map(repr, loss.subjects)) <= set(map(repr, plan.subjects))

@@ -1,15 +1,14 @@
 """Open Cluster Management, offline: every Placement is decided, as when its controller starts."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from contextlib import ExitStack
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
-from kuberth.admission.plain import part, written
+from kuberth.framework.columns import Mask
 from kuberth.framework.fleet.answers import FleetDecision, FleetExplanation
 from kuberth.framework.fleet.scheduler import (
     Aftermath,
@@ -22,27 +21,21 @@ from kuberth.framework.fleet.views import patched, view_of
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object
-from kuberth.objects.quantity import milli, scheduler_units
 from kuberth.objects.world import World
 from kuberth.ocm import hub, kinds
 from kuberth.ocm.cautions import cautions
 from kuberth.ocm.explain import decision_of, explain
 from kuberth.ocm.groups import DecisionGroup, clusters_of
 from kuberth.ocm.hub import Hub, typed
-from kuberth.ocm.kinds import SET_LABEL, Key, ManagedCluster, PlacementDecision
+from kuberth.ocm.kinds import Key, ManagedCluster, PlacementDecision
 from kuberth.ocm.live.writes import new_decision, pages_of, status_changes
 from kuberth.ocm.placement import Placement, why_ignored
 from kuberth.ocm.scheduler import DesiredStatus, PlacementResult, PlacementScheduler
 from kuberth.ocm.settings import Settings
 from kuberth.ocm.validation import check_manifest
+from kuberth.planning.fleets.ocm_clusters import admitted, load_of
+from kuberth.planning.fleets.ocm_spares import Spares
 from kuberth.planning.fleets.table import FleetSettings
-
-_TOPOLOGY = {
-    "region": ("region.open-cluster-management.io", "topology.kubernetes.io/region"),
-    "provider": ("platform.open-cluster-management.io", "cloud"),
-    "zone": ("topology.kubernetes.io/zone",),
-}
-_HEALTH_TAINTS = f"{kinds.GROUP}/unavailable", f"{kinds.GROUP}/unreachable"
 
 
 class _WholeSpec(kinds.ManagedClusterSpec, frozen=True):
@@ -110,7 +103,7 @@ class OpenClusterManagement:
         self._settings, self._now, self._warn = settings, settings.pods.now, warn
         read = [*VIEWS, *(kind for rule in settings.custom for kind in rule.kinds)]
         objects = (obj for kind in dict.fromkeys(read) for obj in world.of_kind(kind))
-        self._hub = Hub(_admitted(typed(obj), self._now) for obj in objects)
+        self._hub = Hub(admitted(typed(obj), self._now) for obj in objects)
         own = Settings(settings.gates, tuple(settings.custom), rations_cel=True)
         self._scheduler = PlacementScheduler(self._hub, own)
         self._keys = {
@@ -122,12 +115,14 @@ class OpenClusterManagement:
         self._changes: dict[tuple[str, str, str], tuple[Object, bool]] = {}
         """The objects that were written or deleted, and whether each still exists."""
         self._warned: set[str] = set()
+        self._spares: dict[str, Spares | None] = {}
 
     def subjects(self) -> Mapping[SubjectName, str]:
         return {SubjectName("Placement", *key): subject for subject, key in self._keys.items()}
 
     def schedule(self, progress: Callable[[int], None] | None = None) -> list[FleetDecision]:
         decisions = []
+        self._spares.clear()
         for placement in self._in_order(self._keys):
             if why := why_ignored(placement):
                 self._warn(f"{placement.describe()} is left as it is: {why}")
@@ -152,10 +147,7 @@ class OpenClusterManagement:
 
     @cached_property
     def _loads(self) -> list[ClusterLoad]:
-        return [
-            ClusterLoad(c.name, c.metadata.labels, _topology(c), dict(_sizes(c)), {}, _is_lost(c))
-            for c in self._hub.clusters
-        ]
+        return list(map(load_of, self._hub.clusters))
 
     def placements(self) -> Placements:
         return {subject: self._held(key) for subject, key in self._keys.items()}
@@ -174,8 +166,40 @@ class OpenClusterManagement:
         return world
 
     def lose(self, clusters: Collection[str], subjects: Set[str] | None = None) -> Aftermath:
-        decisions = [decision for decision, _ in self._lose(clusters, subjects)]
-        return Aftermath(decisions, [each for each in self._loads if each.name not in clusters])
+        if subjects and not self._scheduler.settings.plugins:
+            subjects = self._at_risk(clusters, subjects)
+        found = self._lose(clusters, subjects) if subjects is None or subjects else []
+        left = [each for each in self._loads if each.name not in clusters]
+        return Aftermath([decision for decision, _ in found], left)
+
+    def _at_risk(self, clusters: Collection[str], subjects: Set[str]) -> Set[str]:
+        """Return the subjects that the loss leaves too few clusters.
+
+        If scores can decide that for one, all are returned, as each choice changes later scores.
+        """
+        hub, short = self._hub, set()
+        rows = [hub.columns.rows[name] for name in clusters]
+        ids = hub.ids[rows]
+        for subject in subjects:
+            if subject in self._ignored:
+                short.add(subject)
+                continue
+            if subject not in self._spares:
+                outcome = self._evaluate(self._current(self._keys[subject]))
+                self._spares[subject] = Spares.of(outcome, self._healthy)
+            if (spares := self._spares[subject]) is None:
+                return subjects
+            if not spares.cover(rows) and hub.decision_counts.holds(self._keys[subject], ids).any():
+                short.add(subject)
+        return short
+
+    @cached_property
+    def _ignored(self) -> set[str]:
+        return {f"Placement/{p.key}" for p in self._hub.world.all(Placement) if why_ignored(p)}
+
+    @cached_property
+    def _healthy(self) -> Mask:
+        return self._hub.columns.where(not each.is_lost for each in self._loads)
 
     def without(self, clusters: Collection[str], world: World) -> World:
         twin = OpenClusterManagement(world, self._settings, self._warn)
@@ -279,46 +303,6 @@ def _takes_all(placement: Placement) -> bool:
         and not spec.spread_policy.spread_constraints
         and any(each.get("reason") == "AllDecisionsScheduled" for each in conditions)
     )
-
-
-def _is_lost(cluster: ManagedCluster) -> bool:
-    """Whether the hub has tainted the cluster as unavailable or unreachable, or is about to.
-
-    One with no conditions at all is taken for a manifest of a healthy cluster.
-    """
-    if any(taint.key in _HEALTH_TAINTS for taint in cluster.spec.taints):
-        return True
-    conditions = written(cluster, "status").get("conditions")
-    if not (conditions and isinstance(conditions, list)):
-        return False
-    stated = ((each.get("type"), each.get("status")) for each in map(part, conditions))
-    return ("ManagedClusterConditionAvailable", "True") not in stated
-
-
-def _admitted(view: Object, now: datetime) -> Object:
-    """Give a ManagedCluster the defaults of the hub's webhook. Other objects pass through."""
-    if not isinstance(view, ManagedCluster):
-        return view
-    patches: list[dict[str, Any]] = []
-    if view.is_new and not view.metadata.labels.get(SET_LABEL):
-        patches.append({"metadata": {"labels": {SET_LABEL: "default"}}})
-    if not all(taint.time_added for taint in view.spec.taints):
-        stamp = {"timeAdded": now.replace(microsecond=0).isoformat().replace("+00:00", "Z")}
-        patches.append(
-            {"spec": {"taints": [stamp | t for t in msgspec.to_builtins(view.spec.taints)]}}
-        )
-    return typed(patched(view, *patches)) if patches else view
-
-
-def _topology(cluster: ManagedCluster) -> dict[str, str]:
-    known = cluster.metadata.labels | cluster.claims
-    return {name: known[k] for name, keys in _TOPOLOGY.items() for k in keys[::-1] if k in known}
-
-
-def _sizes(cluster: ManagedCluster) -> Iterator[tuple[str, int]]:
-    for resource, quantity in cluster.status.allocatable.items():
-        with suppress(ValueError):  # Go takes a suffix without digits.
-            yield resource, scheduler_units(resource, milli(quantity))
 
 
 scheduler = OpenClusterManagement
