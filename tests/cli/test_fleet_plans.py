@@ -133,7 +133,6 @@ def test_changes_are_shown_side_by_side(compare):
         (["--change=absent.json"], "absent.json"),
         (["--change=empty.json"], "found no Kubernetes objects"),
         (["--change=good.json", "--change=good.json"], "is given twice"),
-        (["--change=good.json", "--strict"], "needs --check"),
         (["--config=default", "--config=x", "--strict"], "--strict needs --change"),
         (["--change=good.json", "--config=default"], "--config is for"),
         (["--config=default", "--config=x", "--plugins=*"], "--plugins needs --change"),
@@ -201,6 +200,7 @@ def test_strict_fails_a_check_that_overloads(run, tmp_path):
     for command in ["drain", "a"], ["resilience"], ["compare", "--change", change]:
         assert run(*command, "--check", *crowded).status == 0
         assert run(*command, "--check", "--strict", *crowded).status == 1
+        assert run(*command, "--strict", *crowded).status == 1
     assert run("drain", "b", "--check", "--strict", *crowded).status == 0
 
 

@@ -222,3 +222,24 @@ def test_a_propagated_definition_enables_its_api_where_it_goes():
     for start in done.world, dump:
         plan = drain_fleet(start, "a", change=member("c"))
         assert ends(plan)["ResourceBinding/default/v1-foo"] == {"c": None}
+
+
+@pytest.mark.parametrize(
+    ("fleet", "change", "why"),
+    [
+        ("Karmada", node("n"), "no policy selects it"),
+        ("Karmada", resource("v1", "Service", "web", "default"), "no policy selects it"),
+        ("Karmada", deployment("other", 1), "no policy selects it"),
+        ("Karmada", hubs.placement(), "is for Open Cluster Management"),
+        ("OCM", deployment("web", 1), "no policy selects it"),
+        ("OCM", propagation(), "is for Karmada, of which the input has no clusters"),
+    ],
+)
+def test_a_change_that_this_fleet_does_not_read_is_no_all_clear(fleet, change, why):
+    member = cluster("a") if fleet == "Karmada" else hubs.cluster("a")
+    world = kuberth.load(member)
+    with pytest.raises(kuberth.InputError, match=f"{why}.*holds nothing to try"):
+        compare_fleet(world, new(change))
+    with pytest.warns(kuberth.InputWarning) as caught:
+        compare_fleet(world, new(change), member)
+    assert any(why in str(w.message) and "is skipped" in str(w.message) for w in caught)

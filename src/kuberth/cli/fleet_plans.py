@@ -18,6 +18,8 @@ from kuberth.planning.fleets.table import fleets_in
 if TYPE_CHECKING:
     from kuberth.planning.fleets.baseline import Baseline
 
+_ONLY_KARMADA = "is for Karmada, as only it knows how full a cluster is; give --check alone"
+
 
 def add_cluster_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -32,7 +34,7 @@ def add_strict_argument(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--strict",
         action="store_true",
-        help="for Karmada: let --check fail too if a cluster is sent more replicas than fit",
+        help="for Karmada: as --check, and exit 1 too if a cluster is sent more replicas than fit",
     )
 
 
@@ -81,9 +83,8 @@ def baseline_of(question: CommandQuestion, args: Namespace) -> "Baseline":
         }
         refuse(flags, "is for nodes, so for clusters it needs --member")
     if getattr(args, "strict", False):
-        refuse({"--strict": not args.check}, "makes --check stricter, so it needs --check")
         is_counted = any(fleet.counts_replicas for fleet in fleets_in(question.world))
-        refuse({"--strict": not is_counted}, "is for Karmada: only it knows how full a cluster is")
+        refuse({"--strict": not is_counted}, _ONLY_KARMADA)
     return question.baseline()
 
 

@@ -116,7 +116,7 @@ class CommandQuestion(Question):
         if hub:
             hub.confine(world, args, settings, versions.gaps)
         super().__init__(world, settings, warn)
-        self._check: bool = getattr(args, "check", False)
+        self._check: bool = getattr(args, "check", False) or getattr(args, "strict", False)
         is_about_pods = not (with_fleets and fleets_in(self.world)) or bool(
             own_pods_only(self.world).all(Pod)
         )

@@ -9,7 +9,8 @@ from kuberth.admission.plain import written
 from kuberth.framework.fleet.answers import FleetDecision
 from kuberth.framework.fleet.scheduler import Aftermath
 from kuberth.objects.errors import InputError, Warn
-from kuberth.objects.meta import Object
+from kuberth.objects.meta import GroupKind, Object
+from kuberth.objects.policy import PriorityClass
 from kuberth.objects.world import World
 from kuberth.planning.fleets.baseline import Baseline
 from kuberth.planning.fleets.differences import Ending, overloaded, shortfall, surplus
@@ -68,21 +69,8 @@ def _sent_in_vain(now: Baseline, then: Baseline) -> Iterator[tuple[str, FleetDec
 
 
 def _name_unread(now: Baseline, changed: World, manifests: Sequence[Object], warn: Warn) -> None:
-    kinds = {*FLEET_OF, *(kind for rule in now.settings.custom for kind in rule.kinds)}
-    # Relabelling may take an object out of a policy, which is a change too.
-    sent = {(o.group_kind, o.name) for w in (now.world, changed) for o in templates_of_fleets(w)}
-    unread = [
-        obj
-        for obj in manifests
-        if type(obj) is Object
-        and obj.group_kind not in kinds
-        and (obj.group_kind, obj.name) not in sent
-    ]
-    problems = [
-        f"{obj.describe()}: no fleet scheduler reads this kind, and no policy selects it"
-        for obj in unread
-    ]
-    if unread and len(unread) == len(manifests):
+    problems = list(_unread(now, changed, manifests))
+    if problems and len(problems) == len(manifests):
         raise InputError(f"{problems[0]}, so the change holds nothing to try")
     for problem in problems:
         warn(f"{problem}, so it is skipped")
@@ -91,3 +79,23 @@ def _name_unread(now: Baseline, changed: World, manifests: Sequence[Object], war
         is_cluster = fleet is not None and fleet.cluster_kind == kind
         if is_cluster and not now.world.find(kind, obj.name) and not written(obj, "status"):
             warn(f"{obj.describe()}: a new cluster without a status reports no room and no APIs")
+
+
+def _unread(now: Baseline, changed: World, manifests: Sequence[Object]) -> Iterator[str]:
+    """Yield a sentence for each manifest that no fleet of the input reads."""
+    fleets = fleets_in(now.world)
+    kinds = {kind for rule in now.settings.custom for kind in rule.kinds}
+    if any(fleet.counts_replicas for fleet in fleets):
+        kinds.add(PriorityClass.GROUP_KIND)  # A policy may take its bindings' priority from one.
+    # Relabelling may take an object out of a policy, which is a change too.
+    sent = {_named(obj) for world in (now.world, changed) for obj in templates_of_fleets(world)}
+    for obj in manifests:
+        if fleet := FLEET_OF.get(obj.group_kind):
+            if fleet not in fleets and not changed.of_kind(fleet.cluster_kind):
+                yield f"{obj.describe()}: is for {fleet.name}, of which the input has no clusters"
+        elif obj.group_kind not in kinds and _named(obj) not in sent:
+            yield f"{obj.describe()}: no fleet scheduler reads this kind, and no policy selects it"
+
+
+def _named(obj: Object) -> tuple[GroupKind, str, str]:
+    return obj.group_kind, obj.namespace or "default", obj.name
