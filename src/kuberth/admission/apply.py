@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from kuberth.admission.essentials import OUTLINE
 from kuberth.admission.plain import Plain, items, part, written
-from kuberth.admission.restarts import restarts
+from kuberth.admission.restarts import restarts, with_stamp_removed
 from kuberth.admission.templates import covers, digest, mark_of, template_path
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.errors import Warn
@@ -50,10 +50,12 @@ def apply(earlier: Object, later: Object, warn: Warn) -> Object:
     elif isinstance(later, Workload):
         *parent, _ = path = template_path(later)
         old, new, applied = (part(each, *path) for each in (stored, manifest, last))
-        if not new or _leaves_alone(old, new, applied):
+        if not new or _leaves_alone(old, new := with_stamp_removed(new, applied), applied):
             part(merged, *parent)["template"] = old
         elif isinstance(later, Job):
             return later  # A Job's template is immutable, so the Job starts again.
+        else:
+            part(merged, *parent)["template"] = new
     if not earlier.is_new:
         record = {LAST_APPLIED: msgspec.json.encode(manifest).decode()}
         merged["metadata"]["annotations"] = part(merged, "metadata", "annotations") | record
@@ -93,8 +95,7 @@ def _merge(stored: Plain, manifest: Plain, last: Plain, nested: Plain) -> Plain:
 
 def _leaves_alone(stored: Plain, manifest: Plain, last: Plain) -> bool:
     """Return whether the template is as before, so that what others added to it stays."""
-    # A field that the manifest omits returns to its default only if the last one stated it.
-    if restarts(stored, manifest, defaults=restarts(last, manifest)):
+    if restarts(stored, manifest, last):
         return False
     new = digest(manifest)
     return new == digest(stored) or (new == digest(last) and covers(stored, manifest))

@@ -25,6 +25,7 @@ from kuberth.objects.policy import (
     PROJECT_NODE_SELECTOR,
     BudgetStatus,
     ResourceQuota,
+    ServiceSpec,
 )
 from kuberth.objects.resource_claims import EXTENDED_RESOURCE_CLAIM, POD_CLAIM_NAME
 from kuberth.objects.storage import BIND_COMPLETED, SELECTED_NODE, PersistentVolumeClaim
@@ -148,6 +149,8 @@ _EXTRAS: dict[type, dict[str, Shape]] = {
     EmptyDirSource: _keys("sizeLimit"),
     NodeCondition: _keys("reason"),
     BudgetStatus: _keys("expectedPods"),
+    # Quotas count load balancers and node ports.
+    ServiceSpec: _keys("type", "allocateLoadBalancerNodePorts") | {"ports": _keys("nodePort")},
     ResourceQuota: {
         "spec": _keys("hard", "scopes", "scopeSelector"),
         "status": _keys("hard", "used"),

@@ -7,6 +7,7 @@ import msgspec
 from kuberth.admission.apply import LAST_APPLIED, MERGED, last_applied, pod_digest
 from kuberth.admission.essentials import ANNOTATIONS, DIGEST, OUTLINE, essentials
 from kuberth.admission.plain import Plain, part, written
+from kuberth.admission.restarts import state_pull_policies
 from kuberth.admission.templates import covers, mark_of, sealed, template_path
 from kuberth.objects.decode import from_manifest
 from kuberth.objects.meta import Metadata, Object
@@ -33,7 +34,8 @@ def slim(obj: Object, further_annotations: Set[str]) -> Object:
         path = template_path(obj)
         stored, applied = part(whole, *path), part(last, *path)
         if stored:
-            _annotate(template := part(kept, *path), DIGEST, sealed(stored, template))
+            state_pull_policies(template := part(kept, *path), stored)
+            _annotate(template, DIGEST, sealed(stored, template))
         if outline and applied and covers(stored, applied):
             _annotate(_made(outline, *path), DIGEST, sealed(applied, {}))
     if outline:

@@ -38,9 +38,15 @@ def beyond_object_counts(inputs: Sequence[Object], world: World) -> Iterator[Unk
                 used = quota.reported.get(resource, 0) + added[quota][resource]
                 if used > (hard := quota.hard[resource]):
                     limit = f"the quota {quota.object.name} allows {hard // ONE} of {resource}"
-                    doubt = "" if key in stored else ", unless the cluster has it already"
+                    is_known = key in stored and not _lacks_type(stored[key])
+                    doubt = "" if is_known else ", unless the cluster has it already"
                     reason = f"{limit}, and this would make {used // ONE}{doubt}"
                     yield UnknownWorkload(obj.kind, key[2], obj.name, reason)
+
+
+def _lacks_type(obj: Object) -> bool:
+    """Return whether it is a Service from an older snapshot, which keeps only its selector."""
+    return isinstance(obj, Service) and not written(obj, "spec").get("type")
 
 
 def _charge(obj: Object) -> Charge:

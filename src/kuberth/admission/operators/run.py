@@ -240,9 +240,10 @@ def _meanings(parts: list[StandIn]) -> dict[tuple[str, str], tuple[str, Plain]]:
 
 
 def _differ(before: list[StandIn], after: list[StandIn]) -> bool:
-    pairs = zip(before, after, strict=False)
-    restarted = any(restarts(old.template, new.template) for old, new in pairs)
-    return restarted or _meanings(before) != _meanings(after)
+    earlier = {(each.kind, each.name): each.template for each in before}
+    return _meanings(before) != _meanings(after) or any(
+        restarts(earlier[each.kind, each.name], each.template) for each in after
+    )
 
 
 def _is_in_mid_rollout(pods: list[Pod]) -> bool:
