@@ -242,3 +242,15 @@ def test_capacity(run):
     assert status["clusters"]["b"] == {"room": 6, "start": 0, "end": 6, "limitedBy": "cpu"}
     assert ["b", "6", "0", "6", "cpu"] in run(*command).rows
     assert [run(*command, f"--max-limit={n}", "-o", "html").status for n in (16, 17)] == [0, 1]
+
+
+def test_pending_names_what_a_fleet_refuses(run):
+    crowded = cluster("a", 3), binding(6)
+    status, out, _ = run("explain", "--pending", "--check", *crowded)
+    assert status == 1
+    assert "1 ResourceBinding cannot be placed" in out
+    assert "No pod" not in out
+    [cause] = run("explain", "--pending", "-o=json", *crowded).data["fleetCauses"]
+    assert cause["subjects"] == ["ResourceBinding/default/web-deployment"]
+    assert cause["subjects"][0] in run("explain", "--pending", "-o=html", *crowded, *NODES).out
+    assert run("explain", "--pending", "--check", cluster("a"), binding(1)).status == 0

@@ -48,11 +48,14 @@ def test_a_fleet_question_needs_only_the_fleets_kinds(karmada, run, tmp_path):
         ("compare", "--change", change),
         ("explain", WEB),
         ("capacity", "--clusters", "--pods-from-cluster", WEB),
+        ("capacity", WEB),
     ):
         got, full = (run(*question, "-o=json", who) for who in (alice, admin))
         assert got.status == 0, got.err
         ignored = dict.fromkeys(["warnings", "kubernetesVersion"])
         assert got.data | ignored == full.data | ignored
+    assert run("capacity", "deploy/web", "--check", alice).status == 0
+    assert run("explain", "--pending", alice).out.endswith("No binding or Placement is refused.\n")
     added = write(tmp_path / "added.json", new(cluster("c")) | {"status": cluster("c")["status"]})
     assert run("drain", "c", "--change", added, alice).status == 0
     assert run("drain", "-o=json", "a", alice).data["moves"][0]["to"] == "b"

@@ -72,6 +72,12 @@ def one_namespace(subject: str, kind: str, found: Iterable[Object]) -> None:
         raise InputError(f"{subject}: is in {', '.join(namespaces)}; write {kind}/NAMESPACE/{name}")
 
 
+def names_fleet_kind(subject: str) -> bool:
+    """Return whether the name can only be that of a binding or a placement."""
+    written, *path = subject.split("/")
+    return len(path) == 2 and written.lower().partition(".")[0] in _FLEET_KINDS
+
+
 def find_subject(
     fleets: Sequence["FleetScheduler"], subject: str
 ) -> tuple["FleetScheduler", str] | None:

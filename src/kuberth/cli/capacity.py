@@ -4,6 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from kuberth.admission.namespacing import in_namespace
 from kuberth.api.capacity import count_copies
+from kuberth.api.subjects import names_fleet_kind
 from kuberth.cli.fleet_plans import add_cluster_arguments, is_about_clusters
 from kuberth.cli.go_flags import SWITCH, comma_separated
 from kuberth.cli.kluster import add_kluster_arguments, kluster_question
@@ -73,7 +74,7 @@ def run(args: Namespace) -> int:
     sources = [_read(path, question.warn) for path in args.pods_from_template]
     if args.namespace is not None:
         sources = [(n, in_namespace(found, args.namespace, question.warn)) for n, found in sources]
-    if is_about_clusters(question, args):
+    if is_about_clusters(question, args, any(map(names_fleet_kind, args.pods_from_cluster))):
         from kuberth.cli.fleet_capacity import count_on_clusters
 
         return count_on_clusters(question, args, sources)

@@ -10,6 +10,7 @@ from kuberth.cli.offline import SUBJECT_HELP, CommandQuestion, add_shared_argume
 from kuberth.framework.answers import Explanation
 from kuberth.framework.fleet.answers import FleetExplanation
 from kuberth.objects.errors import InputError
+from kuberth.objects.node import Node
 from kuberth.reports.causes import PendingReport
 from kuberth.reports.data import explanation_entry, fleet_explanation_entry
 from kuberth.reports.explanation import explanation_page, explanation_text
@@ -21,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--pending",
         action="store_true",
-        help="in place of names: group all the pods that cannot be placed by root cause",
+        help="in place of names: group all the pods and bindings that cannot be placed by root cause",
     )
     add_shared_arguments(parser, check="any of them cannot be placed")
     add_fleet_arguments(parser)
@@ -57,15 +58,34 @@ def run(args: Namespace) -> int:
 def _answer_pending(question: CommandQuestion, args: Namespace) -> int:
     scheduling = ScheduleRun(question)
     scheduling.run()
-    if waiting := sum(not each.placed for each in scheduling.fleet_decisions):
-        question.warn(f"{waiting} binding(s) or Placement(s) wait too: see `kuberth schedule`")
     causes = scheduling.causes(briefly=args.output == "table")
     report = PendingReport(causes, scheduling.decisions, question.world)
+    if scheduling.fleets:
+        return _answer_with_fleets(question, scheduling, report, bool(causes))
     if question.as_table:
         question.show_text(report.text(question.wide))
     else:
         question.answer(report.page, report.data)
-    return question.status(is_no=bool(causes or waiting))
+    return question.status(is_no=bool(causes))
+
+
+def _answer_with_fleets(
+    question: CommandQuestion, scheduling: ScheduleRun, pods: PendingReport, is_no: bool
+) -> int:
+    from kuberth.reports.fleet_causes import FleetCauses
+
+    fleet = FleetCauses(scheduling.fleet_decisions)
+    # Of a hub whose pods were not read, nothing can be said about pods.
+    has_pods = bool(scheduling.decisions or question.world.all(Node))
+    if question.as_table:
+        reports = (pods, fleet) if has_pods else (fleet,)
+        question.show_text("\n".join(each.text(question.wide) for each in reports))
+    else:
+        question.answer(
+            lambda: fleet.page(pods.page() if has_pods else None),
+            lambda: pods.data() | fleet.data(),
+        )
+    return question.status(is_no=is_no or bool(fleet.groups))
 
 
 def _text(answer: Explanation | FleetExplanation, wide: bool) -> str:

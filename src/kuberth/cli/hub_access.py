@@ -89,7 +89,7 @@ class HubAccess:
         own = [*world.all(Node), *own_pods_only(world).all(Pod)]
         for stray in self._strays(world) if own else ():
             raise InputError(f"{stray.describe()} is for no member cluster: {self._refusal}")
-        if getattr(args, "by", None) == "node" or getattr(args, "subjects", None) == []:
+        if getattr(args, "by", None) == "node":
             raise self._refusal
         clusters = {c.name for fleet in fleets_in(world) for c in world.of_kind(fleet.cluster_kind)}
         # A change is for a fleet, and may add the cluster that is then drained.
