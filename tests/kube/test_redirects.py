@@ -5,10 +5,12 @@ import socket
 import ssl
 import struct
 from base64 import b64encode
+from urllib.parse import urlsplit
 
 import pytest
 import trustme
 
+from kuberth.framework.redirects import Hop
 from kuberth.kube.errors import FencedError, NoReplyError, StatusError
 from tests.kube.helpers import api_for
 
@@ -104,6 +106,12 @@ async def test_redirects_that_are_not_followed(serve, client, reply, problem, ca
         with pytest.raises(StatusError, match=problem):
             await api.get("/old")
     assert len(server.calls) == calls
+
+
+@pytest.mark.parametrize("host", ["a..test", "a" * 64])
+def test_a_name_that_no_resolver_takes_is_no_url(host):
+    with pytest.raises(ValueError, match="names no http"):
+        Hop(urlsplit("http://127.0.0.1/")).toward(f"http://{host}/")
 
 
 async def test_a_redirected_write_passes_the_fence_again(serve, client):

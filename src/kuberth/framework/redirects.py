@@ -37,6 +37,7 @@ class Hop(NamedTuple):
             url = url._replace(netloc=url.netloc.rpartition("@")[2], fragment="")
             is_url = url.scheme in _PORTS and url.hostname and url.port != 0
             if is_url and re.fullmatch("[!-~]+", location):
+                (url.hostname or "").encode("idna")  # The resolver would raise the same error.
                 is_same = Hop(url)._origin() == self._origin()
                 return Hop(url, self.is_home and is_same, self.number + 1)
         raise ValueError("a redirect names no http:// or https:// URL")
