@@ -4,12 +4,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
-from kuberth.admission.operators.marks import unknown_workloads
+from kuberth.admission.operators.marks import UnknownWorkload, unknown_workloads
 from kuberth.api.fleets import open_fleets
 from kuberth.objects.errors import Warn
 from kuberth.objects.world import World
 from kuberth.planning.fleets.hub import own_pods_only
 from kuberth.planning.fleets.table import FleetSettings
+from kuberth.planning.unjudged import unjudged
 from kuberth.pods.scheduler import Scheduler
 from kuberth.pods.settings import Settings
 
@@ -31,6 +32,12 @@ class Question:
         self.warn = warn
         self.unknown = unknown_workloads(world)
         """The workloads that no answer accounts for."""
+        self.extenders = list(fleet_settings.pods.extenders)
+        """Those whose failures `doubts` names."""
+
+    def doubts(self) -> list[UnknownWorkload]:
+        """Return what keeps the answer from being a sure yes. Call it once the answer is made."""
+        return [*self.unknown, *unjudged(self.extenders)]
 
     @property
     def settings(self) -> Settings:

@@ -54,6 +54,8 @@ def plan_room(
         if question.unknown:
             reason = "the cluster has workloads whose pods cannot be predicted"
             plan = replace(plan, outcome="unknown", reason=reason)
+        elif doubts := question.doubts():
+            plan = replace(plan, outcome="unknown", reason=doubts[0].reason)
         if others := [pod for pod in mover.scheduler.pending if pod not in mover.cache.row_of]:
             question.warn(
                 f"{len(others)} other pending pod(s) may take the room first, such as "

@@ -31,6 +31,7 @@ class ScheduleRun:
         self._batch = place_pods(self._question, self.scheduler)
         self.decisions = list(self._batch.decisions.values())
         self.fleet_decisions = _place_on_clusters(self._question, self.fleets)
+        self.unknown = self._question.doubts()
 
     def causes(self, briefly: bool = False) -> list[RootCause]:
         """Return why pods were left without a node. `briefly` gives fewer workloads advice."""

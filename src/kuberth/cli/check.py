@@ -33,7 +33,7 @@ def run(args: Namespace) -> int:
     answer = check_change(
         question, change, question.versions.gaps, args.allow_unknown, args.allow_evictions
     )
-    question.unknown = []  # The answer lists them among its workloads.
+    question.unknown, question.extenders = [], []  # The answer lists them among its workloads.
     if question.as_table:
         question.show_text(check_text(answer, question.wide))
     elif args.output == "markdown":

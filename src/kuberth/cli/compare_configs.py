@@ -41,6 +41,7 @@ def compare_configs(args: Namespace) -> int:
         )
         for name, each in configs.items()
     }
+    question.extenders += (each for own in setups.values() for each in own.settings.extenders)
     compared = compare_setups(question, setups, args.afresh)
     question.answer(
         lambda: comparison_page(compared, args.afresh, every_pod=args.output != "table"),

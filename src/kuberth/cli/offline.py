@@ -165,7 +165,7 @@ class CommandQuestion(Question):
         elif self.as_html:
             from kuberth.reports.html import page_html
 
-            shown = with_unknown(page(), self.unknown)
+            shown = with_unknown(page(), self.doubts())
             shown = replace(shown, answer=[*shown.answer, self._release_line()])
             show(page_html(shown, self.warnings).encode(), stream)
         else:
@@ -173,13 +173,13 @@ class CommandQuestion(Question):
 
     def show_text(self, text: str, stream: TextIO | None = None) -> None:
         """Show the answer for a terminal, under the release if a flag or the input chose one."""
-        if self.unknown:
-            text += f"\n{paragraphs([unknown_lines(self.unknown)])}"
+        if doubts := self.doubts():
+            text += f"\n{paragraphs([unknown_lines(doubts)])}"
         show(f"{self._release_line()}\n\n{text}" if self._clue else text, stream)
 
     def status(self, is_no: bool) -> int:
         """Return the exit status. With --check, an unknown workload fails as a no does."""
-        return int(self._check and (is_no or bool(self.unknown)))
+        return int(self._check and (is_no or bool(self.doubts())))
 
     def _release_line(self) -> str:
         why = f"by {self._clue.origin}" if self._clue else "since the input names no version"
@@ -195,7 +195,7 @@ class CommandQuestion(Question):
             show(piece, stream)
 
     def _notes(self) -> dict[str, Any]:
-        unknown = [each._asdict() for each in self.unknown]
+        unknown = [each._asdict() for each in self.doubts()]
         return {
             **({"unknown": unknown} if unknown else {}),
             "kubernetesVersion": str(self.settings.features.release),

@@ -68,8 +68,12 @@ def check_rest(plan: StoredPlan, question: Question, cordoned: bool) -> set[str]
     waves = [[each.pod for each in wave] for wave in plan.waves]
     rules = DrainRules(overrides, pods=selector, waves=waves)
     if isinstance(plan, RoomPlan):
-        return _check_room(plan, question, rules)
-    return _left(plan, question, plan_drain(question, names, None, rules)[0])
+        left = _check_room(plan, question, rules)
+    else:
+        left = _left(plan, question, plan_drain(question, names, None, rules)[0])
+    if left and (doubts := question.doubts()):
+        raise StopError(f"the plan cannot be checked: {doubts[0].reason}")
+    return left
 
 
 def mark_of(plan: StoredPlan) -> str:

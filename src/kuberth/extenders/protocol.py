@@ -84,6 +84,7 @@ class HttpExtender:
         self._chances: dict[str, int] = {}
         """For each verb that has answered, the time-outs in a row that it may still have."""
         self._given_up: dict[str, str] = {}
+        self.missed: Pod | None = None
         self._config = config
         self._transport = Transport(config)
         self.name = self._transport.url
@@ -122,9 +123,7 @@ class HttpExtender:
             }
 
         verb = self._config.filter_verb
-        return self._call(
-            verb, lambda: self._candidates(pod, nodes), read, {}, self._config.ignorable
-        )
+        return self._call(verb, lambda: self._candidates(pod, nodes), read, {}, judged=pod)
 
     def prioritize(self, pod: Pod, nodes: Sequence[Node]) -> Mapping[str, int]:
         def read(reply: Any) -> dict[str, int]:
@@ -138,7 +137,7 @@ class HttpExtender:
 
         # kube-scheduler carries on without the scores of any extender that fails.
         verb = self._config.prioritize_verb
-        return self._call(verb, lambda: self._candidates(pod, nodes), read, {}, True)
+        return self._call(verb, lambda: self._candidates(pod, nodes), read, {})
 
     def preempt(
         self, pod: Pod, evictions: Mapping[str, Eviction], residents: Mapping[str, Sequence[Pod]]
@@ -170,9 +169,7 @@ class HttpExtender:
                     )
             return accepted
 
-        return self._call(
-            self._config.preempt_verb, request, read, evictions, self._config.ignorable
-        )
+        return self._call(self._config.preempt_verb, request, read, evictions, judged=pod)
 
     def bind(self, pod: Pod, node: str) -> None:
         request = {"PodName": pod.name, "PodNamespace": pod.namespace, "PodUID": _uid(pod)}
@@ -192,16 +189,18 @@ class HttpExtender:
         request: Callable[[], Any],
         read: Callable[[Any], T],
         otherwise: T,
-        ignorable: bool,
+        judged: Pod | None = None,
     ) -> T:
+        """Call a verb. `judged` is the pod, if the answer could keep it off a node."""
         if not verb:
             return otherwise
         try:
             return read(_lower_keys(self._post(verb, request)))
         except _FAILURES as error:
             problem = f"extender {self.name}: {verb} failed: {error}"
-            if not ignorable:
+            if judged and not self._config.ignorable:
                 raise DecisionError(problem) from error
+            self.missed = self.missed or judged
             if (failure := (verb, verb in self._given_up)) not in self._failures:
                 self._failures.add(failure)
                 self._warn(f"{problem}; deciding without it")

@@ -18,6 +18,7 @@ from kuberth.objects.world import World
 from kuberth.planning.rollouts.answers import WORST_FIRST, Check, WorkloadCheck
 from kuberth.planning.rollouts.fixes import find_fixes
 from kuberth.planning.rollouts.rehearsal import Rehearsal
+from kuberth.planning.unjudged import unjudged
 from kuberth.pods.scheduler import Scheduler
 
 _IN_MEMBERS = "it rolls out in member clusters: `kuberth schedule` says which"
@@ -44,6 +45,7 @@ def check(
     rehearsal, world = Rehearsal(scheduler, change, warn), scheduler.cache.world
     result = rehearsal.play(advises=True)
     fixes, shared_quotas = find_fixes(rehearsal, result), cluster_quotas(world)
+    unread = unread or next((each.reason for each in unjudged(scheduler.settings.extenders)), "")
     parts = defaultdict[tuple[str, str, str], list[WorkloadCheck]](list)
     for key, ending in result.endings.items():
         own = replace(ending.check, fixes=tuple(fixes.get(key, ())))

@@ -31,6 +31,8 @@ class Extender(Protocol):
 
     name: str
     binds: bool
+    missed: Pod | None
+    """The first pod that was decided although its `filter` or `preempt` call failed."""
 
     def is_interested(self, pod: Pod) -> bool: ...
 
