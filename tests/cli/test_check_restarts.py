@@ -78,3 +78,10 @@ def test_a_snapshot_keeps_what_a_quota_counts_of_a_service(run, tmp_path):
     assert run("check", *saved, b.new(service)).status == 0
     out = run("check", *snapshot_of(run, tmp_path, dump, ["type", "ports"]), b.new(service)).out
     assert "unless the cluster has it already" in " ".join(out.split())
+
+
+def test_a_new_pod_that_names_an_absent_node_is_unknown(run):
+    debug = b.new(b.pod("debug"))
+    debug["spec"]["nodeName"] = "typo"
+    result = run("check", "-o=json", *running(*nodes(1)), debug, web())
+    assert (result.status, result.data["workloads"][0]["outcome"]) == (1, "unknown")

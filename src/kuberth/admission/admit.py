@@ -14,6 +14,7 @@ from kuberth.admission.enforcement import enforce
 from kuberth.admission.intake import Intake
 from kuberth.admission.nodes import taint_unready_nodes
 from kuberth.admission.operators.applying import apply_custom_workloads
+from kuberth.admission.operators.marks import UnknownWorkload
 from kuberth.admission.operators.run import run_operators
 from kuberth.admission.options import AS_IT_IS, AdmissionOptions
 from kuberth.admission.pods import PodAdmission
@@ -53,8 +54,8 @@ def admit(
     added = run_controllers(world, intake.originals, warn, change=change)
     pods = _in_order(intake, dict(added)) if added else world.all(Pod)
     if change is not None:
-        change.over_quota = list(beyond_object_counts(intake.sequence, world))
         pods = [_not_yet_started(pod, world) if pod.is_new else pod for pod in pods]
+        change.unjudged = [*beyond_object_counts(intake.sequence, world), *_astray(pods, world)]
     admission = PodAdmission(world, warn, intake.sequence, intake.originals)
     world.replace_all(Pod, list(admission.admit(pods)))
     add_ephemeral_claims(world)
@@ -81,9 +82,21 @@ def _in_order(intake: Intake, added: dict[Identity, list[Pod]]) -> Iterator[Pod]
 def _not_yet_started(pod: Pod, world: World) -> Pod:
     """Mark a manifest of a pod that names a stored node as one that its kubelet has to let in."""
     node = world.get(Node, pod.spec.node_name)
-    if node is None or node.is_new or pod.status.phase or pod.metadata.owner_references:
+    if node is None or node.is_new or not _is_bare_manifest(pod):
         return pod
     return replace(pod, source=replace(pod.source, generated=True))
+
+
+def _astray(pods: Iterable[Pod], world: World) -> Iterator[UnknownWorkload]:
+    """Yield the manifests of pods that name a node which the input lacks."""
+    for pod in filter(_is_bare_manifest, pods):
+        if (name := pod.spec.node_name) and not world.get(Node, name):
+            reason = f"it names the node {name}, which is not in the input"
+            yield UnknownWorkload(pod.kind, pod.namespace, pod.name, reason)
+
+
+def _is_bare_manifest(pod: Pod) -> bool:
+    return pod.is_new and not (pod.status.phase or pod.metadata.owner_references)
 
 
 def _changed_pods(

@@ -38,8 +38,8 @@ class Change:
         """The ownership before any controller ran."""
         self.propagated: list[Workload] = []
         """The new and changed workloads that a fleet sends to member clusters."""
-        self.over_quota: list[UnknownWorkload] = []
-        """The manifests of other kinds that a quota on their number may refuse."""
+        self.unjudged: list[UnknownWorkload] = []
+        """The manifests that a quota on their number may refuse, or that name an absent node."""
 
     def take(
         self, workloads: Iterable[Workload], originals: dict[Identity, Object], owners: Owners

@@ -100,7 +100,7 @@ def _joined(parts: Sequence[WorkloadCheck]) -> WorkloadCheck:
 
 
 def _not_modelled(world: World, change: Change) -> Iterator[UnknownWorkload]:
-    yield from change.over_quota
+    yield from change.unjudged
     yield from unknown_workloads(world)
     for each in change.propagated:
         yield UnknownWorkload(each.kind, each.namespace, each.name, _IN_MEMBERS)
