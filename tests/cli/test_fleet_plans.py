@@ -254,3 +254,19 @@ def test_pending_names_what_a_fleet_refuses(run):
     assert cause["subjects"] == ["ResourceBinding/default/web-deployment"]
     assert cause["subjects"][0] in run("explain", "--pending", "-o=html", *crowded, *NODES).out
     assert run("explain", "--pending", "--check", cluster("a"), binding(1)).status == 0
+
+
+def test_strict_passes_no_cluster_of_unknown_size(run):
+    sizeless = cluster("b")
+    del sizeless["status"]["resourceSummary"]
+    fleet = cluster("a"), sizeless, binding(4, EVEN, on={"a": 2, "b": 2})
+    for command in ["drain", "a"], ["resilience"], ["compare", "--afresh"]:
+        status, _, err = run(*command, "--strict", *fleet)
+        assert status == 2
+        assert "cluster b has no status.resourceSummary" in err
+    assert run("drain", "b", "--strict", *fleet).status == 0
+
+
+def test_a_fleet_without_subjects_is_pointed_out(run):
+    for command in ["drain", "a"], ["resilience"]:
+        assert "has no bindings or Placements" in run(*command, cluster("a")).err

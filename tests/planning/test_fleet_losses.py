@@ -240,6 +240,6 @@ def test_losses_are_ranked_by_what_they_strand():
 
 
 def test_clusters_without_the_label_are_named_in_a_warning():
-    world = kuberth.load(*THREE, cluster("d", labels={"ring": "1"}))
+    world = kuberth.load(*THREE, cluster("d", labels={"ring": "1"}), binding(1))
     with pytest.warns(kuberth.InputWarning, match=r"3 cluster\(s\) lack the label ring"):
         assert [each.clusters for each in resilience_fleet(world, "ring").losses] == [("d",)]

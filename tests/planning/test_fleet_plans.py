@@ -243,3 +243,16 @@ def test_a_change_that_this_fleet_does_not_read_is_no_all_clear(fleet, change, w
     with pytest.warns(kuberth.InputWarning) as caught:
         compare_fleet(world, new(change), member)
     assert any(why in str(w.message) and "is skipped" in str(w.message) for w in caught)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "on", "survives"),
+    [(DYNAMIC, {"a": 2, "b": 2}, False), (DYNAMIC, {"b": 4}, True), (DUPLICATED, None, True)],
+)
+def test_a_change_that_makes_a_cluster_unready_strands_what_needs_it(strategy, on, survives):
+    unready = cluster("a")
+    unready["status"]["conditions"] = [{"type": "Ready", "status": "False"}]
+    world = kuberth.load(cluster("a"), cluster("b"), binding(4, strategy, on=on))
+    causes = [each.cause for each in compare_fleet(world, unready).blockers]
+    assert causes == ["NotReady"] * (not survives)
+    assert drain_fleet(world, "a", change=unready).feasible

@@ -82,6 +82,7 @@ def try_drain(
     changed = applied(now, manifests, afresh, warn) if manifests or afresh else None
     with changes.at_rest(now, changed, warn) as then:
         lost = chosen_clusters(then.clusters, names, selector)
+        _warn_if_empty(then, warn)
         ending = losses.drain(then, lost, None if then is now else changes.ending_of(now, then))
 
     def world() -> objects.World:
@@ -101,5 +102,15 @@ def applied(now: Baseline, manifests: Sequence[Object], afresh: bool, warn: Warn
 def try_cluster_losses(question: Question, baseline: Baseline, by: str) -> FleetResilience:
     """Return what the loss of each failure domain would do, the worst first."""
     domains = cluster_domains(baseline.clusters, by, question.warn)
+    _warn_if_empty(baseline, question.warn)
     with question.progress("trying", "losses", len(domains)) as advance:
         return losses.resilience(baseline, by, domains, advance)
+
+
+def _warn_if_empty(baseline: Baseline, warn: Warn) -> None:
+    if not baseline.placements:
+        warn(
+            "the input has no bindings or Placements, so no loss can strand any: if the hub has "
+            "some, add the output of `kubectl get rb,crb -A -o json`, or of `kubectl get "
+            "placements,placementdecisions -A -o json`"
+        )

@@ -9,6 +9,7 @@ from kuberth.cli.fleet_plans import (
     karmada_flags,
     read_change,
     refuse,
+    require_totals,
 )
 from kuberth.cli.offline import CommandQuestion
 from kuberth.objects.errors import InputError
@@ -56,6 +57,7 @@ def compare_changes(args: Namespace) -> int:
         changes[path] = read_change(path, question, args)
     now = baseline_of(question, args)
     found = {n: try_change(now, own, args.afresh, question.warn) for n, own in changes.items()}
+    require_totals(args, now, (c for each in found.values() for c in each.after.clusters))
     is_good = all(passes(each.plan, args.strict) for each in found.values())
     in_full = question.wide or not question.as_table
     question.answer(lambda: changes_page(now, found, is_good, in_full), lambda: changes_data(found))

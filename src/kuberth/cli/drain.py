@@ -13,6 +13,7 @@ from kuberth.cli.fleet_plans import (
     is_about_clusters,
     read_change,
     refuse,
+    require_totals,
 )
 from kuberth.cli.go_flags import SWITCH
 from kuberth.cli.offline import CommandQuestion, add_shared_arguments
@@ -102,6 +103,7 @@ def _drain_clusters(question: CommandQuestion, args: Namespace, selector: Select
     manifests = [obj for path in args.change for obj in read_change(path, question, args)]
     now = baseline_of(question, args)
     found = try_drain(now, args.names, selector, manifests, args.afresh, question.warn)
+    require_totals(args, now, found.after.clusters)
     is_good = reports.passes(found.plan, args.strict)
     first = [*args.change, *["--afresh"] * args.afresh]
     in_full = question.wide or not question.as_table

@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--pending",
         action="store_true",
-        help="in place of names: group all the pods and bindings that cannot be placed by root cause",
+        help="in place of names: group all that cannot be placed by root cause",
     )
     add_shared_arguments(parser, check="any of them cannot be placed")
     add_fleet_arguments(parser)

@@ -1,7 +1,7 @@
 """What the commands share that can be about either nodes or a fleet's clusters."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from kuberth.admission.namespacing import in_namespace
@@ -16,6 +16,7 @@ from kuberth.objects.pod import DEFAULT_SCHEDULER
 from kuberth.planning.fleets.table import fleets_in
 
 if TYPE_CHECKING:
+    from kuberth.framework.fleet.scheduler import ClusterLoad
     from kuberth.planning.fleets.baseline import Baseline
 
 _ONLY_KARMADA = "is for Karmada, as only it knows how full a cluster is; give --check alone"
@@ -86,6 +87,17 @@ def baseline_of(question: CommandQuestion, args: Namespace) -> "Baseline":
         is_counted = any(fleet.counts_replicas for fleet in fleets_in(question.world))
         refuse({"--strict": not is_counted}, _ONLY_KARMADA)
     return question.baseline()
+
+
+def require_totals(args: Namespace, now: "Baseline", clusters: Iterable["ClusterLoad"]) -> None:
+    """With --strict, raise InputError for a Karmada cluster whose overload could not be seen."""
+    exempt = {*now.settings.members, *(c.name for c in now.clusters.get("ManagedCluster", ()))}
+    for each in clusters if args.strict else ():
+        if not (each.allocatable or each.is_lost or each.name in exempt):
+            raise InputError(
+                f"--strict: the cluster {each.name} has no status.resourceSummary, so its room is "
+                "unknown; give it one, or its nodes with --member"
+            )
 
 
 def read_change(path: str, question: CommandQuestion, args: Namespace) -> list[Object]:

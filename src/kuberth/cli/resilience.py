@@ -8,6 +8,7 @@ from kuberth.cli.fleet_plans import (
     add_strict_argument,
     baseline_of,
     is_about_clusters,
+    require_totals,
 )
 from kuberth.cli.offline import CommandQuestion, add_shared_arguments
 from kuberth.planning.fleets.domains import BY_CLUSTER
@@ -47,6 +48,7 @@ def _lose_clusters(question: CommandQuestion, args: Namespace, in_full: bool) ->
     from kuberth.reports import fleet_plans as reports
 
     by, baseline = BY_CLUSTER if args.by is None else args.by, baseline_of(question, args)
+    require_totals(args, baseline, baseline.loads)
     result = try_cluster_losses(question, baseline, by)
     is_good = result.resilient and not (args.strict and any(x.overloaded for x in result.losses))
     question.answer(

@@ -1,6 +1,6 @@
 """What the fleet schedulers do when policies, placements or clusters are changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec.structs import replace
@@ -42,6 +42,7 @@ def at_rest(now: Baseline, changed: World | None, warn: Warn) -> Iterator[Baseli
 def ending_of(now: Baseline, then: Baseline) -> Ending:
     """Return where a change leaves the fleet, given the baselines before and after it."""
     unplaced, blocking = set(now.unplaced), dict(_sent_in_vain(now, then))
+    blocking |= _left_behind(now, then)
     for each in (each for each in then.decisions if not each.placed):
         old, new = now.placements.get(each.subject, {}), then.placements[each.subject]
         if each.subject not in unplaced or shortfall(old, new):
@@ -63,9 +64,24 @@ def _sent_in_vain(now: Baseline, then: Baseline) -> Iterator[tuple[str, FleetDec
         is_sent = any(name in lost for name, _ in surplus(new, old))
         is_needed = decision.replicas is not None or bool(surplus(old, new))
         if (is_sent and is_needed) or lost.issuperset(new):
-            names = ", ".join(sorted(lost.intersection(new)))
-            message = f"it would depend on a cluster that is not ready: {names}"
-            yield subject, replace(decision, placed=False, reason="NotReady", message=message)
+            yield subject, _not_ready(decision, lost.intersection(new))
+
+
+def _left_behind(now: Baseline, then: Baseline) -> Iterator[tuple[str, FleetDecision]]:
+    """Refuse the subjects that stay on a cluster that the change makes unready, and need it."""
+    for kind, clusters in then.clusters.items():
+        healthy = {each.name for each in now.clusters.get(kind, ()) if not each.is_lost}
+        lost = {each.name for each in clusters if each.is_lost and each.name in healthy}
+        holders = then.holders({kind: lost})
+        for each in then.lose({kind: lost}).decisions if holders else ():
+            held = then.placements[each.subject]
+            if each.subject in holders and (not each.placed or surplus(each.clusters, held)):
+                yield each.subject, _not_ready(each, lost.intersection(held))
+
+
+def _not_ready(decision: FleetDecision, clusters: Iterable[str]) -> FleetDecision:
+    message = f"it would depend on a cluster that is not ready: {', '.join(sorted(clusters))}"
+    return replace(decision, placed=False, reason="NotReady", message=message)
 
 
 def _name_unread(now: Baseline, changed: World, manifests: Sequence[Object], warn: Warn) -> None:
