@@ -23,22 +23,30 @@ QUEUE = "kueue.x-k8s.io/queue-name"
 REQUIRED_TOPOLOGY = "kueue.x-k8s.io/podset-required-topology"
 PREFERRED_TOPOLOGY = "kueue.x-k8s.io/podset-preferred-topology"
 _KUEUE_GROUP, _KUEUE_SIZE = "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"
-_VOLCANO = "scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name"
+VOLCANO_NAMES = "scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name"
 _NOT_MODELLED = (
     "kueue.x-k8s.io/podset-group-name",
     "kueue.x-k8s.io/podset-slice-required-topology",
     "kueue.x-k8s.io/podset-slice-required-topology-constraints",
 )
-_TASK = "volcano.sh/task-spec"
+TASK = "volcano.sh/task-spec"
 GANG_ANNOTATIONS = (
     REQUIRED_TOPOLOGY,
     PREFERRED_TOPOLOGY,
     _KUEUE_SIZE,
-    _TASK,
-    *_VOLCANO,
+    TASK,
+    *VOLCANO_NAMES,
     *_NOT_MODELLED,
 )
-_JOB_SET = "jobset.sigs.k8s.io/jobset-name", "jobset.sigs.k8s.io/replicatedjob-name"
+_POD_SETS = {
+    "jobset.sigs.k8s.io/jobset-name": ("jobset.sigs.k8s.io/replicatedjob-name",),
+    "training.kubeflow.org/job-name": (
+        "training.kubeflow.org/replica-type",
+        "training.kubeflow.org/job-role",
+    ),
+    "ray.io/cluster": ("ray.io/group", "ray.io/node-type"),
+}
+"""The label with which an operator names its workload, and those that may name the pod set."""
 
 
 class Gang(NamedTuple):
@@ -76,7 +84,7 @@ class GangSpec(NamedTuple):
 
 def task_of(meta: Metadata) -> str:
     """The task of a Volcano job that a pod is in, or ""."""
-    return meta.annotations.get(_TASK) or meta.labels.get(_TASK, "")
+    return meta.annotations.get(TASK) or meta.labels.get(TASK, "")
 
 
 def gang_of(meta: Metadata, spec: PodSpec) -> tuple[Gang | None, tuple[str, ...]]:
@@ -96,7 +104,7 @@ def gang_of(meta: Metadata, spec: PodSpec) -> tuple[Gang | None, tuple[str, ...]
     if name := labels.get(POD_GROUP_LABEL):
         gangs.append(Gang(namespace, name))
     if notes:
-        if name := notes.get(_VOLCANO[0]) or notes.get(_VOLCANO[1]):
+        if name := notes.get(VOLCANO_NAMES[0]) or notes.get(VOLCANO_NAMES[1]):
             gangs.append(Gang(namespace, name, VOLCANO_GROUP))
         unmodelled += [f"the annotation {key}" for key in _NOT_MODELLED if key in notes]
         has_topology = notes.get(REQUIRED_TOPOLOGY) or notes.get(PREFERRED_TOPOLOGY)
@@ -122,12 +130,12 @@ def in_gang_named(pod: Pod, gang: Gang, name: str) -> Pod:
     elif gang.kind == WORKLOAD:
         spec = replace(spec, workload_ref=renamed(spec.workload_ref or {}, "name"))
     elif gang.kind == VOLCANO_GROUP:
-        meta = replace(meta, annotations=renamed(meta.annotations, *_VOLCANO))
+        meta = replace(meta, annotations=renamed(meta.annotations, *VOLCANO_NAMES))
     elif gang.kind == POD_GROUP:
         meta = replace(meta, labels=renamed(meta.labels, POD_GROUP_LABEL))
     else:
         owners = (replace(o, name=name) if o.kind == "Job" else o for o in meta.owner_references)
-        labels = renamed(meta.labels, _KUEUE_GROUP, _JOB_SET[0])
+        labels = renamed(meta.labels, _KUEUE_GROUP, *_POD_SETS)
         meta = replace(meta, labels=labels, owner_references=tuple(owners))
     return replace(pod, metadata=meta, spec=spec)
 
@@ -144,8 +152,9 @@ def _pod_set(meta: Metadata) -> Gang | None:
         size = meta.annotations.get(_KUEUE_SIZE, "")
         is_number = size.isdecimal() and len(size) < 10
         return Gang(namespace, name, POD_SET, size=int(size)) if is_number else None
-    if name := labels.get(_JOB_SET[0]):
-        return Gang(namespace, name, POD_SET, labels.get(_JOB_SET[1], ""))
+    for key, parts in _POD_SETS.items():
+        if name := labels.get(key):
+            return Gang(namespace, name, POD_SET, next(filter(None, map(labels.get, parts)), ""))
     jobs = (owner.name for owner in meta.owner_references if owner.kind == "Job")
     return next((Gang(namespace, name, POD_SET) for name in jobs), None)
 

@@ -167,7 +167,16 @@ def _ray_unknown(spec: str) -> list[str]:
     ]
 
 
+_RAY_GANG = {
+    "when": [
+        "metadata.labels[ray.io/gang-scheduling-enabled]",
+        "metadata.labels[ray.io/scheduler-name]=volcano",
+        "metadata.labels[volcano.sh/queue-name]",
+        "metadata.labels[kai.scheduler/queue]",
+    ]
+}
 _RAY_CLUSTER = {
+    "gang": _RAY_GANG,
     "suspended": ["spec.suspend"],
     "unknown": _ray_unknown("spec"),
     "workloads": _ray_cluster("spec", {"ray.io/cluster": "{name}"}),
@@ -180,6 +189,7 @@ _SUBMITTER = {
     },
 }
 _RAY_JOB = {
+    "gang": _RAY_GANG,
     "finished": ["status.jobDeploymentStatus=Complete|Failed|ValidationFailed"],
     "suspended": ["spec.suspend"],
     "unknown": [*_ray_unknown("spec.rayClusterSpec"), "spec.submissionMode=SidecarMode"],
@@ -192,6 +202,7 @@ _RAY_JOB = {
         {
             "kind": "Job",
             "unless": ["spec.submissionMode=HTTPMode|InteractiveMode|SidecarMode"],
+            "outsideGang": True,
             "set": [
                 _set(
                     "spec.template",
@@ -216,7 +227,12 @@ def _training_job(roles: str, *workloads: Plain) -> Plain:
             "training.kubeflow.org/replica-type": "{key}",
         },
     }
+    policy, scheduler = "spec.runPolicy.schedulingPolicy", "template.spec.schedulerName"
     return {
+        "gang": {
+            "when": [policy, f"spec.{roles}[*].{scheduler}=volcano|scheduler-plugins-scheduler"],
+            "minMember": f"{policy}.minAvailable",
+        },
         "finished": _conditions("Succeeded", "Failed"),
         "suspended": ["spec.runPolicy.suspend"],
         "unknown": ["spec.runPolicy.managedBy=kueue.x-k8s.io/multikueue"],
@@ -239,6 +255,7 @@ def _mpi_role(role: str, default: int) -> Plain:
 
 
 _VOLCANO_JOB = {
+    "gang": {"minMember": "spec.minAvailable"},
     "finished": ["status.state.phase=Completing|Completed|Terminating|Terminated|Failed"],
     "suspended": ["status.state.phase=Aborting|Aborted"],
     "unknown": ["spec.networkTopology", "spec.volumes", "spec.tasks[*].partitionPolicy"],
@@ -249,6 +266,7 @@ _VOLCANO_JOB = {
             "name": "{name}-{.name}",
             "template": ".template",
             "replicas": [{"path": ".replicas", "default": 0}],
+            "gangMinimum": [{"path": ".replicas", "default": 0, "atMost": ".minAvailable"}],
             "labels": {"volcano.sh/job-name": "{name}", "volcano.sh/task-spec": "{.name}"},
             "set": [
                 _set("spec.template.spec.schedulerName", "spec.schedulerName", "volcano"),

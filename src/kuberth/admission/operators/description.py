@@ -63,6 +63,9 @@ class Part(_Strict, frozen=True):
     keeps_old_pods: tuple[str, ...] = ()
     """Conditions under which an update starts all new pods before it stops an old one."""
     set: tuple[Setting, ...] = ()
+    gang_minimum: tuple[Number, ...] = ()
+    """Factors of how many of its pods the gang needs, if not all."""
+    outside_gang: bool = False
 
     def __post_init__(self) -> None:
         _check_paths(each=self.each, template=self.template)
@@ -74,6 +77,18 @@ class Part(_Strict, frozen=True):
             raise ValueError("template: is required")
         if self.replicas and self.kind == "DaemonSet":
             raise ValueError("replicas: a DaemonSet has one pod for each node")
+
+
+class GangRule(_Strict, frozen=True):
+    """The operator makes a PodGroup: always, or if any of the conditions in `when` holds."""
+
+    when: tuple[str, ...] = ()
+    min_member: str = ""
+    """Where the gang's minimum is. If that is missing or 0, it is the sum of the parts'."""
+
+    def __post_init__(self) -> None:
+        _check_paths(minMember=self.min_member)
+        _check_conditions(when=self.when)
 
 
 class Description(_Strict, frozen=True):
@@ -90,6 +105,7 @@ class Description(_Strict, frozen=True):
     """A reference to another object, which lends its `spec.template`."""
     generates: tuple[str, ...] = ()
     """`Kind/PREFIX` of the objects between it and its pods, for dumps that leave those out."""
+    gang: GangRule | None = None
 
     def __post_init__(self) -> None:
         _check_paths(workloadRef=self.workload_ref)

@@ -33,11 +33,14 @@ class Scope(NamedTuple):
     def holds(self, condition: str) -> bool:
         """Return whether `PATH` is set and not false, zero or empty, or `PATH=A|B` is A or B.
 
-        In a condition, `[*]` stands for any item of a list.
+        In a condition, `[*]` stands for any item of a list or a mapping.
         """
         path, star, rest = condition.partition("[*].")
         if star:
-            listed = found if isinstance(found := self.get(path), list) else ()
+            found = self.get(path)
+            listed = found.values() if isinstance(found, dict) else found
+            if not isinstance(found, dict | list):
+                return False
             return any(Scope(self.whole, item).holds(f".{rest}") for item in listed)
         parsed = _CONDITION.fullmatch(condition)
         assert parsed

@@ -13,6 +13,7 @@ from kuberth.admission.intake import Intake
 from kuberth.admission.operators.applying import at_home
 from kuberth.admission.operators.descendants import Descendants, Family, pods_by_part, size_of
 from kuberth.admission.operators.description import WORKLOAD_KIND, Description, described_by
+from kuberth.admission.operators.gangs import operator_gang
 from kuberth.admission.operators.kinds import built_in
 from kuberth.admission.operators.marks import marked
 from kuberth.admission.operators.paths import Scope
@@ -119,7 +120,15 @@ class _Operators:
         scope = Scope(data)
         prefixes = [filled(each, scope, name=obj.name) for each in description.generates]
         family = self._descendants.of(obj, [*parts, *before], prefixes)
-        if _differ(before, parts) if original else obj.is_new:
+        is_changed = _differ(before, parts) if original else obj.is_new
+        is_over = any(map(scope.holds, description.finished))
+        rule = None if is_over else description.gang
+        if found := operator_gang(self._world, obj, scope, rule, parts, family):
+            stored = self._world.find(found.gang.kind, found.gang.name, obj.namespace)
+            if original or obj.is_new or not stored:
+                self._world.add(found.pod_group(stored, obj, scope, parts))
+            parts, before = found.joined(parts), found.joined(before)
+        if is_changed:
             self._mark_gaps(obj, scope, description, parts, before, family)
             self._replace(obj, parts, before, family)
             return

@@ -39,6 +39,8 @@ class StandIn(NamedTuple):
     template: Plain
     """The pod template without those labels."""
     keeps_old_pods: bool
+    gang_minimum: int | None
+    """How many of its pods the object's gang needs. None if they would be in no gang."""
 
     @property
     def view(self) -> type[BuiltIn]:
@@ -95,16 +97,18 @@ def _items(obj: Object, data: Plain, rule: Part) -> Iterator[tuple[str, Scope]]:
 
 
 def _derive(obj: Object, rule: Part, scope: Scope, key: str) -> Iterator[StandIn]:
-    copies = _number(obj, rule.copies, scope) if rule.copies else 1
+    copies = number_at(obj, rule.copies, scope) if rule.copies else 1
     if rule.copies and copies > _MOST_COPIES:
         raise obj.error(scope.absolute(rule.copies.path), f"the limit is {_MOST_COPIES:,}")
-    count = prod(_number(obj, each, scope) for each in rule.replicas)
+    count = prod(number_at(obj, each, scope) for each in rule.replicas)
     if not count and not (rule.template and scope.get(rule.template)):
         return  # A role without pods may be left out.
     spec = _spec(obj, rule, scope, count)
     template, keeps_old = spec["template"], any(map(scope.holds, rule.keeps_old_pods))
     if keeps_old:
         spec["strategy"] = {"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": 0}}
+    least = prod(number_at(obj, each, scope) for each in rule.gang_minimum)
+    minimum = None if rule.outside_gang else least if rule.gang_minimum else count
     for index in range(copies):
         words = {"name": obj.name, "key": key, "index": str(index)}
         name = filled(rule.name, scope, **words)
@@ -118,7 +122,7 @@ def _derive(obj: Object, rule: Part, scope: Scope, key: str) -> Iterator[StandIn
         whole = template | {"metadata": part(template, "metadata") | {"labels": labels}}
         selector = {} if rule.kind == "Job" else {"selector": {"matchLabels": labels}}
         own = selector | spec | {"template": whole}
-        yield StandIn(rule.kind, name, own, added, template, keeps_old)
+        yield StandIn(rule.kind, name, own, added, template, keeps_old, minimum)
 
 
 def _spec(obj: Object, rule: Part, scope: Scope, count: int) -> Plain:
@@ -143,7 +147,9 @@ def _spec(obj: Object, rule: Part, scope: Scope, count: int) -> Plain:
     return spec
 
 
-def _number(obj: Object, number: Number, scope: Scope) -> int:
+def number_at(obj: Object, number: Number, scope: Scope) -> int:
+    """Return the number's value in the object, or raise InputError."""
+
     def at(path: str, default: int) -> int:
         if not path or (value := scope.get(path)) is None:
             return default
