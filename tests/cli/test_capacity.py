@@ -26,6 +26,7 @@ def test_the_shape_of_the_answer(run, web):
     assert data["status"] == {
         "creationTimestamp": "2026-01-31T12:00:00Z",
         "replicas": 6,
+        "gangs": None,
         "stopReason": {
             "stopType": "Unschedulable",
             "stopMessage": "0/2 nodes are available: 2 Insufficient cpu.",

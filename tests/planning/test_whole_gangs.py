@@ -35,24 +35,24 @@ def job(name, size, cpu="4", notes=None, labels=None, **spec):
 def test_capacity_counts_gangs_in_every_rack_and_saves_them(form, tmp_path):
     template = listed(tmp_path / "gang.json", *written_as(form, 3))
     [found] = kuberth.capacity(kuberth.load(*racks(a=2, b=7, c=3)), template)
-    assert (found.count, found.stop) == (3, "Unschedulable")
+    assert (found.count, found.gangs, found.stop) == (9, 3, "Unschedulable")
     assert "only 2 of the 3 pods" in found.message
     found.world.save(tmp_path / "saved.json")
     more = kuberth.load(tmp_path / "saved.json", *racks(d=4))
-    assert [each.count for each in kuberth.capacity(more, template)] == [1]
+    assert [each.gangs for each in kuberth.capacity(more, template)] == [1]
 
 
 def test_a_running_gang_does_not_tie_its_copies_to_its_rack():
     running = [b.pod(f"g{n}", "4", on=f"a{n}", **IN_NATIVE) for n in range(2)]
     world = kuberth.load(*racks(a=3, b=2, c=5), native_group("g", 2, "rack"), *running)
     [found] = kuberth.capacity(world, from_cluster=["g0"])
-    assert (found.count, found.pods[0].per_set, found.pods[0].gang) == (3, 2, "default/g")
+    assert (found.gangs, found.pods[0].per_set, found.pods[0].gang) == (3, 2, "default/g")
 
 
 def test_a_pod_of_a_job_stands_for_all_of_its_pods():
     world = kuberth.load(*racks(a=2, b=7), *written_as("job", 3))
     [found] = kuberth.capacity(world, from_cluster=["g0"])
-    assert (found.count, found.pods[0].per_set) == (2, 3)
+    assert (found.gangs, found.pods[0].per_set) == (2, 3)
 
 
 def test_a_gang_of_several_workloads_is_one_answer(tmp_path, capsys):
@@ -65,8 +65,20 @@ def test_a_gang_of_several_workloads_is_one_answer(tmp_path, capsys):
     assert not main([*command, "--pods-from-template", template])
     assert "2 more gangs of 1 lead" in capsys.readouterr().out
     assert not main([*command, "--pods-from-template", template, "-o", "json", "--max-limit=1"])
-    status = json.loads(capsys.readouterr().out)["status"]
-    assert (status["replicas"], [each["replicasPerSet"] for each in status["pods"]]) == (1, [1, 2])
+    [status] = [each["status"] for each in json.loads(capsys.readouterr().out)]
+    assert (status["replicas"], status["gangs"]) == (3, 1)
+    assert [each["replicasPerSet"] for each in status["pods"]] == [1, 2]
+
+
+def test_the_count_and_the_limit_are_in_pods_unless_sets_are_asked_for():
+    world, gang = kuberth.load(*racks(a=9)), job("g", 3, notes={REQUIRED: "rack"})
+    for keywords, expected in [
+        ({"limit": 3}, (3, 1)),
+        ({"limit": 4}, (6, 2)),
+        ({"limit": 2, "together": True}, (2, 2)),
+    ]:
+        [found] = kuberth.capacity(world, gang, **keywords)
+        assert (found.count, found.gangs) == expected
 
 
 def test_a_quota_lets_in_whole_gangs():
@@ -74,7 +86,7 @@ def test_a_quota_lets_in_whole_gangs():
     [found] = kuberth.capacity(
         kuberth.load(*racks(a=9), quota), job("g", 2, notes={REQUIRED: "rack"})
     )
-    assert (found.count, found.stop) == (2, "QuotaExceeded")
+    assert (found.count, found.stop) == (4, "QuotaExceeded")
 
 
 def test_capacity_does_not_guess_at_a_gang():

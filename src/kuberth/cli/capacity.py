@@ -92,12 +92,13 @@ def run(args: Namespace) -> int:
         raise InputError("--save: each template has the cluster to itself; give one, or --together")
     is_good = all(each.capacity.count >= (limit or 1) for each in found)
     scheduler = found[0].scheduler
+    is_several = found[1:] or (found[0].members[1:] and not args.together)
     waiting = 0 if args.after_schedule else len(scheduler.pending) - len(scheduler.cache.nominated)
     question.answer(
         lambda: capacity_page(
             found, args.together, is_good, waiting, with_maps=not question.as_table
         ),
-        lambda: [capacity_data(each) for each in found] if found[1:] else capacity_data(found[0]),
+        lambda: [capacity_data(each) for each in found] if is_several else capacity_data(found[0]),
         save_as_asked(args, question, found[0].world),
     )
     return question.status(is_no=not is_good)

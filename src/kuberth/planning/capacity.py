@@ -71,12 +71,15 @@ class Capacity(Plan, frozen=True, kw_only=True):
     """How many more copies of a pod, or whole sets of several, fit."""
 
     count: int
+    """Pods, or sets if they are counted `together`. A gang's pods count only in whole gangs."""
     stop: StopType
     message: str
     """Why there are no more."""
     pods: tuple[CopiedPod, ...]
     quotas: tuple[QuotaLine, ...] = ()
     """Those that bear on the copies, the tightest first."""
+    gangs: int | None = None
+    """How many whole gangs that is, if all the pods are in one gang."""
 
 
 @dataclass(frozen=True)
@@ -87,12 +90,14 @@ class Estimate:
     members: Sequence[Member]
     scheduler: Scheduler
     start: World
+    sets: int
+    """How many times all the members fit."""
 
     def world(self) -> World:
         """The objects with the copies placed. The templates' workloads are not among them."""
-        if (pods := self.capacity.count * sum(m.replicas for m in self.members)) > MOST_PLACED:
+        if (pods := self.sets * sum(m.replicas for m in self.members)) > MOST_PLACED:
             raise InputError(f"{pods} copies are too many to keep: give a limit")
-        world = world_with_copies(self.scheduler, self.members, self.capacity.count)
+        world = world_with_copies(self.scheduler, self.members, self.sets)
         # A workload that was added only to own the copies would make pods of its own when read.
         for obj in [obj for obj in world if isinstance(obj, Workload)]:
             if (original := self.start.find(*identity(obj))) is None:
@@ -130,23 +135,23 @@ def estimate(
     scheduler = planning_scheduler(with_owners(world, templates), settings, warn)
     wanted = one_set(templates, warn) if together else templates
     wanted = with_whole_gangs(scheduler, wanted, warn)
-    return [
-        Estimate(
-            _capacity(scheduler, group, limit, progress),
-            [t.member for t in group],
-            scheduler,
-            world,
-        )
-        for group in ([wanted] if together else each_alone(wanted))
-    ]
+    found = []
+    for group in [wanted] if together else each_alone(wanted):
+        members = [each.member for each in group]
+        unit = 1 if together else sum(each.replicas for each in members)
+        capacity = _capacity(scheduler, group, unit, limit, progress)
+        found.append(Estimate(capacity, members, scheduler, world, capacity.count // unit))
+    return found
 
 
 def _capacity(
     scheduler: Scheduler,
     templates: Sequence[Template],
+    unit: int,
     limit: int | None,
     progress: Callable[[int], None] | None,
 ) -> Capacity:
+    """Each set counts as `unit`. A limit within a gang is rounded up to the whole gang."""
     world, members = scheduler.cache.world, [each.member for each in templates]
     quotas = allowances(world, members)
     bounds: list[tuple[int, StopType, str]] = [
@@ -156,7 +161,8 @@ def _capacity(
     ]
     bounds += [(0, "SchedulerError", why) for why in _unknown_gangs(scheduler, members)]
     if limit is not None:
-        bounds.append((limit, "LimitReached", f"the count stops at the limit of {limit}"))
+        sets = -(-limit // unit)
+        bounds.append((sets, "LimitReached", f"the count stops at the limit of {limit}"))
     bounds += [(each.sets, "QuotaExceeded", _exceeded(each)) for each in quotas]
     bound = min(bounds, key=lambda each: each[0], default=None)
     if bound is None:
@@ -172,7 +178,15 @@ def _capacity(
         scheduler.warn_once(f"more copies may fit: {message}")
     pods = tuple(_copied(templates, copies, scheduler.cache.nodes.names))
     lines = tuple(map(_line, quotas))
-    return Capacity(count=copies.sets, stop=stop, message=message, pods=pods, quotas=lines)
+    is_gang = all(each.gang and each.gang == members[0].gang for each in members)
+    return Capacity(
+        count=copies.sets * unit,
+        stop=stop,
+        message=message,
+        pods=pods,
+        quotas=lines,
+        gangs=copies.sets if is_gang else None,
+    )
 
 
 def _unknown_gangs(scheduler: Scheduler, members: Sequence[Member]) -> Iterator[str]:

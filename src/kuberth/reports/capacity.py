@@ -34,6 +34,7 @@ def capacity_data(estimate: Estimate) -> dict[str, Any]:
         "status": {
             "creationTimestamp": creation_timestamp(scheduler.settings.now),
             "replicas": capacity.count,
+            "gangs": capacity.gangs,
             "stopReason": stop_reason(capacity.stop, capacity.message),
             "pods": [_pod_data(pod) for pod in capacity.pods],
             "quotas": capacity.quotas,
@@ -61,11 +62,7 @@ def capacity_page(
     found = [each.capacity for each in estimates]
     answer = [line for each in found for line in _answer(each, together)]
     if len(found) > 1:
-        counts = some(
-            [f"{each.count:,}{' gangs' * _is_gang(each)} of {each.pods[0].name}" for each in found],
-            False,
-            6,
-        )
+        counts = some([f"{_amount(each)} of {each.pods[0].name}" for each in found], False, 6)
         answer.insert(0, f"More pods that fit, each kind on its own: {counts}.")
     if waiting:
         pods = counted(waiting, "pending pod")
@@ -79,14 +76,14 @@ def _title(pod: CopiedPod) -> str:
     return f"{pod.kind} {pod.namespace}/{pod.name}"
 
 
-def _is_gang(capacity: Capacity) -> bool:
-    return all(pod.gang and pod.gang == capacity.pods[0].gang for pod in capacity.pods)
+def _amount(capacity: Capacity) -> str:
+    return f"{capacity.count:,}" if capacity.gangs is None else counted(capacity.gangs, "gang")
 
 
 def _answer(capacity: Capacity, together: bool) -> Iterator[str]:
-    count, pods = capacity.count, capacity.pods
-    if together := together or _is_gang(capacity):
-        noun = "gang" if _is_gang(capacity) else "set"
+    count, pods = capacity.gangs or capacity.count, capacity.pods
+    if together := together or capacity.gangs is not None:
+        noun = "gang" if capacity.gangs is not None else "set"
         subject = some([f"{pod.per_set:,} {pod.name}" for pod in pods], False, 6)
     else:
         noun, subject = "pod", _title(pods[0])
