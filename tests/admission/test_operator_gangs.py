@@ -82,3 +82,15 @@ def test_missing_pods_join_the_stored_pod_group():
         names = [each["metadata"]["annotations"][GROUP] for each in world.objects("Pod")]
         assert names == ["x-1f2e"] * 5
         assert not nodes_of(world)
+
+
+def test_capacity_counts_an_operators_whole_gangs():
+    [found] = kuberth.capacity(kuberth.load(*NODES), volcano(role(1), role(2)))
+    assert (found.count, found.gangs) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("subject", "workload"), [("vcjob/x", volcano(role(1))), ("pytorchjobs/x", torch(role(1)))]
+)
+def test_explain_takes_kubectls_names(subject, workload):
+    assert kuberth.explain(kuberth.load(*NODES, new(workload)), subject).decision.node

@@ -26,6 +26,8 @@ from kuberth.files.read import read_objects
 from kuberth.objects import world as objects
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.gangs import GROUP_KINDS
+from kuberth.objects.lineage import owner_of
 from kuberth.objects.meta import Object, Positive
 from kuberth.objects.workloads import DaemonSet
 from kuberth.planning.capacity import Capacity, Estimate, estimate
@@ -113,6 +115,8 @@ def _translated(
             run_operators(intake, question.warn)
             question.unknown += unknown_workloads(intake.world)
             rest += [obj for obj in intake.sequence if operator_of(intake.world, obj)]
+            groups = (obj for kind in GROUP_KINDS for obj in intake.world.of_kind(kind))
+            rest += [obj for obj in groups if owner_of(obj)]
         yield name, rest
 
 

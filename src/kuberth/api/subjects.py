@@ -117,7 +117,8 @@ def find_pods(world: World, subject: str) -> list[Pod]:
     """Return the named pod, or all the pods of the named workload."""
     written, namespace, name = parse_subject(world, subject)
     owners = (owner_of(each) for view in _STAND_INS for each in world.all(view))
-    custom = {owner[0].kind.lower(): owner[0].kind for owner in owners if owner}
+    kinds = {owner[0].kind for owner in owners if owner}
+    custom = {kind.lower() + end: kind for kind in kinds for end in ("", "s")} | {"vcjob": "Job"}
     kind = (custom | KINDS).get(written.lower().partition(".")[0])
     if kind is None:
         others = (kind for fleet in FLEETS for kind in fleet.short_names)
