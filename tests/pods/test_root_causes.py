@@ -6,6 +6,7 @@ import pytest
 
 import kuberth
 from tests import builders as b
+from tests.pods.teams.teams import native_group
 
 pytestmark = pytest.mark.filterwarnings("ignore::kuberth.InputWarning")
 
@@ -120,3 +121,32 @@ def test_every_unplaced_pod_has_exactly_one_cause(seed):
     assert sorted(listed) == sorted(f"default/{each.name}" for each in result.unplaced)
     sizes = [len(each.pods) for each in result.causes]
     assert sizes == sorted(sizes, reverse=True)
+
+
+def test_gangs_that_no_rack_holds_are_one_cause():
+    racks = [node(name, labels={"rack": name}) for name in "ab"]
+    gangs = [
+        [native_group(g, 2, "rack")]
+        + [b.pod(f"{g}{n}", "4", schedulingGroup={"podGroupName": g}) for n in range(2)]
+        for g in "gh"
+    ]
+    summary = "only part of a gang fits in any one rack (Insufficient cpu)"
+    assert summaries(*racks, *gangs[0], *gangs[1]) == [(4, summary)]
+
+
+def test_a_full_zone_is_blamed_and_not_the_spreading_that_it_stops():
+    web = b.deployment("web", 3, "1", topologySpreadConstraints=[b.spread(b.ZONE, "web")])
+    [cause] = causes(*full("a", zone="x"), node("b", zone="y"), web)
+    assert (cause.summary, cause.nodes) == ("1 eligible node has too little cpu free", ("a",))
+
+
+def test_a_daemon_pod_is_closest_to_its_own_node():
+    agent = b.deployment("agent", 1, "1") | {"kind": "DaemonSet"}
+    del agent["spec"]["replicas"]
+    [cause] = causes(*full("a"), node("b"), node("c"), agent)
+    assert [group.nodes for group in cause.closest.values()] == [("a",)]
+
+
+def test_a_missing_claim_template_is_one_cause():
+    web = b.deployment("web", 2, resourceClaims=[{"name": "c", "resourceClaimTemplateName": "t"}])
+    assert summaries(node("a"), web) == [(2, "the input has no ResourceClaimTemplate default/t")]

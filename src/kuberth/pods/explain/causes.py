@@ -18,18 +18,20 @@ import numpy as np
 from kuberth.framework.answers import RootCause
 from kuberth.framework.columns import Mask, count
 from kuberth.objects.lineage import lineage
+from kuberth.objects.resource_claims import ResourceClaimTemplate
 from kuberth.objects.taints import likely_state
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.explain.advice import suggestions
 from kuberth.pods.explain.obstacles import Obstacles
-from kuberth.pods.explain.wording import Scope, Topic, cure, summary, topic_of
+from kuberth.pods.explain.wording import Scope, Topic, cure, partial_gang, summary, topic_of
 from kuberth.pods.framework.diagnosis import Diagnosis, Finding
-from kuberth.pods.framework.status import DecisionError, Exclusion
+from kuberth.pods.framework.status import DecisionError, Exclusion, without
 from kuberth.pods.plugins.resources.shortfall import Shortfall
 from kuberth.pods.plugins.taint_toleration import Tainted
 from kuberth.pods.scheduler import Scheduler
 
 _EXCEEDED = re.compile(r"exceeded quota: ([^,]+),.* limited: (.*)")
+_SPREADING = "PodTopologySpread"
 
 
 class _Blame(NamedTuple):
@@ -83,7 +85,13 @@ def _advise(scheduler: Scheduler, cause: RootCause, workload: str, pod: PodInfo)
         if not (diagnosis := scheduler.run_filters(pod)).feasible.any():
             cause.advice[workload] = suggestions(scheduler, obstacles := Obstacles(diagnosis))
             if obstacles.groups and not cause.advice[workload]:
-                cause.closest[workload] = obstacles.described()[0]
+                # A pod that names its nodes, as a DaemonSet's does, is close to no other.
+                rejections = (each.rejection for each in diagnosis.findings)
+                named = without(
+                    scheduler.cache.nodes.all, (r for r in rejections if isinstance(r, Exclusion))
+                )
+                is_named = [bool(named[group.rows].any()) for group in obstacles.groups]
+                cause.closest[workload] = obstacles.described()[int(np.argmax(is_named))]
 
 
 def _blames(scheduler: Scheduler, pod: PodInfo, message: str) -> list[_Blame]:
@@ -94,10 +102,25 @@ def _blames(scheduler: Scheduler, pod: PodInfo, message: str) -> list[_Blame]:
         diagnosis = scheduler.run_filters(pod)
     except DecisionError:
         return as_said
+    if (gang := pod.signature.gang) and scheduler.gangs.needed(gang, 0) is None:
+        return as_said
     if diagnosis.refusal:
-        return [_Blame(Topic("pod", diagnosis.refusal.reason))]
+        return [_Blame(Topic("pod", _lacking_template(scheduler, pod) or diagnosis.refusal.reason))]
+    if not diagnosis.feasible.any():
+        return list(_narrowed(diagnosis)) or as_said
     # A pod that fits alone waits for its gang, or for its turn in a pool.
-    return as_said if diagnosis.feasible.any() else list(_narrowed(diagnosis)) or as_said
+    topic = partial_gang(message, scheduler.gangs.required_keys(pod.signature))
+    return [_Blame(topic)] if topic else as_said
+
+
+def _lacking_template(scheduler: Scheduler, pod: PodInfo) -> str:
+    """Name a missing ResourceClaimTemplate, of which the scheduler sees only the effect."""
+    namespace, made = pod.pod.namespace, {e.name for e in pod.pod.status.resource_claim_statuses}
+    for claim in pod.pod.spec.resource_claims:
+        name = claim.name not in made and claim.resource_claim_template_name
+        if name and not scheduler.cache.world.get(ResourceClaimTemplate, name, namespace):
+            return f"the input has no ResourceClaimTemplate {namespace}/{name}"
+    return ""
 
 
 def _not_created(refusal: str, namespace: str) -> Topic:
@@ -134,6 +157,10 @@ def _narrowed(diagnosis: Diagnosis) -> Iterator[_Blame]:
     if (with_room := passing("room", nodes)).any():
         yield blame("state", with_room)
     if (in_service := passing("state", nodes)).any():
+        # Spreading refuses the other nodes only because those that it allows are full.
+        skewed = [where for finding, where in steps["room"] if finding.plugin == _SPREADING]
+        if skewed and (allowed := in_service & ~np.any(skewed, axis=0)).any():
+            in_service = allowed
         yield blame("room", in_service)
     elif nodes.any() and not with_room.any():
         yield blame("state", nodes)

@@ -1,6 +1,7 @@
 """Words a root cause, and its cure if that does not lie in the pod."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from kuberth.objects.node import CORDON
@@ -14,6 +15,8 @@ Scope = Literal["selection", "reserved", "size", "state", "room", "pod", "quota"
 
 _PLURALS = {"has": "have", "lacks": "lack", "does": "do", "is": "are", "was": "were"}
 _VERBS = *_PLURALS, "can", "cannot", "would"
+_NEXT_OF_GANG = re.compile(r"For the next: 0/\d+ nodes are available: (\d+ .*?)\.(?: |$)")
+_NO_DEVICES = "cannot allocate all claims"
 _CURES = {
     "starting": "An agent removes this taint once the node is ready. Check that agent's pods.",
     "sick": "The taint goes when the node recovers. See its conditions in `kubectl describe node`.",
@@ -46,10 +49,23 @@ def topic_of(rejection: Rejection, scope: Scope, is_everywhere: bool) -> Topic:
     text = re.sub(r" (of|for) the claim \S+", "", rejection.detail)
     if text.partition(" ")[0] not in _VERBS or re.search(r"the (claim|volume) ", text):
         text = rejection.reason
+    if rejection.reason == _NO_DEVICES:
+        text = "lacks free devices for the pod's claims"
     if isinstance(rejection, Shortfall):
         wordings = {"selection": "has no {}", "size": "has too little {} even when empty"}
         text = wordings.get(scope, "has too little {} free").format(rejection.resource)
     return Topic(scope, text, is_everywhere=is_everywhere and scope == "selection")
+
+
+def partial_gang(message: str, keys: Sequence[str]) -> Topic | None:
+    """The topic of a gang's refusal for lack of room, without what sets one gang apart."""
+    if not (found := _NEXT_OF_GANG.search(message)):
+        return None
+    reasons = [each.partition(" ")[2] for each in re.split(r", (?=\d+ )", found[1])]
+    lacks = [each for each in reasons if each.startswith("Insufficient")]
+    why = ", ".join(lacks or [each for each in reasons if "topology domain" not in each])
+    where = f" in any one {' and '.join(keys)}" if keys else ""
+    return Topic("pod", f"only part of a gang fits{where}{f' ({why})' if why else ''}")
 
 
 def summary(topic: Topic, nodes: int) -> str:
