@@ -169,7 +169,7 @@ def test_one_move_may_make_room_for_another():
         ([b.pod("big", "5")], "impossible", "2 Insufficient cpu"),
         ([BIG, owned("p", "a", "3"), owned("q", "b", "2")], "impossible", "together have 3 free"),
         ([group("g", 2), b.pod("big", labels={GROUP: "g"})], "impossible", "has only 1"),
-        ([b.pod("big", schedulingGroup={"podGroupName": "g"})], "impossible", "no PodGroup"),
+        ([b.pod("big", schedulingGroup={"podGroupName": "g"})], "unknown", "no PodGroup"),
         ([b.pod("big", futureField=1)], "unknown", "not modelled"),
     ],
 )
@@ -222,3 +222,21 @@ def test_explain_points_here_when_free_room_is_scattered(subject, is_scattered, 
     out = capsys.readouterr().out
     assert ("--make-room" in out) == is_scattered
     assert out.count("rack=") <= 10
+
+
+@pytest.mark.parametrize(("priority", "outcome"), [(9, "unknown"), (-9, "moves")])
+def test_room_is_not_promised_if_another_pending_pod_would_take_it(priority, outcome):
+    rival = b.pod("rival", "4", priority=priority, preemptionPolicy="Never")
+    room = room_for(*scattered(a=(1, 1)), BIG, rival)
+    assert (room.outcome, len(room.moves)) == (outcome, 1)
+    assert ("default/rival" in room.reason) == (outcome == "unknown")
+
+
+def test_a_gang_without_its_pod_group_is_unknown_and_not_impossible():
+    assert room_for(*scattered(a=(1, 1)), *in_rack("g", 2)[1:], subject="g0").outcome == "unknown"
+
+
+def test_a_refusal_says_that_a_gang_could_start_with_fewer_pods():
+    gang = native_group("g", 1, "rack"), *in_rack("g", 3)[1:]
+    room = room_for(*scattered(a=(1, 1), b=(1, 1)), *gang, subject="g0")
+    assert room.reason.endswith("all 3 waiting pods of default/g, which can start with 1")

@@ -13,6 +13,7 @@ from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.moving.answers import Blocker, Room
 from kuberth.planning.moving.drain import DrainRules
 from kuberth.planning.moving.mover import Mover
+from kuberth.planning.moving.waves import DisruptionBudgets
 from kuberth.planning.room.chains import in_two_stages
 from kuberth.planning.room.demand import Demand, Groups, by_topology
 from kuberth.planning.room.movable import Movable
@@ -26,6 +27,18 @@ from kuberth.pods.gangs.placing import too_few
 
 def make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Room:
     """Find the fewest moves after which all these pods fit. The cache keeps any plan's result."""
+    room, gangs = _make_room(mover, waiting, rules), mover.scheduler.gangs
+    if room.outcome in ("impossible", "notFound"):
+        for gang, pods in Counter(pod.signature.gang for pod in waiting).items():
+            if gang and 0 < (least := (gangs.needed(gang, pods) or 0) - gangs.running(gang)) < pods:
+                note = (
+                    f"that is for all {pods} waiting pods of {gang}, which can start with {least}"
+                )
+                return replace(room, reason=f"{room.reason.removesuffix('.')}; {note}")
+    return room
+
+
+def _make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Room:
     cache, budgets = mover.cache, mover.budgets(rules.budgets)
     room = Room(outcome="fits", pods=tuple(pod.pod.key for pod in waiting))
     for pod in waiting:
@@ -37,7 +50,9 @@ def make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Ro
         return replace(room, placements=_placements(mover, waiting))
     if placements := _on_virtual_nodes(mover, waiting):
         return replace(room, placements=placements)
-    if refusal.cause == "SchedulerError":
+    gangs = {pod.signature.gang for pod in waiting if pod.signature.gang}
+    lacks_group = any(mover.scheduler.gangs.needed(gang, 0) is None for gang in gangs)
+    if refusal.cause == "SchedulerError" or lacks_group:
         return replace(room, outcome="unknown", reason=refusal.message)
     if reason := _why_hopeless(mover, waiting, refusal):
         return replace(room, outcome="impossible", reason=reason)
@@ -56,12 +71,14 @@ def make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Ro
     else:
         reason = "there is room for each gang, but not for all at once"
         return replace(room, outcome="notFound", reason=reason, blockers=blockers)
+    rival = _first_in_line(mover, found, waiting, rules, budgets)
     evictions = play(mover, found, waiting, rules, budgets).evictions
     mover.warn_of_returns(found.pods)
     first = {pod.pod.key for pod in found.first}
     return replace(
         room,
-        outcome="moves",
+        outcome="unknown" if rival else "moves",
+        reason=f"the pending pod {rival.pod.key} would take the room first" if rival else "",
         moves=evictions.moves,
         at_least=int(min(at_least, len(found.pods))),
         domain=_domain(mover, *groups[0]) if len(groups) == 1 else "",
@@ -71,6 +88,26 @@ def make_room(mover: Mover, waiting: Sequence[PodInfo], rules: DrainRules) -> Ro
         placements=_placements(mover, waiting),
         restarted=evictions.restarted,
     )
+
+
+def _first_in_line(
+    mover: Mover,
+    moves: Moves,
+    waiting: Sequence[PodInfo],
+    rules: DrainRules,
+    budgets: DisruptionBudgets,
+) -> PodInfo | None:
+    """Another pending pod that the queue would give the room to, at the waiting pods' cost."""
+    cache, pending, own = mover.cache, mover.scheduler.pending, set(waiting)
+    if own.issuperset(pending):
+        return None
+    with cache.trial():
+        play(mover, moves, (), rules, budgets)
+        mover.start(pending)
+        if all(pod in cache.row_of for pod in waiting):
+            return None
+        placed = [pod for pod in pending if pod not in own and pod in cache.row_of]
+        return next((pod for pod in placed if moves.cordoned[cache.row_of[pod]]), None)
 
 
 def _in_turn(
