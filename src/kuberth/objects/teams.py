@@ -5,6 +5,7 @@ stay in the world, and have its fault reported in its status.
 """
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Raw
@@ -70,6 +71,16 @@ def viewed(obj: Object, view: type[Pool]) -> Pool:
             strays = selector.keys() - {"matchLabels", "matchExpressions"}
             selector.update(dict.fromkeys(strays, ""))
     return convert(written, view, obj.describe())
+
+
+def misspelt_fields(pool: Object) -> Iterator[tuple[str, str]]:
+    """Yield each unknown field of a Pool's spec that looks like a known one, with that one."""
+    known = PoolSpec.__struct_encode_fields__
+    for key in plain(pool.source.raw, pool.describe()).get("spec") or ():
+        if key not in known:
+            from difflib import get_close_matches
+
+            yield from ((key, meant) for meant in get_close_matches(key[:100], known, 1, 0.8))
 
 
 def written_spec(obj: Object) -> bytes:

@@ -269,6 +269,15 @@ class Scheduler:
 
     def gpus_for(self, pod: PodInfo, row: int) -> Indexes | None:
         """The GPU that a plugin chooses for a fraction. None leaves the choice to best fit."""
+        cache, outranks = self.cache, self.pools.outranks
+        nominees = [
+            other
+            for other, at in cache.nominated.items()
+            if at == row and other is not pod and other.requests.has_gpus
+            if not outranks(pod.signature, other.signature, row)
+        ]
+        if nominees and pod.requests.share:
+            return cache.gpus.beside(nominees, pod, row, cache.card(row))
         for each in self.rules(pod).prepared if FRACTION in pod.requests.held else ():
             if isinstance(each.plugin, GpuPlugin):
                 return (each.plugin.gpu(pod.requests, each.lister, self.view, row),)

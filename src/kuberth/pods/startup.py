@@ -5,6 +5,7 @@ from kuberth.objects.device_pools import local_slices
 from kuberth.objects.devices import DeviceClass
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.pod import Pod
+from kuberth.objects.teams import misspelt_fields
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.gpus import DEVICES_ANNOTATION
 from kuberth.pods.cache.kai import GROUP_LABEL, bind_to_gpus
@@ -73,6 +74,15 @@ def _check_pools_and_gangs(cache: Cache, pending: list[PodInfo], warn: Warn) -> 
     if pools.faults:
         more = f", and so are {len(pools.faults) - 1} more" if pools.faults[1:] else ""
         warn(pools.faults[0].message + more)
+    for pool in pools.objects.values():
+        for key, meant in misspelt_fields(pool):
+            warn(f"{pool.describe()}: spec.{key}: unknown field, ignored; did you mean {meant}?")
+    governed = (p for p in (*cache.row_of, *pending) if p.signature.pool) if pools else ()
+    if claimant := next((p.pod for p in governed if p.signature.spec.resource_claims), None):
+        warn(
+            f"{claimant.describe()}: devices that pods claim through DRA do not count in pools' "
+            "accounts or shares, so a lender's devices may be shared out unevenly"
+        )
     named = {p.signature.pool: p.pod for p in (*cache.row_of, *pending) if p.signature.pool}
     for name, pod in named.items():
         if not pools.knows(name):

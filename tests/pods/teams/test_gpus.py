@@ -207,3 +207,46 @@ def test_advice_counts_only_idle_devices():
     held = whole("p", 1, on="a1"), part("q", "0.5", on="a1")
     found = kuberth.explain(kuberth.load(four, *held, whole("w", 4)), "Pod/default/w")
     assert found.suggestions[0].changes == ("request 2 nvidia.com/gpu instead of 4",)
+
+
+@pytest.mark.parametrize(
+    ("rival", "fits"),
+    [(whole("q", 2), False), (whole("q", 1), True), (part("q", "0.4"), True)],
+)
+def test_a_nominated_share_holds_its_room(rival, fits):
+    nominee = part("p", "0.6", status={"nominatedNodeName": "a1"}, priority=9)
+    found = kuberth.explain(kuberth.load(TWO, nominee, rival), "pod/default/q")
+    assert found.candidates["a1"].feasible == fits
+
+
+def test_capacity_leaves_nominated_shares_their_room():
+    nominees = [part(name, "0.6", status={"nominatedNodeName": "a1"}) for name in "pq"]
+    [found] = kuberth.capacity(kuberth.load(TWO, *nominees), part("r", "0.2"))
+    assert found.count == 4
+
+
+@pytest.mark.parametrize(("scheduler", "copies"), [("kai-scheduler", 4), ("default-scheduler", 6)])
+@pytest.mark.filterwarnings("ignore:no profile is named")
+def test_kai_needs_a_pod_slot_for_each_reservation(scheduler, copies):
+    world = kuberth.load(node("a1", offers={GPU: "2", "pods": "6"}))
+    [found] = kuberth.capacity(world, part("p", "0.3", schedulerName=scheduler))
+    assert found.count == copies
+
+
+def test_pools_count_memory_against_their_own_cards():
+    small, large = (
+        b.node(name, offers={GPU: "1"}, labels={"team": name[0], "nvidia.com/gpu.memory": size})
+        for name, size in [("a1", "16000"), ("b1", "80000")]
+    )
+    guest = pod("p", "b", "1m", notes={"gpu-memory": "8000"}, on="a1")
+    found = {
+        e.name: e
+        for e in kuberth.pool_status(kuberth.load(pool("a"), pool("b"), small, large, guest))
+    }
+    assert (found["a"].shared[GPU], found["a"].shares[0].dominant) == ("500m", 0.5)
+
+
+def test_shares_say_that_they_leave_out_claimed_devices():
+    claims = [{"name": "gpu", "resourceClaimName": "c"}]
+    with pytest.warns(kuberth.InputWarning, match="DRA do not count in pools'"):
+        kuberth.pool_status(kuberth.load(pool("a"), TWO, pod("p", "a", resourceClaims=claims)))

@@ -182,3 +182,8 @@ def test_shares_of_each_lender_differ_by_at_most_one_pod_or_gang(seed):
     for at in lenders:
         least = min(Fraction(held[home, at], weight) for home, weight in weights.items())
         assert all(Fraction(held[home, at] - size, w) <= least for home, w in weights.items())
+
+
+def test_a_misspelt_weight_is_warned_of():
+    with pytest.warns(kuberth.InputWarning, match="spec.wieght: .* did you mean weight"):
+        kuberth.schedule(kuberth.load(node("a1"), pool("a", wieght=3)))

@@ -180,6 +180,9 @@ class Cache:
         before = self.nominated.pop(pod, None)
         if row is not None:
             self.nominated[pod] = row
+            if pod.requests.share and not self.gpus.is_sharing:
+                self.gpus.widen(1)
+                self.version += 1
         if before != row:
             self.clock += 1
             self.on_undo(self.nominate, pod, before)

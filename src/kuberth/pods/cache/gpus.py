@@ -32,7 +32,7 @@ class GpuAssignments:
 
     @property
     def is_sharing(self) -> bool:
-        """Whether any device has ever been shared."""
+        """Whether any device has ever been shared, or promised to a nominated pod's share."""
         return bool(self.shared.shape[1])
 
     def take(self, pod: PodInfo, row: int, wanted: Indexes | None, card: int) -> None:
@@ -53,11 +53,23 @@ class GpuAssignments:
             fullest = (n for n in np.argsort(-used, kind="stable").tolist() if used[n])
             choices = dict.fromkeys(chain(wanted or (), fullest, self.idle(row, number)))
             devices = sorted(islice((n for n in choices if self._has_room(row, n, part)), number))
-        if (missing := devices[-1] + 1 - self.shared.shape[1]) > 0:
-            self.shared = np.pad(self.shared, ((0, 0), (0, missing)))
+        self.widen(devices[-1] + 1)
         for device in devices:
             self.shared[row, device] += part
         self.of[pod] = tuple(devices)
+
+    def beside(self, others: list[PodInfo], pod: PodInfo, row: int, card: int) -> Indexes:
+        """The GPUs that would fit the pod best once `others`, which have none yet, had theirs."""
+        for each in (*others, pod):
+            self.take(each, row, None, card)
+        for each in others:
+            self.release(each, row)
+        return self.release(pod, row)
+
+    def widen(self, devices: int) -> None:
+        """Let `shared` hold at least so many devices for each node."""
+        if (missing := devices - self.shared.shape[1]) > 0:
+            self.shared = np.pad(self.shared, ((0, 0), (0, missing)))
 
     def release(self, pod: PodInfo, row: int) -> Indexes:
         """Undo `take`, and return the GPUs that the pod had."""

@@ -12,14 +12,24 @@ from msgspec.structs import replace
 
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.gpus import DEVICES_ANNOTATION, Indexes
+from kuberth.pods.cache.matchers import PodMatcher
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import GPU
-from kuberth.pods.cache.shares import FRACTION
+from kuberth.pods.cache.shares import FRACTION, SHARE_ANNOTATIONS
+from kuberth.pods.cache.signature import PodSignature
 
 GROUP_LABEL = "runai-gpu-group"
+SCHEDULERS = "kai-scheduler", "runai-scheduler"
 
 _Group = tuple[str, str]
 """The name of a node, and of one of KAI's groups on it."""
+
+
+class Reservations(PodMatcher, frozen=True):
+    """The reservation pods: those that are in a group, and ask for no share."""
+
+    def count(self, pod: PodSignature) -> int:
+        return GROUP_LABEL in pod.labels and SHARE_ANNOTATIONS.isdisjoint(pod.metadata.annotations)
 
 
 def bind_to_gpus(cache: Cache, pods: Sequence[PodInfo]) -> None:

@@ -172,7 +172,7 @@ class Lister:
         return self._ask(_terms, namespace, labels)
 
     def shares_gpus(self) -> bool:
-        """Whether any bound pod has had a fraction of a GPU."""
+        """Whether any bound or nominated pod has had a fraction of a GPU."""
         return self._ask(_shares_gpus)
 
     @property

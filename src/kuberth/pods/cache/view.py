@@ -44,16 +44,16 @@ class Added:
     """An overlay that adds some pods, each to one node."""
 
     def __init__(self, pods: dict[PodInfo, int], size: int) -> None:
-        self._pods = pods
+        self.pods = pods
         self._size = size
 
     def shift(self, of: Sum) -> Shift:
         shift = np.zeros(self._size, np.int64)
-        np.add.at(shift, list(self._pods.values()), [share(pod, of) for pod in self._pods])
+        np.add.at(shift, list(self.pods.values()), [share(pod, of) for pod in self.pods])
         return shift
 
     def change(self, row: int, pods: Sequence[PodInfo]) -> Sequence[PodInfo]:
-        return [*pods, *(pod for pod, where in self._pods.items() if where == row)]
+        return [*pods, *(pod for pod, where in self.pods.items() if where == row)]
 
 
 class Copies:

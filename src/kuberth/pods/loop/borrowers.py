@@ -37,6 +37,8 @@ class BorrowerOrder:
         self._scheduler = scheduler
         self._lines: tuple[Pools, list[Want], Rows, Mask] | None = None
         self._masks: dict[frozenset[str], Mask] = {}
+        self._only_lender: int | None = None
+        """The lender for which all the lines wait, if they wait for no other."""
 
     def home(self, pod: PodInfo) -> str:
         """The pool in whose line a pod belongs."""
@@ -69,6 +71,11 @@ class BorrowerOrder:
         """
         shares = self._scheduler.shares
         homes, wanted = self._as_arrays(shares.pools, wants)
+        if self._only_lender is not None:  # The usual case, and several times quicker.
+            held = shares.table[:, self._only_lender][homes].tolist()
+            least = min(held)
+            tied = [want for want, share in zip(wants, held, strict=True) if share == least]
+            return Turn(min(tied, key=head), frozenset())
         own = shares.table[homes]
         is_next = own <= np.where(wanted, own, np.inf).min(axis=0)
         somewhere = (is_next & wanted).any(axis=1).nonzero()[0].tolist()
@@ -105,4 +112,7 @@ class BorrowerOrder:
                 self._masks[lenders] = mask
             homes = np.array([pools.number(each.home) for each in wants])
             self._lines = pools, wants, homes, np.array([self._masks[w.lenders] for w in wants])
+            names = frozenset[str]().union(*self._masks)
+            is_simple = len(names) == 1 and all(w.lenders and not w.needs for w in wants)
+            self._only_lender = pools.number(*names) if is_simple else None
         return self._lines[2:]

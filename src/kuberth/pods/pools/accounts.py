@@ -82,10 +82,11 @@ def accounts(cache: Cache, pending: Iterable[PodInfo]) -> list[Account]:
 
     homes = {signature: pools.home(signature) for signature in cache.counts.signatures()}
     placed = Counter(
-        (homes[p.signature], pool_of[row], p.requests) for p, row in cache.row_of.items()
+        (homes[p.signature], pool_of[row], p.requests, cache.card(row) if p.requests.share else 0)
+        for p, row in cache.row_of.items()
     )
-    for (home, host, requests), pods in placed.items():
-        held = held_by(requests, pods)
+    for (home, host, requests, card), pods in placed.items():
+        held = held_by(requests, pods, card)
         if home is None:
             found[host].system.update(held)
         elif home == host:

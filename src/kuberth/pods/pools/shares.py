@@ -9,6 +9,7 @@ from kuberth.framework.columns import Column
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import FRACTION, GPU, PADDED, WHOLE, PodRequests
+from kuberth.pods.cache.shares import CARD_LABEL
 from kuberth.pods.pools.table import Pools
 
 Sums = Counter[str]
@@ -17,10 +18,15 @@ Sums = Counter[str]
 _PADDED = frozenset(PADDED.values())
 
 
-def held_by(requests: PodRequests, pods: int = 1) -> dict[str, int]:
-    """What so many pods with these requests hold, in the units of `Sums`."""
+def held_by(requests: PodRequests, pods: int = 1, card: int = 0) -> dict[str, int]:
+    """What so many pods with these requests hold, in the units of `Sums`.
+
+    GPU memory counts as its part of a card with `card` MiB, or with 0 of the cluster's largest.
+    """
     held = {r: amount * pods for r, amount in requests.held.items() if r not in _PADDED}
     if requests.has_gpus:
+        if card and requests.share:
+            held[FRACTION] = requests.share.total(card) * pods
         held[GPU] = held.get(GPU, 0) * WHOLE + held.pop(FRACTION, 0)
     return held
 
@@ -40,11 +46,17 @@ class Shares:
         self.table: Column = np.zeros((len(pools.names), len(pools.names)))
         """The shares, with a row for each borrower and a column for each lender."""
         self._held = defaultdict[tuple[int, int], Sums](Sums)
-        self._counted: dict[int, dict[PodInfo, int]] = {}
-        """The borrowers on each node, with their pools."""
+        self._counted: dict[int, frozenset[PodInfo]] = {}
+        """The pods that were on each node, or nominated to it, when it was last counted."""
         self._nominated_to: set[int] = set()
         self._offered: dict[str, list[float]] = {}
         self._clock = -1
+        # One size for each lender, since a reclaim weighs a pod before it has a node.
+        self._cards = [0] * len(pools.names)
+        cards = cache.nodes.labels[CARD_LABEL]
+        for row in np.flatnonzero(cards.present).tolist():
+            lender = pools.of_node.item(row)
+            self._cards[lender] = max(self._cards[lender], cache.card(row))
 
     def is_current(self) -> bool:
         """False once the pools, or what the nodes offer, have changed."""
@@ -75,25 +87,21 @@ class Shares:
         """What a share would be if some pods came to the lender's nodes, and others left them."""
         held = self._held[borrower, lender].copy()
         for pod in come:
-            held.update(held_by(pod.requests))
+            held.update(held_by(pod.requests, 1, self._cards[lender]))
         for pod in go:
-            held.subtract(held_by(pod.requests))
+            held.subtract(held_by(pod.requests, 1, self._cards[lender]))
         return self._share(held, borrower, lender)
 
     def _count(self, row: int, pods: Collection[PodInfo]) -> None:
         lender, home_of = self.pools.of_node.item(row), self.pools.home
-        before = self._counted.get(row, {})
-        now = self._counted[row] = {
-            pod: home
-            for pod in pods
-            if (home := home_of(pod.signature)) is not None
-            if home != lender and not pod.signature.terminating
-        }
-        changed = set()
-        for pod in before.keys() ^ now.keys():
-            home, times = (now[pod], 1) if pod in now else (before[pod], -1)
+        before, changed = self._counted.get(row, ()), set()
+        now = self._counted[row] = frozenset(pods)
+        for pod in now.symmetric_difference(before):
+            home, times = home_of(pod.signature), 1 if pod in now else -1
+            if home is None or home == lender or pod.signature.terminating:
+                continue
             held = self._held[home, lender]
-            for resource, amount in held_by(pod.requests, times).items():
+            for resource, amount in held_by(pod.requests, times, self._cards[lender]).items():
                 held[resource] += amount
             changed.add(home)
         for home in changed:

@@ -8,6 +8,7 @@ import numpy as np
 
 from kuberth.framework.columns import Column, LabelColumn
 from kuberth.pods.cache.gpus import GpuAssignments
+from kuberth.pods.cache.kai import SCHEDULERS, Reservations
 from kuberth.pods.cache.lister import Lister
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import GPU, PodRequests
@@ -17,13 +18,19 @@ from kuberth.pods.cache.shares import (
     MEMORY,
     SHARE_ANNOTATIONS,
     WHOLE,
+    GpuShare,
     ShareError,
+    card_memory,
     read_share,
 )
 from kuberth.pods.cache.signature import PodSignature
-from kuberth.pods.cache.view import View
+from kuberth.pods.cache.view import Added, View
 from kuberth.pods.framework.plugin import FilterPlugin, FilterRule
 from kuberth.pods.framework.status import NotModelled, Rejection
+
+
+_RESERVES = "reserves"
+"""Among a pod's wishes, if its scheduler starts a reservation pod for each GPU that it shares."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,10 @@ class GpuSharing(FilterPlugin[dict[str, str]]):
 
     def read(self, pod: PodSignature) -> dict[str, str]:
         notes = pod.metadata.annotations
-        return {key: notes[key] for key in sorted(SHARE_ANNOTATIONS) if key in notes}
+        wanted = {key: notes[key] for key in sorted(SHARE_ANNOTATIONS) if key in notes}
+        if wanted and pod.scheduler_name in SCHEDULERS:
+            wanted[_RESERVES] = ""
+        return wanted
 
     def prepare_filter(self, wanted: dict[str, str], lister: Lister) -> FilterRule:
         if wanted:
@@ -67,13 +77,20 @@ def _check_share(
         gpus = f"fewer than {share.devices} GPUs"
         fits = np.maximum(idle, 0) + roomy.sum(axis=0) >= share.devices
     short = f"Insufficient {GPU}", f"has {gpus} with {share} free"
+    crowded = []
+    if _RESERVES in notes:
+        devices = is_open.sum(axis=0) + np.maximum(share.devices - roomy.sum(axis=0), 0)
+        owed, slots = devices - view.count(Reservations()), view.free("pods")
+        detail = "has no pod slot for the reservation pod of a shared GPU"
+        crowded.append(Rejection(fits & (slots > 0) & (slots <= owed), "Too many pods", detail))
     if not share.memory:
-        return [Rejection(~fits, *short)]
+        return [Rejection(~fits, *short), *crowded]
     is_unknown = np.isinf(part) & (view.allocatable(GPU) > 0)
     unknown = "node(s) didn't give their GPUs' memory", f"has no valid label {CARD_LABEL}"
     return [
         Rejection(~((fits & (part <= WHOLE)) | is_unknown), *short),
         Rejection(is_unknown, *unknown, unresolvable=True),
+        *crowded,
     ]
 
 
@@ -99,5 +116,20 @@ def _shared(view: View) -> Column:
     """By device and node, how much of it is shared out."""
     shared = view.gpus.shared.T
     if view.overlays and len(shared):
-        return np.array([u + view.shift(_OnGpu(view.gpus, n)) for n, u in enumerate(shared)])
+        shared = np.array([u + view.shift(_OnGpu(view.gpus, n)) for n, u in enumerate(shared)])
+        for overlay in (each for each in view.overlays if isinstance(each, Added)):
+            for pod, row in overlay.pods.items():
+                if share := pod.requests.share:
+                    shared = _with_share(shared, share, row, view)
+    return shared
+
+
+def _with_share(shared: Column, share: GpuShare, row: int, view: View) -> Column:
+    """Put the share of a pod that has no GPUs yet, such as a nominated one, where it fits best."""
+    card = card_memory(view.nodes.objects[row].metadata.labels.get(CARD_LABEL, ""))
+    part, number = min(share.part(card), WHOLE), min(share.devices, int(view.allocatable(GPU)[row]))
+    if (missing := number - np.count_nonzero(shared[:, row] <= WHOLE - part)) > 0:
+        shared = np.pad(shared, ((0, missing), (0, 0)))
+    used = shared[:, row]
+    used[[n for n in np.argsort(-used) if used[n] <= WHOLE - part][:number]] += part
     return shared
