@@ -11,7 +11,7 @@ from kuberth.objects.world import World
 from kuberth.pods.cache.cache import Cache, ObjectChange
 from kuberth.pods.cache.gpus import Indexes
 from kuberth.pods.cache.pod_info import PodInfo
-from kuberth.pods.cache.requests import FRACTION
+from kuberth.pods.cache.requests import FRACTION, GPU
 from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.cache.view import View
 from kuberth.pods.config.profiles import kubelet_profile
@@ -277,7 +277,9 @@ class Scheduler:
             if not outranks(pod.signature, other.signature, row)
         ]
         if nominees and pod.requests.share:
-            return cache.gpus.beside(nominees, pod, row, cache.card(row))
+            devices = cache.gpus.beside(nominees, pod, row, cache.card(row))
+            # While their victims are leaving, the nominees need more GPUs than the node has.
+            return devices if devices[-1] < cache.nodes.allocatable(GPU)[row] else None
         for each in self.rules(pod).prepared if FRACTION in pod.requests.held else ():
             if isinstance(each.plugin, GpuPlugin):
                 return (each.plugin.gpu(pod.requests, each.lister, self.view, row),)

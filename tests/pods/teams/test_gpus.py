@@ -250,3 +250,9 @@ def test_shares_say_that_they_leave_out_claimed_devices():
     claims = [{"name": "gpu", "resourceClaimName": "c"}]
     with pytest.warns(kuberth.InputWarning, match="DRA do not count in pools'"):
         kuberth.pool_status(kuberth.load(pool("a"), TWO, pod("p", "a", resourceClaims=claims)))
+
+
+def test_a_share_beside_a_nominee_gets_a_device_that_exists():
+    running = whole("w", 1, on="a1"), part("r", "0.5", on="a1")
+    nominee = part("p", "0.6", status={"nominatedNodeName": "a1"}, priority=0)
+    assert devices(TWO, *running, nominee, part("q", "0.3")) == [(), (1,)]

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from kuberth.framework.columns import Column, LabelColumn
+from kuberth.framework.columns import Column, LabelColumn, count
 from kuberth.pods.cache.gpus import GpuAssignments
 from kuberth.pods.cache.kai import SCHEDULERS, Reservations
 from kuberth.pods.cache.lister import Lister
@@ -27,7 +27,6 @@ from kuberth.pods.cache.signature import PodSignature
 from kuberth.pods.cache.view import Added, View
 from kuberth.pods.framework.plugin import FilterPlugin, FilterRule
 from kuberth.pods.framework.status import NotModelled, Rejection
-
 
 _RESERVES = "reserves"
 """Among a pod's wishes, if its scheduler starts a reservation pod for each GPU that it shares."""
@@ -128,7 +127,7 @@ def _with_share(shared: Column, share: GpuShare, row: int, view: View) -> Column
     """Put the share of a pod that has no GPUs yet, such as a nominated one, where it fits best."""
     card = card_memory(view.nodes.objects[row].metadata.labels.get(CARD_LABEL, ""))
     part, number = min(share.part(card), WHOLE), min(share.devices, int(view.allocatable(GPU)[row]))
-    if (missing := number - np.count_nonzero(shared[:, row] <= WHOLE - part)) > 0:
+    if (missing := number - count(shared[:, row] <= WHOLE - part)) > 0:
         shared = np.pad(shared, ((0, missing), (0, 0)))
     used = shared[:, row]
     used[[n for n in np.argsort(-used) if used[n] <= WHOLE - part][:number]] += part
