@@ -150,7 +150,8 @@ def test_placements_with_spare_clusters_are_passed_over_rightly(seed):
             placement["metadata"]["annotations"] = {off: "true"}
         objects += [placement, hubs.decision(f"app-{n}", *dice.sample(NAMES, 2))]
     world = kuberth.load(*objects)
-    for loss in resilience_fleet(world, by="site", now=NOW).losses:
-        plan = drain_fleet(world, *loss.clusters, now=NOW)
+    options = {"now": NOW, "feature_gates": {"KeepLastGoodDecision": seed % 10 == 0}}
+    for loss in resilience_fleet(world, by="site", **options).losses:
+        plan = drain_fleet(world, *loss.clusters, **options)
         assert loss.stranded == plan.blockers
         assert set(map(repr, loss.subjects)) <= set(map(repr, plan.subjects))

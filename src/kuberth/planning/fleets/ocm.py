@@ -181,21 +181,17 @@ class OpenClusterManagement:
         rows = [hub.columns.rows[name] for name in clusters]
         ids = hub.ids[rows]
         for subject in subjects:
-            if subject in self._ignored:
-                short.add(subject)
-                continue
             if subject not in self._spares:
-                outcome = self._evaluate(self._current(self._keys[subject]))
+                placement = self._current(self._keys[subject])
+                if why_ignored(placement) or (outcome := self._evaluate(placement)).is_kept:
+                    short.add(subject)  # Its decisions cannot follow any loss.
+                    continue
                 self._spares[subject] = Spares.of(outcome, self._healthy)
             if (spares := self._spares[subject]) is None:
                 return subjects
             if not spares.cover(rows) and hub.decision_counts.holds(self._keys[subject], ids).any():
                 short.add(subject)
         return short
-
-    @cached_property
-    def _ignored(self) -> set[str]:
-        return {f"Placement/{p.key}" for p in self._hub.world.all(Placement) if why_ignored(p)}
 
     @cached_property
     def _healthy(self) -> Mask:
