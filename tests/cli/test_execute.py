@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from tests.builders import config
 from tests.differential.plans import budget, cordoned, manifest, node, running, workload
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -233,3 +234,17 @@ def test_the_check_plays_the_waves_in_the_plans_order(run, plane, planned, order
         uids[name] = api.create(pod)["metadata"]["uid"]
     waves = [[{"pod": f"default/{name}", "uid": uids[name], "from": "a"}] for name in order.split()]
     assert run(*planned("drain", "a", waves=waves, refusal=""), "--dry-run").status == status
+
+
+def test_nothing_is_evicted_while_an_ignorable_extender_fails(run, api, plane, planned, serve):
+    owned = bare_pod("q", on="b")
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "r", "uid": "r"}
+    owned["metadata"]["ownerReferences"] = [owner | {"controller": True}]
+    api.create(owned)
+    extender = serve(filter=lambda handler: handler.answer(b"", 503)).config | {"ignorable": True}
+    path = plane.write("config.json", json.dumps(config(extenders=[extender])))
+    command, before = planned("drain", "b", "--force"), state(api)
+    status, out, err = run(*command, "--yes", "--config", path)
+    assert status
+    assert "the plan cannot be checked: the extender" in out + err
+    assert state(api) == before
