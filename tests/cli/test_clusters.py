@@ -16,7 +16,7 @@ from tests.controlplane.processes import eventually, free_ports
 from tests.kube.helpers import WIDGETS
 
 NOW = "--now=2026-01-01T00:00:00Z"
-MANUAL = Path(__file__).parents[2] / "docs" / "clusters.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/input.md"
 
 
 def create(plane, *manifests):

@@ -56,7 +56,7 @@ def state(api):
 
 
 def grant_documented_rights(api, user):
-    for page in ("clusters.md", "execute.md"):
+    for page in ("reference/input.md", "guides/removing-nodes.md"):
         role = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (DOCS / page).read_text(), re.S)[1])
         name = api.create(role)["metadata"]["name"]
         fields = {"roleRef": {"kind": "ClusterRole", "name": name}}

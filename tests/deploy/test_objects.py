@@ -72,10 +72,10 @@ def test_a_server_of_another_cluster_has_no_account_here():
 def test_the_roles_keep_within_what_the_manual_asks_for():
     roles = named("ClusterRole", render(**EVERYTHING))
     granted = {name.rpartition(":")[2]: rights(each["rules"]) for name, each in roles.items()}
-    controller, debug = manuals_rights("ocm-serving.md")
+    controller, debug = manuals_rights("operations/ocm.md")
     assert granted["ocm"] <= controller | debug
     assert granted["ocm-debug"] == debug
-    assert granted["estimator-here"] == manuals_rights("karmada-serving.md")[1]
+    assert granted["estimator-here"] == manuals_rights("operations/karmada.md")[1]
 
 
 def test_no_account_has_more_than_it_needs(plane):

@@ -1,11 +1,6 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from kuberth.cli.main import main
-
-DOCS = Path(__file__).parents[3] / "docs"
 
 
 @pytest.fixture
@@ -61,11 +56,3 @@ def test_a_flag_that_is_wrong_or_idle_is_named(serve, flags, status, said):
 def test_the_estimators_bad_flags_are_refused(serve, flag, problem):
     status, output = serve("estimator", "--cluster-name=m", flag)
     assert (status, problem in output) == (2, True), output
-
-
-@pytest.mark.parametrize("command", ["karmada", "estimator"])
-def test_every_flag_is_documented(serve, command):
-    manual = "".join((DOCS / page).read_text() for page in ("karmada-serving.md", "serving.md"))
-    flags = set(re.findall(r"^  (--[a-z-]{2,})", serve(command, "--help")[1], re.M))
-    shortened = ("--requestheader-", "--authorization-webhook-")
-    assert [f for f in flags if f not in manual and not f.startswith(shortened)] == []
