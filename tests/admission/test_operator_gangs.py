@@ -94,3 +94,7 @@ def test_capacity_counts_an_operators_whole_gangs():
 )
 def test_explain_takes_kubectls_names(subject, workload):
     assert kuberth.explain(kuberth.load(*NODES, new(workload)), subject).decision.node
+
+
+def test_a_stored_jobs_pod_group_is_not_guessed_if_it_would_ask_for_more():
+    assert not nodes_of(volcano(role(1), networkTopology={"mode": "hard"}))

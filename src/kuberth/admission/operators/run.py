@@ -125,7 +125,8 @@ class _Operators:
         rule = None if is_over else description.gang
         if found := operator_gang(self._world, obj, scope, rule, parts, family):
             stored = self._world.find(found.gang.kind, found.gang.name, obj.namespace)
-            if original or obj.is_new or not stored:
+            # A PodGroup that the dump lacks would also have what is not modelled.
+            if original or obj.is_new or not (stored or _gaps(scope, description.unknown)):
                 self._world.add(found.pod_group(stored, obj, scope, parts))
             parts, before = found.joined(parts), found.joined(before)
         if is_changed:
