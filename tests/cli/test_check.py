@@ -41,7 +41,8 @@ def test_names_stay_text_in_markdown_and_html(run):
     odd = b.deployment("web", 1)
     odd["metadata"]["name"] = "`@all` | <b>\n# x"
     rows = run("check", NODE, odd, "-o", "markdown").out.splitlines()
-    assert rows[4].startswith(r"| `` default/`@all` \| <b>\n# x `` | `Deployment` |")
+    assert rows[2].startswith("Decided as Kubernetes 1.")
+    assert rows[6].startswith(r"| `` default/`@all` \| <b>\n# x `` | `Deployment` |")
     assert "<b>" not in run("check", NODE, odd, "-o", "html").out
 
 

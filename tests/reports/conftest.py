@@ -1,4 +1,4 @@
-"""A real browser. Its own requests are not made, and those of a page fail the test."""
+"""Real browsers. Their own requests are not made, and those of a page fail the test."""
 
 import os
 import shutil
@@ -6,18 +6,34 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from kuberth.cli.main import main
+from tests.builders import write
+from tests.reports.firefox import started
+
 BROWSERS = "chromium", "chromium-browser", "google-chrome"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+def program(variable, names):
+    path = os.environ.get(variable) or next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        problem = f"NOT CHECKED in a browser: put {names[0]} on PATH, or its path in {variable}"
+        is_ci = os.environ.get("CI", "").lower() in ("true", "1")
+        (pytest.fail if is_ci else pytest.skip)(problem)
+    return path
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    path = program("FIREFOX", ("firefox-esr", "firefox"))
+    with started(path, tmp_path_factory.mktemp("firefox")) as firefox:
+        yield firefox
 
 
 # Playwright keeps an event loop running, which other modules' tests could not share.
 @pytest.fixture(scope="module")
 def browser():
-    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
-    if path is None:
-        problem = "NOT CHECKED in a browser: put chromium on PATH, or its path in CHROMIUM"
-        is_ci = os.environ.get("CI", "").lower() in ("true", "1")
-        (pytest.fail if is_ci else pytest.skip)(problem)
+    path = program("CHROMIUM", BROWSERS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
@@ -43,3 +59,17 @@ def show(browser, tmp_path):
     for context in contexts:
         context.close()
     assert incidents == []
+
+
+@pytest.fixture
+def report(capfd, tmp_path):
+    """Runs a command with -o html. The manifests among its arguments become an input file."""
+
+    def report(*arguments):
+        words = [str(each) for each in arguments if not isinstance(each, dict)]
+        if manifests := [each for each in arguments if isinstance(each, dict)]:
+            words += ["-f", str(write(tmp_path / "in.json", *manifests))]
+        assert main([*words, "-o", "html"]) in ((0, 1) if words[0] == "check" else (0,))
+        return capfd.readouterr().out
+
+    return report

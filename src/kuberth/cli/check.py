@@ -37,7 +37,7 @@ def run(args: Namespace) -> int:
     if question.as_table:
         question.show_text(check_text(answer, question.wide))
     elif args.output == "markdown":
-        show(check_markdown(answer, question.warnings).encode())
+        show(check_markdown(answer, question.warnings, question.release_line()).encode())
     else:
         question.answer(lambda: check_page(answer), lambda: check_data(answer))
     return not answer.ok

@@ -14,7 +14,8 @@ from kuberth.objects.node import Node
 from kuberth.reports.causes import PendingReport
 from kuberth.reports.data import explanation_entry, fleet_explanation_entry
 from kuberth.reports.explanation import explanation_page, explanation_text
-from kuberth.reports.fleet_explanation import fleet_explanation_text
+from kuberth.reports.fleet_explanation import fleet_explanation_page, fleet_explanation_text
+from kuberth.reports.page import Page, together
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -48,9 +49,9 @@ def run(args: Namespace) -> int:
     if question.as_table:
         question.show_text("\n".join(_text(each, question.wide) for each in explanations))
     else:
-        entries, texts = list(map(_entry, explanations)), (_text(e, True) for e in explanations)
         question.answer(
-            lambda: explanation_page(entries, texts, fits), lambda: {"explanations": entries}
+            lambda: together(list(map(_page, explanations))),
+            lambda: {"explanations": list(map(_entry, explanations))},
         )
     return question.status(is_no=not fits)
 
@@ -92,6 +93,12 @@ def _text(answer: Explanation | FleetExplanation, wide: bool) -> str:
     if isinstance(answer, Explanation):
         return explanation_text([answer], wide)
     return fleet_explanation_text(answer, wide)
+
+
+def _page(answer: Explanation | FleetExplanation) -> Page:
+    if isinstance(answer, Explanation):
+        return explanation_page(answer)
+    return fleet_explanation_page(answer)
 
 
 def _entry(answer: Explanation | FleetExplanation) -> dict[str, Any]:

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TextIO
 
 import msgspec
@@ -87,6 +86,7 @@ class CommandQuestion(Question):
         self.as_table: bool = args.output in ("table", "wide")
         self.as_html: bool = args.output == "html"
         self._output: str = args.output
+        self._files = ["standard input" if each == "-" else each for each in args.filename]
         self._warnings: dict[str, None] = {}
         with_fleets = getattr(args, "with_fleets", False)  # From `add_fleet_arguments`.
         gates = parse_gates(",".join(args.feature_gates))
@@ -166,8 +166,7 @@ class CommandQuestion(Question):
             from kuberth.reports.html import page_html
 
             shown = with_unknown(page(), self.doubts())
-            shown = replace(shown, answer=[*shown.answer, self._release_line()])
-            show(page_html(shown, self.warnings).encode(), stream)
+            show(page_html(shown, self.warnings, self._about()).encode(), stream)
         else:
             self.show_data(data(), stream)
 
@@ -175,15 +174,27 @@ class CommandQuestion(Question):
         """Show the answer for a terminal, under the release if a flag or the input chose one."""
         if doubts := self.doubts():
             text += f"\n{paragraphs([unknown_lines(doubts)])}"
-        show(f"{self._release_line()}\n\n{text}" if self._clue else text, stream)
+        show(f"{self.release_line()}\n\n{text}" if self._clue else text, stream)
 
     def status(self, is_no: bool) -> int:
         """Return the exit status. With --check, an unknown workload fails as a no does."""
         return int(self._check and (is_no or bool(self.doubts())))
 
-    def _release_line(self) -> str:
+    def _about(self) -> dict[str, str]:
+        """Return which cluster, release and time a page is about."""
+        return {
+            "Cluster": self.versions.cluster,
+            "Input": ", ".join(self._files),
+            "Release": self._release(),
+            "Decided at": f"{self.settings.now.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC",
+        }
+
+    def release_line(self) -> str:
+        return f"Decided as {self._release()}."
+
+    def _release(self) -> str:
         why = f"by {self._clue.origin}" if self._clue else "since the input names no version"
-        return f"Decided as Kubernetes {self.settings.features.release}, {why}."
+        return f"Kubernetes {self.settings.features.release}, {why}"
 
     def show_data(
         self, answer: dict[str, Any] | list[dict[str, Any]], stream: TextIO | None = None

@@ -12,7 +12,7 @@ from kuberth.framework.fleet.scheduler import ClusterLoad, FleetScheduler
 from kuberth.pods.cache.usage import usage_of
 from kuberth.reports.data import decision_entries, fleet_entry
 from kuberth.reports.fleet import FleetReport
-from kuberth.reports.page import Page
+from kuberth.reports.page import together
 from kuberth.reports.placement import PlacementReport
 
 
@@ -53,7 +53,7 @@ def run(args: Namespace) -> int:
         question.show_text("\n".join(report.text() for report in reports()), stream)
     else:
         question.answer(
-            lambda: _together([report.page() for report in reports()]),
+            lambda: together([report.page() for report in reports()]),
             lambda: {"decisions": [*decision_entries(decisions), *map(fleet_entry, sent)]},
             stream,
         )
@@ -64,13 +64,3 @@ def run(args: Namespace) -> int:
 
 def _loads(fleets: Sequence[FleetScheduler]) -> list[ClusterLoad]:
     return [cluster for fleet in fleets for cluster in fleet.clusters()]
-
-
-def _together(pages: Sequence[Page]) -> Page:
-    return Page(
-        pages[0].title,
-        [line for page in pages for line in page.answer],
-        all(page.is_good for page in pages),
-        [table for page in pages for table in page.tables],
-        [shown for page in pages for shown in page.maps],
-    )

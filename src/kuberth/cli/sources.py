@@ -74,6 +74,8 @@ def read_sources(
         raise InputError(f"{error}{hint}") from None
     if not is_named:
         say("note", f"reading the cluster at {connection.server}")
+    context, server = connection.context, connection.server
+    versions.cluster = f"{context} at {server}" if context else server
     usual = connection.namespace
     if args.namespace is None and usual != "default" and any(map(_lacks_namespace, written)):
         warn(f"manifests without a namespace go into default, not into {usual}; -n changes that")

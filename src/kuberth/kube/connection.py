@@ -23,6 +23,7 @@ class Connection:
         url = _server_url(target)
         self.server = url.geturl()
         self.namespace = target.namespace
+        self.context = target.name
         self._target = target
         self.proxy = self.proxy_to(url)
         self.tls_server_name = target.cluster.tls_server_name or None

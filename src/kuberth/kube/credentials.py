@@ -33,7 +33,8 @@ class Credentials(NamedTuple):
 
 def load_credentials(target: ResolvedContext) -> Credentials:
     """Read a context's credentials from its files, or run its exec plugin. Raises InputError."""
-    cluster, user, _, cluster_origin, origin = target
+    cluster, user = target.cluster, target.user
+    cluster_origin, origin = target.cluster_origin, target.user_origin
     authority = _pem(
         cluster.certificate_authority_data,
         cluster.certificate_authority,

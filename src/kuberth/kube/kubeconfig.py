@@ -123,6 +123,8 @@ class ResolvedContext(NamedTuple):
     cluster_origin: str
     user_origin: str
     """The two origins name the file and the entry, for error messages."""
+    name: str = ""
+    """The context's name, if a kubeconfig gave it."""
 
 
 def resolve_context(
@@ -170,7 +172,7 @@ def _in_context(files: Mapping[str, _File], name: str, needs_cluster: bool) -> R
     user = _anchored(user, folder, "client_certificate", "client_key", "token_file")
     if user.exec and os.path.dirname(user.exec.command):  # A bare name is looked up in PATH.
         user = replace(user, exec=_anchored(user.exec, folder, "command"))
-    return ResolvedContext(cluster, user, context.namespace, cluster_origin, user_origin)
+    return ResolvedContext(cluster, user, context.namespace, cluster_origin, user_origin, name)
 
 
 def _entry(files: Mapping[str, _File], noun: str, name: str, shape: type[T]) -> tuple[T, str, str]:

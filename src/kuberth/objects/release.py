@@ -41,6 +41,8 @@ class Versions:
 
     server: str = ""
     """From a live API server."""
+    cluster: str = ""
+    """That server's context and address, for a person."""
     recorded: str = ""
     """From the last snapshot that has one."""
     gaps: list[str] = field(default_factory=list)

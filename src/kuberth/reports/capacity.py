@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from kuberth.objects.manifest import manifest
 from kuberth.planning.capacity import Capacity, CopiedPod, Estimate
-from kuberth.pods.cache.usage import Usage, usage_of
+from kuberth.pods.cache.usage import usage_of
 from kuberth.reports.kluster import creation_timestamp, resource_fields, stop_reason
+from kuberth.reports.node_pods import pod_rows, request_cells
 from kuberth.reports.nodes import node_map
-from kuberth.reports.page import Lines, Map, Page, Table
+from kuberth.reports.page import Lines, Map, Page, PodRow, Table
 from kuberth.reports.text import counted, some
 
 
@@ -144,8 +146,17 @@ def _map(estimate: Estimate) -> Map:
             sizes.setdefault(resource, nodes.allocatable(resource).astype(float))
             requested[resource] = requested.get(resource, 0) + counts * amount
     notes = {name: "; ".join(_notes(pods, name)) for name in nodes.names}
-    tiles = node_map(before, Usage(before.nodes, sizes, requested), notes=notes).tiles
-    return Map(tiles, stages=("Now", f"With {some([pod.name for pod in pods], False)}"))
+
+    def with_copies() -> Iterator[PodRow]:
+        for member, pod in zip(estimate.members, pods, strict=True):
+            cells = request_cells(scheduler.cache.pod_info(member.pod).requests)
+            for node, copies in pod.nodes.items():
+                yield PodRow(_title(pod), "", node, f"{copies:,} more would fit", *cells)
+        yield from pod_rows(before, before, {})
+
+    shown = node_map(before, replace(before, allocatable=sizes, requested=requested), notes=notes)
+    stages = "Now", f"With {some([pod.name for pod in pods], False)}"
+    return replace(shown, stages=stages, pods=with_copies)
 
 
 def _notes(pods: Sequence[CopiedPod], node: str) -> Iterator[str]:

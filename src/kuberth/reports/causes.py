@@ -10,7 +10,7 @@ from kuberth.framework.answers import Decision, RootCause
 from kuberth.objects.pod import Pod
 from kuberth.objects.world import World
 from kuberth.reports.explanation import message_lines, suggestion_line
-from kuberth.reports.page import Lines, Page, Table
+from kuberth.reports.page import Lines, Page, Table, alternatives
 from kuberth.reports.text import counted, left_out, paragraphs, some
 
 CAUSES_SHOWN = 10
@@ -75,8 +75,16 @@ def cause_tables(causes: Sequence[RootCause], messages: Mapping[str, str]) -> li
         for pod in cause.pods
     ]
     return [
-        Table("Root causes", ["CAUSE", "PODS", "WORKLOADS", "NODES"], by_cause, "cause"),
-        Table("What would help", ["WORKLOAD", "PODS", "CAUSE", "ADVICE"], by_workload, "workload"),
+        Table(
+            "Root causes", ["CAUSE", "PODS", "WORKLOADS", "NODES"], by_cause, "cause", leads=True
+        ),
+        Table(
+            "What would help",
+            ["WORKLOAD", "PODS", "CAUSE", "ADVICE"],
+            by_workload,
+            "workload",
+            leads=True,
+        ),
         Table("Not placed", ["POD", "WHY"], by_pod, "pod"),
     ]
 
@@ -87,7 +95,7 @@ def _advice(cause: RootCause, workload: str) -> Lines:
     if workload not in cause.advice:
         return Lines([f"Only the largest workloads get advice. Run: kuberth explain {workload}"])
     none = ["No small edit to its pods makes them fit.", *_obstacles(cause, workload, False)]
-    return Lines(_edits(cause, workload, False) or none)
+    return alternatives(_edits(cause, workload, False)) or Lines(none)
 
 
 class PendingReport:
@@ -109,7 +117,8 @@ class PendingReport:
         rows = [(f"{each.namespace}/{each.name}", each.node) for each in self._fitting]
         fitting = Table("Pods that fit now", ["POD", "NODE"], rows, "pod")
         tables = [*cause_tables(self._causes, self._messages), fitting]
-        answer = [*self._answer(), *map(headline, self._causes[:3])]
+        verdict, *rest = self._answer()
+        answer = [verdict, *map(headline, self._causes[:3]), *rest]
         return Page("Pending pods", answer, not self._causes, tables)
 
     def data(self) -> dict[str, Any]:

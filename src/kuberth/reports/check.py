@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import asdict
 
 from kuberth.planning.rollouts.answers import WORST_FIRST, Check, WorkloadCheck
-from kuberth.reports.page import Lines, Page, Table, table_lines
+from kuberth.reports.page import Lines, Page, Table, alternatives, table_lines
 from kuberth.reports.text import counted, paragraphs, printable, table
 
 # GitHub takes comments of at most 65,536 characters.
@@ -32,12 +32,17 @@ def check_text(check: Check, wide: bool) -> str:
 
 
 def check_page(check: Check) -> Page:
-    return Page("Check", [_verdict(check)], check.ok, [_workloads(check), _evictions(check)])
+    return Page(
+        "Check", [_verdict(check)], check.ok, [_workloads(check, alternatives), _evictions(check)]
+    )
 
 
-def check_markdown(check: Check, warnings: Sequence[str]) -> str:
-    """Return GitHub's and GitLab's Markdown. All that comes from the input is in code spans."""
-    blocks = [f"### {'✅' if check.ok else '❌'} {_verdict(check)}"]
+def check_markdown(check: Check, warnings: Sequence[str], release: str) -> str:
+    """Return GitHub's and GitLab's Markdown. All that comes from the input is in code spans.
+
+    `release` is the sentence that names the Kubernetes release.
+    """
+    blocks = [f"### {'✅' if check.ok else '❌'} {_verdict(check)}", release]
     notes = Table("Warnings", ["WARNING"], [[each] for each in warnings], "warning")
     for shown in (_workloads(check), _evictions(check), notes):
         if shown.rows:
@@ -72,9 +77,9 @@ def _progress(workload: WorkloadCheck) -> str:
     )
 
 
-def _workloads(check: Check) -> Table:
+def _workloads(check: Check, fixes: Callable[[Sequence[str]], Lines] = Lines) -> Table:
     rows = [
-        (_key(each), each.kind, _progress(each), each.reason, Lines(each.fixes))
+        (_key(each), each.kind, _progress(each), each.reason, fixes(each.fixes))
         for each in sorted(check.workloads, key=_badness)
     ]
     return Table("Workloads", ["WORKLOAD", "KIND", "OUTCOME", "REASON", "FIXES"], rows, "workload")

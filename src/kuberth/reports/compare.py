@@ -42,7 +42,10 @@ def comparison_page(compared: Compared, afresh: bool, every_pod: bool) -> Page:
         list(_sentences(results, afresh)),
         is_good=not any(each.unplaced for each in results.values()),
         tables=[measures, _pods(results, every_pod)],
-        maps=[replace(node_map(base, usage), stages=(first, name)) for name, usage in others],
+        maps=[
+            replace(node_map(base, usage), stages=(first, name), is_comparison=True)
+            for name, usage in others
+        ],
     )
 
 

@@ -11,7 +11,7 @@ from kuberth.reports.drain import arrivals, moves_table, moving
 from kuberth.reports.kluster import creation_timestamp, stop_reason
 from kuberth.reports.nodes import node_map
 from kuberth.reports.page import Page, Table
-from kuberth.reports.plans import money, safety_data, safety_lines
+from kuberth.reports.plans import money, pod_notes, safety_data, safety_lines
 from kuberth.reports.text import counted, some
 
 _NAMES_IN_A_COMMAND = 12
@@ -50,12 +50,20 @@ def compress_page(plan: Compression, before: Usage, after: Usage) -> Page:
     tables = [
         Table("Nodes to cordon", ["CORDON", "PODS TO MOVE"], removed, "node"),
         moves_table(plan.moves),
-        Table("Nodes that stay", ["STAYS", "WHY"], [(k.node, k.reason) for k in plan.kept], "node"),
+        Table(
+            "Nodes that stay",
+            ["STAYS", "WHY"],
+            [(k.node, k.reason) for k in plan.kept],
+            "node",
+            leads=not plan.removed,
+        ),
         _groups(plan),
     ]
     gone = set(plan.removed)
     rest = after.only([row for row, node in enumerate(after.nodes) if node.name not in gone])
-    nodes = node_map(before, rest, dict.fromkeys(plan.removed, "removed"), notes)
+    nodes = node_map(
+        before, rest, dict.fromkeys(plan.removed, "removed"), notes, lambda: pod_notes(plan.moves)
+    )
     emptied = {tile.group for tile in nodes.tiles} - {t.group for t in nodes.tiles if t.after}
     return Page("Compress", _answer(plan, sorted(emptied - {""})), is_good(plan), tables, [nodes])
 

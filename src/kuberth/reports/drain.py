@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from msgspec.structs import asdict
@@ -11,7 +12,7 @@ from kuberth.planning.moving.resilience import BY_NODE
 from kuberth.pods.cache.usage import Usage
 from kuberth.reports.nodes import node_map
 from kuberth.reports.page import Map, Mark, Page, Table
-from kuberth.reports.plans import blockers_table
+from kuberth.reports.plans import blockers_table, pod_notes
 from kuberth.reports.text import counted, some
 
 
@@ -35,10 +36,14 @@ def drain_page(drain: Drain, before: Usage, after: Usage, wide: bool) -> Page:
     notes = arrivals(moves) | {n: f"Blocked by {counted(k, 'pod')}" for n, k in blocked.items()}
     tables = [
         moves_table(moves),
-        Table("Deleted for good", ["DELETED"], [[pod] for pod in drain.deleted], "pod"),
+        Table("Deleted for good", ["DELETED"], [[pod] for pod in drain.deleted], "pod", leads=True),
         blockers_table(drain.blockers, wide),
     ]
-    return Page("Drain", [answer], drain.feasible, tables, [node_map(before, after, marks, notes)])
+    deleted = dict.fromkeys(drain.deleted, "deleted for good")
+    nodes = node_map(
+        before, after, marks, notes, lambda: pod_notes(moves, drain.blockers) | deleted
+    )
+    return Page("Drain", [answer], drain.feasible, tables, [nodes])
 
 
 def moving(moves: Sequence[Move]) -> str:
@@ -101,8 +106,10 @@ def resilience_page(resilience: Resilience, usage: Usage, wide: bool) -> Page:
     columns = ["LOSS", "WORKLOAD", "RUNNING", "STRANDED", "NODES TO ADD", "REASON"]
     victims = [(loss.name, pod) for loss in losses for pod in loss.preempted]
     tables = [
-        Table("Losses", ["LOSS", "NODES", "DISPLACED", "STRANDED"], ranking, noun),
-        Table("Workloads", columns, workloads, "workload"),
+        Table(
+            "Losses", ["LOSS", "NODES", "DISPLACED", "STRANDED"], ranking, noun, leads=bool(harmful)
+        ),
+        Table("Workloads", columns, workloads, "workload", leads=bool(harmful)),
         Table("Preempted pods", ["LOSS", "PREEMPTED POD"], victims, "preempted pod"),
     ]
     if wide:
@@ -119,5 +126,11 @@ def _risk_map(resilience: Resilience, harmful: Sequence[Loss], usage: Usage) -> 
         for loss in harmful
         for node in loss.nodes
     }
-    tiles = node_map(usage, usage, dict.fromkeys(notes, "blocked"), notes).tiles
-    return Map(tiles, stages=("Now", "At risk"))
+
+    def stranded() -> dict[str, str]:
+        return {
+            p.pod: f"stranded if {loss.name} is lost" for loss in harmful for p in loss.stranded
+        }
+
+    nodes = node_map(usage, usage, dict.fromkeys(notes, "at risk"), notes, stranded)
+    return replace(nodes, stages=("Now", "At risk"))

@@ -1,38 +1,57 @@
 """`explain`, for a person."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
-import msgspec
-
-from kuberth.framework.answers import Explanation, RejectedGroup, Suggestion
+from kuberth.framework.answers import Candidate, Explanation, Obstacle, RejectedGroup, Suggestion
 from kuberth.reports.page import Lines, Page, Table
 from kuberth.reports.text import counted, left_out, paragraphs, some, table
 
 _BEST_SHOWN = 5
 _GROUPS_SHOWN = 12
 _DOMAINS_SHOWN = 10
+_SCATTERED = "Enough is free, but it is scattered. --make-room looks for running pods to move."
 
 
 def explanation_text(explanations: Sequence[Explanation], wide: bool) -> str:
     return paragraphs(block for each in explanations for block in _blocks(each, wide))
 
 
-def explanation_page(entries: Sequence[dict[str, Any]], texts: Iterable[str], fits: bool) -> Page:
-    """Return a page with the verdict that opens each text, and the candidates of its entry."""
-    answer = [line.strip() for text in texts for line in text.partition("\n\n")[0].splitlines()]
-    tables = []
-    for entry in entries:
-        domains = [(each.domain, each.result) for each in entry.get("domains", ())]
-        rows = [
-            (name, each.get("total", ""), Lines(each.get("reasons", ())))
-            for name, each in msgspec.to_builtins(entry["candidates"]).items()
-        ]
-        tables += [
-            Table(f"Domains for {entry['name']}", ["DOMAIN", "RESULT"], domains, "domain"),
-            Table(f"Candidates for {entry['name']}", ["NAME", "SCORE", "REASONS"], rows, "row"),
-        ]
-    return Page("Explain", answer, fits, tables)
+def explanation_page(explanation: Explanation) -> Page:
+    decision, name = explanation.decision, explanation.decision.name
+    answer = [line.strip() for line in _answer(explanation)] + [_SCATTERED] * explanation.scattered
+    edits = [
+        (", and ".join(each.changes), len(each.nodes), some(each.nodes, False))
+        for each in explanation.suggestions
+    ]
+    groups = [
+        (obstacle_lines(group.obstacles), len(group.nodes), some(group.nodes, False))
+        for group in explanation.rejected
+    ]
+    pools = [(each.pool, each.result) for each in explanation.pools]
+    domains = [(each.domain, each.result) for each in explanation.domains]
+    fitting = _fitting(explanation)
+    plugins = _scoring_plugins(fitting)
+    scores = [(node, each.total, *(each.scores[p] for p in plugins)) for node, each in fitting]
+    refusals = [(n, Lines(c.reasons)) for n, c in explanation.candidates.items() if not c.feasible]
+    tables = [
+        Table(
+            f"Ways to make {name} fit",
+            ["CHANGE", "NODES THAT FIT", "WHICH"],
+            edits,
+            "change",
+            leads=True,
+        ),
+        Table(f"Pools for {name}", ["POOL", "RESULT"], pools, "pool"),
+        Table(f"Domains for {name}", ["DOMAIN", "RESULT"], domains, "domain"),
+        Table(f"Nodes that fit {name}", ["NODE", "SCORE", *plugins], scores, "node"),
+        Table(f"Obstacles for {name}", ["OBSTACLES", "NODES", "WHICH"], groups, "group"),
+        Table(f"Nodes that reject {name}", ["NODE", "REASONS"], refusals, "node"),
+    ]
+    return Page("Explain", answer, bool(decision.node or decision.nominated_node), tables)
+
+
+def obstacle_lines(obstacles: Iterable[Obstacle]) -> Lines:
+    return Lines(f"{each.plugin}: {each.detail}" for each in obstacles)
 
 
 def _blocks(explanation: Explanation, wide: bool) -> Iterator[list[str]]:
@@ -51,7 +70,7 @@ def _blocks(explanation: Explanation, wide: bool) -> Iterator[list[str]]:
         lines = [f"  {suggestion_line(each, wide)}" for each in explanation.suggestions]
         yield ["To make it fit, do any one of these:", *lines]
     if explanation.scattered:
-        yield ["Enough is free, but it is scattered. --make-room looks for running pods to move."]
+        yield [_SCATTERED]
 
 
 def _answer(explanation: Explanation) -> Iterator[str]:
@@ -84,13 +103,24 @@ def suggestion_line(suggestion: Suggestion, wide: bool) -> str:
     return f"{', '.join(suggestion.changes)}, and {fit} ({some(nodes, wide, 2)})"
 
 
-def _ranking(explanation: Explanation, wide: bool) -> list[str]:
+def _fitting(explanation: Explanation) -> list[tuple[str, Candidate]]:
+    """Return the feasible nodes: the chosen one, and then by score."""
     fitting = [(name, each) for name, each in explanation.candidates.items() if each.feasible]
     fitting.sort(key=lambda pair: (pair[0] != explanation.decision.node, -(pair[1].total or 0)))
+    return fitting
+
+
+def _scoring_plugins(nodes: Sequence[tuple[str, Candidate]]) -> list[str]:
+    plugins = nodes[0][1].scores if nodes else ()
+    return [plugin for plugin in plugins if any(each.scores[plugin] for _, each in nodes)]
+
+
+def _ranking(explanation: Explanation, wide: bool) -> list[str]:
+    fitting = _fitting(explanation)
     shown = fitting if wide else fitting[:_BEST_SHOWN]
     if not shown:
         return []
-    plugins = [p for p in shown[0][1].scores if any(each.scores[p] for _, each in shown)]
+    plugins = _scoring_plugins(shown)
     rows = [[plugin, *(each.scores[plugin] for _, each in shown)] for plugin in plugins]
     grid: list[Sequence[object]] = [
         ["NODE" if wide else "SCORE", *(name for name, _ in shown)],

@@ -41,7 +41,7 @@ class FleetReport:
 
     def page(self) -> Page:
         rows = [(each.subject, Lines([each.why])) for each in self._refused]
-        refusals = Table("Not placed on clusters", ["SUBJECT", "WHY"], rows, "subject")
+        refusals = Table("Not placed on clusters", ["SUBJECT", "WHY"], rows, "subject", leads=True)
         counts, loads = node_count_table(self._decisions), load_table(self._after)
         start = self._ends | {each.subject: each.previous for each in self._decisions}
         holdings = Holdings(start, self._ends)

@@ -41,7 +41,7 @@ def changes_page(now: Baseline, alternatives: Alternatives, is_good: bool, wide:
     groups = [(name, *row) for name, plan in plans.items() for row in group_rows(plan, wide)]
     tables = [
         _side_by_side(plans, wide),
-        Table("Not placed", ["CHANGE", "NOT PLACED", "REASON"], blockers, "row"),
+        Table("Not placed", ["CHANGE", "NOT PLACED", "REASON"], blockers, "row", leads=True),
         Table("Decision groups", ["CHANGE", *GROUPS_HEADER], groups, "group"),
     ]
     holdings = {name: holdings_of(plan) for name, plan in plans.items()}

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from kuberth.framework.answers import Obstacle
 from kuberth.framework.fleet.answers import ClusterCandidate, FleetExplanation
+from kuberth.reports.explanation import obstacle_lines
 from kuberth.reports.fleet import node_count_table, spread_text
-from kuberth.reports.page import Table, table_lines
+from kuberth.reports.page import Page, Table, table_lines
 from kuberth.reports.text import counted, left_out, paragraphs, some
 
 _GROUPS_SHOWN = 12
@@ -14,10 +16,9 @@ _GROUPS_SHOWN = 12
 
 def fleet_explanation_text(explanation: FleetExplanation, wide: bool) -> str:
     tables = _feasible(explanation), node_count_table([explanation.decision])
-    judged = {f" under the affinity {term}": each for term, each in explanation.affinities.items()}
     rejected = {
         f"Rejected{by}:": list(_rejected(candidates, wide))
-        for by, candidates in (judged or {"": explanation.candidates}).items()
+        for by, candidates in _judged(explanation).items()
     }
     return paragraphs(
         [
@@ -26,6 +27,24 @@ def fleet_explanation_text(explanation: FleetExplanation, wide: bool) -> str:
             *([title, *lines] for title, lines in rejected.items() if lines),
         ]
     )
+
+
+def fleet_explanation_page(explanation: FleetExplanation) -> Page:
+    decision = explanation.decision
+    feasible = replace(_feasible(explanation), title=f"Clusters that {decision.name} may use")
+    tables = [feasible, node_count_table([decision])]
+    for by, candidates in _judged(explanation).items():
+        rows = [(n, obstacle_lines(c.obstacles)) for n, c in candidates.items() if not c.feasible]
+        title = f"Clusters that reject {decision.name}{by}"
+        tables.append(Table(title, ["CLUSTER", "OBSTACLES"], rows, "cluster"))
+    answer = [line.strip() for line in _answer(explanation, wide=False)]
+    return Page("Explain", answer, decision.placed, tables)
+
+
+def _judged(explanation: FleetExplanation) -> Mapping[str, Mapping[str, ClusterCandidate]]:
+    """Return the candidates of each affinity, by the words that name it after a heading."""
+    judged = {f" under the affinity {term}": each for term, each in explanation.affinities.items()}
+    return judged or {"": explanation.candidates}
 
 
 def _answer(explanation: FleetExplanation, wide: bool) -> Iterator[str]:

@@ -8,6 +8,7 @@ from kuberth.reports.page import Lines, Map, Mark, Table, Tile
 from kuberth.reports.text import counted, some
 
 _SUBJECTS_LISTED = 20
+_SUBJECTS_ON_A_TILE = 4
 _SHARE = "share of"
 
 _Held = Mapping[str, int | None]
@@ -39,11 +40,13 @@ class Holdings:
         first = {each.name: self._loads(each, self._start) for each in before}
         last = {each.name: self._loads(each, self._end) for each in after}
         regions = {c.name: c.topology.get("region", "No region") for c in (*before, *after)}
-        tiles = []
+        tiles, stages = [], (self._start, self._end)
         for name, region in sorted(regions.items()):
             mark: Mark = "removed" if name not in last else "" if name in first else "added"
             note = " ".join(self._sentences(name))
-            tiles.append(Tile(name, region, first.get(name), last.get(name), mark, note))
+            start, end = (_listed(s.get(name, {}), _SUBJECTS_ON_A_TILE) for s in stages)
+            loads = first.get(name), last.get(name)
+            tiles.append(Tile(name, region, *loads, mark, note, (start, end)))
         # Unless the title says so, a share of the subjects would pass for how full a cluster is.
         shares = sorted({r for loads in last.values() for r in loads if r.startswith(_SHARE)})
         return Map(tiles, "cluster", ", with their ".join(("region", *shares)))
@@ -96,6 +99,6 @@ def _named(held: _Held) -> list[str]:
     return [s.partition("/")[2] + ("" if n is None else f"={n}") for s, n in held.items()]
 
 
-def _listed(held: _Held) -> Lines:
-    names, rest = _named(held), len(held) - _SUBJECTS_LISTED
-    return Lines([*names[:_SUBJECTS_LISTED], f"and {rest:,} more"] if rest > 0 else names or ["-"])
+def _listed(held: _Held, most: int = _SUBJECTS_LISTED) -> Lines:
+    names, rest = _named(held), len(held) - most
+    return Lines([*names[:most], f"and {rest:,} more"] if rest > 0 else names or ["-"])

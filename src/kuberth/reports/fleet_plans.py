@@ -21,7 +21,7 @@ from kuberth.planning.fleets.domains import BY_CLUSTER
 from kuberth.planning.fleets.losses import replicas_of
 from kuberth.reports.fleet import load_table, node_count_table, spread_text
 from kuberth.reports.fleet_map import Holdings, by_kind
-from kuberth.reports.page import Map, Page, Table
+from kuberth.reports.page import Map, Mark, Page, Table
 from kuberth.reports.text import counted, some
 
 _LOSSES_SHOWN = 20
@@ -72,7 +72,7 @@ def drain_page(
         Table(
             "Copies that need no replacement", ["LOSES A COPY", "ON", "REPLICAS"], dropped, "row"
         ),
-        Table("Stranded", ["STRANDED", "WAS ON", "REASON"], blockers, "blocker"),
+        Table("Stranded", ["STRANDED", "WAS ON", "REASON"], blockers, "blocker", leads=True),
         Table("Decision groups", GROUPS_HEADER, list(group_rows(plan, wide)), "group"),
         *([holdings.table()] if wide else []),
         node_count_table(after.decisions),
@@ -151,9 +151,9 @@ def plan_map(now: Baseline, found: Outlook, holdings: Holdings) -> Map:
     return _marked(holdings.map(now.loads, found.after.clusters), troubles)
 
 
-def _marked(shown: Map, troubles: Mapping[str, str]) -> Map:
+def _marked(shown: Map, troubles: Mapping[str, str], mark: Mark = "blocked") -> Map:
     tiles = [
-        replace(tile, mark="blocked", note=f"{troubles[tile.name]}. {tile.note}")
+        replace(tile, mark=mark, note=f"{troubles[tile.name]}. {tile.note}")
         if tile.name in troubles
         else tile
         for tile in shown.tiles
@@ -200,8 +200,14 @@ def resilience_page(
     ]
     holdings = Holdings(resilience.start, resilience.start)
     tables = [
-        Table("Losses", header, ranking, noun),
-        Table("Stranded", ["LOSS", "STRANDED", "STARTS ON", "ENDS ON", "REASON"], stranded, "row"),
+        Table("Losses", header, ranking, noun, leads=bool(harmful)),
+        Table(
+            "Stranded",
+            ["LOSS", "STRANDED", "STARTS ON", "ENDS ON", "REASON"],
+            stranded,
+            "row",
+            leads=True,
+        ),
         *([holdings.table()] if wide else []),
     ]
     risks = {
@@ -210,5 +216,5 @@ def resilience_page(
         for loss in harmful
         for name in loss.clusters
     }
-    shown = _marked(holdings.map(baseline.loads, baseline.loads), risks)
+    shown = _marked(holdings.map(baseline.loads, baseline.loads), risks, "at risk")
     return Page("Resilience", answer, is_good, tables, [replace(shown, stages=("Now", "At risk"))])

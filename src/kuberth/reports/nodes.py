@@ -1,12 +1,13 @@
 """How full the nodes are, as a table and as a map."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from kuberth.objects.node import OLD_ZONE, ZONE, Node
 from kuberth.objects.quantity import is_bytes
 from kuberth.pods.cache.usage import Usage
+from kuberth.reports.node_pods import pod_rows
 from kuberth.reports.page import Map, Mark, Table, Tile
 from kuberth.reports.text import counted
 
@@ -41,8 +42,12 @@ def node_map(
     after: Usage,
     marks: Mapping[str, Mark] | None = None,
     notes: Mapping[str, str] | None = None,
+    pod_notes: Callable[[], Mapping[str, str]] = dict,
 ) -> Map:
-    """Map each node's load before and after. `marks` and `notes` are keyed by its name."""
+    """Map each node's load before and after. `marks` and `notes` are keyed by its name.
+
+    `pod_notes` gives what there is to say of some pods, by `namespace/name`.
+    """
     first, last = _loads(before), _loads(after)
     for name in first.keys() & last.keys():
         # A Usage leaves out the resources that no pod asks for at its moment.
@@ -54,7 +59,8 @@ def node_map(
         [
             Tile(n, _zone(node), first.get(n), last.get(n), marks.get(n, ""), notes.get(n, ""))
             for n, node in sorted(nodes.items())
-        ]
+        ],
+        pods=lambda: pod_rows(before, after, pod_notes()),
     )
 
 

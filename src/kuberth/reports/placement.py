@@ -61,7 +61,7 @@ class PlacementReport:
             self._answer(),
             is_good=not self._refused,
             tables=[*tables, usage_table(after, each_node=True)],
-            maps=[node_map(self._before or after, after, notes=self._arrivals())],
+            maps=[node_map(self._before or after, after, None, self._arrivals(), self._victims)],
         )
 
     def _pod(self, decision: Decision) -> Pod:
@@ -78,7 +78,7 @@ class PlacementReport:
             "NAMESPACE": [each.namespace for each in pods],
             "POD": [each.name for each in pods],
             "NODE": [each.node for each in pods],
-            "GPUS": [",".join(map(str, each.gpus)) for each in pods],
+            "GPU INDEXES": [",".join(f"#{index}" for index in each.gpus) for each in pods],
             "DEVICES": [",".join(d.device for d in each.devices) for each in pods],
             "BORROWS FROM": [each.lender for each in pods],
         }
@@ -98,7 +98,11 @@ class PlacementReport:
     def _evictions(self) -> Table:
         decisions = *self._placed, *self._refused
         rows = [(v, self._node_of(v), _key(each)) for each in decisions for v in each.victims]
-        return Table("Evictions", ["EVICTED", "FROM", "FOR"], rows, "victim")
+        return Table("Evictions", ["EVICTED", "FROM", "FOR"], rows, "victim", leads=True)
+
+    def _victims(self) -> dict[str, str]:
+        decisions = *self._placed, *self._refused
+        return {v: f"evicted for {_key(each)}" for each in decisions for v in each.victims}
 
     def _node_of(self, key: str) -> str:
         """Where a victim ran. One that this run had only just placed ran nowhere."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import asdict
 
-from kuberth.planning.moving.answers import Blocker
+from kuberth.planning.moving.answers import Blocker, Move
 from kuberth.planning.safety import MOST_PODS, Safety
 from kuberth.reports.page import Table
 from kuberth.reports.text import counted, some
@@ -79,7 +79,13 @@ def blockers_table(blockers: Sequence[Blocker], wide: bool) -> Table:
         )
         for group in ([[each] for group in ordered for each in group] if wide else ordered)
     ]
-    return Table("Blockers", ["BLOCKER", "NODE", "REASON"], rows, "blocker")
+    return Table("Blockers", ["BLOCKER", "NODE", "REASON"], rows, "blocker", leads=True)
+
+
+def pod_notes(moves: Sequence[Move], blockers: Sequence[Blocker] = ()) -> dict[str, str]:
+    """Return what a map says of each pod that moves or blocks."""
+    waves = {move.pod: f"wave {move.wave}" for move in moves}
+    return waves | {each.pod: f"blocks: {each.reason}" for each in blockers}
 
 
 def _follows(blocker: Blocker) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from kuberth.framework.answers import Loan, PoolStatus
 from kuberth.pods.cache.usage import Usage
 from kuberth.reports.nodes import node_map
-from kuberth.reports.page import Map, Page, Table
+from kuberth.reports.page import Page, Table
 from kuberth.reports.text import counted
 
 _AMOUNTS = "capacity", "allocatable", "requests", "deserved", "shared", "borrowed", "system", "free"
@@ -79,7 +79,8 @@ def pools_page(
         Table("Shares", ["LENDER", "BORROWER", *_SHARES], shares, "share", legend=_SHARES),
     ]
     pool_of = {node: pool.name for pool in pools for node in pool.nodes}
-    tiles = [replace(t, group=pool_of[t.name]) for t in node_map(usage, usage).tiles]
+    nodes = node_map(usage, usage)
+    tiles = [replace(tile, group=pool_of[tile.name]) for tile in nodes.tiles]
     borrowing = sum(loan.pods for pool in pools for loan in pool.loans)
     waiting = f" and {counted(pending, 'pod')} pending" if pending else ""
     answer = [
@@ -88,7 +89,9 @@ def pools_page(
     ]
     if pending and not is_scheduled:
         answer.append("Pending pods hold no room. --after-schedule shows where they would go.")
-    return Page("Pools", answer, not pending, tables, [Map(tiles, grouped_by="pool")])
+    return Page(
+        "Pools", answer, not pending, tables, [replace(nodes, tiles=tiles, grouped_by="pool")]
+    )
 
 
 def _resources(pool: PoolStatus, wide: bool) -> Iterator[str]:

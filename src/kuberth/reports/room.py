@@ -1,6 +1,7 @@
 """`explain --make-room`, for a person and as data."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -10,7 +11,7 @@ from kuberth.pods.cache.usage import Usage
 from kuberth.reports.drain import arrivals, moves_table
 from kuberth.reports.nodes import node_map
 from kuberth.reports.page import Mark, Page, Table
-from kuberth.reports.plans import blockers_table
+from kuberth.reports.plans import blockers_table, pod_notes
 from kuberth.reports.text import counted, some
 
 
@@ -30,11 +31,11 @@ def room_page(subject: str, room: Room, before: Usage, after: Usage, wide: bool)
     }
     notes |= {node: f"Takes {counted(pods, 'waiting pod')}" for node, pods in gets.items()}
     tables = [
-        moves_table(room.moves),
+        replace(moves_table(room.moves), leads=True),  # The answer says "these pods".
         Table("Waiting pods", ["WAITING POD", "GOES TO"], list(room.placements.items()), "pod"),
         blockers_table(room.blockers, wide),
     ]
-    maps = [node_map(before, after, marks, notes)]
+    maps = [node_map(before, after, marks, notes, lambda: pod_notes(room.moves, room.blockers))]
     return Page("Make room", _answer(subject, room, wide), room.feasible, tables, maps)
 
 

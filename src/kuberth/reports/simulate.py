@@ -90,13 +90,19 @@ def simulation_page(replay: Replay, wide: bool, before: Usage | None) -> Page:
     tables = [
         Table("Moved pods", ["MOVED", "FROM", "TO"], moves, "pod"),
         usage_table(after, wide or before is not None or len(after.nodes) < _NODES_SHOWN),
-        Table("Not placed", ["NOT PLACED", "FROM", "WHY"], refusals, "pod"),
+        Table("Not placed", ["NOT PLACED", "FROM", "WHY"], refusals, "pod", leads=True),
     ]
     answer = list(_answer(replay, len(moves)))
     if before is None:
         return Page("Simulation", answer, not unplaced, tables)
     marks: dict[str, Mark] = dict.fromkeys(replay.switches.exclude_nodes, "removed")
-    return Page("Simulation", answer, not unplaced, tables[::-1], [node_map(before, after, marks)])
+    nodes = node_map(
+        before,
+        after,
+        marks,
+        pod_notes=lambda: dict.fromkeys(map(key_of, unplaced), "finds no node"),
+    )
+    return Page("Simulation", answer, not unplaced, tables, [nodes])
 
 
 def _answer(replay: Replay, moved: int) -> Iterator[str]:

@@ -10,7 +10,7 @@ from kuberth.reports.data import decision_entries
 from kuberth.reports.drain import moves_table, moving
 from kuberth.reports.nodes import node_map, usage_table
 from kuberth.reports.page import Lines, Mark, Page, Table
-from kuberth.reports.plans import blockers_table, money, safety_data, safety_lines
+from kuberth.reports.plans import blockers_table, money, pod_notes, safety_data, safety_lines
 from kuberth.reports.text import counted, some
 
 _WIDE_GAP, _VAST_GAP = 1.1, 1.5
@@ -63,7 +63,15 @@ def sizing_page(sized: Sized, reordered: Sizing | None, every_pod: bool) -> Page
         [*_sentences(answer, reordered, every_pod), *_consequences(answer)],
         is_good=answer.feasible,
         tables=tables,
-        maps=[node_map(sized.before, sized.after, marks, notes)],
+        maps=[
+            node_map(
+                sized.before,
+                sized.after,
+                marks,
+                notes,
+                lambda: pod_notes(answer.moves, answer.blockers),
+            )
+        ],
     )
 
 
@@ -99,7 +107,7 @@ def _misfits(answer: Sizing, wide: bool) -> Table:
         for why, pods in alike.items()
         for name in (pods if wide else [some(pods, False, 1)])
     ]
-    return Table("Not placed", ["NOT PLACED", "WHY"], rows, "pod" if wide else "group")
+    return Table("Not placed", ["NOT PLACED", "WHY"], rows, "pod" if wide else "group", leads=True)
 
 
 def _why(misfit: Misfit, wide: bool) -> Lines:

@@ -7,6 +7,7 @@ from kuberth.framework.columns import Column
 from kuberth.objects.node import Node
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.device_usage import device_counts
+from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.cache.requests import GPU
 
 
@@ -20,6 +21,8 @@ class Usage:
     nodes: Sequence[Node]
     allocatable: dict[str, Column]
     requested: dict[str, Column]
+    pods: Sequence[Sequence[PodInfo]]
+    """The pods on each node."""
 
     def only(self, rows: list[int]) -> "Usage":
         """The usage of the nodes in these rows."""
@@ -27,6 +30,7 @@ class Usage:
             [self.nodes[row] for row in rows],
             {resource: column[rows] for resource, column in self.allocatable.items()},
             {resource: column[rows] for resource, column in self.requested.items()},
+            [self.pods[row] for row in rows],
         )
 
 
@@ -45,4 +49,4 @@ def usage_of(cache: Cache) -> Usage:
             name = driver if "." in driver else f"{driver} devices"  # Unlike any resource's name.
             sizes[name], used[name] = counts
     sizes["pods"] = sizes.pop("pods")
-    return Usage(nodes.objects, sizes, used)
+    return Usage(nodes.objects, sizes, used, list(map(tuple, cache.pods_on)))

@@ -17,16 +17,6 @@ function section(title, controls, ...content) {
   return element("section", { ariaLabel: title }, heading, ...content);
 }
 
-/** Calls `search` with a test of whether a text in lower case holds every word that was typed. */
-function searchBox(label, search) {
-  const box = element("input", { type: "search", placeholder: label, ariaLabel: label });
-  box.oninput = () => {
-    const words = box.value.toLowerCase().split(/\s+/);
-    search((text) => words.every((word) => text.includes(word)));
-  };
-  return box;
-}
-
 /** Calls `choose` with the index of the chosen option. */
 function choice(label, options, choose) {
   const select = element("select", {}, options.map((option) => element("option", {}, option)));

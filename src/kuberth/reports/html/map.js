@@ -1,11 +1,11 @@
 // Tiles by group, with the stages side by side. A tile has the same place in each stage.
 
-const MARKS = { added: "+", removed: "×", blocked: "!" };
+const MARKS = { added: "+", removed: "×", blocked: "!", "at risk": "!" };
 const LEVELS = ["0–20%", "20–40%", "40–60%", "60–80%", "80–100%", "over 100%"];
-const TAIL = 5;
+const LONG_NAME = 18;
 
+const classOf = (mark) => mark.replace(" ", "-");
 const levelOf = (load) => (load > 1 ? 5 : Math.max(0, Math.min(4, Math.floor(load * 5))));
-const percent = (load) => (load == null ? "–" : `${Math.round(load * 100)}%`);
 
 class TileMap {
   /** An index into the resources, or -1 for whichever is fullest on each tile. */
@@ -14,29 +14,47 @@ class TileMap {
   cells = new Map();
   tip = element("div", { className: "tip", role: "tooltip", hidden: true });
   found = element("span", { className: "muted", role: "status" });
+  details = element("div", { className: "details", role: "region", hidden: true });
+  /** The tiles that the search finds, and the one of them that is outlined. */
+  hits = [];
+  hit = null;
+  selected = null;
 
   constructor(map) {
     this.map = map;
     const { tiles } = map;
-    const changes = tiles.some(({ loads: [a, b] }) => JSON.stringify(a) !== JSON.stringify(b));
+    const differ = ([a, b] = []) => JSON.stringify(a) !== JSON.stringify(b);
+    const changes = tiles.some((tile) => differ(tile.loads) || differ(tile.holds));
     this.stages = changes ? [0, 1] : [1];
     this.size = tiles.length <= 60 ? "named" : tiles.length <= 800 ? "medium" : "small";
+    if (this.size === "named") this.labels = labelsOf(tiles.map((tile) => tile.name));
   }
 
   /** On a page with several maps, their stages tell them apart. */
   section(hasSiblings) {
-    const { noun, groupedBy, resources, stages } = this.map;
+    const { noun, groupedBy, resources, stages, pods } = this.map;
+    const columns = [noun, groupedBy.split(",")[0], "mark", "note"];
+    const find = (matches) => this.find(matches);
+    const search = searchBox(`Find a ${noun}`, columns, find, pods ? ["pod"] : []);
+    const box = search.firstChild;
+    box.addEventListener("input", () => this.outline(this.bestHit(box.value)));
+    box.addEventListener("keydown", ({ key }) => key === "Enter" && this.selectHit());
     const controls = [
       this.found,
-      searchBox(`Find a ${noun}`, (matches) => this.find(matches)),
-      choice("Load", ["fullest resource", ...resources], (index) => {
+      search,
+      resources.length > 1 && choice("Load", ["fullest resource", ...resources], (index) => {
         this.resource = index - 1;
         this.paint();
       }),
     ];
     const title = `${capitalised(noun)}s by ${groupedBy}`;
     const sides = hasSiblings ? `: ${stages.join(" and ")}` : "";
-    return section(title + sides, controls, this.legend(), this.board(), this.tip);
+    const legend = this.legend();
+    if (pods) legend.append(classed("li", "invitation muted", `Select a ${noun} to see its pods.`));
+    const made = section(title + sides, controls, legend, this.board(), this.tip, this.details);
+    made.className = "map";
+    made.addEventListener("keydown", ({ key }) => key === "Escape" && this.select(null));
+    return made;
   }
 
   legend() {
@@ -46,7 +64,8 @@ class TileMap {
       const count = tiles.filter((tile) => tile.mark === mark).length;
       const look = mark === "removed" ? "absent" : "level-1";
       if (!count) return [];
-      return key(`${look} ${mark}`, `${grouped(count)} ${mark}`, element("b", {}, sign));
+      const label = `${grouped(count)} ${mark}`;
+      return key(`${look} ${classOf(mark)}`, label, element("b", {}, sign));
     });
     this.lacking = key("lacking", "has none");
     const levels = LEVELS.map((label, level) => key(`level-${level}`, label));
@@ -72,7 +91,9 @@ class TileMap {
       return column;
     });
     this.paint();
-    return classed("div", `board ${this.size}`, columns);
+    const isLong = (tile) => tile.holds || this.labels.get(tile.name).length > LONG_NAME;
+    const isWide = this.labels && this.map.tiles.some(isLong);
+    return classed("div", `board ${this.size} ${isWide ? "wide" : ""}`, columns);
   }
 
   /** Too small for names, tiles stand by mark and load, so that a group reads as a distribution. */
@@ -93,8 +114,11 @@ class TileMap {
   group(name, tiles, stage) {
     const cells = tiles.map((tile) => {
       const sign = stage === 1 && tile.mark && element("b", {}, MARKS[tile.mark]);
-      const text = this.size === "named" && [shortened(tile.name), element("em")];
-      const cell = element("div", { role: "img", tabIndex: -1 }, text, sign);
+      const label = this.labels?.get(tile.name);
+      const text = this.labels && [classed("span", "name", label), element("em")];
+      const lines = this.labels && tile.holds?.[stage].filter((line) => !isBlank(line));
+      const holds = lines && classed("span", "holds", lines.map((l) => element("span", {}, l)));
+      const cell = element("div", { role: "button", tabIndex: -1 }, text, sign, holds);
       this.cells.set(cell, { tile, stage });
       return cell;
     });
@@ -116,7 +140,7 @@ class TileMap {
       const look = !loads ? "absent" : load === null ? "lacking" : `level-${levelOf(load)}`;
       const mark = stage === 1 ? tile.mark : "";
       if (look === "lacking") this.lacking.hidden = false;
-      cell.className = `tile ${look} ${mark}`;
+      cell.className = `tile ${look} ${classOf(mark)}`;
       const state = loads ? percent(load) : "absent";
       cell.ariaLabel = [tile.name, state, mark].filter(Boolean).join(", ");
       if (this.size === "named") cell.children[1].textContent = loads ? percent(load) : mark;
@@ -124,12 +148,70 @@ class TileMap {
   }
 
   find(matches) {
-    const { tiles, noun } = this.map;
-    const hits = new Set(
-      tiles.filter((t) => matches([t.name, t.group, t.mark, t.note].join(" ").toLowerCase())),
-    );
-    for (const [cell, { tile }] of this.cells) cell.toggleAttribute("data-dimmed", !hits.has(tile));
-    this.found.textContent = hits.size < tiles.length ? `${counted(hits.size, noun)} found` : "";
+    const pods = (this.podNames ??= podNamesByNode(this.map.pods ?? []));
+    const cellsOf = (t) => [t.name, t.group, t.mark, t.note, pods.get(t.name) ?? ""];
+    this.hits = matches ? this.map.tiles.filter((tile) => matches(cellsOf(tile))) : [];
+    const hits = new Set(this.hits);
+    for (const [cell, { tile }] of this.cells) {
+      cell.toggleAttribute("data-dimmed", matches !== null && !hits.has(tile));
+    }
+    this.found.textContent = matches ? `${counted(hits.size, this.map.noun)} found` : "";
+  }
+
+  /** The tile of just that name, or else the first that is found by its name, or else any. */
+  bestHit(typed) {
+    const text = typed.replaceAll('"', "").trim().toLowerCase();
+    const named = this.hits.filter((tile) => tile.name.toLowerCase().includes(text));
+    return named.find((tile) => tile.name.length === text.length) ?? named[0] ?? this.hits[0];
+  }
+
+  outline(tile) {
+    const { hits, map } = this;
+    const cell = this.flag("data-found", (this.hit = tile));
+    if (cell) {
+      const among = `${grouped(hits.indexOf(tile) + 1)} of ${counted(hits.length, map.noun)} found`;
+      this.found.textContent = `${hits.length > 1 ? among : "Found"}: ${tile.name}`;
+    }
+    this.select(null);
+    cell?.scrollIntoView({ block: "nearest" });
+    this.describe(cell);
+  }
+
+  /** Selects the outlined tile, or the next that was found if it is selected already. */
+  selectHit() {
+    const { hits, hit } = this;
+    if (!hit) return;
+    if (hit === this.selected) this.outline(hits[(hits.indexOf(hit) + 1) % hits.length]);
+    this.select(this.hit);
+  }
+
+  select(tile, clicked) {
+    const { details, map, stages } = this;
+    const cell = this.flag("aria-current", (this.selected = tile));
+    this.describe(null);
+    details.hidden = !tile;
+    if (!tile) return details.replaceChildren();
+    const close = () => {
+      (clicked ?? cell).focus({ preventScroll: true });
+      this.select(null);
+    };
+    details.ariaLabel = `Selected ${map.noun}`;
+    details.replaceChildren(...detailsOf(map, stages, tile, close));
+    details.scrollTop = 0;
+    (clicked ?? cell).scrollIntoView({ block: "nearest" });
+  }
+
+  /** Gives the attribute to this tile's cells alone, and returns the last in which it exists. */
+  flag(attribute, wanted) {
+    let last = null;
+    for (const [cell, { tile, stage }] of this.cells) {
+      if (tile !== wanted) cell.removeAttribute(attribute);
+      else {
+        cell.setAttribute(attribute, "true");
+        if (!last || tile.loads[stage]) last = cell;
+      }
+    }
+    return last;
   }
 
   /** A stage is one stop for the Tab key. Arrows move within it. */
@@ -145,8 +227,15 @@ class TileMap {
     column.addEventListener("focusout", () => this.describe(null));
     column.onpointermove = ({ target }) => this.describe(target.closest(".tile"));
     column.onmouseleave = () => this.describe(null);
+    column.onclick = ({ target }) => {
+      const cell = target.closest(".tile");
+      if (cell) this.select(this.cells.get(cell).tile, cell);
+    };
     column.onkeydown = (event) => {
-      if (event.key === "Escape") this.describe(null);
+      if (event.key === "Enter" || event.key === " ") {
+        event.preventDefault();
+        stop.click();
+      }
       const next = neighbour(cells, stop, event.key);
       if (!next) return;
       event.preventDefault();
@@ -154,34 +243,36 @@ class TileMap {
     };
   }
 
+  /** The selected tile gets no tip, as its details are shown already. */
   describe(cell) {
     const { tip, stages, map } = this;
-    tip.hidden = !cell;
-    if (!cell) return;
-    const { name, group, mark, note, loads } = this.cells.get(cell).tile;
-    const line = (label, values) =>
-      element("tr", {}, element("th", {}, label), values.map((value) => element("td", {}, value)));
-    const lines = map.resources.map(
-      (resource, index) =>
-        loads.some((each) => each?.[index] != null) &&
-        line(resource, stages.map((stage) => percent(loads[stage]?.[index]))),
-    );
-    tip.replaceChildren(
-      element("strong", {}, name),
-      classed("p", "muted", [group, mark].filter(Boolean).join(" · ")),
-      element("table", {}, stages.length > 1 && line("", map.stages), lines),
-      element("p", {}, note),
-    );
+    const tile = this.cells.get(cell)?.tile;
+    tip.hidden = !tile || tile === this.selected;
+    if (tip.hidden) return;
+    tip.replaceChildren(...tipOf(map, stages, tile));
     cell.ariaDescribedByElements = [tip];
     placeNear(tip, cell);
   }
 }
 
-/** Names differ most at the end of their host part, so a long one loses its domain and middle. */
-function shortened(name) {
-  const letters = [...name.split(/\.(?=[a-z].*\.)/)[0]];
-  const parts = [letters.slice(0, -TAIL), letters.slice(-TAIL)];
-  return classed("span", "name", parts.map((part) => element("span", {}, part.join(""))));
+function podNamesByNode(pods) {
+  const names = new Map();
+  for (const [name, source, target] of pods) {
+    for (const node of new Set([source, target])) {
+      names.set(node, `${names.get(node) ?? ""}${name}\n`);
+    }
+  }
+  return names;
+}
+
+/** Each name, without the domain that follows as much of it as tells all the names apart. */
+function labelsOf(names) {
+  const split = names.map((name) => name.split(/\.(?=[a-z])/));
+  for (let kept = 1; ; kept++) {
+    const labels = split.map((parts) => (parts[kept + 1] ? parts.slice(0, kept) : parts).join("."));
+    if (new Set(labels).size < new Set(names).size) continue;
+    return new Map(names.map((name, index) => [name, labels[index]]));
+  }
 }
 
 function neighbour(cells, cell, key) {
@@ -197,15 +288,4 @@ function neighbour(cells, cell, key) {
     End: () => cells.at(-1),
   };
   return moves[key]?.();
-}
-
-/** Below the cell, or above it at the foot of the window, and never off either side. */
-function placeNear(tip, cell) {
-  const gap = 8;
-  const box = cell.getBoundingClientRect();
-  const { offsetWidth: width, offsetHeight: height } = tip;
-  const left = Math.min(box.left, document.documentElement.clientWidth - width - gap);
-  const fitsBelow = box.bottom + gap + height <= innerHeight || box.top < gap + height;
-  tip.style.left = `${scrollX + Math.max(gap, left)}px`;
-  tip.style.top = `${scrollY + (fitsBelow ? box.bottom + gap : box.top - gap - height)}px`;
 }

@@ -2,16 +2,19 @@
 
 const PAGE_SIZES = [25, 100, 1000];
 const SHORT = 48;
+const NARROW = 640;
 
 class PagedTable {
-  pageSize = PAGE_SIZES[0];
+  isPrinting = false;
   matches = null;
   body = element("tbody");
+  frame = classed("div", "rows");
   status = element("span", { className: "muted", role: "status" });
   previous = element("button", { onclick: () => this.turn(-1) }, "Previous");
   next = element("button", { onclick: () => this.turn(1) }, "Next");
 
-  constructor(table) {
+  constructor(table, pageSize = PAGE_SIZES[0]) {
+    this.pageSize = pageSize;
     this.table = table;
     this.sorted = table.rows;
     this.isNumeric = table.header.map((_, column) =>
@@ -24,28 +27,47 @@ class PagedTable {
   }
 
   section() {
-    const { title, noun, rows, total, legend } = this.table;
-    const search = searchBox(`Search ${counted(rows.length, noun)}`, (matches) => {
+    const { title, noun, header, rows } = this.table;
+    const search = searchBox(`Search ${counted(rows.length, noun)}`, header, (matches) => {
       this.matches = matches;
       this.filter();
     });
+    return section(title, rows.length > 1 && [this.status, search], ...this.content());
+  }
+
+  content() {
+    const { title, rows, total, legend = [] } = this.table;
     const sizes = choice("Rows", PAGE_SIZES.map(grouped), (index) => {
       this.pageSize = PAGE_SIZES[index];
       this.show(0);
     });
-    const grid = element(
-      "table",
-      { ariaLabel: title },
-      element("thead", {}, element("tr", {}, this.headings)),
-      this.body,
-      total && element("tfoot", {}, this.row(total)),
-    );
+    this.filter();
+    const head = element("thead", {}, element("tr", {}, this.headings));
+    const foot = total && element("tfoot", {}, this.row(total));
+    this.frame.append(element("table", { ariaLabel: title }, head, this.body, foot));
     const pager = classed("div", "pager", sizes, this.previous, this.next);
-    const content = [classed("div", "rows", grid), rows.length > this.pageSize && pager];
     const terms = legend.map(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
     const explained = legend.length > 0 && classed("dl", "legend-of-columns muted", terms.flat());
-    this.filter();
-    return section(title, rows.length > 1 && [this.status, search], ...content, explained);
+    // Fitting changes the height, which an observer may not do while it is being called.
+    new ResizeObserver(() => requestAnimationFrame(() => this.fit())).observe(this.frame);
+    return [this.frame, rows.length > this.pageSize && pager, explained].filter(Boolean);
+  }
+
+  /** No column may be off the screen: cells wrap, and failing that each row becomes a card. */
+  fit() {
+    const { frame } = this;
+    const layouts = frame.clientWidth < NARROW ? ["", "stacked"] : ["", "wrapped", "stacked"];
+    for (const layout of this.isPrinting ? ["wrapped"] : layouts) {
+      frame.className = `rows ${layout}`;
+      if (frame.scrollWidth <= frame.clientWidth) break;
+    }
+  }
+
+  /** Paper has no next page to turn to, so it gets every row that the search finds. */
+  setPrinting(isPrinting) {
+    if (isPrinting === this.isPrinting) return;
+    this.isPrinting = isPrinting;
+    this.show(this.first);
   }
 
   turn(pages) {
@@ -59,7 +81,12 @@ class PagedTable {
   row(cells) {
     const drawn = cells.map((cell, column) => {
       const lines = cell.split("\n").map(drawnLine);
-      return classed("td", this.alignment(column), lines);
+      const barWidth = shareIn(cell) === null ? 0 : 6;
+      const made = classed("td", this.alignment(column), lines);
+      made.dataset.heading = this.table.header[column];
+      made.style.setProperty("--longest", `${this.longest[column] + barWidth}ch`);
+      made.toggleAttribute("data-blank", cell === "");
+      return made;
     });
     return element("tr", {}, drawn);
   }
@@ -76,21 +103,28 @@ class PagedTable {
 
   filter() {
     const { sorted, matches } = this;
-    this.found = matches ? sorted.filter((row) => matches(row.join(" ").toLowerCase())) : sorted;
+    this.found = matches ? sorted.filter(matches) : sorted;
     this.show(0);
   }
 
   show(first) {
     const { found, table } = this;
-    const rows = found.slice(first, first + this.pageSize);
+    const rows = this.isPrinting ? found : found.slice(first, first + this.pageSize);
     const end = first + rows.length;
     this.first = first;
-    this.body.replaceChildren(...rows.map((cells) => this.row(cells)));
+    // Cards line up if each cell is as wide as the longest of its column.
+    this.longest = table.header.map((_, column) =>
+      rows.reduce((most, row) => Math.max(most, row[column].length), 0),
+    );
+    this.body.replaceChildren();
+    for (const cells of rows) this.body.append(this.row(cells));
     this.previous.disabled = first === 0;
     this.next.disabled = end === found.length;
     const range = rows.length < found.length ? `${grouped(first + 1)}–${grouped(end)} of ` : "";
     const suffix = found.length < table.rows.length ? " found" : "";
-    this.status.textContent = range + counted(found.length, table.noun) + suffix;
+    const cut = table.leftOut ? `, and ${grouped(table.leftOut)} more left out` : "";
+    this.status.textContent = range + counted(found.length, table.noun) + suffix + cut;
+    this.fit();
   }
 }
 
