@@ -197,6 +197,7 @@ class TileMap {
     };
     details.ariaLabel = `Selected ${map.noun}`;
     details.replaceChildren(...detailsOf(map, stages, tile, close));
+    fitTables(details);
     details.scrollTop = 0;
     (clicked ?? cell).scrollIntoView({ block: "nearest" });
   }

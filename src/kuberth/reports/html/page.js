@@ -25,7 +25,8 @@ const main = document.querySelector("main");
 if (links.length > 2) main.append(element("nav", {}, links));
 main.append(...sections);
 if (main.querySelector("input")) main.append(classed("p", "help muted", SEARCH_HELP));
-for (const table of paged) table.fit();
+fitTables(main);
+addEventListener("resize", () => fitTables(main));
 
 function setPrinting(isPrinting) {
   for (const table of paged) table.setPrinting(isPrinting);

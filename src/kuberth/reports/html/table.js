@@ -48,25 +48,13 @@ class PagedTable {
     const pager = classed("div", "pager", sizes, this.previous, this.next);
     const terms = legend.map(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
     const explained = legend.length > 0 && classed("dl", "legend-of-columns muted", terms.flat());
-    // Fitting changes the height, which an observer may not do while it is being called.
-    new ResizeObserver(() => requestAnimationFrame(() => this.fit())).observe(this.frame);
     return [this.frame, rows.length > this.pageSize && pager, explained].filter(Boolean);
-  }
-
-  /** No column may be off the screen: cells wrap, and failing that each row becomes a card. */
-  fit() {
-    const { frame } = this;
-    const layouts = frame.clientWidth < NARROW ? ["", "stacked"] : ["", "wrapped", "stacked"];
-    for (const layout of this.isPrinting ? ["wrapped"] : layouts) {
-      frame.className = `rows ${layout}`;
-      if (frame.scrollWidth <= frame.clientWidth) break;
-    }
   }
 
   /** Paper has no next page to turn to, so it gets every row that the search finds. */
   setPrinting(isPrinting) {
     if (isPrinting === this.isPrinting) return;
-    this.isPrinting = isPrinting;
+    this.isPrinting = this.frame.toggleAttribute("data-printing", isPrinting);
     this.show(this.first);
   }
 
@@ -124,9 +112,20 @@ class PagedTable {
     const suffix = found.length < table.rows.length ? " found" : "";
     const cut = table.leftOut ? `, and ${grouped(table.leftOut)} more left out` : "";
     this.status.textContent = range + counted(found.length, table.noun) + suffix + cut;
-    this.fit();
+    fit(this.frame);
   }
 }
+
+/** No column may be off the screen: cells wrap, and failing that each row becomes a card. */
+function fit(frame) {
+  const layouts = frame.clientWidth < NARROW ? ["", "stacked"] : ["", "wrapped", "stacked"];
+  for (const layout of frame.hasAttribute("data-printing") ? ["wrapped"] : layouts) {
+    frame.className = `rows ${layout}`;
+    if (frame.scrollWidth <= frame.clientWidth) break;
+  }
+}
+
+const fitTables = (parent) => parent.querySelectorAll(".rows").forEach(fit);
 
 /** A short line stays whole. A long one wraps, and keeps its column wide enough to read. */
 const drawnLine = (line) => classed("div", line.length > SHORT ? "long" : "", line, shareBar(line));
