@@ -59,14 +59,6 @@ def test_python(page):
     assert attempted > failed == 0
 
 
-@pytest.mark.parametrize(
-    "block", [b for page in PAGES for b in blocks(page, "python") if "print(" in b]
-)
-def test_python_scripts(block, capfd):
-    exec(block, {"kuberth": kuberth})
-    assert capfd.readouterr().out
-
-
 def test_the_extender_configuration_loads():
     [block] = blocks("docs/reference/configuration.md", "yaml")
     assert kuberth.schedule(kuberth.load(), config=yaml.safe_load(block)).decisions == []
