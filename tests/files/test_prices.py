@@ -1,4 +1,6 @@
+import csv
 import gzip
+import json
 import re
 
 import pytest
@@ -12,6 +14,17 @@ from tests.builders import node
 
 PRICES = {"m6i.large": 0.107, "g5.4xlarge": 1.813}
 CSV = "instance type,price\nm6i.large,0.107\ng5.4xlarge,1.813\n"
+AZURE = """\
+currencyCode,retailPrice,unitPrice,armRegionName,meterName,productName,unitOfMeasure,type,armSkuName
+USD,3,2,eu,M,Virtual Machines M Series,1 Hour,Consumption,m
+USD,1,0.5,eu,M Spot,Virtual Machines M Series,1 Hour,Consumption,m
+USD,4,4,eu,M Low Priority,Virtual Machines M Series,1 Hour,Consumption,m
+USD,5,5,eu,M,Virtual Machines M Series Windows,1 Hour,Consumption,m
+USD,6,6,eu,M,Virtual Machines M Series Windows,1 Hour,DevTestConsumption,m
+USD,7,7,eu,M,M Series Cloud Services,1 Hour,Consumption,m
+USD,900,900,eu,M,Virtual Machines M Series,1 Hour,Reservation,m
+USD,8,8,us,M,Virtual Machines M Series,1 Hour,Consumption,m
+"""
 TYPE = "node.kubernetes.io/instance-type"
 
 
@@ -116,6 +129,17 @@ def test_nodes_are_priced_by_their_instance_type():
     [
         ("Instance Type,On Demand,Spot Price\nm,3,1", [], [3, 1], "", "'On Demand', 'Spot Price'"),
         ("type,capacity type,USD/h\nm,SPOT,1\nm,ON_DEMAND,3", [], [3, 1], "USD per hour", ""),
+        ("name,hour,hourSpot\nm,3,1", [], [3, 1], "per hour", "'hour', 'hourSpot'"),
+        ("Machine type,Default* (USD)\nm,$3 / 1 hour", [], [3, 3], "$ per hour", ""),
+        ("VM Name,Linux Price,Best price region\nm,3,East US", [], [3, 3], "", ""),
+        (AZURE, [], [3, 1], "USD per hour", ""),
+        (
+            AZURE.replace("retailPrice", "Retail Price"),
+            ["Unit price"],
+            [2, 0.5],
+            "USD per hour",
+            "",
+        ),
         ("type,region,price\nm,us,9\nm,eu,3", [], [3, 3], "", ""),
         ("type,on-demand price\nm,3", [], [3, 3], "", "such as s, have no spot price"),
         ("type,our price,list price\nm,2,3", ["Our price"], [2, 2], "", ""),
@@ -148,3 +172,12 @@ def test_prices_by_capacity_type_and_region(tmp_path, content, columns, expected
     prices = prices_of(path, columns, warnings.append)
     assert (node_prices(nodes, prices, warnings.append).tolist(), prices.unit) == (expected, unit)
     assert said in "".join(warnings) if said else not warnings
+
+
+def test_azures_json_gives_what_its_table_does(tmp_path):
+    items = list(csv.DictReader(AZURE.splitlines()))
+    (table := tmp_path / "prices.csv").write_text(AZURE)
+    (page := tmp_path / "prices.json").write_text(json.dumps({"Count": 8, "Items": items}))
+    assert prices_of(page, (), print) == prices_of(table, (), print)
+    with pytest.raises(InputError, match=r"Items\[1\]: expected an item with armSkuName"):
+        prices_of({"Items": [items[0], None]}, (), print)

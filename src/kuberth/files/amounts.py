@@ -19,7 +19,7 @@ _PERIODS = {
     "month": r"month(?:ly)?|(?<=/)mo",
     "year": r"(?<=per )year|(?<=/)year|yearly|annual(?:ly)?",
 }
-_PER = re.compile(rf"\s*(/\s*|per )?({'|'.join(_PERIODS.values())})$", re.IGNORECASE)
+_PER = re.compile(rf"\s*(/\s*(?:1 )?|per )?({'|'.join(_PERIODS.values())})$", re.IGNORECASE)
 _CURRENCY = re.compile(r"(?<![A-Z])(USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL)(?![A-Z])|[$€£¥₹]")
 
 

@@ -15,7 +15,9 @@ _TYPE = (
 _SPOT = r"spot|preempt|low priority"
 _ON_DEMAND = r"on\W*demand|pay\W*as\W*you\W*go|payg|\b(list|regular|standard|consumption)\b"
 _PRICE = (rf"price|cost|{_SPOT}|on\W*demand|pay\W*as|payg", "rate|usd|eur|hour|month")
-_NO_PRICE = r"\b(description|code|id|type|frequency|interrupt\w*|savings|per (vcpu|core|gi?b))\b"
+_NO_PRICE = (
+    r"\b(description|code|id|type|frequency|interrupt\w*|savings|per (vcpu|core|gi?b))\b|region$"
+)
 _OTHER_TERMS = r"reserved|saving|commit|\bcud\b|\d\W*(yr|year)|dedicated|\bemr\b|sql"
 _OTHER_SYSTEMS = r"rhel|red hat|sles|suse|ubuntu pro"
 _TRAITS = {
@@ -89,6 +91,8 @@ def layout_of(header: Sequence[str], wanted: Sequence[str], where: str) -> Layou
         return None
     rest = ["" if n == kinds[0] or re.search(_NO_PRICE, h) else h for n, h in enumerate(headings)]
     numbers = _find(rest, _PRICE)
+    if all(re.search(_SPOT, rest[n]) for n in numbers):  # As in `hour,hourSpot`.
+        numbers = sorted({*numbers, *_find(rest, _PRICE[1:])})
     if wanted:
         if not set(map(words, wanted)) <= set(headings):
             return None

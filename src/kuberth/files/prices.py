@@ -4,10 +4,12 @@ import csv
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from kuberth.files.amounts import PriceCell, read_amounts, unit_of
 from kuberth.files.content import name_of, read_text
+from kuberth.files.price_azure import FIELDS, azure_prices, field_of
 from kuberth.files.price_columns import Layout, capacity_in, layout_of, os_in, words
 from kuberth.files.read import only_mapping
 from kuberth.objects.errors import InputError, Warn
@@ -17,6 +19,8 @@ _DELIMITERS = "\t;,|"
 _MAPPING = re.compile(r"\s*(#.*\n\s*)*([{\[]|---|[^\s,;|]+:\s)")
 _NOT_OFFERED = ("unavailable", "not available", "n/a", "na", "-")
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
+_TITLES = 20
+"""How many rows are searched for the header of Azure's list."""
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum", re.IGNORECASE)
 
 
@@ -41,16 +45,42 @@ def read_prices(path: str | os.PathLike[str], columns: Sequence[str], warn: Warn
     splits = {delimiter: list(_rows(text, delimiter, name)) for delimiter in _DELIMITERS}
     # A comma may be a decimal mark, so it is the delimiter only if no other splits as many rows.
     delimiter = max(splits, key=lambda d: sum(len(row.cells) > 1 for row in splits[d]))
+    mark = "." if delimiter == "," else ""
+    if items := _azure_items(splits[delimiter], columns, name):
+        return _collect(list(azure_prices(items)), name, mark)
     header, layout = _layout(splits[delimiter], columns, name)
     if layout.has_choice:
         used = ", ".join(repr(each.heading) for each in layout.prices)
         warn(f"{name}: nodes are priced by {used}; --price-column chooses otherwise")
     cells = list(_priced(splits[delimiter], header, layout, name))
-    return _collect(cells, name, "." if delimiter == "," else "")
+    return _collect(cells, name, mark)
+
+
+def _azure_items(
+    rows: Sequence[_Row], columns: Sequence[str], name: str
+) -> list[tuple[str, dict[str, str]]]:
+    """Return the rows as items if they are Azure's, with any wanted column as the price."""
+    header = next((r for r in rows[:_TITLES] if set(FIELDS) <= set(map(field_of, r.cells))), None)
+    if header is None:
+        return []
+    fields, wanted = list(map(field_of, header.cells)), list(map(field_of, columns))
+    if wanted[1:] or not set(wanted) <= set(fields):
+        raise InputError(f"{name}: --price-column must name one column, such as retailPrice")
+    items, price = [], wanted[0] if wanted else "retailPrice"
+    for line, cells in rows:
+        if line > header.line and cells[1:] and cells != header.cells:
+            item = dict(zip_longest(fields, cells, fillvalue=""))
+            if cells[len(header.cells) :]:
+                raise InputError(f"{name}:{line}: has {len(cells)} cells, not {len(header.cells)}")
+            items.append((f"{name}:{line}", item | {"retailPrice": item[price]}))
+    return items
 
 
 def prices_in(mapping: Mapping[str, object], where: str) -> Prices:
     """Return the prices in a mapping by instance type, and within that by any capacity type."""
+    if isinstance(items := mapping.get("Items"), list):
+        placed = ((f"{where}: Items[{number}]", item) for number, item in enumerate(items))
+        return _collect(list(azure_prices(placed)), where, ".")
     cells = []
     for kind, given in mapping.items():
         for terms, price in given.items() if isinstance(given, Mapping) else [("", given)]:
