@@ -1,7 +1,9 @@
 """The plans that move running pods: `drain`, `resilience` and `compress`."""
 
 from collections.abc import Collection, Sequence
-from typing import Unpack
+from typing import TypeVar, Unpack
+
+from msgspec.structs import replace
 
 from kuberth.api.options import Options
 from kuberth.api.prices import PriceSource, prices_of
@@ -16,11 +18,14 @@ from kuberth.planning.margins import Margins
 from kuberth.planning.moving import drain as draining
 from kuberth.planning.moving import resilience as losing
 from kuberth.planning.moving.answers import Drain, Resilience
+from kuberth.planning.moving.doubts import unknown_among
 from kuberth.planning.moving.eviction import Overrides
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.outcome import Outcome
 from kuberth.planning.prices import Prices
 from kuberth.pods.cache.usage import Usage, usage_of
+
+_Answer = TypeVar("_Answer", Drain, Resilience, Compression)
 
 
 def drain(
@@ -101,15 +106,18 @@ def plan_drain(
     mover = _mover(question)
     before = usage_of(mover.cache)
     plan = draining.drain(mover, draining.chosen_nodes(mover.cache.nodes, names, selector), rules)
-    return plan, before, usage_of(mover.cache), Outcome(mover.cache)
+    return _with_unknown(question, plan), before, usage_of(mover.cache), Outcome(mover.cache)
 
 
 def try_node_losses(question: Question, by: str) -> tuple[Resilience, Usage]:
     """Return what the loss of each failure domain would do, and the usage without any loss."""
     mover = _mover(question)
-    domains = losing.failure_domains(mover.cache.nodes, by, question.warn)
+    domains = losing.failure_domains(mover.cache.nodes, by, mover.caution)
     with question.progress("trying", "losses", len(domains)) as advance:
-        return losing.resilience(mover, by, domains, advance), usage_of(mover.cache)
+        found = losing.resilience(mover, by, domains, advance)
+    at_risk = (pod for rows in domains.values() for row in rows for pod in mover.residents[row])
+    found = replace(found, unknown=unknown_among(mover, at_risk), caveats=tuple(mover.caveats))
+    return _with_unknown(question, found), usage_of(mover.cache)
 
 
 def plan_compression(
@@ -121,7 +129,13 @@ def plan_compression(
 
     mover = _mover(question)
     plan, after, end = compressing.compress(mover, keep, prices, limit, margins, question.settings)
-    return plan, usage_of(mover.cache), after, end
+    return _with_unknown(question, plan), usage_of(mover.cache), after, end
+
+
+def _with_unknown(question: Question, answer: _Answer) -> _Answer:
+    """Give the question and its answer each other's unknown workloads."""
+    question.unknown += answer.unknown
+    return replace(answer, unknown=tuple(question.doubts()))
 
 
 def _mover(question: Question) -> Mover:

@@ -17,6 +17,8 @@ from kuberth.objects.node import Node
 from kuberth.objects.selector_text import parse_selector
 from kuberth.objects.selectors import Selector
 from kuberth.planning.margins import Margins
+from kuberth.planning.moving.doubts import unknown_among
+from kuberth.planning.moving.mover import Mover
 from kuberth.planning.prices import Prices
 from kuberth.planning.sizing import size as sizing
 from kuberth.planning.sizing.answers import Sizing
@@ -69,9 +71,16 @@ def plan_nodes(
     """Find the fewest nodes of the chosen shapes that will do, or with `prices` the cheapest."""
     world, settings = question.world, question.settings
     with question.progress("trying", "sets of nodes") as advance:
-        return sizing.size(
+        sized = sizing.size(
             world, settings, question.warn, choice, goal, prices, largest_first, advance
         )
+    moved = {move.pod for move in sized.answer.moves}
+    if world.all(Node) and (moved or goal.margins.survive):
+        mover = Mover(world, settings, lambda _: None, as_is=True)
+        pods = (pod for residents in mover.residents for pod in residents)
+        at_risk = (pod for pod in pods if goal.margins.survive or pod.pod.key in moved)
+        question.unknown += unknown_among(mover, at_risk)
+    return sized
 
 
 def read_shapes(sources: Iterable[Path | Mapping[str, Any]], warn: Warn) -> Iterator[Node]:

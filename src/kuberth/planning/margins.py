@@ -7,6 +7,7 @@ import numpy as np
 
 from kuberth.framework.columns import Column, Mask, Rows
 from kuberth.objects.errors import InputError
+from kuberth.objects.roles import is_virtual
 from kuberth.planning.moving.eviction import goes_with_node
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.resilience import failure_domains
@@ -48,7 +49,9 @@ def allocations(cache: Cache) -> Iterator[tuple[str, Mask, Column, Column]]:
     The sets are the untainted nodes, as most pods can use no others, and all that take pods.
     """
     nodes = cache.nodes.objects
-    usable = np.array([node.is_ready and not node.spec.unschedulable for node in nodes], bool)
+    usable = np.array(
+        [n.is_ready and not (n.spec.unschedulable or is_virtual(n)) for n in nodes], bool
+    )
     untainted = [all(t.effect == "PreferNoSchedule" for t in node.spec.taints) for node in nodes]
     for pool in (usable & np.array(untainted, bool), usable):
         for resource in ("cpu", "memory"):

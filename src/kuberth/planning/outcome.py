@@ -11,6 +11,7 @@ from kuberth.objects.roles import is_daemon
 from kuberth.objects.storage import CSINode
 from kuberth.objects.world import World
 from kuberth.planning.moving.eviction import goes_with_node, is_uncontrolled
+from kuberth.planning.moving.jobs import count_eviction
 from kuberth.pods.batch import bound_to
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.cache.gpus import DEVICES_ANNOTATION
@@ -42,7 +43,7 @@ class Outcome:
             if pod.spec.node_name != node:
                 known = world.get(Pod, pod.name, pod.namespace)
                 started += [pod] * (known is None or not known.spec.node_name)
-                pod = bound_to(pod, node)
+                pod = bound_to(count_eviction(pod, world) if pod.spec.node_name else pod, node)
             if info in self._gpus:
                 indexes = {DEVICES_ANNOTATION: ",".join(map(str, self._gpus[info]))}
                 notes = pod.metadata.annotations | indexes
@@ -59,7 +60,7 @@ class Outcome:
             elif pod.key not in placed and is_uncontrolled(pod):
                 world.remove(pod)
             elif pod.key not in placed:
-                world.add(_pending(pod))
+                world.add(_pending(count_eviction(pod, world)))
         _retire(world, closed, emptied)
         return world
 

@@ -38,6 +38,7 @@ def compress_data(plan: Compression, now: datetime) -> dict[str, Any]:
         "lowerBound": plan.lower_bound,
         "groups": plan.groups,
         "safety": safety_data(plan.safety),
+        "caveats": plan.caveats,
     }
     return {"status": status | ({"cost": plan.cost} if plan.cost else {})}
 
@@ -103,6 +104,7 @@ def _answer(plan: Compression, emptied_zones: list[str]) -> list[str]:
         lines.append(f"No node would be left in {some(emptied_zones, False)}.")
     if gone or has_margins:
         lines += safety_lines(safety)
+    lines += plan.caveats
     if safety and not safety.holds:
         return lines  # `execute` refuses such a plan, so nobody is told to carry it out by hand.
     if gone:

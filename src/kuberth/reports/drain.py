@@ -17,7 +17,12 @@ from kuberth.reports.text import counted, some
 
 
 def drain_data(drain: Drain) -> dict[str, Any]:
-    return {"feasible": drain.feasible, **asdict(drain)}
+    return {"feasible": drain.feasible, **_fields(drain)}
+
+
+def _fields(answer: Drain | Resilience) -> dict[str, Any]:
+    """Every command adds the key `unknown` in the same way, and only if there is any."""
+    return {key: value for key, value in asdict(answer).items() if key != "unknown"}
 
 
 def drain_page(drain: Drain, before: Usage, after: Usage, wide: bool) -> Page:
@@ -43,7 +48,7 @@ def drain_page(drain: Drain, before: Usage, after: Usage, wide: bool) -> Page:
     nodes = node_map(
         before, after, marks, notes, lambda: pod_notes(moves, drain.blockers) | deleted
     )
-    return Page("Drain", [answer], drain.feasible, tables, [nodes])
+    return Page("Drain", [answer, *drain.caveats], drain.feasible, tables, [nodes])
 
 
 def moving(moves: Sequence[Move]) -> str:
@@ -65,7 +70,7 @@ def arrivals(moves: Sequence[Move]) -> dict[str, str]:
 
 
 def resilience_data(resilience: Resilience) -> dict[str, Any]:
-    return {"resilient": resilience.resilient, **asdict(resilience)}
+    return {"resilient": resilience.resilient, **_fields(resilience)}
 
 
 def resilience_page(resilience: Resilience, usage: Usage, wide: bool) -> Page:
@@ -116,7 +121,7 @@ def resilience_page(resilience: Resilience, usage: Usage, wide: bool) -> Page:
         columns = ["LOSS", "STRANDED POD", "REASON"]
         tables.append(Table("Stranded pods", columns, stranded, "stranded pod"))
     maps = [_risk_map(resilience, harmful, usage)]
-    return Page("Resilience", answer, resilience.resilient, tables, maps)
+    return Page("Resilience", [*answer, *resilience.caveats], resilience.resilient, tables, maps)
 
 
 def _risk_map(resilience: Resilience, harmful: Sequence[Loss], usage: Usage) -> Map:

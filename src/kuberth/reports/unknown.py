@@ -1,5 +1,6 @@
 """The part of any answer that names the workloads whose pods are not modelled."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,9 +13,12 @@ def unknown_lines(unknown: Sequence[UnknownWorkload]) -> list[str]:
     """Return the sentences that end an answer, or none if every workload is modelled."""
     if not unknown:
         return []
+    alike = defaultdict[str, list[str]](list)
+    for each in unknown:
+        alike[each.reason].append(f"{each.kind} {each.namespace}/{each.name}")
     return [
         f"The answer is unknown, as it does not account for {counted(len(unknown), 'workload')}.",
-        *(f"{each.kind} {each.namespace}/{each.name}: {each.reason}." for each in unknown),
+        *(f"{', '.join(names)}: {reason}." for reason, names in alike.items()),
     ]
 
 

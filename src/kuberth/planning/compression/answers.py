@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from kuberth.admission.operators.marks import UnknownWorkload
 from kuberth.planning.moving.answers import Move
 from kuberth.planning.plan import Plan
 from kuberth.planning.safety import Safety
@@ -52,3 +53,7 @@ class Compression(Plan, frozen=True, kw_only=True):
     """Those that shrink, the largest saving first."""
     safety: Safety | None = None
     """None if no margin was asked for and the world is very large."""
+    unknown: tuple[UnknownWorkload, ...] = ()
+    """The workloads that the answer does not account for. It is a sure yes only without any."""
+    caveats: tuple[str, ...] = ()
+    """Sentences on what the answer leaves out, and what it costs."""

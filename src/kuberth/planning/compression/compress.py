@@ -16,6 +16,7 @@ from kuberth.planning.compression.movable import MovablePods
 from kuberth.planning.compression.protection import Protections, protected
 from kuberth.planning.compression.search import RESERVED, RemovalPlan, RemovalSearch
 from kuberth.planning.margins import Margins, allocations
+from kuberth.planning.moving.doubts import caveats_of, unknown_among
 from kuberth.planning.moving.eviction import is_uncontrolled
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.resilience import failure_domains
@@ -98,7 +99,9 @@ def compress(
             lower_bound=round(float(least), 6),
             unit=prices.unit,
         )
-    warn_of_losses(mover, [step.pod for _, step in plan.steps])
+    moved = [step.pod for _, step in plan.steps]
+    warn_of_losses(mover, moved)
+    at_risk = [pod for pods in mover.residents for pod in pods] if margins.survive else moved
     answer = Compression(
         removed=tuple(sorted(nodes.names[row] for row in np.flatnonzero(plan.closed))),
         moves=tuple(mover.move(step, wave) for wave, step in plan.steps),
@@ -107,6 +110,8 @@ def compress(
         cost=cost,
         groups=_groups(mover, plan.closed, None if prices is None else costs),
         safety=safety,
+        unknown=unknown_among(mover, at_risk),
+        caveats=caveats_of(mover, moved, with_losses=True),
     )
     return answer, plan.after, plan.outcome
 

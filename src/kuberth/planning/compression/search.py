@@ -97,6 +97,10 @@ class RemovalSearch:
                     if not (needed := self._reserved(None)):
                         return self._plan(steps)
                     cache.close(cache.closed & ~cache.nodes.mask(needed))
+                elif not (closed & ~cache.closed).any():
+                    # The pods fit singly, but not as a gang, so another round would be the same.
+                    failed = next(step for _, step in steps if step.result.row is None)
+                    cache.close(closed & ~cache.nodes.mask([failed.source]))
                 reopened, moves = count(closed & ~cache.closed), max(moves, len(steps))
                 closed = cache.closed.copy()
             if len(steps) < moves // 3 and moves > _LARGE:

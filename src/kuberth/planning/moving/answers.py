@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from kuberth.admission.operators.marks import UnknownWorkload
 from kuberth.framework.display import Answer
 from kuberth.planning.plan import Plan
 
@@ -56,6 +57,10 @@ class Drain(Plan, frozen=True, kw_only=True):
     """DaemonSet, static and terminating pods, and those that the pod selector leaves."""
     restarted: tuple[str, ...] = ()
     """The moved pods of Jobs, which lose their progress."""
+    unknown: tuple[UnknownWorkload, ...] = ()
+    """The workloads that the answer does not account for. It is a sure yes only without any."""
+    caveats: tuple[str, ...] = ()
+    """Sentences on what the answer leaves out, and what it costs."""
 
     @property
     def feasible(self) -> bool:
@@ -140,6 +145,10 @@ class Resilience(Answer, frozen=True, kw_only=True):
     """Those that strand the most pods come first."""
     unplaced: tuple[str, ...] = ()
     """The new pods that find no node even before any loss."""
+    unknown: tuple[UnknownWorkload, ...] = ()
+    """The workloads that the answer does not account for. It is a sure yes only without any."""
+    caveats: tuple[str, ...] = ()
+    """Sentences on what the answer leaves out, and what it costs."""
 
     @property
     def resilient(self) -> bool:

@@ -11,6 +11,7 @@ from kuberth.objects.roles import is_daemon, is_per_node, is_virtual
 from kuberth.objects.selectors import EVERYTHING, Selector
 from kuberth.objects.workloads import DaemonSet
 from kuberth.planning.moving.answers import Blocker, Cause, Drain, Move
+from kuberth.planning.moving.doubts import caveats_of, unknown_among
 from kuberth.planning.moving.eviction import (
     Overrides,
     goes_with_node,
@@ -95,6 +96,7 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
     _warn_of_custom_daemons(mover, staying)
     done = move_in_waves(mover, asked, rules, budgets)
     mover.warn_of_returns(done.leaving)
+    replaced = [pod for pod in done.leaving if not is_uncontrolled(pod.pod)]
     return Drain(
         nodes=tuple(sorted(mover.names[row] for row in rows)),
         moves=done.moves,
@@ -102,6 +104,8 @@ def drain(mover: Mover, nodes: Mask, rules: DrainRules) -> Drain:
         deleted=done.deleted,
         staying=tuple(pod.pod.key for pod in staying),
         restarted=done.restarted,
+        unknown=unknown_among(mover, replaced),
+        caveats=caveats_of(mover, replaced, with_losses=False),
     )
 
 
@@ -181,8 +185,8 @@ def refusals(
 def _warn_of_custom_daemons(mover: Mover, staying: list[PodInfo]) -> None:
     for pod in (each.pod for each in staying if is_per_node(each.pod)):
         if (owner := owner_of(pod)) and owner[0] != DaemonSet.GROUP_KIND:
-            mover.warn(
-                f"kubectl would evict pods such as {pod.key}, since {owner[0]} is not an apps/v1 "
-                "DaemonSet; the plan leaves them on their nodes"
+            mover.caution(
+                f"the plan leaves pods such as {pod.key} on their nodes, but kubectl would evict "
+                f"them, since {owner[0]} is not an apps/v1 DaemonSet"
             )
             return

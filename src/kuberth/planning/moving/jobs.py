@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from kuberth.admission.plain import part
 from kuberth.objects.lineage import owner_of
 from kuberth.objects.pod import Pod
@@ -33,9 +35,7 @@ def job_failures(
     """
     spent = Counter[str]()
     for info in pods if world.all(Job) else ():
-        owner = owner_of(info.pod)
-        job = world.find(*owner) if owner and owner[0] == Job.GROUP_KIND else None
-        if not isinstance(job, Job) or job.finished:
+        if (job := _running_job(info.pod, world)) is None:
             continue
         actions = {_action(job, code, disrupted) for code in _KILLED}
         if actions == {"Ignore"}:
@@ -46,12 +46,34 @@ def job_failures(
             spent[job.key] += 1
 
 
+def count_eviction(pod: Pod, world: World) -> Pod:
+    """Charge the eviction to the pod's Job in the world, and return the pod as it is made again."""
+    job = _running_job(pod, world)
+    if job is None or {_action(job, code, True) for code in _KILLED} == {"Ignore"}:
+        return pod
+    world.add(replace(job, status=replace(job.status, failed=job.status.failed + 1)))
+    if job.spec.backoff_limit_per_index is None:
+        return pod
+    notes = pod.metadata.annotations | {_INDEX_FAILURES: str(_index_failures(pod) + 1)}
+    return replace(pod, metadata=replace(pod.metadata, annotations=notes))
+
+
+def _running_job(pod: Pod, world: World) -> Job | None:
+    owner = owner_of(pod)
+    job = world.find(*owner) if owner and owner[0] == Job.GROUP_KIND else None
+    return job if isinstance(job, Job) and not job.finished else None
+
+
+def _index_failures(pod: Pod) -> int:
+    return integer(pod.metadata.annotations.get(_INDEX_FAILURES, "0")) or 0
+
+
 def _why_fatal(job: Job, pod: Pod, actions: set[str], spent: int) -> str:
     if fatal := actions & {"FailJob", "FailIndex"}:
         return f"its podFailurePolicy says {max(fatal)}"
     limit, per_index = job.spec.backoff_limit, job.spec.backoff_limit_per_index
     if per_index is not None:
-        if (integer(pod.metadata.annotations.get(_INDEX_FAILURES, "0")) or 0) >= per_index:
+        if _index_failures(pod) >= per_index:
             return f"its index has no retry left (backoffLimitPerIndex {per_index})"
     elif limit is None:
         limit = _DEFAULT_BACKOFF_LIMIT

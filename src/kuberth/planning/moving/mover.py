@@ -32,6 +32,7 @@ from kuberth.pods.batch import Batch
 from kuberth.pods.cache.pod_info import PodInfo
 from kuberth.pods.framework.result import ALL_FALLBACKS, ScheduleResult
 from kuberth.pods.framework.status import DecisionError
+from kuberth.pods.gangs.deadlock import place_or_unlock
 from kuberth.pods.gangs.together import Incomplete, place_together
 from kuberth.pods.loop.actions import Bind, Evict, Refuse
 from kuberth.pods.loop.offline import OfflineDriver
@@ -60,12 +61,14 @@ class Mover:
 
     def __init__(self, world: World, settings: Settings, warn: Warn, as_is: bool = False) -> None:
         """With `as_is`, new pods stay pending too, and what is pending is the caller's concern."""
-        self.world = world = world if as_is else _with_new_pods_placed(world, settings, warn)
+        self.settings, self.warn = settings, warn
+        self.caveats: list[str] = []
+        """What every verdict must say of the state that it starts from."""
+        self.world = world = world if as_is else self._with_new_pods_placed(world)
         """The world that the plan starts from."""
         self.scheduler = scheduler = planning_scheduler(world, settings, warn, closing=True)
         self.cache = cache = scheduler.cache
         self.names = cache.nodes.names
-        self.settings, self.warn = settings, warn
         self._claims = ClaimMaker(cache.world)
         self.replacements = Replacements(world, cache.pod_info)
         self._systems = OperatingSystems(cache)
@@ -79,7 +82,7 @@ class Mover:
         """For each node, the pods that were on it at the start and would need another."""
         waiting = [pod for pod in scheduler.pending if pod not in cache.nominated]
         if waiting and not as_is:
-            warn(
+            self.caution(
                 f"{len(waiting)} pending pod(s) get no room in this plan, such as "
                 f"{waiting[0].pod.key}"
                 + (
@@ -88,6 +91,29 @@ class Mover:
                     else "; to count them, first run `kuberth schedule --save`"
                 )
             )
+
+    def caution(self, message: str) -> None:
+        """Give a warning that the verdict repeats."""
+        self.warn(message)
+        self.caveats.append(f"{message[0].upper()}{message[1:]}.")
+
+    def _with_new_pods_placed(self, world: World) -> World:
+        """The world once the scheduler has decided for the pods that manifests add."""
+        if not world.all(Node) or all(pod.metadata.uid or pod.is_bound for pod in world.all(Pod)):
+            return world
+        scheduler = Scheduler(world, self.settings, self.warn)
+        batch = Batch(scheduler)
+        decisions = batch.run([pod for pod in scheduler.pending if pod.pod.is_new])
+        if gone := [victim for each in decisions for victim in each.victims]:
+            self.caution(
+                f"new pods preempt {len(gone)} pod(s) before the plan starts, such as {gone[0]}"
+            )
+        return batch.world()
+
+    def knows_gang(self, pod: PodInfo) -> bool:
+        """Whether the input tells how many pods the pod's gang needs. It is true without a gang."""
+        gang = pod.signature.gang
+        return gang is None or self.scheduler.gangs.needed(gang, 0) is not None
 
     def budgets(self, enforced: bool = True) -> DisruptionBudgets:
         """The disruption budgets as they are at the start."""
@@ -114,12 +140,14 @@ class Mover:
     def relocate(self, pods: Sequence[PodInfo]) -> Iterator[Relocation]:
         """Evict all the pods, then schedule them in order, and yield one result for each.
 
-        The caller may reopen nodes between results, or stop early.
+        The caller may reopen nodes between results, or stop early. A gang gets enough nodes or
+        none. If the input lacks a PodGroup, the answer is unknown, and pods are placed singly.
         """
         sources = {self.replacements.of(pod): self.cache.row_of[pod] for pod in pods}
         for pod in pods:
             self.evict(pod)
-        driver = OfflineDriver(self.scheduler, arrival_order, placer=None)
+        placer = place_or_unlock if all(map(self.knows_gang, pods)) else None
+        driver = OfflineDriver(self.scheduler, arrival_order, placer)
         refused: dict[PodInfo, ScheduleResult] = {}
         for action in driver.run(sources):
             pod = action.pod
@@ -258,7 +286,7 @@ class Mover:
                 "are in gangs, whose other pods wait for them or start over",
             ),
             (
-                self._may_meet_other_os,
+                self.may_meet_other_os,
                 "set spec.os but no nodeSelector for it, so the scheduler may pick a node whose "
                 "kubelet refuses them",
             ),
@@ -270,17 +298,6 @@ class Mover:
         owner = owner_of(pod.pod) if is_of_job(pod.pod) else None
         return owner is not None and self.world.find(*owner) is None
 
-    def _may_meet_other_os(self, pod: PodInfo) -> bool:
+    def may_meet_other_os(self, pod: PodInfo) -> bool:
+        """Whether the scheduler may pick a node whose kubelet refuses the pod's replacement."""
         return self._systems.are_mixed and self._systems.may_refuse(pod, self.allowed(pod))
-
-
-def _with_new_pods_placed(world: World, settings: Settings, warn: Warn) -> World:
-    """The world once the scheduler has decided for the pods that manifests add."""
-    if not world.all(Node) or all(pod.metadata.uid or pod.is_bound for pod in world.all(Pod)):
-        return world
-    scheduler = Scheduler(world, settings, warn)
-    batch = Batch(scheduler)
-    decisions = batch.run([pod for pod in scheduler.pending if pod.pod.is_new])
-    if victims := [victim for each in decisions for victim in each.victims]:
-        warn(f"new pods preempt {len(victims)} pod(s) before the plan starts, such as {victims[0]}")
-    return batch.world()

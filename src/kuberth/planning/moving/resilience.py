@@ -11,7 +11,7 @@ from kuberth.objects.node import REGION, ZONE
 from kuberth.objects.roles import is_virtual
 from kuberth.planning.moving.answers import Blocker, Loss, Resilience
 from kuberth.planning.moving.eviction import goes_with_node, is_uncontrolled, why_pinned
-from kuberth.planning.moving.mover import Mover
+from kuberth.planning.moving.mover import Mover, Relocation
 from kuberth.planning.moving.services import Services
 from kuberth.pods.cache.nodes import NodeTable
 from kuberth.pods.cache.pod_info import PodInfo
@@ -45,7 +45,7 @@ def resilience(
     """Lose each domain in turn, and report the pods that find no node. The cache is unchanged."""
     losses, services = [], Services(mover)
     if any(map(is_virtual, mover.cache.nodes.objects)):
-        mover.warn("the pods on virtual nodes are left to their provider, and are not displaced")
+        mover.caution("the pods on virtual nodes are left to their provider, and are not displaced")
     for name, rows in domains.items():
         with mover.cache.trial():
             losses.append(_lose(mover, services, name, rows))
@@ -103,6 +103,8 @@ def _replace(
         if services.is_tied(pod):
             reason = "waits for its volume, which only the lost nodes reach"
             down.append((pod, mover.blocker(pod, step.source, "Volume", reason)))
+        elif _may_go_singly(mover, step) and mover.place(pod):
+            continue
         elif victims := mover.preempt(pod):
             reason = f"is preempted by the replacement of {pod.pod.key}"
             for victim in (each for each in victims if not each.signature.terminating):
@@ -112,6 +114,12 @@ def _replace(
             blocker = mover.stranded(step)
             down.append((pod, replace(blocker, reason=_as_lost(blocker.reason, lost))))
     return down
+
+
+def _may_go_singly(mover: Mover, step: Relocation) -> bool:
+    """Whether the pod's gang lacks only room, which some of its pods may make by preemption."""
+    pod, lacks_room = step.pod, step.result.awaits_room
+    return bool(pod.signature.gang and lacks_room and mover.scheduler.preemptor.has_candidates(pod))
 
 
 def _as_lost(message: str, lost: int) -> str:
