@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -38,26 +39,36 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens HTML from a file. The page may fetch nothing, open no dialog and log no error."""
-    incidents, contexts = [], []
+@pytest.fixture(scope="module")
+def tab(browser):
+    """A module's tests share it, since opening one takes longer than most of them."""
+    return browser.new_page(offline=True)
 
-    def show(html, **options):
-        path = tmp_path / f"report-{len(contexts)}.html"
+
+@pytest.fixture
+def show(browser, tab, tmp_path):
+    """Opens HTML from a file. The page may fetch nothing, open no dialog and log no error."""
+    incidents, path = [], tmp_path / "report.html"
+    listeners = {
+        "request": lambda r: r.url == path.as_uri() or incidents.append(r.url),
+        "console": lambda message: incidents.append(message.text),
+        "pageerror": lambda error: incidents.append(str(error)),
+        "dialog": lambda dialog: (incidents.append(dialog.message), dialog.dismiss()),
+    }
+
+    def show(html, viewport=None, **options):
         path.write_text(html, "utf-8")
-        contexts.append(browser.new_context(offline=True, **options))
-        page = contexts[-1].new_page()
-        page.on("request", lambda r: r.url == path.as_uri() or incidents.append(r.url))
-        page.on("console", lambda message: incidents.append(message.text))
-        page.on("pageerror", lambda error: incidents.append(str(error)))
-        page.on("dialog", lambda dialog: (incidents.append(dialog.message), dialog.dismiss()))
+        page = stack.enter_context(browser.new_page(offline=True, **options)) if options else tab
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            stack.callback(page.remove_listener, event, listener)
+        page.set_viewport_size(viewport or {"width": 1280, "height": 720})
+        page.mouse.move(0, 0)
         page.goto(path.as_uri())
         return page
 
-    yield show
-    for context in contexts:
-        context.close()
+    with ExitStack() as stack:
+        yield show
     assert incidents == []
 
 

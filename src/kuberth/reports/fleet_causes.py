@@ -29,12 +29,13 @@ class FleetCauses:
 
     def page(self, of_pods: Page | None) -> Page:
         rows = [(subject, why) for why, subjects in self.groups for subject in subjects]
+        table = Table("Not placed on clusters", ["SUBJECT", "WHY"], rows, "row", leads=True)
         page = of_pods or Page("Pending", [], True, [])
         return replace(
             page,
             answer=[*page.answer, self._answer()],
             is_good=page.is_good and not rows,
-            tables=[*page.tables, Table("Not placed on clusters", ["SUBJECT", "WHY"], rows, "row")],
+            tables=[*page.tables, table],
         )
 
     def data(self) -> dict[str, Any]:

@@ -118,8 +118,8 @@ class PagedTable {
 
 /** No column may be off the screen: cells wrap, and failing that each row becomes a card. */
 function fit(frame) {
-  const layouts = frame.clientWidth < NARROW ? ["", "stacked"] : ["", "wrapped", "stacked"];
-  for (const layout of frame.hasAttribute("data-printing") ? ["wrapped"] : layouts) {
+  const isNarrow = frame.clientWidth < NARROW && !frame.hasAttribute("data-printing");
+  for (const layout of isNarrow ? ["", "stacked"] : ["", "wrapped", "stacked"]) {
     frame.className = `rows ${layout}`;
     if (frame.scrollWidth <= frame.clientWidth) break;
   }
