@@ -47,6 +47,21 @@ def test_a_pod_that_may_not_come_back_makes_the_answer_unknown(run, command, why
     assert why in unknown["reason"]
 
 
+def test_making_room_is_unknown_if_it_moves_a_pod_of_an_absent_job():
+    lone = owned("p", "a", "1", meta=of_kind("batch/v1", "Job", "absent"))
+    world = kuberth.load(node("a"), node("b", "2"), lone, pod("big", "4"))
+    room = kuberth.make_room(world, "big")
+    assert (room.outcome, len(room.moves)) == ("unknown", 1)
+    assert "Job absent: it is not in the input" in room.reason
+
+
+def test_a_replacement_names_the_data_that_it_loses():
+    scratch = owned("p", "a", volumes=[{"name": "v", "emptyDir": {}}])
+    world = kuberth.load(node("a", labels={"pool": "old"}), node("b"), scratch)
+    [caveat] = kuberth.size(world, replace="pool=old").caveats
+    assert "default/p, lose what they keep in emptyDir" in caveat
+
+
 def test_only_the_pods_at_risk_are_doubted():
     world = world_of(node("c"), *job(["a"])[1:], owned("p", "b", meta=WORKFLOW))
     assert not drain(world, "b").unknown

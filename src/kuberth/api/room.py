@@ -11,6 +11,7 @@ from kuberth.api.subjects import find_pods
 from kuberth.objects.selector_text import parse_selector
 from kuberth.planning.fleets.hub import own_pods_only
 from kuberth.planning.moving.answers import Room
+from kuberth.planning.moving.doubts import unknown_among
 from kuberth.planning.moving.drain import DrainRules
 from kuberth.planning.moving.eviction import Overrides
 from kuberth.planning.moving.mover import Mover
@@ -49,13 +50,12 @@ def plan_room(
     named = {pod.key for pod in find_pods(question.world, subject)}
     mover = Mover(own_pods_only(question.world), question.settings, question.warn, as_is=True)
     before, waiting = usage_of(mover.cache), waiting_pods(mover, named)
+    running = [pod for residents in mover.residents for pod in residents]
     plan = planning.make_room(mover, waiting, rules)
-    if plan.moves:
-        if question.unknown:
-            reason = "the cluster has workloads whose pods cannot be predicted"
-            plan = replace(plan, outcome="unknown", reason=reason)
-        elif doubts := question.doubts():
-            plan = replace(plan, outcome="unknown", reason=doubts[0].reason)
+    if moved := {move.pod for move in plan.moves}:
+        question.unknown += unknown_among(mover, (pod for pod in running if pod.pod.key in moved))
+        for kind, _, name, reason in question.doubts()[:1]:
+            plan = replace(plan, outcome="unknown", reason=f"{kind} {name}: {reason}")
         if others := [pod for pod in mover.scheduler.pending if pod not in mover.cache.row_of]:
             question.warn(
                 f"{len(others)} other pending pod(s) may take the room first, such as "

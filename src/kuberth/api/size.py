@@ -1,8 +1,11 @@
 """Which nodes to add so that the pending pods fit."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
+
+from msgspec import structs
 
 from kuberth.api.mappings import read_mapping
 from kuberth.api.options import Options, Path, warn
@@ -17,7 +20,7 @@ from kuberth.objects.node import Node
 from kuberth.objects.selector_text import parse_selector
 from kuberth.objects.selectors import Selector
 from kuberth.planning.margins import Margins
-from kuberth.planning.moving.doubts import unknown_among
+from kuberth.planning.moving.doubts import caveats_of, unknown_among
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.prices import Prices
 from kuberth.planning.sizing import size as sizing
@@ -74,13 +77,15 @@ def plan_nodes(
         sized = sizing.size(
             world, settings, question.warn, choice, goal, prices, largest_first, advance
         )
-    moved = {move.pod for move in sized.answer.moves}
+    moved, caveats = {move.pod for move in sized.answer.moves}, tuple[str, ...]()
     if world.all(Node) and (moved or goal.margins.survive):
         mover = Mover(world, settings, lambda _: None, as_is=True)
-        pods = (pod for residents in mover.residents for pod in residents)
-        at_risk = (pod for pod in pods if goal.margins.survive or pod.pod.key in moved)
-        question.unknown += unknown_among(mover, at_risk)
-    return sized
+        pods = [pod for residents in mover.residents for pod in residents]
+        leaving = [pod for pod in pods if pod.pod.key in moved]
+        question.unknown += unknown_among(mover, pods if goal.margins.survive else leaving)
+        caveats = caveats_of(mover, leaving, with_losses=True) if leaving else ()
+    answer = structs.replace(sized.answer, unknown=tuple(question.doubts()), caveats=caveats)
+    return dataclasses.replace(sized, answer=answer)
 
 
 def read_shapes(sources: Iterable[Path | Mapping[str, Any]], warn: Warn) -> Iterator[Node]:

@@ -34,6 +34,7 @@ def sizing_data(answer: Sizing) -> dict[str, Any]:
         "moves": answer.moves,
         "blockers": answer.blockers,
         "safety": safety_data(answer.safety),
+        "caveats": answer.caveats,
     }
 
 
@@ -60,7 +61,7 @@ def sizing_page(sized: Sized, reordered: Sizing | None, every_pod: bool) -> Page
         tables.append(Table("Placed pods", ["NAMESPACE", "POD", "NODE"], rows, "pod"))
     return Page(
         "Size",
-        [*_sentences(answer, reordered, every_pod), *_consequences(answer)],
+        [*_sentences(answer, reordered, every_pod), *_consequences(answer), *answer.caveats],
         is_good=answer.feasible,
         tables=tables,
         maps=[

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from kuberth.admission.operators.marks import UnknownWorkload
 from kuberth.framework.answers import Decision
 from kuberth.planning.moving.answers import Blocker, Move
 from kuberth.planning.plan import Plan
@@ -57,6 +58,10 @@ class Sizing(Plan, frozen=True, kw_only=True):
     """The pods that keep an old node from being emptied."""
     safety: Safety | None = None
     """None if no margin was asked for and the world is very large."""
+    unknown: tuple[UnknownWorkload, ...] = ()
+    """The workloads that the answer does not account for. It is a sure yes only without any."""
+    caveats: tuple[str, ...] = ()
+    """Sentences on what the moves cost."""
 
     @property
     def feasible(self) -> bool:
