@@ -44,6 +44,7 @@ def test_json(run, tmp_path):
                     "shapes": {"m": ["asks 5 cpu; 4 is free"]},
                 }
             ],
+            "caveats": [],
             "warnings": [],
             "skipped": {},
             "kubernetesVersion": "1.34",
