@@ -25,5 +25,7 @@ def run(args: Namespace) -> int:
         for action in command._actions:
             if action.metavar in _PATHS:
                 vars(action)["complete"] = shtab.FILE
-    show(shtab.complete(parser, args.shell) + "\n")
+    script = shtab.complete(parser, args.shell)
+    # shtab's script for zsh registers itself under `eval`, but not under `source`.
+    show(script.replace("_context[-1] == eval ]]", "_context[-1] == (eval|file) ]]") + "\n")
     return 0
