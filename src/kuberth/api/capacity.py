@@ -21,8 +21,9 @@ from kuberth.api.public import World, after_plan, question_of
 from kuberth.api.question import Question
 from kuberth.api.saving import as_input
 from kuberth.api.scheduling import place_pods
-from kuberth.api.subjects import KINDS, one_namespace, parse_subject, why_absent
+from kuberth.api.subjects import KINDS, one_namespace, parse_subject, refuse_subjects, why_absent
 from kuberth.files.read import read_objects
+from kuberth.framework.display import AnswerList
 from kuberth.objects import world as objects
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
@@ -51,12 +52,13 @@ def capacity(
     `templates` are files, folders or manifests. `from_cluster` names objects of the world, as
     `explain` does.
     """
+    refuse_subjects(templates)
     question = question_of(world, options)
     limit = None if limit is None else convert(limit, Positive, "limit")
     sources = [_read(each, number) for number, each in enumerate(templates, 1)]
     names = convert(from_cluster, list[str], "from_cluster")
     found = count_copies(question, sources, names, exclude_nodes, together=together, limit=limit)
-    return [each.capacity._leading_to(after_plan(world, each.world)) for each in found]
+    return AnswerList(each.capacity._leading_to(after_plan(world, each.world)) for each in found)
 
 
 def count_copies(

@@ -8,6 +8,7 @@ from kuberth.api.options import Options, Path, setup_of, warn
 from kuberth.api.public import World
 from kuberth.api.question import Question
 from kuberth.api.setup import Setup
+from kuberth.framework.display import AnswerDict
 from kuberth.objects.errors import InputError
 from kuberth.planning import comparison
 from kuberth.planning.comparison import Compared, ConfigResult
@@ -35,7 +36,7 @@ def compare(
         name: setup_of(options | {"config": each}, world._release) for name, each in configs.items()
     }
     question = Question(world._contents, next(iter(setups.values())).fleet, warn)
-    return compare_setups(question, setups, afresh).results
+    return AnswerDict(compare_setups(question, setups, afresh).results)
 
 
 def compare_setups(question: Question, setups: Mapping[str, Setup], afresh: bool) -> Compared:

@@ -8,7 +8,8 @@ from kuberth.admission.validation import validate_workload
 from kuberth.api.fleet_plans import Manifests, applied
 from kuberth.api.options import warn
 from kuberth.api.public import FleetOptions, World, fleet_question_of, read_inputs
-from kuberth.api.subjects import find_subject
+from kuberth.api.subjects import find_subject, refuse_subjects
+from kuberth.framework.display import AnswerList
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
 from kuberth.objects.meta import Object, Positive
@@ -32,13 +33,15 @@ def capacity_fleet(
     `templates` are files, folders or manifests, and may bring their policies. `from_cluster`
     names propagated workloads or their bindings, as `KIND/NAMESPACE/NAME`.
     """
+    refuse_subjects(templates)
     limit = None if limit is None else convert(limit, Positive, "limit")
     names = convert(from_cluster, list[str], "from_cluster")
     sources = [
         (f"template {number}", list(read_inputs([each], Versions())))
         for number, each in enumerate(templates, 1)
     ]
-    return count_replicas(fleet_question_of(world, options).baseline(), sources, names, limit, warn)
+    now = fleet_question_of(world, options).baseline()
+    return AnswerList(count_replicas(now, sources, names, limit, warn))
 
 
 def count_replicas(

@@ -7,6 +7,7 @@ from kuberth.api.public import World, question_of
 from kuberth.api.question import Question
 from kuberth.api.scheduling import place_pods
 from kuberth.framework.answers import PoolStatus
+from kuberth.framework.display import AnswerList
 from kuberth.pods.cache.cache import Cache
 from kuberth.pods.pools.accounts import pool_statuses
 
@@ -21,7 +22,7 @@ class PoolAccounts(NamedTuple):
 
 def pool_status(world: World, **options: Unpack[Options]) -> list[PoolStatus]:
     """Return what each pool has, uses and lends. The default pool comes first."""
-    return account_for_pools(question_of(world, options)).pools
+    return AnswerList(account_for_pools(question_of(world, options)).pools)
 
 
 def account_for_pools(question: Question, after_schedule: bool = False) -> PoolAccounts:

@@ -1,5 +1,6 @@
 """Finds what a name such as `Pod/shop/web-0`, `deploy/web` or `rb/web-deployment` stands for."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -70,6 +71,15 @@ def one_namespace(subject: str, kind: str, found: Iterable[Object]) -> None:
     if len(namespaces := sorted({each.namespace for each in found})) > 1:
         name = subject.rpartition("/")[2]
         raise InputError(f"{subject}: is in {', '.join(namespaces)}; write {kind}/NAMESPACE/{name}")
+
+
+def refuse_subjects(templates: Iterable[object]) -> None:
+    """Raise InputError for a name such as `deploy/web` that is given in the place of a file."""
+    for each in templates:
+        if isinstance(each, str) and not (os.path.exists(each) or os.path.splitext(each)[1]):
+            kind, _, name = each.lower().partition("/")
+            if name and kind.partition(".")[0] in KINDS | _FLEET_KINDS:
+                raise InputError(f"{each}: no such file; for a name, give from_cluster=[{each!r}]")
 
 
 def names_fleet_kind(subject: str) -> bool:

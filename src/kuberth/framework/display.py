@@ -1,14 +1,18 @@
 """How answers show themselves at a Python prompt and in a notebook, however large they are."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from itertools import islice
+from typing import TypeVar
 
 from msgspec import Struct
 
 _WIDEST = 80
 """A value whose text is longer is cut, or replaced by its size."""
 _MOST_ROWS = 20
+_MOST_ANSWERS = 3
+"""The `repr` of several answers shows this many."""
+_LONGEST_CELL = 800
 
 
 class Answer(Struct, frozen=True, kw_only=True):
@@ -19,6 +23,31 @@ class Answer(Struct, frozen=True, kw_only=True):
 
     def _repr_html_(self) -> str:
         return html_view(type(self).__name__, _members(self))
+
+
+_A = TypeVar("_A", bound=Answer)
+
+
+class AnswerList(list[_A]):
+    """A list of answers that shows itself as one answer does."""
+
+    def __repr__(self) -> str:
+        return f"[{_first(map(repr, self), len(self), _MOST_ANSWERS)}]"
+
+    def _repr_html_(self) -> str:
+        return self[0]._repr_html_() if len(self) == 1 else html_view("", {"answers": self})
+
+
+class AnswerDict(dict[str, _A]):
+    """Named answers, which a notebook shows as one table."""
+
+    def _repr_html_(self) -> str:
+        return html_view("", {"answers": self})
+
+
+def _first(texts: Iterable[str], count: int, most: int, separator: str = ", ") -> str:
+    rest = f" and {count - most:,} more" if count > most else ""
+    return separator.join(islice(texts, most)) + rest
 
 
 def _brief(value: Struct) -> str:
@@ -92,14 +121,24 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 
 def _cell(value: object) -> str:
+    if len(text := _text(value)) > _LONGEST_CELL:
+        text = f"{text[:_LONGEST_CELL]}..."
     # Jupyter would take the text between two dollar signs for a formula.
-    return escape(_text(value)).replace("$", "<span>$</span>")
+    return escape(text).replace("$", "<span>$</span>").replace("\n", "<br/>")
 
 
 def _text(value: object) -> str:
-    if isinstance(value, Mapping | tuple | list):
-        pairs = value.items() if isinstance(value, Mapping) else ()
-        items = (f"{key}: {_text(item)}" for key, item in pairs) if pairs else map(_text, value)
-        rest = f" and {len(value) - _MOST_ROWS:,} more" if len(value) > _MOST_ROWS else ""
-        return ", ".join(islice(items, _MOST_ROWS)) + rest
-    return _brief(value) if isinstance(value, Struct) else "" if value is None else str(value)
+    """Return a value in words. A manifest gives only its name, and each sentence gets a line."""
+    if isinstance(value, Struct):
+        return "; ".join(f"{name}: {_text(item)}" for name, item in _flattened(_members(value)))
+    if isinstance(value, Mapping):
+        if "kind" in value and isinstance(metadata := value.get("metadata"), Mapping):
+            return f"{value['kind']}/{metadata.get('name')}"
+        first = islice(value.items(), _MOST_ROWS)
+        texts = [f"{key}" if _is_empty(item) else f"{key}: {_text(item)}" for key, item in first]
+    elif isinstance(value, tuple | list):
+        texts = [_text(item) for item in value[:_MOST_ROWS]]
+    else:
+        return "" if value is None else str(value)
+    separator = "\n" if any(text.count(" ") > 1 for text in texts) else ", "
+    return _first(texts, len(value), _MOST_ROWS, separator)
