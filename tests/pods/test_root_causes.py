@@ -150,3 +150,8 @@ def test_a_daemon_pod_is_closest_to_its_own_node():
 def test_a_missing_claim_template_is_one_cause():
     web = b.deployment("web", 2, resourceClaims=[{"name": "c", "resourceClaimTemplateName": "t"}])
     assert summaries(node("a"), web) == [(2, "the input has no ResourceClaimTemplate default/t")]
+
+
+def test_a_node_marked_out_of_service_is_not_said_to_recover_by_itself():
+    [cause] = causes(node("a", taint="node.kubernetes.io/out-of-service"), b.deployment("web", 1))
+    assert "Bring them back" in cause.cure

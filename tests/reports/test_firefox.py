@@ -37,7 +37,7 @@ def test_finding_and_selecting_a_node(show, report, width):
     page.type(ENTER)
     assert page.texts(".details td")[:2] == ["default/web", "running"]
     page.click(".details .heading button")
-    page.click(".tiles .removed")
+    page.click(".tiles .drained")
     assert page.texts(".details td")[0] == f"default/{name}"
     assert page.evaluate(f"[{SCROLLS_SIDEWAYS}, {CELLS_OFF_SCREEN}]") == [False, 0]
 

@@ -12,6 +12,7 @@ _KNOWN: dict[str, NodeState] = {
     CORDON.key: "leaving",
     "ToBeDeletedByClusterAutoscaler": "leaving",
     "DeletionCandidateOfClusterAutoscaler": "leaving",
+    "node.kubernetes.io/out-of-service": "leaving",  # Only a person removes it.
     "karpenter.sh/disrupt": "leaving",
     "aws-node-termination-handler/": "leaving",
     "cloud.google.com/impending-node-termination": "leaving",

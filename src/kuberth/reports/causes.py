@@ -146,7 +146,7 @@ class PendingReport:
 def explain_hint(causes: Sequence[RootCause]) -> list[str]:
     subject = shlex.quote(f"Pod/{causes[0].pods[0]}")
     command = f"  kuberth explain --after-schedule {subject}"
-    return ["For every reason, run this on the same input:", command]
+    return ["To see every obstacle, run this on the same input:", command]
 
 
 def messages_of(decisions: Sequence[Decision]) -> dict[str, str]:

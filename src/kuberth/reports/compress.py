@@ -77,7 +77,8 @@ def _groups(plan: Compression) -> Table:
         for each in plan.groups
         if any(other.group or other.instance_type for other in plan.groups)
     ]
-    return Table("Savings by node group", header + ["SAVING"] * bool(plan.cost), rows, "group")
+    title = "Savings by node group" if plan.cost else "Node groups"
+    return Table(title, header + ["SAVING"] * bool(plan.cost), rows, "group")
 
 
 def _answer(plan: Compression, emptied_zones: list[str]) -> list[str]:
@@ -91,7 +92,7 @@ def _answer(plan: Compression, emptied_zones: list[str]) -> list[str]:
     if kept == bound:
         lines.append(f"No placement needs fewer than the {kept:,} that stay.")
     else:
-        aside = ", margins apart" * has_margins
+        aside = ", even with no room to spare" * has_margins
         lines.append(f"It keeps {kept:,}, and no placement needs fewer than {bound:,}{aside}.")
     if cost := plan.cost:
         share = f" ({cost.saving / cost.before:.0%})" if cost.before else ""

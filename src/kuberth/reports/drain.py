@@ -37,7 +37,7 @@ def drain_page(drain: Drain, before: Usage, after: Usage, wide: bool) -> Page:
     if drain.restarted:
         answer += f" Jobs lose the progress of {counted(len(drain.restarted), 'pod')}."
     blocked = Counter(each.node for each in drain.blockers)
-    marks: dict[str, Mark] = {n: "blocked" if n in blocked else "removed" for n in drain.nodes}
+    marks: dict[str, Mark] = {n: "blocked" if n in blocked else "drained" for n in drain.nodes}
     notes = arrivals(moves) | {n: f"Blocked by {counted(k, 'pod')}" for n, k in blocked.items()}
     tables = [
         moves_table(moves),

@@ -92,7 +92,7 @@ class FleetReport:
             return [f"{total}."]
         return [
             f"{total}.",
-            "For every reason, run this on the same input:",
+            "To see every obstacle, run this on the same input:",
             f"  kuberth explain --after-schedule {shlex.quote(self._refused[0].subject)}",
         ]
 

@@ -124,7 +124,7 @@ def _overloading(clusters: Sequence[str], wide: bool) -> Iterator[str]:
 
 def starting_point(baseline: Baseline, wide: bool) -> Iterator[str]:
     if due := [each.subject for each in baseline.decisions if each.clusters != each.previous]:
-        yield f"Decided first, being due anyway: {by_kind(due)}."
+        yield f"This starts after placing what was due anyway: {by_kind(due)}."
     if baseline.start_differs:
         yield (
             f"The start differs from the single pass of schedule for "

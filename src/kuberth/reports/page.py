@@ -8,7 +8,7 @@ from kuberth.reports.text import left_out, paragraphs, table
 
 _ROWS_SHOWN = 60
 
-Mark = Literal["", "added", "removed", "blocked", "at risk"]
+Mark = Literal["", "added", "removed", "drained", "blocked", "at risk"]
 
 
 class Lines(tuple[str, ...]):

@@ -50,9 +50,9 @@ def _losses(safety: Safety) -> Iterator[str]:
         yield f"After this, any one {noun} of {after.tried:,} can be lost, and no pod is stranded."
     else:
         which = f"any of {counted(after.harmful, noun)}" if after.harmful > 1 else f"1 {noun}"
-        earlier = "" if before is None else f"; before, {before.harmful or 'none'}"
+        earlier = "" if before is None else f" Today that is true of {before.harmful or 'none'}."
         hint = "" if safety.survive else " See --survive."
-        yield f"After this, losing {which} strands pods{earlier}.{hint}"
+        yield f"After this, losing {which} strands pods.{earlier}{hint}"
     if after.harmful and safety.survive:
         earlier = "" if before is None else f" ({before.stranded:,} before)"
         yield (

@@ -53,7 +53,7 @@ def _answer(subject: str, room: Room, wide: bool) -> list[str]:
             return [f"Whether moves make room for {subject} is unknown: {reason}."]
     count, waves = len(room.moves), max(move.wave for move in room.moves)
     pods = "this pod" if count == 1 else f"these {count:,} pods"
-    lead = f"{room.domain} is closest: move" if room.domain else "Move"
+    lead = f"{room.domain} is closest to having room: move" if room.domain else "Move"
     pace = f" in {waves:,} waves" if waves > 1 else ""
     lines = [
         f"{lead} {pods}{pace}, and {subject} fits.",

@@ -1,6 +1,6 @@
 // Tiles by group, with the stages side by side. A tile has the same place in each stage.
 
-const MARKS = { added: "+", removed: "×", blocked: "!", "at risk": "!" };
+const MARKS = { added: "+", removed: "×", drained: "×", blocked: "!", "at risk": "!" };
 const LEVELS = ["0–20%", "20–40%", "40–60%", "60–80%", "80–100%", "over 100%"];
 const LONG_NAME = 18;
 
