@@ -57,13 +57,19 @@ def rulings(plane, objects, config, feature_gates) -> Iterator[Ruling]:
     )
     with scheduler, scheduler.log.open() as stream:
         log = _entries(scheduler, stream)
+        # Just after its start, kube-scheduler can overlook a pod that holds room. Waiting until it
+        # has refused the parked pods avoids that.
+        parked = {_key(pod) for pod in pending if "status" in pod}
+        while parked:
+            message, values = next(log)
+            if message.startswith("Unable to schedule pod"):
+                parked.discard(values["pod"])
         for pod in sorted(pending, key=lambda pod: "status" in pod):
             if "status" in pod:
                 api.delete(pod)
                 store.add(_gated(pod))
             store.keep(api.patch(pod, {"spec": {"schedulingGates": None}}))
-            key = "{namespace}/{name}".format(**pod["metadata"])
-            ruling = _read(log, Ruling(key, list(store.objects.values())))
+            ruling = _read(log, Ruling(_key(pod), list(store.objects.values())))
             store.remove(pod)
             yield ruling
 
@@ -102,6 +108,10 @@ class _Store:
             return fields | {"uid": uid} if uid else fields
 
         return json.loads(json.dumps(obj), object_hook=swap)
+
+
+def _key(pod):
+    return "{namespace}/{name}".format(**pod["metadata"])
 
 
 def _gated(pod):

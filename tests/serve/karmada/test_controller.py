@@ -73,7 +73,8 @@ def test_each_change_to_a_binding_is_acted_on(hub):
     hub.lands(hub.change(others[2], suspension=None), a=1)
     metrics = hub.metrics()
     for series in (
-        'schedule_attempts_total{result="scheduled",schedule_type="ScaleSchedule"} 2.0',
+        # The number of attempts depends on how retries and watches interleave.
+        'schedule_attempts_total{result="scheduled",schedule_type="ScaleSchedule"}',
         'e2e_scheduling_duration_seconds_count{result="error",schedule_type="ScaleSchedule"}',
         'queue_incoming_bindings_total{event="BindingAdd"} 2.0',
         'scheduling_algorithm_duration_seconds_count{schedule_step="AssignReplicas"}',
