@@ -50,10 +50,9 @@ def plan_room(
     named = {pod.key for pod in find_pods(question.world, subject)}
     mover = Mover(own_pods_only(question.world), question.settings, question.warn, as_is=True)
     before, waiting = usage_of(mover.cache), waiting_pods(mover, named)
-    running = [pod for residents in mover.residents for pod in residents]
     plan = planning.make_room(mover, waiting, rules)
     if moved := {move.pod for move in plan.moves}:
-        question.unknown += unknown_among(mover, (pod for pod in running if pod.pod.key in moved))
+        question.unknown += unknown_among(mover, (p for p in mover.running if p.pod.key in moved))
         for kind, _, name, reason in question.doubts()[:1]:
             plan = replace(plan, outcome="unknown", reason=f"{kind} {name}: {reason}")
         if others := [pod for pod in mover.scheduler.pending if pod not in mover.cache.row_of]:

@@ -25,13 +25,12 @@ from kuberth.admission.spelling import check_spelling
 from kuberth.admission.templates import template_hash
 from kuberth.objects.decode import convert
 from kuberth.objects.errors import InputError, Warn
+from kuberth.objects.gangs import QUEUE
 from kuberth.objects.kinds import VIEWS
 from kuberth.objects.lineage import Identity, identity, owner_of
 from kuberth.objects.meta import GroupKind, Object, OwnerReference
 from kuberth.objects.pod import Pod
 from kuberth.objects.workloads import Deployment, Workload
-
-_QUEUE = "kueue.x-k8s.io/queue-name"
 
 
 def run_operators(intake: Intake, warn: Warn) -> None:
@@ -227,7 +226,7 @@ class _Operators:
 
 def _wanted(obj: Object, data: Plain, description: Description) -> list[StandIn]:
     """Return the object's parts: none while it is suspended, unless it only waits for Kueue."""
-    if any(map(Scope(data).holds, description.suspended)) and _QUEUE not in obj.metadata.labels:
+    if any(map(Scope(data).holds, description.suspended)) and QUEUE not in obj.metadata.labels:
         return []
     return stand_ins(obj, data, description)
 

@@ -17,7 +17,7 @@ from kuberth.planning.compression.protection import Protections, protected
 from kuberth.planning.compression.search import RESERVED, RemovalPlan, RemovalSearch
 from kuberth.planning.margins import Margins, allocations
 from kuberth.planning.moving.doubts import caveats_of, unknown_among
-from kuberth.planning.moving.eviction import is_uncontrolled
+from kuberth.planning.moving.eviction import has_local_data, is_uncontrolled
 from kuberth.planning.moving.mover import Mover
 from kuberth.planning.moving.resilience import failure_domains
 from kuberth.planning.outcome import Outcome
@@ -186,7 +186,7 @@ def warn_of_losses(mover: Mover, moved: list[PodInfo]) -> None:
     """Warn of what these pods lose by moving."""
     mover.warn_of_returns(moved)
     pods = [each.pod for each in moved]
-    local = [pod for pod in pods if any(v.empty_dir or v.host_path for v in pod.spec.volumes)]
+    local = list(filter(has_local_data, pods))
     bare = list(filter(is_uncontrolled, pods))
     for found, fate in (
         (local, "lose what they keep in emptyDir or hostPath volumes"),

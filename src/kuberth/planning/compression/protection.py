@@ -12,6 +12,7 @@ from kuberth.planning.moving.eviction import (
     SAFE_TO_EVICT,
     Overrides,
     annotated,
+    has_local_data,
     objections,
     why_marked,
 )
@@ -101,7 +102,7 @@ def _of_node(node: Node, keep: Protections) -> Iterator[Reason]:
 def _of_pod(pod: Pod, keep: Protections) -> Iterator[Reason]:
     if keep.static_pods and is_static(pod):
         yield "StaticPod", f"{pod.key} is a static pod"
-    if keep.volume_pods and any(each.empty_dir or each.host_path for each in pod.spec.volumes):
+    if keep.volume_pods and has_local_data(pod):
         yield "LocalStorage", f"{pod.key} has an emptyDir or hostPath volume"
     if keep.clone_sets and (owner := owner_of(pod)) and owner[0].kind == "CloneSet":
         yield "CloneSet", f"{pod.key} belongs to a CloneSet"

@@ -6,8 +6,7 @@ from kuberth.admission.operators.marks import UnknownWorkload
 from kuberth.admission.plain import written
 from kuberth.objects.gangs import POD_SET
 from kuberth.objects.lineage import identity, owner_of
-from kuberth.objects.node import CORDON
-from kuberth.planning.moving.eviction import is_uncontrolled
+from kuberth.planning.moving.eviction import has_local_data, is_uncontrolled, tolerates_cordon
 from kuberth.planning.moving.jobs import is_of_job
 from kuberth.planning.moving.mover import Mover
 from kuberth.pods.cache.pod_info import PodInfo
@@ -49,16 +48,14 @@ def caveats_of(mover: Mover, moved: Sequence[PodInfo], with_losses: bool) -> tup
     `with_losses` adds what a drain shows by itself, or does only when a flag allows it.
     """
     fates: dict[str, Callable[[PodInfo], object]] = {
-        "tolerate a cordon, and may return to a node that is being emptied": lambda pod: any(
-            each.tolerates(CORDON) for each in pod.signature.spec.tolerations
+        "tolerate a cordon, and may return to a node that is being emptied": lambda p: (
+            tolerates_cordon(p.pod)
         )
     }
     if with_losses:
         fates |= {
             "belong to Jobs, and lose their progress": lambda pod: is_of_job(pod.pod),
-            "lose what they keep in emptyDir or hostPath volumes": lambda pod: any(
-                each.empty_dir or each.host_path for each in pod.pod.spec.volumes
-            ),
+            "lose what they keep in emptyDir or hostPath volumes": lambda p: has_local_data(p.pod),
             "have no controller, so you have to make them again": lambda p: is_uncontrolled(p.pod),
         }
     found = ((fate, list(filter(applies, moved))) for fate, applies in fates.items())

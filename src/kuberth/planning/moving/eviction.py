@@ -6,6 +6,7 @@ from datetime import datetime
 
 from kuberth.objects.lineage import owner_of
 from kuberth.objects.meta import Object
+from kuberth.objects.node import CORDON
 from kuberth.objects.pod import Pod
 from kuberth.objects.roles import is_per_node, is_static
 from kuberth.objects.workloads import Job, ReplicaSet, ReplicationController, StatefulSet
@@ -31,6 +32,16 @@ class Overrides:
 def goes_with_node(pod: Pod) -> bool:
     """Whether the pod ends with its node, and so needs no other."""
     return pod.terminating or is_per_node(pod) or is_static(pod)
+
+
+def tolerates_cordon(pod: Pod) -> bool:
+    """Whether the scheduler may put the pod on a cordoned node."""
+    return any(each.tolerates(CORDON) for each in pod.spec.tolerations)
+
+
+def has_local_data(pod: Pod) -> bool:
+    """Whether the pod has an emptyDir or hostPath volume, whose content stays behind."""
+    return any(each.empty_dir or each.host_path for each in pod.spec.volumes)
 
 
 def is_uncontrolled(pod: Pod) -> bool:

@@ -9,7 +9,7 @@ from kuberth.admission.resource_claims import ClaimMaker
 from kuberth.framework.columns import Mask
 from kuberth.objects.errors import Warn
 from kuberth.objects.lineage import ancestors, owner_of
-from kuberth.objects.node import CORDON, Node
+from kuberth.objects.node import Node
 from kuberth.objects.pod import Pod
 from kuberth.objects.resource_claims import ResourceClaim
 from kuberth.objects.roles import is_virtual
@@ -23,7 +23,7 @@ from kuberth.objects.storage import (
 from kuberth.objects.world import World
 from kuberth.planning.engine import planning_scheduler
 from kuberth.planning.moving.answers import Blocker, Cause, Move
-from kuberth.planning.moving.eviction import goes_with_node
+from kuberth.planning.moving.eviction import goes_with_node, tolerates_cordon
 from kuberth.planning.moving.jobs import is_of_job, job_failures
 from kuberth.planning.moving.kubelets import OperatingSystems
 from kuberth.planning.moving.replacements import Replacements
@@ -271,7 +271,7 @@ class Mover:
         kinds = {(pod.signature, pod.requests): pod for pod in moved}.values()
         for applies, fate in (
             (
-                lambda pod: any(each.tolerates(CORDON) for each in pod.signature.spec.tolerations),
+                lambda pod: tolerates_cordon(pod.pod),
                 "tolerate a cordon, so the scheduler may put them back on a node that is being "
                 "emptied",
             ),
